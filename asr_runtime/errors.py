@@ -1,0 +1,49 @@
+"""The errors that callers can catch."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from asr_runtime.transcript import Transcript
+
+
+class AsrError(Exception):
+    """Something the user can put right. The message is one line and says how."""
+
+
+class OptionError(AsrError, ValueError):
+    """The call itself is wrong: an unknown model name, language or setting."""
+
+
+class AudioError(AsrError):
+    """One input cannot be read. Other inputs may still work."""
+
+
+class ModelError(AsrError):
+    """The model cannot be fetched, built, loaded or run."""
+
+
+class DamagedFile(ModelError):
+    """A model's file is there but unusable. Where it is a cached copy, it is made again."""
+
+    @classmethod
+    def at(cls, path: object, problem: str) -> DamagedFile:
+        return cls(f"{path} is damaged ({problem}); replace it with a complete copy")
+
+
+class Cancelled(AsrError):
+    """The caller's `cancel` event was set. `transcript` holds what was finished by then."""
+
+    def __init__(self, transcript: Transcript) -> None:
+        super().__init__(transcript)  # As its argument, so that it survives pickling.
+        self.transcript = transcript
+
+    def __str__(self) -> str:
+        return "the transcription was cancelled"
+
+
+def reason(error: BaseException) -> str:
+    """Another library's error as a phrase that fits in a one-line message."""
+    text = getattr(error, "strerror", None) or str(error)
+    return " ".join(text.split()).rstrip(".") or type(error).__name__

@@ -1,0 +1,93 @@
+"""How to decode, as one validated object."""
+
+from __future__ import annotations
+
+import dataclasses
+import numbers
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypedDict
+
+from asr_runtime.errors import OptionError
+from asr_runtime.languages import language_code
+
+TASKS = ("transcribe", "translate")
+PRECISIONS = ("auto", "int8", "float32")
+DEVICES = ("cpu",)
+WIDEST_BEAM = 64
+
+
+class OptionKeywords(TypedDict, total=False):
+    language: str | Iterable[str] | None
+    task: str
+    beam_size: int
+    prompt: str | None
+    hotwords: str | Iterable[str] | None
+    word_timestamps: bool
+    vad: bool
+    exact_window: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    language: tuple[str, ...] = ()  # The codes to choose among; none means any.
+    task: str = "transcribe"
+    beam_size: int = 1
+    prompt: str = ""
+    hotwords: tuple[str, ...] = ()
+    word_timestamps: bool = False
+    vad: bool = True
+    exact_window: bool = False
+
+    def __post_init__(self) -> None:
+        check_choice("task", self.task, TASKS)
+        check_count("beam_size", self.beam_size, WIDEST_BEAM)
+
+    @classmethod
+    def parse(cls, keywords: OptionKeywords) -> Options:
+        fields: dict[str, Any] = dict(keywords)
+        check_keywords(fields, cls)
+        typed = [part for text in _texts("language", fields) for part in text.split(",")]
+        codes = (language_code(text) for text in typed if text.strip().lower() != "auto")
+        if not isinstance(fields.get("prompt") or "", str):
+            raise OptionError("prompt must be one string; for a list of terms use hotwords")
+        fields |= {
+            "language": tuple(dict.fromkeys(codes)),
+            "prompt": " ".join(_texts("prompt", fields)),
+            "hotwords": _texts("hotwords", fields),
+        }
+        return cls(**fields)
+
+
+def _texts(name: str, fields: Mapping[str, Any]) -> tuple[str, ...]:
+    """One string or several, each once and with its white space tidied."""
+    value = fields.get(name)
+    if value is None:
+        return ()
+    texts = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    if not all(isinstance(text, str) for text in texts):
+        raise OptionError(f"{name} must be a string or a list of strings")
+    # Undecodable bytes in a command line arrive as lone surrogates, which no tokenizer takes.
+    tidied = (" ".join(text.encode(errors="ignore").decode().split()) for text in texts)
+    return tuple(dict.fromkeys(filter(None, tidied)))
+
+
+def check_keywords(keywords: Iterable[str], fields_of: Any) -> None:
+    known = [field.name for field in dataclasses.fields(fields_of)]
+    if unknown := sorted({*keywords} - {*known}):
+        raise OptionError(f"unknown keyword '{unknown[0]}'; the choices are {', '.join(known)}")
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise OptionError(f"{name} cannot be {value!r}; choose from {', '.join(choices)}")
+
+
+def check_count(name: str, value: object, most: int) -> None:
+    if not isinstance(value, numbers.Integral) or not 1 <= int(value) <= most:
+        raise OptionError(f"{name} must be a whole number from 1 to {most}, not {value!r}")
+
+
+def check_number(name: str, value: object, least: float, most: float) -> None:
+    if not isinstance(value, numbers.Real) or not least <= float(value) <= most:
+        raise OptionError(f"{name} must be a number from {least:g} to {most:g}, not {value!r}")
