@@ -1,0 +1,1 @@
+"""Writes a family's network as ONNX graphs, straight from its weights."""

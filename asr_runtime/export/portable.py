@@ -1,0 +1,81 @@
+"""The `portable` target: standard operators, and a cache that grows by concatenation."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from asr_runtime.export.decoder_layers import DecoderLayers
+from asr_runtime.export.graph import Value
+from asr_runtime.export.layers import Affine, Layers, Rotation
+from asr_runtime.families.base import Heads
+from asr_runtime.tensors import MASKED
+
+
+class PortableDecoder(DecoderLayers):
+    @classmethod
+    def write_cross_cache(
+        cls, nn: Layers, audio: Value, name: str, heads: Heads, layer: int
+    ) -> None:
+        weights = nn.attention_weights(name, heads, heads.size)
+        for kind, part in (("key", weights.key), ("value", weights.value)):
+            cache = nn.split_heads(nn.project(audio, part), heads)
+            nn.graph.output(f"present_{kind}_cross_{layer}", cache, np.float32, _cross_shape(heads))
+
+    def cached_attention(self, x: Value, name: str, heads: Heads, layer: int) -> Value:
+        weights = self.attention_weights(name, heads, heads.size)
+        query, key, value = (
+            self.split_heads(self.project(x, part), heads)
+            for part in (weights.query, weights.key, weights.value)
+        )
+        if heads.rotary_size:
+            query, key = (self.rotate(part, heads, self._rotation) for part in (query, key))
+        key, value = (
+            self._append(f"{kind}_self_{layer}", new, heads)
+            for kind, new in (("key", key), ("value", value))
+        )
+        attended, _ = self.attend(query, key, value, heads, self._causal_mask)
+        return self.project(attended, weights.output)
+
+    def cross_attention(self, x: Value, name: str, heads: Heads, layer: int) -> Value:
+        weights = self.attention_weights(name, heads, heads.size)
+        query = self.as_one_row(self.project(x, weights.query), heads.count * heads.size)
+        key, value = (
+            self.floats(f"past_{kind}_cross_{layer}", _cross_shape(heads))
+            for kind in ("key", "value")
+        )
+        attended, shares = self.attend(
+            self.split_heads(query, heads), key, value, heads, self.frame_bias
+        )
+        self.keep_alignment(shares, layer)
+        return self.as_rows(self.project(attended, weights.output), x)
+
+    def project(self, x: Value, layer: Affine) -> Value:
+        """Tokens differ widely in size, so each is brought to one range before it is rounded."""
+        if not self.quantized:
+            return super().project(x, layer)
+        peaks = self.graph.op("ReduceMax", self.graph.op("Abs", x), [-1]) + 1e-12
+        product = super().project(x / peaks, Affine(layer.weight, None)) * peaks
+        return product if layer.bias is None else product + layer.bias
+
+    def _append(self, cache: str, new: Value, heads: Heads) -> Value:
+        past = self.floats(f"past_{cache}", ["rows", heads.count, "past", heads.size])
+        present = self.graph.op("Concat", past, new, axis=2)
+        shape: list[int | str] = ["rows", heads.count, "total", heads.size]
+        self.graph.output(f"present_{cache}", present, np.float32, shape)
+        return Value(self.graph, f"present_{cache}")
+
+    @cached_property
+    def _causal_mask(self) -> Value:
+        positions = self.positions.take(0)
+        keys = self.graph.op("Range", 0, positions.take(-1) + 1, 1)
+        return self.graph.op("Greater", keys, positions.unsqueeze(1)).cast(np.float32) * MASKED
+
+    @cached_property
+    def _rotation(self) -> Rotation:
+        return self.rotation_at(self.positions.take(0), self.family.decoder_heads)
+
+
+def _cross_shape(heads: Heads) -> list[int | str]:
+    return [1, heads.count, "frames", heads.size]

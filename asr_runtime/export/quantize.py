@@ -1,0 +1,30 @@
+"""Rounds weight matrices [outputs, inputs] to integers."""
+
+import numpy as np
+
+from asr_runtime.tensors import Array, Floats
+
+# x86 without VNNI adds two uint8 * int8 products in 16 bits, which 8-bit weights overflow.
+SEVEN_BITS = 63
+EIGHT_BITS = 127
+
+
+def by_row(weight: Floats, limit: int) -> tuple[Array, Floats]:
+    """Values within ±limit as int8, and one scale for each run along the last axis."""
+    peaks = np.maximum(weight.max(axis=-1), -weight.min(axis=-1))
+    scales = np.where(peaks > 0, peaks / limit, 1).astype(np.float32)
+    scaled = weight / scales[..., None]
+    return np.rint(scaled, out=scaled).astype(np.int8), scales
+
+
+def by_block(weight: Floats, bits: int, block_size: int) -> tuple[Array, Floats]:
+    """MatMulNBits' layout, uint8 [outputs, blocks, bytes], and one scale for each block."""
+    outputs, inputs = weight.shape
+    if spare := -inputs % block_size:
+        weight = np.pad(weight, ((0, 0), (0, spare)))
+    middle = 2 ** (bits - 1)
+    values, scales = by_row(weight.reshape(outputs, -1, block_size), middle - 1)
+    unsigned: Array = values.view(np.uint8) + np.uint8(middle)
+    if bits == 4:
+        unsigned = unsigned[..., 0::2] | unsigned[..., 1::2] << 4
+    return unsigned, scales

@@ -1,0 +1,90 @@
+"""Moonshine v1: tiny, base, and the models for single languages."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from asr_runtime.families.base import Family, Heads, ModelSettings, Window, require
+from asr_runtime.families.moonshine import network
+from asr_runtime.tensors import SAMPLE_RATE, Floats
+
+if TYPE_CHECKING:
+    from asr_runtime.export.decoder_layers import DecoderLayers
+    from asr_runtime.export.graph import Value
+    from asr_runtime.export.layers import Layers
+
+# The three convolutions together see 895 samples and move on by 384.
+FIELD_SAMPLES = 895
+FRAME_SAMPLES = 384
+# Exporters trace the encoder for clips of at least 2,048 samples.
+SHORTEST_INPUT = 2048
+
+
+class Moonshine(Family):
+    name = "Moonshine"
+    max_frames = 30 * SAMPLE_RATE // FRAME_SAMPLES  # It was trained on clips of up to 30 s.
+    frame_seconds = FRAME_SAMPLES / SAMPLE_RATE
+
+    def __init__(self, settings: ModelSettings) -> None:
+        super().__init__(settings)
+        config = settings.config
+        require(config, {"encoder_hidden_act": ["gelu"], "decoder_hidden_act": ["silu"]})
+        self.width = config["hidden_size"]
+        self.max_tokens = config["max_position_embeddings"]
+        self.decoder_layers = config["decoder_num_hidden_layers"]
+        self.decoder_heads = _heads(config, "decoder")
+        self._encoder_layers = config["encoder_num_hidden_layers"]
+        self._encoder_heads = _heads(config, "encoder")
+
+        self.languages = settings.languages
+        # Its 194 tokens hold less of other languages, which it spells in smaller pieces.
+        self.span_seconds = (8.0, 20.0) if {*self.languages} <= {"en"} else (5.0, 15.0)
+        self.start_token = config["decoder_start_token_id"]
+        self.end_token = config["eos_token_id"]
+        added = self.tokenizer.get_added_tokens_decoder()
+        controls = {token for token, entry in added.items() if entry.special} - {self.end_token}
+        self.suppressed = (*(settings.generation.get("suppress_tokens") or ()), *controls)
+
+    def window(self, samples: Floats, *, exact: bool) -> Window:
+        if len(samples) < SHORTEST_INPUT:
+            samples = np.pad(samples, (0, SHORTEST_INPUT - len(samples)))
+        frames = (len(samples) - FIELD_SAMPLES) // FRAME_SAMPLES + 1
+        return Window(
+            inputs={"input_values": samples[None]},
+            frame_bias=np.zeros(frames, np.float32),
+            audio_frames=frames,
+        )
+
+    def opening(self, language: str | None, task: str, prompt: Sequence[int] = ()) -> list[int]:
+        return [self.start_token]
+
+    def encoder(self, nn: Layers) -> Value:
+        return network.encoder(nn, self._encoder_layers, self._encoder_heads)
+
+    def decoder(self, nn: DecoderLayers) -> None:
+        network.decoder(nn, self.decoder_layers, self.decoder_heads)
+
+
+def _heads(config: Mapping[str, Any], stack: str) -> Heads:
+    count = config[f"{stack}_num_attention_heads"]
+    size = config["hidden_size"] // count
+    # transformers 5 moved the rotary settings into a table of their own.
+    rotary = {**config, **(config.get("rope_parameters") or {})}
+    require(
+        rotary,
+        {
+            f"{stack}_num_key_value_heads": [count, None],
+            "rope_type": ["default"],
+            "rope_scaling": [None],
+        },
+    )
+    return Heads(
+        count=count,
+        size=size,
+        output_name="o_proj",
+        rotary_size=int(size * rotary.get("partial_rotary_factor", 0.9)),
+        rotary_base=rotary.get("rope_theta", 10_000.0),
+    )

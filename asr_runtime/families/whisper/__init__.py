@@ -1,0 +1,94 @@
+"""Whisper in every size, with its English-only, large-v3, turbo and distilled shapes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from asr_runtime.errors import ModelError
+from asr_runtime.families.base import Family, Heads, ModelSettings, Window, require
+from asr_runtime.families.whisper import frontend, network
+from asr_runtime.tensors import SAMPLE_RATE, Floats
+
+if TYPE_CHECKING:
+    from asr_runtime.export.decoder_layers import DecoderLayers
+    from asr_runtime.export.graph import Value
+    from asr_runtime.export.layers import Layers
+
+# English-only vocabularies hold the language tokens too, but those models never learnt them.
+SMALLEST_MULTILINGUAL_VOCABULARY = 51_865
+TINY_WIDTH = 384  # The smallest model is the most sensitive to folding.
+
+
+class Whisper(Family):
+    name = "Whisper"
+    max_frames = frontend.WINDOW_FRAMES
+    frame_seconds = frontend.FRAME_SAMPLES / SAMPLE_RATE
+    span_seconds = (10.0, 30.0)
+    takes_prompt = True
+
+    def __init__(self, settings: ModelSettings) -> None:
+        super().__init__(settings)
+        config = settings.config
+        require(
+            config,
+            {
+                "activation_function": ["gelu"],
+                "scale_embedding": [False],
+                "max_source_positions": [frontend.WINDOW_FRAMES],
+            },
+        )
+        self.width = config["d_model"]
+        self.max_tokens = config["max_target_positions"]
+        self.decoder_layers = config["decoder_layers"]
+        self.decoder_heads = self._heads(config["decoder_attention_heads"])
+        self._encoder_layers = config["encoder_layers"]
+        self._encoder_heads = self._heads(config["encoder_attention_heads"])
+        self._bands = config["num_mel_bins"]
+
+        self.end_token = self._token("endoftext")
+        self.start_token = self._token("startoftranscript")
+        self._no_timestamps = self._token("notimestamps")
+        self.no_speech_token = self._no_timestamps - 1  # Its name differs between versions.
+        rules = {**config, **settings.generation}
+        # Everything after the end token is a control or timestamp token, never text.
+        controls = range(self.end_token + 1, self.vocabulary_size)
+        self.suppressed = (*(rules.get("suppress_tokens") or ()), *controls)
+        self.suppressed_at_start = tuple(rules.get("begin_suppress_tokens") or ())
+
+        self.languages = ("en",)
+        if rules.get("is_multilingual", self.vocabulary_size >= SMALLEST_MULTILINGUAL_VOCABULARY):
+            tokens = range(self.start_token + 1, self._token("translate"))
+            self.language_tokens = {
+                str(self.tokenizer.id_to_token(t)).strip("<|>"): t for t in tokens
+            }
+            self.languages = tuple(self.language_tokens)
+            self.tasks = ("transcribe", "translate")
+
+    def window(self, samples: Floats, *, exact: bool) -> Window:
+        folding = frontend.CAUTIOUS if self.width <= TINY_WIDTH else frontend.USUAL
+        return frontend.window(samples, self._bands, frontend.EXACT if exact else folding)
+
+    def opening(self, language: str | None, task: str, prompt: Sequence[int] = ()) -> list[int]:
+        context = [self._token("startofprev"), *prompt] if prompt else []
+        job = (
+            [self.language_tokens[language or "en"], self._token(task)]
+            if self.language_tokens
+            else []
+        )
+        return [*context, self.start_token, *job, self._no_timestamps]
+
+    def encoder(self, nn: Layers) -> Value:
+        return network.encoder(nn, self._encoder_layers, self._encoder_heads, self._bands)
+
+    def decoder(self, nn: DecoderLayers) -> None:
+        network.decoder(nn, self.decoder_layers, self.decoder_heads)
+
+    def _heads(self, count: int) -> Heads:
+        return Heads(count=count, size=self.width // count, output_name="out_proj")
+
+    def _token(self, name: str) -> int:
+        token: int | None = self.tokenizer.token_to_id(f"<|{name}|>")
+        if token is None or token >= self.vocabulary_size:
+            raise ModelError(f"tokenizer.json does not fit this Whisper model: it lacks <|{name}|>")
+        return token

@@ -1,0 +1,103 @@
+"""Whisper's log-mel features, and the folding of its padding.
+
+Whisper always hears 30 s, and loops if the padding after a short clip is cut off. But the padding
+is nearly the same everywhere, so a few frames of it can stand for the rest: each gets
+log(frames it stands for) added to its attention score. Cost then follows the audio's length.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from asr_runtime.families.base import Window
+from asr_runtime.tensors import SAMPLE_RATE, Floats, Ints
+
+FFT_SIZE = 400
+HOP = 160
+FRAME_SAMPLES = 2 * HOP  # The second convolution halves the rate.
+WINDOW_FRAMES = 1500
+DYNAMIC_RANGE = 8.0  # In powers of ten.
+# Frames after the audio before the convolutions' output is constant, plus the window's last.
+SETTLING_FRAMES = 4
+KEPT_AT_END = 2
+STRIDE_GROWTH = 1.2
+
+
+class Folding(NamedTuple):
+    margin: int  # Frames of padding kept whole after the audio.
+    stride: int  # Past them, samples thin out to one in this many frames.
+
+
+EXACT = Folding(WINDOW_FRAMES, 1)
+# With a stride of 37, whisper-base took speech of some lengths for silence.
+USUAL = Folding(16, 17)
+CAUTIOUS = Folding(100, 11)
+
+
+def log_mel(samples: Floats, frames: int, bands: int) -> Floats:
+    """Features [frames, bands] of the samples followed by zeros."""
+    padded = np.zeros(frames * HOP, np.float32)
+    padded[: len(samples)] = samples
+    pieces = sliding_window_view(np.pad(padded, FFT_SIZE // 2, "reflect"), FFT_SIZE)[::HOP][:frames]
+    # Only with a norm does numpy stay in float32; the filters undo it.
+    spectrum = np.fft.rfft(pieces * _hann(), norm="forward")
+    power = np.ascontiguousarray((spectrum.real**2 + spectrum.imag**2).T)
+    # Summed by hand because a matrix product would wake BLAS threads, which then spin on our cores.
+    bins, weights, band_starts = _mel_filters(bands)
+    mel = np.log10(np.maximum(np.add.reduceat(power[bins] * weights, band_starts), 1e-10))
+    features = (np.maximum(mel, mel.max() - DYNAMIC_RANGE) + 4) / 4
+    return np.ascontiguousarray(features.T, np.float32)
+
+
+def window(samples: Floats, bands: int, folding: Folding) -> Window:
+    audio_frames = -(-len(samples) // FRAME_SAMPLES)
+    positions, counts = _fold(audio_frames, folding)
+    computed = min(audio_frames + SETTLING_FRAMES, WINDOW_FRAMES)
+    # The convolutions run only until their output is constant; the window's edge differs again.
+    rows = np.minimum(positions, computed - 2)
+    rows[-1] = computed - 1
+    bias = np.log(counts).astype(np.float32)
+    inputs = {
+        "features": log_mel(samples, 2 * computed, bands)[None],
+        "feature_rows": rows,
+        "positions": positions,
+        "frame_bias": bias,
+    }
+    exact = len(positions) == WINDOW_FRAMES
+    return Window(inputs=inputs, frame_bias=bias, audio_frames=audio_frames, exact=exact)
+
+
+def _fold(audio_frames: int, folding: Folding) -> tuple[Ints, Ints]:
+    """The positions that remain of the window, and how many frames each stands for."""
+    tail = WINDOW_FRAMES - KEPT_AT_END
+    starts = list(range(min(audio_frames + folding.margin, tail)))
+    stride = 2.0
+    while (start := starts[-1] + int(stride)) < tail:
+        starts.append(start)
+        stride = min(stride * STRIDE_GROWTH, folding.stride)
+    kept = np.array([*starts, *range(tail, WINDOW_FRAMES)], np.int64)
+    counts = np.diff(kept, append=WINDOW_FRAMES)
+    return kept + (counts - 1) // 2, counts
+
+
+@cache
+def _hann() -> Floats:
+    return np.hanning(FFT_SIZE + 1)[:-1].astype(np.float32)
+
+
+@cache
+def _mel_filters(bands: int) -> tuple[Ints, Floats, Ints]:
+    """Slaney's triangular filters, sparse: their bins, their weights, and where each begins."""
+    # The scale is linear up to 1 kHz (15 mel) and logarithmic above.
+    log_step = np.log(6.4) / 27
+    mels = np.linspace(0, 15 + np.log(SAMPLE_RATE / 2 / 1000) / log_step, bands + 2)
+    edges = np.where(mels < 15, mels * 1000 / 15, 1000 * np.exp((mels - 15) * log_step))[:, None]
+    low, centre, high = edges[:-2], edges[1:-1], edges[2:]
+    hertz = np.fft.rfftfreq(FFT_SIZE, 1 / SAMPLE_RATE)
+    slopes = np.minimum((hertz - low) / (centre - low), (high - hertz) / (high - centre))
+    filters = np.maximum(slopes, 0) * 2 / (high - low) * FFT_SIZE**2
+    band, bins = np.nonzero(filters)
+    weights = filters[band, bins, None].astype(np.float32)
+    return bins, weights, np.searchsorted(band, np.arange(bands))
