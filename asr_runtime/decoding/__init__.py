@@ -1,0 +1,1 @@
+"""From logits to text. Nothing here knows a family, a graph or audio."""

@@ -1,0 +1,66 @@
+"""Turns tokens into text as they come, and never into half a character."""
+
+import codecs
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from tokenizers import Tokenizer, decoders
+
+REMEMBERED_TEXTS = 2**15  # The same hotwords usually come with every call.
+BYTE_TOKEN = re.compile(r"<0x([0-9A-F]{2})>")
+# Byte-level vocabularies spell each byte as one letter: printable bytes as themselves, and the
+# others as the letters from U+0100 on.
+_PRINTABLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
+_BYTE_OF_LETTER = {
+    0x100 + index: byte for index, byte in enumerate(sorted({*range(256)} - {*_PRINTABLE}))
+}
+
+
+class Vocabulary:
+    """The bytes that each token stands for."""
+
+    def __init__(self, tokenizer: Tokenizer, size: int) -> None:
+        self._size = size
+        self._tokenizer = tokenizer
+        self._byte_level = isinstance(tokenizer.decoder, decoders.ByteLevel)
+        self._added = tokenizer.get_added_tokens_decoder()
+        self.tokens = lru_cache(REMEMBERED_TEXTS)(self._encode)
+
+    def bytes_of(self, token: int) -> bytes:
+        if added := self._added.get(token):
+            # Whisper's timestamps are spelt like its special tokens, but not marked as such.
+            is_control = added.special or added.content.startswith("<|")
+            return b"" if is_control else str(added.content).encode()
+        piece: str = self._tokenizer.id_to_token(token) or ""
+        if self._byte_level:
+            return piece.translate(_BYTE_OF_LETTER).encode("latin-1")
+        if match := BYTE_TOKEN.fullmatch(piece):
+            return bytes.fromhex(match[1])
+        return piece.replace("▁", " ").encode()
+
+    def pieces(self, tokens: Iterable[int]) -> list[str]:
+        """The text that each token adds. A character belongs to the token that completes it."""
+        return list(map(Detokenizer(self).push, tokens))
+
+    def text(self, tokens: Iterable[int]) -> str:
+        return "".join(self.pieces(tokens)).strip()
+
+    def _encode(self, text: str, *, spaced: bool = True) -> tuple[int, ...]:
+        """The tokens of a text as it stands after a space, or else right after other text."""
+        # A byte-level vocabulary must be given the space; the other kind adds one by itself.
+        text = f" {text}" if spaced and self._byte_level else text
+        tokens = self._tokenizer.encode(text, add_special_tokens=False).ids
+        dropped = (b"",) if spaced else (b"", b" ")
+        known = (token for token in tokens if token < self._size)
+        return tuple(token for token in known if self.bytes_of(token) not in dropped)
+
+
+class Detokenizer:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+        self._decoder = codecs.getincrementaldecoder("utf-8")("ignore")
+
+    def push(self, token: int) -> str:
+        """The new text. Bytes that never become a character are dropped."""
+        return self._decoder.decode(self._vocabulary.bytes_of(token))

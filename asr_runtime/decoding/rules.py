@@ -1,0 +1,95 @@
+"""What may follow a hypothesis, and how likely it is."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from asr_runtime.decoding.hotwords import Node
+from asr_runtime.decoding.hypothesis import Hypothesis
+from asr_runtime.decoding.loops import loop_period
+from asr_runtime.errors import ModelError
+from asr_runtime.tensors import Floats, Ints
+
+# Added to a token's log-probability where it begins, or goes on with, a hotword.
+FIRST_BONUS = 2.5
+NEXT_BONUS = 2.5
+
+
+class Choice(NamedTuple):
+    token: int
+    logprob: float
+    # The hypothesis's, once it has this token.
+    total: float
+    match: Node | None = None
+    on_loan: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    end_token: int
+    limit: int  # The most tokens that a hypothesis may have.
+    suppressed: Ints
+    suppressed_at_start: Ints
+    hotwords: Node | None = None
+
+    def choices(self, hypothesis: Hypothesis, logits: Floats, count: int) -> list[Choice]:
+        """At least the `count` best next tokens, with and without bonuses. Uses up the logits."""
+        logits[self.suppressed] = -np.inf
+        if not hypothesis.tokens:
+            logits[self.suppressed_at_start] = -np.inf
+        normaliser = log_sum_exp(logits)
+        candidates: dict[int, float] = {}
+        for node in filter(None, (self.hotwords, hypothesis.match)):
+            best = _take_best(logits[node.tokens], count)
+            candidates |= {int(node.tokens[index]): logit for index, logit in best.items()}
+        candidates |= _take_best(logits, count)
+        return [self._choice(hypothesis, t, logit - normaliser) for t, logit in candidates.items()]
+
+    def _choice(self, hypothesis: Hypothesis, token: int, logprob: float) -> Choice:
+        total, on_loan = hypothesis.total - hypothesis.on_loan + logprob, 0.0
+        if match := hypothesis.match and hypothesis.match.children.get(token):
+            on_loan = hypothesis.on_loan + NEXT_BONUS
+        elif match := self.hotwords and self.hotwords.children.get(token):
+            on_loan = FIRST_BONUS
+        is_earned = match and match.completes_term
+        return Choice(token, logprob, total + on_loan, match, 0.0 if is_earned else on_loan)
+
+    def extend(
+        self, hypothesis: Hypothesis, choice: Choice, alignment: Floats | None
+    ) -> Hypothesis:
+        ended = choice.token == self.end_token
+        return Hypothesis(
+            tokens=hypothesis.tokens if ended else (*hypothesis.tokens, choice.token),
+            logprobs=(*hypothesis.logprobs, choice.logprob),
+            alignment=() if alignment is None else (*hypothesis.alignment, alignment.copy()),
+            total=choice.total,
+            match=choice.match,
+            on_loan=choice.on_loan,
+            ended=ended,
+        )
+
+    def must_stop(self, hypothesis: Hypothesis) -> bool:
+        return len(hypothesis.tokens) >= self.limit or bool(loop_period(hypothesis))
+
+
+def _take_best(scores: Floats, count: int) -> dict[int, float]:
+    """For so few, repeated argmax is far faster than a partition."""
+    best = {}
+    for _ in range(min(count, len(scores))):
+        index = int(scores.argmax())
+        if scores[index] > -np.inf:
+            best[index] = float(scores[index])
+            scores[index] = -np.inf
+    return best
+
+
+def log_sum_exp(logits: Floats) -> float:
+    peak = float(logits.max())
+    if not math.isfinite(peak):
+        raise ModelError("the model's scores are not finite numbers; its weights may be damaged")
+    shifted = logits - np.float32(peak)
+    return peak + math.log(np.exp(shifted, out=shifted).sum())

@@ -1,0 +1,77 @@
+"""Beam search. Greedy search is the beam of one."""
+
+from collections.abc import Callable, Sequence
+
+from asr_runtime.decoding.hypothesis import Hypothesis
+from asr_runtime.decoding.rules import Choice, Rules
+from asr_runtime.engine.protocol import Decoder, Step
+
+
+class Beam:
+    """The hypotheses still running, one for each row of a decoder, and the best that has ended."""
+
+    def __init__(self, rules: Rules, width: int) -> None:
+        self._rules = rules
+        self._width = width
+        self._finished: Hypothesis | None = None
+        self.running = [Hypothesis()]
+
+    @property
+    def done(self) -> bool:
+        leader = self.running[0]
+        if self._finished and self._finished.mean >= leader.mean:
+            return True
+        return self._rules.must_stop(leader)
+
+    @property
+    def best(self) -> Hypothesis:
+        # One that ended only wins on merit: otherwise it has ended before the speech did.
+        candidates = [self._finished] if self._finished else []
+        return max([*candidates, self.running[0]], key=lambda hypothesis: hypothesis.mean)
+
+    def update(self, step: Step) -> list[int]:
+        """Extend the hypotheses by one token, and give the row that each came from."""
+        choices = [
+            (choice, row)
+            for row, hypothesis in enumerate(self.running)
+            # One more than the width, as one of them may be the end token.
+            for choice in self._rules.choices(hypothesis, step.logits[row], self._width + 1)
+        ]
+        choices.sort(key=lambda pair: -pair[0].total)
+        fallback = max(choices, key=lambda pair: pair[0].total - pair[0].on_loan)
+        kept: list[tuple[Choice, int]] = []
+        for choice, row in choices:
+            # One more row follows what is best without unearned bonuses, in case they are lost.
+            if len(kept) >= self._width and (choice, row) != fallback:
+                continue
+            if choice.token != self._rules.end_token:
+                kept.append((choice, row))
+            elif not self._finished or choice.total / self._length > self._finished.mean:
+                self._finished = self._extend(choice, row, step)
+        self.running = [self._extend(choice, row, step) for choice, row in kept]
+        return [row for _, row in kept]
+
+    @property
+    def _length(self) -> int:
+        return len(self.running[0].logprobs) + 1
+
+    def _extend(self, choice: Choice, row: int, step: Step) -> Hypothesis:
+        alignment = None if step.alignment is None else step.alignment[row]
+        return self._rules.extend(self.running[row], choice, alignment)
+
+
+def search(
+    decoder: Decoder, opening: Sequence[int], rules: Rules, width: int, check: Callable[[], None]
+) -> Hypothesis:
+    """`check` is called before each step, and may raise to abandon the search."""
+    beam = Beam(rules, width)
+    step = decoder.advance([opening])
+    while True:
+        rows = len(beam.running)
+        parents = beam.update(step)
+        if beam.done:
+            return beam.best
+        check()
+        if parents != list(range(rows)):
+            decoder.reorder(parents)
+        step = decoder.advance([hypothesis.tokens[-1:] for hypothesis in beam.running])

@@ -1,0 +1,1 @@
+"""Runs graphs on onnxruntime behind one decoder protocol."""

@@ -1,0 +1,38 @@
+"""All that a search knows of a model's graphs."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import NamedTuple, Protocol
+
+from asr_runtime.families.base import Window
+from asr_runtime.tensors import Floats
+
+
+class Step(NamedTuple):
+    """Views of pooled buffers, for each scored position. They hold until the next advance."""
+
+    logits: Floats  # [scored, vocabulary]
+    alignment: Floats | None  # [scored, frames]; None where the graphs do not give it.
+
+
+class Decoder(Protocol):
+    """Token sequences of equal length, one in each row, over one window. It starts with one row."""
+
+    def advance(self, tokens: Sequence[Sequence[int]], *, scored: int = 1) -> Step:
+        """Append one token to every row, or several to a single row, and score what follows.
+
+        `scored` is how many of each row's last positions are scored.
+        """
+
+    def reorder(self, parents: Sequence[int]) -> None:
+        """Make row i a copy of the present row parents[i]. The number of rows may change."""
+
+    def rewind(self, length: int) -> None:
+        """Keep only the first row, and only its first `length` tokens."""
+
+
+class Engine(Protocol):
+    aligns: bool  # Whether its steps come with an alignment.
+
+    def start(self, window: Window, rows: int) -> AbstractContextManager[Decoder]:
+        """Encode the window and lease the cache for up to `rows` rows until the block ends."""
