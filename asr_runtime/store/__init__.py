@@ -1,0 +1,1 @@
+"""Finds models, downloads them, and keeps their built graphs."""

@@ -1,0 +1,50 @@
+"""The models that have short names."""
+
+from dataclasses import dataclass
+
+DEFAULT_MODEL = "whisper-base"
+COMMUNITY_LICENCE = "Moonshine Community License"
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    repository: str
+    million_parameters: int
+    licence: str
+    language: str | None = None  # None for the multilingual models.
+
+
+def _openai(size: str, parameters: int, licence: str = "Apache-2.0") -> Entry:
+    language = "en" if size.endswith(".en") else None
+    return Entry(f"whisper-{size}", f"openai/whisper-{size}", parameters, licence, language)
+
+
+def _distil(size: str, parameters: int) -> Entry:
+    return Entry(f"distil-{size}", f"distil-whisper/distil-{size}", parameters, "MIT", "en")
+
+
+def _moonshine(size: str, parameters: int, language: str = "en") -> Entry:
+    name = f"moonshine-{size}" if language == "en" else f"moonshine-{size}-{language}"
+    licence = "MIT" if language == "en" else COMMUNITY_LICENCE
+    return Entry(name, f"moonshine-ai/{name}", parameters, licence, language)
+
+
+CATALOGUE = {
+    entry.name: entry
+    for entry in (
+        *(_openai(size, 39) for size in ("tiny", "tiny.en")),
+        *(_openai(size, 74) for size in ("base", "base.en")),
+        *(_openai(size, 244) for size in ("small", "small.en")),
+        *(_openai(size, 769) for size in ("medium", "medium.en")),
+        *(_openai(size, 1550) for size in ("large-v2", "large-v3")),
+        _openai("large-v3-turbo", 809, "MIT"),
+        _distil("small.en", 166),
+        _distil("medium.en", 394),
+        _distil("large-v3", 756),
+        _moonshine("tiny", 27),
+        _moonshine("base", 61),
+        *(_moonshine("tiny", 27, language) for language in ("ar", "ja", "ko", "uk", "vi", "zh")),
+    )
+}
+BY_REPOSITORY = {entry.repository.lower(): entry for entry in CATALOGUE.values()}

@@ -1,0 +1,98 @@
+"""A folder in the transformers format: its settings, its model card and its weight files."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from asr_runtime.errors import DamagedFile, ModelError, reason
+from asr_runtime.families import family_type, load_family
+from asr_runtime.families.base import Family, ModelSettings
+
+CONFIG = "config.json"
+GENERATION_CONFIG = "generation_config.json"
+TOKENIZER = "tokenizer.json"
+CARD = "README.md"
+WEIGHTS = "model.safetensors"
+WEIGHTS_INDEX = "model.safetensors.index.json"
+LFS_POINTER = b"version https://git-lfs"
+
+
+class Card(NamedTuple):
+    licence: str | None = None
+    languages: tuple[str, ...] = ()
+
+
+def read_family(folder: Path, languages: tuple[str, ...]) -> Family:
+    from tokenizers import Tokenizer
+
+    config = read_json(folder / CONFIG)
+    family_type(config)
+    generation = folder / GENERATION_CONFIG
+    path = existing(folder / TOKENIZER)
+    try:
+        tokenizer = Tokenizer.from_buffer(path.read_bytes())
+    except Exception as error:  # tokenizers raises nothing narrower.
+        raise DamagedFile.at(path, reason(error)) from error
+    return load_family(
+        ModelSettings(
+            config=config,
+            generation=read_json(generation) if generation.exists() else {},
+            tokenizer=tokenizer,
+            languages=languages,
+        )
+    )
+
+
+def read_card(folder: Path) -> Card:
+    """What the model card declares. A missing or malformed card declares nothing."""
+    if (folder / CARD).is_file():
+        from huggingface_hub import metadata_load
+
+        with suppress(Exception):  # YAML, encoding and type errors alike.
+            fields = metadata_load(folder / CARD) or {}
+            languages = fields.get("language") or []
+            licence = fields.get("license_name") or fields.get("license")
+            codes = [languages] if isinstance(languages, str) else languages
+            return Card(licence and str(licence), tuple(c for c in codes if isinstance(c, str)))
+    return Card()
+
+
+def weight_names(folder: Path) -> list[str]:
+    index = folder / WEIGHTS_INDEX
+    if (folder / WEIGHTS).exists() or not index.exists():
+        return [WEIGHTS]
+    shards = read_json(index).get("weight_map")
+    if not isinstance(shards, dict):
+        raise DamagedFile.at(index, "it has no weight_map")
+    return sorted({Path(str(name)).name for name in shards.values()})
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        value = json.loads(existing(path).read_bytes())
+    except (ValueError, OSError) as error:
+        raise DamagedFile.at(path, reason(error)) from error
+    if not isinstance(value, dict):
+        raise DamagedFile.at(path, "it is not a JSON object")
+    return value
+
+
+def existing(path: Path) -> Path:
+    if not path.is_file():
+        raise ModelError(
+            f"{path.parent} has no {path.name}; a checkpoint needs {CONFIG}, {TOKENIZER} and "
+            "safetensors weights, as transformers' save_pretrained writes them"
+        )
+    refuse_pointer(path)
+    return path
+
+
+def refuse_pointer(path: Path) -> None:
+    with suppress(OSError), path.open("rb") as file:
+        if file.read(len(LFS_POINTER)) == LFS_POINTER:
+            raise ModelError(
+                f"{path} is a Git LFS pointer, not the file itself; run `git lfs pull`"
+            )

@@ -1,0 +1,104 @@
+"""Downloads the files of a checkpoint from the Hugging Face hub, into that library's own cache."""
+
+from __future__ import annotations
+
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub
+from huggingface_hub import errors
+from huggingface_hub.utils.tqdm import tqdm
+
+from asr_runtime.errors import ModelError, reason
+from asr_runtime.families import family_type
+from asr_runtime.store import checkpoint
+from asr_runtime.store.names import HubModel
+
+SMALLEST_SHOWN_BYTES = 5_000_000
+
+
+class _Progress(tqdm):
+    """A bar only for large files, and only on a terminal."""
+
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        if (settings.get("total") or 0) < SMALLEST_SHOWN_BYTES or not sys.stderr.isatty():
+            settings["disable"] = True
+        super().__init__(*arguments, **settings)  # type: ignore[no-untyped-call]
+
+
+class Download:
+    """The files of one commit. `afresh` replaces copies that turned out to be damaged."""
+
+    def __init__(self, model: HubModel, *, afresh: bool = False) -> None:
+        self._model = model
+        self._afresh = afresh
+        self._revision = model.revision
+        self.folder = self.file(checkpoint.CONFIG).parent
+        # The snapshot's folder is named for its commit. Asking for that keeps the files together.
+        self._revision = self.commit = self.folder.name
+        family_type(checkpoint.read_json(self.folder / checkpoint.CONFIG))
+
+    def settings(self) -> Path:
+        self.file(checkpoint.TOKENIZER)
+        self.optional_file(checkpoint.GENERATION_CONFIG)
+        if not self._model.entry:
+            with suppress(ModelError):
+                self.file(checkpoint.CARD)
+        return self.folder
+
+    def checkpoint(self) -> Path:
+        self.settings()
+        sharded = (self.folder / checkpoint.WEIGHTS_INDEX).exists()
+        if sharded or not self.optional_file(checkpoint.WEIGHTS):
+            if not self.optional_file(checkpoint.WEIGHTS_INDEX):
+                raise ModelError(
+                    f"{self._model} has no safetensors weights; choose a model that has, "
+                    "or load it in transformers and pass the folder that save_pretrained writes"
+                )
+            for name in checkpoint.weight_names(self.folder):
+                self.file(name)
+        return self.folder
+
+    def file(self, name: str) -> Path:
+        if path := self.optional_file(name):
+            return path
+        raise ModelError(f"{self._model} has no {name}; choose a model in the transformers format")
+
+    def optional_file(self, name: str) -> Path | None:
+        """None where the model has no such file; an error where that cannot be known."""
+        repository, revision = self._model.repository, self._revision
+        known = huggingface_hub.try_to_load_from_cache(repository, name, revision=revision)
+        if known is huggingface_hub._CACHED_NO_EXIST:
+            return None
+        try:
+            return Path(
+                huggingface_hub.hf_hub_download(
+                    repository,
+                    name,
+                    revision=revision,
+                    force_download=self._afresh,
+                    tqdm_class=_Progress,
+                )
+            )
+        except errors.RemoteEntryNotFoundError:
+            return None
+        except Exception as error:  # Its HTTP client's errors come through unwrapped.
+            raise ModelError(f"cannot download {self._model}: {_advice(error)}") from error
+
+
+def _advice(error: BaseException) -> str:
+    if huggingface_hub.constants.HF_HUB_OFFLINE:
+        return "HF_HUB_OFFLINE is set and it has not been fetched yet; unset it for one run"
+    cause = error.__cause__ if isinstance(error, errors.LocalEntryNotFoundError) else error
+    if isinstance(cause, errors.RevisionNotFoundError):
+        return "it has no such revision; check what follows the @"
+    if isinstance(cause, errors.HfHubHTTPError) and cause.response.status_code in (401, 403, 404):
+        return "the hub has no such model for you; check the name, or set HF_TOKEN if it is private"
+    if isinstance(error, OSError) and error.filename:
+        return f"{reason(error)} at {error.filename}; make room there, or move it with HF_HOME"
+    return (
+        f"the hub cannot be reached ({reason(cause or error)[:100]}); the first use needs the "
+        "network, so check the connection and try again, or pass a model folder"
+    )

@@ -1,0 +1,58 @@
+"""Works out what the `model` argument refers to."""
+
+from __future__ import annotations
+
+import difflib
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+from asr_runtime.errors import OptionError
+from asr_runtime.store.catalogue import BY_REPOSITORY, CATALOGUE, Entry
+
+ModelName: TypeAlias = str | os.PathLike[str]
+
+HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+
+
+@dataclass(frozen=True)
+class HubModel:
+    repository: str
+    revision: str | None = None
+
+    @property
+    def entry(self) -> Entry | None:
+        return BY_REPOSITORY.get(self.repository.lower())
+
+    def __str__(self) -> str:
+        name = self.entry.name if self.entry else self.repository
+        return f"{name}@{self.revision}" if self.revision else name
+
+
+def resolve(model: ModelName) -> HubModel | Path:
+    """A catalogue name wins over a folder of that name, and a folder over a hub id."""
+    if not isinstance(model, str | os.PathLike):
+        raise OptionError(f"model must be a name or a folder, not {model!r}")
+    text = os.fspath(model)
+    name, _, revision = text.partition("@")
+    if isinstance(model, str) and name.lower() in CATALOGUE:
+        return HubModel(CATALOGUE[name.lower()].repository, revision or None)
+    path = os.path.expanduser(text)
+    if os.path.isdir(path):
+        return Path(path).resolve()
+    if os.path.isfile(path):
+        raise OptionError(f"'{text}' is a file; name the folder that holds the model")
+    if isinstance(model, str) and HUB_ID.fullmatch(name):
+        return HubModel(name, revision or None)
+    if "/" in name or os.sep in name:
+        raise OptionError(f"there is no model folder '{text}'; check the path")
+
+    close = [known for known in CATALOGUE if known.endswith(f"-{name.lower()}")]
+    close += difflib.get_close_matches(name.lower(), CATALOGUE, n=1)
+    hint = f"did you mean '{close[0]}'? " if close else ""
+    raise OptionError(
+        f"unknown model '{text}'; {hint}`asr-runtime models` lists the names, "
+        "and a Hugging Face id or a folder works too"
+    )
