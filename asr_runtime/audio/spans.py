@@ -1,0 +1,162 @@
+"""Cuts a stream of samples into spans of speech that a model can take one at a time."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from asr_runtime.audio.conditioner import FRAME, FRAME_SECONDS
+from asr_runtime.tensors import SAMPLE_RATE, Flags, Floats, Ints
+
+# Speech begins at the first probability and lasts until it falls below the second.
+SPEECH_BEGINS = 0.5
+SPEECH_ENDS = 0.35
+# In frames. Soft first and last sounds lie outside what the detector marks, and the models
+# make more errors on speech that starts abruptly.
+LEAD = 18
+TAIL = 8
+FEWEST_VOICED = 3  # Anything shorter is a click.
+SHORTEST_REST = 45  # A forced cut leaves at least this much for the next span.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Span:
+    offset: int  # Of its first sample in the recording.
+    samples: Floats
+    voiced: Flags  # For each frame.
+    ends_utterance: bool
+
+    @property
+    def start(self) -> float:
+        return self.offset / SAMPLE_RATE
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / SAMPLE_RATE
+
+    @property
+    def end(self) -> float:
+        return (self.offset + len(self.samples)) / SAMPLE_RATE
+
+    @property
+    def speech_seconds(self) -> float:
+        return min(int(self.voiced.sum()) * FRAME_SECONDS, self.seconds)
+
+    def part(self, first: int, last: int) -> Span:
+        """Frames first to last, the last excluded."""
+        return Span(
+            offset=self.offset + first * FRAME,
+            samples=self.samples[first * FRAME : last * FRAME],
+            voiced=self.voiced[first:last],
+            ends_utterance=self.ends_utterance and last >= len(self.voiced),
+        )
+
+    def halves(self, margin: float = 0.25) -> list[Span]:
+        """Cut at the best place that leaves at least this share of the speech on each side."""
+        spoken = np.flatnonzero(self.voiced)
+        edge = int(len(spoken) * margin)
+        if len(spoken) < 2:
+            return [self]
+        cut = self.best_cut(int(spoken[edge]) + 1, int(spoken[-1 - edge]) + 1)
+        return [self.part(0, cut), self.part(cut, len(self.voiced))]
+
+    def best_cut(self, first: int, last: int) -> int:
+        """The frame between these two at which a cut is least likely to fall inside a word."""
+        pauses = [(max(a, first), min(b, last), b - a) for a, b in runs(~self.voiced)]
+        if inside := [pause for pause in pauses if pause[0] < pause[1]]:
+            first, last, _ = max(inside, key=lambda pause: (pause[2], pause[0]))
+        # A stop consonant is silent too, but for less time than the gap between two words.
+        loudness = np.convolve(frame_levels(self.samples), [1, 2, 3, 3, 2, 1], "full")[2:]
+        return first + int(loudness[first:last].argmin())
+
+
+class SpanCutter:
+    """Spans never overlap and hold all speech, whatever the sizes of the blocks fed in.
+
+    A silence of `pause` seconds ends a span, and speech without one is cut between the two
+    `lengths`, in seconds.
+    """
+
+    def __init__(self, lengths: tuple[float, float], pause: float | None) -> None:
+        self._shortest, self._longest = (int(seconds / FRAME_SECONDS) for seconds in lengths)
+        self._pause = None if pause is None else max(round(pause / FRAME_SECONDS), 1)
+        self.offset = 0  # Of the first sample still held.
+        self._samples: Floats = np.empty(0, np.float32)
+        self._voiced: list[bool] = []  # Of the frames seen since the offset.
+        self._speech_end = 0  # The frame after the last voiced one; 0 before there is any.
+
+    @property
+    def position(self) -> int:
+        """The number of samples fed so far."""
+        return self.offset + len(self._samples)
+
+    def feed(self, samples: Floats, speech: Floats) -> list[Span]:
+        """Take whole frames, with the probability of speech in each."""
+        self._samples = np.concatenate([self._samples, samples])
+        spans = (self._step(probability) for probability in speech.tolist())
+        return [span for span in spans if span]
+
+    def finish(self) -> list[Span]:
+        span = self._close()
+        self._drop(len(self._voiced))
+        return [span] if span else []
+
+    def _step(self, probability: float) -> Span | None:
+        speaking = bool(self._voiced) and self._voiced[-1]
+        self._voiced.append(probability >= (SPEECH_ENDS if speaking else SPEECH_BEGINS))
+        seen = len(self._voiced)
+        if self._voiced[-1]:
+            self._speech_end = seen
+        if not self._speech_end:
+            self._drop(max(seen - LEAD, 0))
+        elif seen - self._speech_end == self._pause:
+            return self._close()
+        elif seen > self._longest:
+            return self._cut()
+        return None
+
+    def _close(self) -> Span | None:
+        end = min(self._speech_end + TAIL, len(self._voiced))
+        span = self._held().part(0, end)
+        self._drop(end)
+        if span.voiced.sum() < FEWEST_VOICED:
+            return None
+        return replace(span, ends_utterance=True)
+
+    def _cut(self) -> Span:
+        held = self._held()
+        cut = held.best_cut(self._shortest, self._longest - SHORTEST_REST)
+        before, after = np.flatnonzero(held.voiced[:cut]), np.flatnonzero(held.voiced[cut:])
+        resumes = cut + int(after[0]) if len(after) else len(held.voiced)
+        end = min(int(before[-1]) + 1 + TAIL, resumes)
+        # Where the pause is too short for both margins, they meet at its quietest point.
+        start = resumes - LEAD
+        if start < end:
+            end = start = min(max(cut, start), end)
+        self._drop(start)
+        return replace(held.part(0, end), ends_utterance=not len(after))
+
+    def _held(self) -> Span:
+        samples = self._samples[: len(self._voiced) * FRAME]
+        voiced = np.array(self._voiced, bool)
+        return Span(offset=self.offset, samples=samples, voiced=voiced, ends_utterance=False)
+
+    def _drop(self, frames: int) -> None:
+        self.offset += min(frames * FRAME, len(self._samples))
+        self._samples = self._samples[frames * FRAME :]
+        del self._voiced[:frames]
+        self._speech_end = max(self._speech_end - frames, 0)
+
+
+def runs(flags: Flags) -> list[tuple[int, int]]:
+    """The start and end of each stretch of true values."""
+    edges: Ints = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    return list(zip(edges[::2].tolist(), edges[1::2].tolist(), strict=True))
+
+
+def frame_levels(samples: Floats) -> Floats:
+    levels: Floats = (
+        np.pad(samples, (0, -len(samples) % FRAME), "edge").reshape(-1, FRAME).std(axis=1)
+    )
+    return levels

@@ -1,0 +1,1 @@
+"""Takes spans through a model to finished segments."""

@@ -1,0 +1,139 @@
+"""A hypothesis about a span, as words in time, and then as segments."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from statistics import fmean
+
+import numpy as np
+
+from asr_runtime.audio.conditioner import FRAME_SECONDS
+from asr_runtime.audio.spans import Span, frame_levels, runs
+from asr_runtime.decoding import alignment
+from asr_runtime.decoding.guards import Fault
+from asr_runtime.decoding.hypothesis import Hypothesis
+from asr_runtime.model import Model
+from asr_runtime.scripts import ends_sentence, group_words, is_spoken, width
+from asr_runtime.transcript import Segment, Word
+
+# In seconds.
+SHORTEST_PAUSE = 0.12  # Shorter silences occur inside words.
+UTTERANCE_PAUSE = 0.5
+SEGMENT_PAUSE = 0.8  # Ends a segment even in the middle of a sentence.
+PROBABILITY_DIGITS = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    span: Span
+    language: str | None
+    hypothesis: Hypothesis
+    words: tuple[Word, ...]
+    groups: tuple[range, ...]  # The tokens of each word.
+    fault: Fault | None = None
+
+    @property
+    def text(self) -> str:
+        return "".join(word.text for word in self.words).strip()
+
+    def segments(self, *, with_words: bool) -> list[Segment]:
+        """One for each sentence, or stretch between pauses."""
+        gaps = [after.start - before.end for before, after in pairwise(self.words)]
+        ends = [
+            index + 1
+            for index, gap in enumerate(gaps)
+            if gap >= SEGMENT_PAUSE or self._ends_sentence(index)
+        ]
+        segments = []
+        for first, last in pairwise([0, *ends, len(self.words)] if self.words else []):
+            opener, *others = self.words[first:last]
+            words = (replace(opener, text=opener.text.lstrip()), *others)
+            is_last = last == len(self.words)
+            logprobs = self.hypothesis.logprobs[
+                self.groups[first].start : None if is_last else self.groups[last].start
+            ]
+            segments.append(
+                Segment(
+                    start=words[0].start,
+                    end=words[-1].end,
+                    text="".join(word.text for word in words),
+                    language=self.language,
+                    confidence=_probability(logprobs),
+                    doubtful=self.fault is not None,
+                    words=words if with_words else (),
+                    ends_utterance=(
+                        self.span.ends_utterance if is_last else gaps[last - 1] >= UTTERANCE_PAUSE
+                    ),
+                )
+            )
+        return segments
+
+    def _ends_sentence(self, index: int) -> bool:
+        return (
+            ends_sentence(self.words[index].text)
+            and not self.words[index + 1].text.strip()[0].islower()
+        )
+
+
+def read_hypothesis(
+    model: Model, span: Span, language: str | None, hypothesis: Hypothesis, audio_frames: int
+) -> Reading:
+    pieces = model.vocabulary.pieces(hypothesis.tokens)
+    # Marks alone, such as "..." or notes of music, are how a model says that it heard no words.
+    groups = group_words(pieces) if is_spoken("".join(pieces)) else []
+    texts = ["".join(pieces[group.start : group.stop]).rstrip() for group in groups]
+    words: list[Word] = []
+    if groups:
+        speech = _speech(span)
+        if hypothesis.alignment:
+            # Punctuation attends to anything, so it is left out.
+            rows = [
+                [at for at in group if is_spoken(pieces[at]) or not pieces[at]] for group in groups
+            ]
+            attention = [hypothesis.alignment[at][:audio_frames] for row in rows for at in row]
+            attention.append(hypothesis.alignment[-1][:audio_frames])
+            firsts = np.cumsum([0, *map(len, rows[:-1])]).tolist()
+            edges = alignment.word_edges(np.array(attention), firsts, model.family.frame_seconds)
+        else:
+            edges = alignment.even_edges([width(text) for text in texts], speech)
+        for group, text, times in zip(
+            groups, texts, alignment.on_speech(edges, speech), strict=True
+        ):
+            start, end = (_rounded_down(span.start + time) for time in times)
+            probability = _probability(hypothesis.logprobs[group.start : group.stop])
+            words.append(Word(start=start, end=end, text=text, probability=probability))
+    return Reading(
+        span=span,
+        language=language,
+        hypothesis=hypothesis,
+        words=tuple(words),
+        groups=tuple(groups),
+    )
+
+
+def _speech(span: Span) -> list[alignment.Interval]:
+    """The stretches between pauses, in seconds from the span's start."""
+    voiced = span.voiced
+    if voiced.all():  # No detector has marked the pauses, so loudness must.
+        levels = frame_levels(span.samples)
+        voiced = levels > max(2 * np.quantile(levels, 0.05), 0.003 * levels.max())
+        if voiced.mean() < 0.05:
+            voiced = span.voiced
+    stretches: list[alignment.Interval] = []
+    for first, last in runs(voiced):
+        start, end = first * FRAME_SECONDS, min(last * FRAME_SECONDS, span.seconds)
+        if stretches and start - stretches[-1][1] < SHORTEST_PAUSE:
+            start = stretches.pop()[0]
+        stretches.append((start, end))
+    return stretches or [(0.0, span.seconds)]
+
+
+def _rounded_down(seconds: float) -> float:
+    """To milliseconds; down, so that no time lies past the end of the audio."""
+    return math.floor(seconds * 1000 + 1e-6) / 1000
+
+
+def _probability(logprobs: tuple[float, ...]) -> float:
+    return min(round(math.exp(fmean(logprobs)), PROBABILITY_DIGITS), 1.0)

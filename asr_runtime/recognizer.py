@@ -1,0 +1,173 @@
+"""The public class. It only wires the stages together."""
+
+from __future__ import annotations
+
+import logging
+import os
+import threading
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
+from typing import Any, Literal, Self, Unpack, overload
+
+import numpy as np
+
+from asr_runtime.audio.inputs import Audio
+from asr_runtime.audio.limits import HIGHEST_RATE, LOWEST_RATE
+from asr_runtime.errors import AsrError, OptionError
+from asr_runtime.model import Model, ModelChoice
+from asr_runtime.options import OptionKeywords, Options, check_choice, check_number
+from asr_runtime.pipeline.flow import Flow, Progress, Update
+from asr_runtime.pipeline.plan import Plan
+from asr_runtime.store.catalogue import DEFAULT_MODEL
+from asr_runtime.store.names import ModelName
+from asr_runtime.tensors import SAMPLE_RATE
+from asr_runtime.transcript import Segment, Transcript
+
+log = logging.getLogger("asr_runtime")
+
+
+class FileKeywords(OptionKeywords, total=False):
+    sample_rate: float
+    progress: Progress | None
+    cancel: threading.Event | None
+
+
+class Recognizer:
+    """A loaded speech model. It can be shared by threads, and pickled.
+
+    `model` is a catalogue name, a Hugging Face id, a checkpoint folder or a folder of ONNX graphs.
+    `checkpoint` names the tokenizer and configuration for graphs that come without them.
+    """
+
+    _model: Model | None
+
+    def __init__(
+        self,
+        model: ModelName = DEFAULT_MODEL,
+        *,
+        precision: str = "auto",
+        device: str = "cpu",
+        threads: int | None = None,
+        checkpoint: ModelName | None = None,
+    ) -> None:
+        self._load(ModelChoice.parse(model, precision, device, threads, checkpoint))
+
+    def transcribe(self, audio: Audio, **keywords: Unpack[FileKeywords]) -> Transcript:
+        """Transcribe an array, a path or a binary file.
+
+        Keywords:
+            sample_rate: of an array, in Hz (16000). Files carry their own.
+            language: a code or name, or a list to choose among. Detected if left out.
+            task: "transcribe", or "translate" into English.
+            beam_size: 1 is greedy search.
+            prompt: text that sets the style and context (Whisper only).
+            hotwords: names and terms to prefer.
+            word_timestamps: fill in `Segment.words`.
+            vad: pass over silence and noise (True).
+            exact_window: give Whisper all 30 s of padding instead of folding it.
+            progress: called with the seconds done and the total.
+            cancel: a threading.Event; setting it raises Cancelled.
+        """
+        (transcript,) = self.transcribe_many([audio], **keywords)
+        return transcript
+
+    def segments(
+        self, audio: Audio, **keywords: Unpack[FileKeywords]
+    ) -> Generator[Segment, None, None]:
+        """The segments of `transcribe`, each as soon as it is ready. Warnings are logged."""
+        return _segments(self._updates([audio], keywords))
+
+    @overload
+    def transcribe_many(
+        self,
+        audios: Iterable[Audio],
+        *,
+        on_error: Literal["raise"] = "raise",
+        **keywords: Unpack[FileKeywords],
+    ) -> Iterator[Transcript]: ...
+
+    @overload
+    def transcribe_many(
+        self,
+        audios: Iterable[Audio],
+        *,
+        on_error: Literal["return"],
+        **keywords: Unpack[FileKeywords],
+    ) -> Iterator[Transcript | AsrError]: ...
+
+    def transcribe_many(
+        self, audios: Iterable[Audio], *, on_error: str = "raise", **keywords: Unpack[FileKeywords]
+    ) -> Iterator[Transcript | AsrError]:
+        """One transcript for each input, lazily and in order.
+
+        With on_error="return", an input that fails yields its AsrError and the rest go on.
+        """
+        check_choice("on_error", on_error, ("raise", "return"))
+        is_one = isinstance(audios, str | bytes | os.PathLike) or hasattr(audios, "read")
+        is_samples = (
+            isinstance(audios, np.ndarray) and audios.ndim == 1 and audios.dtype.kind in "iuf"
+        )
+        if is_one or is_samples or not isinstance(audios, Iterable):
+            raise OptionError("transcribe_many takes several inputs; for one, use transcribe")
+        return _transcripts(self._updates(audios, keywords), raising=on_error == "raise")
+
+    def close(self) -> None:
+        """Let go of the model. Calls that are running finish first."""
+        self._model = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"Recognizer({str(self._choice.source)!r})"
+
+    def __getstate__(self) -> ModelChoice:
+        return self._choice
+
+    def __setstate__(self, choice: ModelChoice) -> None:
+        self._load(choice)
+
+    def _load(self, choice: ModelChoice) -> None:
+        self._choice = choice
+        self._model = choice.load()
+
+    def _plan(self, keywords: Any) -> Plan:
+        if (model := self._model) is None:
+            raise AsrError("this Recognizer is closed; make a new one")
+        return Plan(model, Options.parse(keywords))
+
+    def _updates(
+        self, audios: Iterable[Audio], keywords: FileKeywords
+    ) -> Generator[Update, None, None]:
+        sample_rate = keywords.pop("sample_rate", SAMPLE_RATE)
+        progress, cancel = keywords.pop("progress", None), keywords.pop("cancel", None)
+        check_number("sample_rate", sample_rate, LOWEST_RATE, HIGHEST_RATE)
+        if progress is not None and not callable(progress):
+            raise OptionError("progress must be a function of the seconds done and the total")
+        if cancel is not None and not hasattr(cancel, "is_set"):
+            raise OptionError("cancel must be a threading.Event")
+        return Flow(self._plan(keywords), sample_rate, cancel, progress).run(audios)
+
+
+def _segments(updates: Generator[Update, None, None]) -> Generator[Segment, None, None]:
+    with closing(updates):
+        for update in updates:
+            yield from update.segments
+    if update.recording.error:
+        raise update.recording.error
+    for warning in update.recording.transcript.warnings:
+        log.warning(warning)
+
+
+def _transcripts(
+    updates: Generator[Update, None, None], *, raising: bool
+) -> Iterator[Transcript | AsrError]:
+    with closing(updates):
+        for recording, _, finished in updates:
+            if finished and recording.error and raising:
+                raise recording.error
+            if finished:
+                yield recording.error or recording.transcript
