@@ -1,0 +1,1 @@
+"""The `transcribe` and `asr-runtime` commands."""

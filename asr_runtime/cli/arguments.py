@@ -1,0 +1,75 @@
+"""The flags that choose a model and how it decodes, shared by the commands."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from asr_runtime.errors import OptionError
+from asr_runtime.options import DEVICES, PRECISIONS, TASKS, Options
+from asr_runtime.textfiles import read_text, split_terms
+
+if TYPE_CHECKING:
+    from asr_runtime.model import ModelChoice
+
+MODEL_HELP = "a name from `asr-runtime models`, a Hugging Face id or a folder"
+LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".lst", ".list")
+
+
+def add_decoding_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("recognition").add_argument
+    add(
+        "-l",
+        "--language",
+        help="a code or name, or several with commas to choose among (default: detect); "
+        "languages other than English usually want whisper-small or larger",
+    )
+    add("--task", choices=TASKS, default=TASKS[0], help="translate writes English")
+    add("--beam-size", type=int, default=1, metavar="N", help="default: 1, greedy search")
+    add("--prompt", metavar="TEXT", help="sets the style and context (Whisper only)")
+    add(
+        "--hotwords",
+        action="append",
+        default=[],
+        metavar="TERMS",
+        help="names and terms to prefer: a list with commas, or a file of them",
+    )
+    add("--no-vad", action="store_true", help="give the model everything, silence included")
+    add("--exact-window", action="store_true", help="do not fold Whisper's padding (slower)")
+
+    add = parser.add_argument_group("running the model").add_argument
+    add("--checkpoint", help="the model that a folder of bare ONNX graphs was exported from")
+    add("--precision", choices=PRECISIONS, default="auto", help="default: auto, int8 on a CPU")
+    add("--device", choices=DEVICES, default="cpu")
+    add("--threads", type=int, metavar="N", help="default: the processors available, up to 8")
+
+
+def model_choice(flags: argparse.Namespace, model: str) -> ModelChoice:
+    from asr_runtime.model import ModelChoice
+
+    return ModelChoice.parse(model, flags.precision, flags.device, flags.threads, flags.checkpoint)
+
+
+def decoding_options(flags: argparse.Namespace, *, word_timestamps: bool = False) -> Options:
+    return Options.parse(
+        {
+            "language": flags.language,
+            "task": flags.task,
+            "beam_size": flags.beam_size,
+            "prompt": flags.prompt,
+            "hotwords": [term for given in flags.hotwords for term in _hotwords(given)],
+            "word_timestamps": word_timestamps,
+            "vad": not flags.no_vad,
+            "exact_window": flags.exact_window,
+        }
+    )
+
+
+def _hotwords(given: str) -> list[str]:
+    if os.path.exists(given) and not os.path.isdir(given):
+        return split_terms(read_text(Path(given)))
+    if given.lower().endswith(LIST_SUFFIXES) or given.startswith(("/", "./", "../", "~/")):
+        raise OptionError(f"there is no hotwords file '{given}'; check the path")
+    return split_terms(given)

@@ -1,0 +1,134 @@
+"""`transcribe` on files and folders."""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import closing
+
+from asr_runtime.cli import arguments
+from asr_runtime.cli.inputs import STANDARD_INPUT, Input, find_inputs
+from asr_runtime.cli.outputs import OutputFolder
+from asr_runtime.cli.screen import Screen
+from asr_runtime.cli.shell import FAILED, say
+from asr_runtime.errors import AsrError, OptionError
+from asr_runtime.pipeline.flow import Flow, Update
+from asr_runtime.pipeline.plan import Plan
+from asr_runtime.pipeline.recording import Recording
+from asr_runtime.writers import SUBTITLE_FORMATS
+
+STREAMED_FORMATS = ("txt", "jsonl")  # Several inputs can follow each other in these.
+
+
+def transcribe_files(flags: argparse.Namespace) -> int:
+    options = arguments.decoding_options(flags, word_timestamps=flags.word_timestamps)
+    choice = arguments.model_choice(flags, flags.model)
+    inputs = [_checked(item) for item in find_inputs(flags.audio)]
+    if len(inputs) > 1 and not flags.output_dir and flags.format[0] not in STREAMED_FORMATS:
+        raise OptionError(f"several inputs in {flags.format[0]} need a folder: add -o FOLDER")
+    batch = Batch(flags, inputs)
+    if batch.waiting:
+        model = choice.load()
+        if model.engine.aligns and {*flags.format} & {*SUBTITLE_FORMATS}:
+            options = dataclasses.replace(options, word_timestamps=True)
+        batch.run(Plan(model, options))
+    return batch.summarise()
+
+
+def _checked(item: Input) -> Input:
+    """A mistyped name is reported before a model is downloaded for it."""
+    if item.path == STANDARD_INPUT and sys.stdin.isatty():
+        raise OptionError("standard input is a terminal; pipe audio in, or name a file")
+    if item.path == STANDARD_INPUT or os.path.exists(item.path):
+        return item
+    advice = "download it first" if "://" in item.path else "check the path"
+    return item._replace(problem=f"cannot read {item.path}: no such file; {advice}")
+
+
+class Batch:
+    def __init__(self, flags: argparse.Namespace, inputs: list[Input]) -> None:
+        self._count = len(inputs)
+        self._failed = [item.path for item in inputs if item.problem]
+        for problem in filter(None, (item.problem for item in inputs)):
+            say(f"error: {problem}")
+        self.waiting = [item for item in inputs if not item.problem]
+        self._folder = None
+        if flags.output_dir and self.waiting:
+            self._folder = OutputFolder(
+                flags.output_dir, flags.format, flags.limits, flags.overwrite
+            )
+            self.waiting = [item for item in self.waiting if self._folder.missing(item.stem)]
+        self._skipped = self._count - len(self._failed) - len(self.waiting)
+        shown = "txt" if self._folder else flags.format[0]
+        self._screen = Screen(shown, flags.limits, is_only_output=not self._folder)
+
+    def run(self, plan: Plan) -> None:
+        audios = [sys.stdin.buffer if i.path == STANDARD_INPUT else i.path for i in self.waiting]
+        with self._screen, closing(Flow(plan).run(audios)) as updates:
+            for number, item in enumerate(self.waiting, 1):
+                label = os.path.basename(item.path)
+                if self._count == 1:
+                    self._screen.begin(label, None)
+                else:
+                    heading = ("\n" if number > 1 else "") + f"==> {item.path} <=="
+                    self._screen.begin(f"{number}/{len(self.waiting)} {label}", heading)
+                self._follow(item, updates)
+
+    def summarise(self) -> int:
+        done = self._count - self._skipped - len(self._failed)
+        if self._count > 1 or self._skipped:
+            parts = [f"{done} transcribed"]
+            if self._skipped:
+                parts.append(
+                    f"{self._skipped} skipped as already finished (--overwrite redoes them)"
+                )
+            if self._failed:
+                parts.append(f"{len(self._failed)} failed: {', '.join(self._failed)}")
+            say(", ".join(parts))
+        return FAILED if self._failed else 0
+
+    def _follow(self, item: Input, updates: Iterator[Update]) -> None:
+        """Show one input's updates. Whatever stops them, the text so far is kept."""
+        recording, _, finished = next(updates)
+        try:
+            while not finished:
+                self._screen.progress(recording.seconds, recording.expected_seconds)
+                _, segments, finished = next(updates)
+                for segment in segments:
+                    self._screen.segment(segment, _file(item))
+        finally:
+            self._conclude(item, recording, finished=finished and not recording.error)
+
+    def _conclude(self, item: Input, recording: Recording, *, finished: bool) -> None:
+        transcript = recording.transcript
+        errors = [recording.error] if recording.error else []
+        written = []
+        if not finished:
+            note = f"unfinished: only the first {transcript.duration:.1f} s were transcribed"
+            transcript = dataclasses.replace(transcript, warnings=(*transcript.warnings, note))
+        if finished or transcript.segments:
+            if self._folder:
+                try:
+                    written = self._folder.write(
+                        item.stem, transcript, _file(item), finished=finished
+                    )
+                except AsrError as error:
+                    errors.append(error)
+            self._screen.end(transcript)
+            for warning in transcript.warnings:
+                self._screen.say(f"warning: {item.path}: {warning}")
+        if finished and not transcript.segments:
+            self._screen.say(f"{item.path}: no speech was found")
+        if written and (not finished or self._count == 1):
+            self._screen.say(f"wrote {', '.join(map(str, written))}")
+        for failure in errors:
+            self._screen.say(f"error: {failure}")
+        if errors:
+            self._failed.append(item.path)
+
+
+def _file(item: Input) -> str | None:
+    return None if item.path == STANDARD_INPUT else item.path

@@ -1,0 +1,125 @@
+"""`asr-runtime evaluate`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from asr_runtime.cli import arguments
+from asr_runtime.cli.shell import FAILED, say
+from asr_runtime.cli.tables import table
+from asr_runtime.errors import AsrError
+from asr_runtime.options import check_number
+from asr_runtime.store.catalogue import DEFAULT_MODEL
+
+if TYPE_CHECKING:
+    from asr_runtime.evaluation.run import Evaluation, Outcome
+
+SUMMARY = "measure accuracy and speed on audio whose text you know"
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "clips",
+        type=Path,
+        metavar="CLIPS",
+        help="a manifest (TSV, CSV or JSON lines), or a folder of audio with .txt files beside it",
+    )
+    add("-m", "--model", action="append", help=f"{arguments.MODEL_HELP}; repeat it to compare")
+    add("-f", "--format", choices=("table", "json"), default="table")
+    add("--json", dest="format", action="store_const", const="json", help="the same as -f json")
+    add("--worst", type=int, default=5, metavar="N", help="clips to show (default: %(default)s)")
+    arguments.add_decoding_flags(parser)
+
+
+def run(flags: argparse.Namespace) -> int:
+    from asr_runtime.evaluation.clips import load_clips
+    from asr_runtime.evaluation.run import evaluate
+
+    check_number("--worst", flags.worst, 0, 1e9)
+    options = arguments.decoding_options(flags)
+    given = flags.model or [DEFAULT_MODEL]
+    names = [
+        name for text in given for name in ([text] if Path(text).is_dir() else text.split(","))
+    ]
+    choices = [arguments.model_choice(flags, name) for name in names]
+    clips, without_text = load_clips(flags.clips)
+    if without_text:
+        say(f"warning: left out {len(without_text)} without a .txt, such as {without_text[0]}")
+
+    def advance(done: int) -> None:
+        if sys.stderr.isatty():
+            line = f"{done}/{len(clips)} clips"
+            print(line if done < len(clips) else " " * len(line), end="\r", file=sys.stderr)
+
+    results = [evaluate(choice.load(), clips, options, advance) for choice in choices]
+    errors = dict.fromkeys(o.error for result in results for o in result.outcomes if o.error)
+    for error in errors:
+        say(f"error: {error}")
+    if not all(result.scored for result in results):
+        raise AsrError("none of the clips could be read")
+    print(
+        _as_json(results, flags.worst)
+        if flags.format == "json"
+        else _as_table(results, flags.worst)
+    )
+    return FAILED if errors else 0
+
+
+def _as_table(results: list[Evaluation], worst: int) -> str:
+    rows = [("MODEL", "CLIPS", "AUDIO", "WER % (95% interval)", "CER % (95% interval)", "SPEED")]
+    rows += [
+        (
+            result.model,
+            str(len(result.scored)),
+            f"{result.audio_seconds / 60:.1f} min",
+            str(result.word_error_rate),
+            str(result.character_error_rate),
+            f"{result.speed:.1f}x real time",
+        )
+        for result in results
+    ]
+    lines = [table(rows)]
+    for result in results:
+        if outcomes := result.worst(worst):
+            lines.append(
+                f"\nWorst clips for {result.model}, with [-missing-] and {{+extra+}} words:"
+            )
+        for outcome in outcomes:
+            errors, total = outcome.score.words
+            lines += [
+                f"  {outcome.clip.path}: {errors} of {total}",
+                f"    {outcome.score.differences}",
+            ]
+    return "\n".join(lines)
+
+
+def _as_json(results: list[Evaluation], worst: int) -> str:
+    def describe(outcome: Outcome) -> dict[str, object]:
+        return {
+            "file": str(outcome.clip.path),
+            "reference": outcome.clip.reference,
+            "hypothesis": outcome.hypothesis,
+            "errors": outcome.score.words.errors,
+            "words": outcome.score.words.total,
+            "differences": outcome.score.differences,
+        }
+
+    models = [
+        {
+            "model": result.model,
+            "wer": result.word_error_rate._asdict(),
+            "cer": result.character_error_rate._asdict(),
+            "audio_seconds": round(result.audio_seconds, 3),
+            "speed": round(result.speed, 2),
+            "worst": [describe(outcome) for outcome in result.worst(worst)],
+            "clips": [describe(outcome) for outcome in result.scored],
+            "failed": [outcome.error for outcome in result.outcomes if outcome.error],
+        }
+        for result in results
+    ]
+    return json.dumps({"version": 1, "models": models}, ensure_ascii=False, indent=2)

@@ -1,0 +1,26 @@
+"""The `asr-runtime` command, which has a subcommand for each job other than transcribing."""
+
+from collections.abc import Sequence
+
+from asr_runtime import __version__
+from asr_runtime.cli import evaluate, models
+from asr_runtime.cli.shell import Parser, run_command
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = Parser(
+        prog="asr-runtime",
+        description="Manage and measure speech models. To turn speech into text, run `transcribe`.",
+    )
+    parser.add_argument("--version", action="version", version=f"asr-runtime {__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, module in {"models": models, "evaluate": evaluate}.items():
+        command = commands.add_parser(name, help=module.SUMMARY, description=module.SUMMARY)
+        module.add_flags(command)
+        command.set_defaults(run=module.run)
+
+    def run() -> int:
+        flags = parser.parse_args(argv)
+        return int(flags.run(flags))
+
+    return run_command(run)

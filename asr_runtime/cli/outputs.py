@@ -1,0 +1,83 @@
+"""Writes an input's files, each whole or not at all."""
+
+from __future__ import annotations
+
+import os
+import secrets
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from asr_runtime.errors import AsrError, OptionError, reason
+from asr_runtime.transcript import Transcript
+from asr_runtime.writers import render
+from asr_runtime.writers.cues import Limits
+from asr_runtime.writers.json_format import to_jsonl
+
+PARTIAL_SUFFIX = ".partial"
+
+
+@dataclass(frozen=True)
+class OutputFolder:
+    folder: Path
+    formats: Sequence[str]
+    limits: Limits
+    overwrite: bool
+
+    def __post_init__(self) -> None:
+        """Fail now, not after an hour of work."""
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            probe = _temporary_beside(self.folder / "probe")
+            probe.touch()
+            probe.unlink()
+        except OSError as error:
+            raise OptionError(
+                f"cannot write to the folder {self.folder}: {reason(error)}"
+            ) from error
+
+    def missing(self, stem: Path) -> dict[str, Path]:
+        """The files still to write, by format. One that exists may have been edited since."""
+        paths = {name: self.folder / f"{stem}.{name}" for name in self.formats}
+        return {
+            name: path for name, path in paths.items() if self.overwrite or not os.path.isfile(path)
+        }
+
+    def write(
+        self, stem: Path, transcript: Transcript, source: str | None, *, finished: bool
+    ) -> list[Path]:
+        written = []
+        for name, path in self.missing(stem).items():
+            partial = path.with_name(path.name + PARTIAL_SUFFIX)
+            text = (
+                to_jsonl(transcript, source)
+                if name == "jsonl"
+                else render(transcript, name, self.limits)
+            )
+            written.append(path if finished else partial)
+            _write_whole(written[-1], text)
+            if finished:
+                with suppress(OSError):
+                    partial.unlink()
+        return written
+
+
+def _write_whole(path: Path, text: str) -> None:
+    temporary = _temporary_beside(path)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with temporary.open("wb") as file:
+            file.write(text.encode())
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    except OSError as error:
+        raise AsrError(f"cannot write {path}: {reason(error)}") from error
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
+
+
+def _temporary_beside(path: Path) -> Path:
+    return path.with_name(f".asr-runtime-{secrets.token_hex(6)}.tmp")

@@ -1,0 +1,103 @@
+"""Text on standard output as it is recognised, under a progress bar where there is a terminal."""
+
+from __future__ import annotations
+
+import sys
+import time
+from typing import TYPE_CHECKING, Self
+
+from asr_runtime.cli.shell import discard_output, say
+from asr_runtime.transcript import Segment, Transcript
+from asr_runtime.writers import render
+from asr_runtime.writers.cues import Limits
+from asr_runtime.writers.json_format import event_line
+from asr_runtime.writers.text import Paragraphs, one_line
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+
+class Screen:
+    def __init__(self, format: str, limits: Limits, *, is_only_output: bool) -> None:
+        self._format = format
+        self._limits = limits
+        self._is_only_output = is_only_output
+        self._paragraphs = Paragraphs()
+        self._bar = _progress_bar() if sys.stderr.isatty() else None
+        self._began = time.monotonic()
+
+    def __enter__(self) -> Self:
+        if self._bar:
+            self._bar.start()
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        if self._bar:
+            self._bar.stop()
+
+    def begin(self, label: str, heading: str | None) -> None:
+        self._paragraphs = Paragraphs()
+        self._began = time.monotonic()
+        if self._bar:
+            self._bar.reset(
+                self._bar.task_ids[0], description=one_line(label), speed="", visible=True
+            )
+        if heading and self._format == "txt":
+            self._write(f"{heading}\n")
+
+    def progress(self, done: float, total: float | None) -> None:
+        if self._bar:
+            speed = f"{done / max(time.monotonic() - self._began, 1e-3):.0f}x real time"
+            self._bar.update(self._bar.task_ids[0], completed=done, total=total, speed=speed)
+
+    def segment(self, segment: Segment, file: str | None) -> None:
+        if self._format == "jsonl":
+            self._write(event_line(segment, file))
+        elif self._format == "txt":
+            # The bar is redrawn below the text, so a terminal gets whole lines.
+            on_terminal = sys.stdout.isatty()
+            self._write(
+                f"{one_line(segment.text)}\n" if on_terminal else self._paragraphs.add(segment)
+            )
+
+    def end(self, transcript: Transcript) -> None:
+        if self._format not in ("txt", "jsonl"):
+            self._write(render(transcript, self._format, self._limits))
+        self._write(self._paragraphs.finish())
+        self._paragraphs = Paragraphs()
+
+    def say(self, message: str) -> None:
+        if self._bar:
+            self._bar.console.out(one_line(message), highlight=False)
+        else:
+            say(one_line(message))
+
+    def _write(self, text: str) -> None:
+        if self._bar and sys.stdout.isatty():
+            self._bar.console.out(text, end="", highlight=False)
+            return
+        try:
+            print(text, end="", flush=True)
+        except BrokenPipeError:
+            if self._is_only_output:
+                raise
+            discard_output()  # The files are still wanted.
+
+
+def _progress_bar() -> Progress:
+    from rich import progress
+    from rich.console import Console
+
+    bar = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TextColumn("{task.fields[speed]}"),
+        progress.TimeRemainingColumn(compact=True),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        refresh_per_second=4,
+    )
+    bar.add_task("", total=None, speed="", visible=False)
+    return bar

@@ -1,0 +1,57 @@
+"""What every command does alike: UTF-8, one-line errors and the exit status."""
+
+import argparse
+import io
+import logging
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NoReturn
+
+from asr_runtime.errors import AsrError, OptionError, reason
+
+FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise OptionError(f"{message}; see `{self.prog} --help`")
+
+
+def say(message: str) -> None:
+    with suppress(OSError):
+        print(message, file=sys.stderr, flush=True)
+
+
+def run_command(command: Callable[[], int]) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    log = logging.getLogger("asr_runtime")
+    log.setLevel(logging.INFO)
+    log.addHandler(logging.StreamHandler())
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")  # Its retries would bury our one line.
+    try:
+        status = command()
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        with suppress(OSError):
+            sys.stdout.flush()
+        os._exit(INTERRUPTED)  # An orderly exit would wait for the graph that is running.
+    except BrokenPipeError:  # The reader, such as `head`, has all it wants.
+        discard_output()
+        return 0
+    except AsrError as error:
+        say(f"error: {error}")
+        return WRONG_CALL if isinstance(error, OptionError) else FAILED
+    except OSError as error:
+        say(f"error: cannot write {error.filename or 'the output'}: {reason(error)}")
+        discard_output()
+        return FAILED
+    return status
+
+
+def discard_output() -> None:
+    """Python flushes standard output on exit, and would report the same failure again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,83 @@
+"""The `transcribe` command's flags."""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+
+from asr_runtime import __version__
+from asr_runtime.cli import arguments
+from asr_runtime.cli.shell import Parser, run_command
+from asr_runtime.options import check_choice
+from asr_runtime.store.catalogue import DEFAULT_MODEL
+from asr_runtime.writers import FORMATS
+from asr_runtime.writers.cues import Limits
+
+LIMIT_HELP = {
+    "max_line_length": "characters in a line",
+    "max_lines": "lines in a cue",
+    "min_duration": "seconds a cue stays at least",
+    "max_duration": "seconds a cue stays at most",
+    "reading_speed": "characters a second, where gaps allow",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return run_command(lambda: _run(argv))
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    parser = _parser()
+    flags = parser.parse_intermixed_args(argv)
+    typed = (name.strip().lower() for given in flags.format or ["txt"] for name in given.split(","))
+    flags.format = list(dict.fromkeys(typed))
+    for name in flags.format:
+        check_choice("--format", name, FORMATS)
+    if len(flags.format) > 1 and not flags.output_dir:
+        parser.error("several formats need a folder to go to: add -o FOLDER")
+    flags.limits = Limits(**{name: getattr(flags, name) for name in LIMIT_HELP})
+    if not flags.audio:
+        parser.error("name an audio file or a folder")
+
+    from asr_runtime.cli.batch import transcribe_files
+
+    return transcribe_files(flags)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = Parser(prog="transcribe", description="Turn speech into text, on this machine.")
+    add = parser.add_argument
+    add("audio", nargs="*", metavar="AUDIO", help="files, folders, or - for standard input")
+    add(
+        "-m",
+        "--model",
+        default=DEFAULT_MODEL,
+        help=f"{arguments.MODEL_HELP} (default: %(default)s)",
+    )
+    add("--version", action="version", version=f"asr-runtime {__version__}")
+
+    add = parser.add_argument_group("output").add_argument
+    add(
+        "-f",
+        "--format",
+        action="append",
+        help=f"one or several of {','.join(FORMATS)} (default: txt)",
+    )
+    add("-o", "--output-dir", type=Path, metavar="FOLDER", help="write files here")
+    add("--overwrite", action="store_true", help="transcribe again what is already finished")
+    add("--word-timestamps", action="store_true", help="add each word's times to json and jsonl")
+
+    arguments.add_decoding_flags(parser)
+
+    add = parser.add_argument_group("subtitles").add_argument
+    for field in dataclasses.fields(Limits):
+        add(
+            f"--{field.name.replace('_', '-')}",
+            type=type(field.default),
+            default=field.default,
+            metavar="N",
+            help=f"{LIMIT_HELP[field.name]} (default: %(default)g)",
+        )
+    return parser

@@ -1,0 +1,1 @@
+"""Measures accuracy and speed on audio with known text."""

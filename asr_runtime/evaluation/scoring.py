@@ -1,0 +1,95 @@
+"""Error rates as they are usually published: Whisper's normalisers, jiwer, and all clips pooled."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from asr_runtime.errors import AsrError
+
+try:
+    import jiwer
+    from whisper_normalizer.basic import BasicTextNormalizer
+    from whisper_normalizer.english import EnglishTextNormalizer
+except ImportError as error:
+    raise AsrError(
+        "scoring needs the `evaluate` extra; run: pip install jiwer whisper-normalizer"
+    ) from error
+
+# Written without spaces, so that their "words" are characters.
+UNSPACED_LANGUAGES = ("zh", "yue", "ja", "th", "lo", "my", "km", "bo")
+RESAMPLES = 2000
+
+
+class Count(NamedTuple):
+    errors: int
+    total: int
+
+
+class Score(NamedTuple):
+    words: Count
+    characters: Count
+    differences: str  # The text, with [-what is missing-] and {+what is extra+}.
+
+
+class Rate(NamedTuple):
+    """In percent, with a 95% confidence interval. One clip gives no interval."""
+
+    value: float
+    low: float | None
+    high: float | None
+
+    def __str__(self) -> str:
+        interval = "" if self.low is None else f" ({self.low:.2f} to {self.high:.2f})"
+        return f"{self.value:.2f}{interval}"
+
+
+def normalise(text: str, language: str | None) -> str:
+    # Word processors curl apostrophes, and the English normaliser knows only straight ones.
+    words = _normaliser(language in ("en", None))(text.replace("\u2019", "'")).split()
+    return " ".join("".join(words) if language in UNSPACED_LANGUAGES else words)
+
+
+def score(reference: str, hypothesis: str, language: str | None) -> Score:
+    wanted, found = normalise(reference, language), normalise(hypothesis, language)
+    words = jiwer.process_words(wanted, found)
+    gap = "" if language in UNSPACED_LANGUAGES else " "
+    characters = jiwer.process_characters(gap.join(wanted.split()), gap.join(found.split()))
+    marked = []
+    for chunk in words.alignments[0]:
+        said = gap.join(words.references[0][chunk.ref_start_idx : chunk.ref_end_idx])
+        heard = gap.join(words.hypotheses[0][chunk.hyp_start_idx : chunk.hyp_end_idx])
+        changed = (said and f"[-{said}-]") + (heard and f"{{+{heard}+}}")
+        marked.append(said if chunk.type == "equal" else changed)
+    return Score(_count(words), _count(characters), gap.join(marked))
+
+
+def rate(counts: Sequence[Count]) -> Rate:
+    """The interval is a seeded bootstrap over clips, since errors within one clip go together."""
+    table = np.array(counts)
+
+    def percent(rows: np.ndarray) -> float:
+        errors, total = rows.sum(axis=0)
+        return float(100 * errors / max(total, 1))
+
+    if len(counts) < 2:
+        return Rate(percent(table), None, None)
+    random = np.random.default_rng(0)
+    draws = [percent(random.choice(table, len(table))) for _ in range(RESAMPLES)]
+    return Rate(percent(table), *np.percentile(draws, [2.5, 97.5]).tolist())
+
+
+@cache
+def _normaliser(is_english: bool) -> Callable[[str], str]:
+    normaliser: Callable[[str], str] = (
+        EnglishTextNormalizer() if is_english else BasicTextNormalizer()
+    )
+    return normaliser
+
+
+def _count(output: jiwer.WordOutput | jiwer.CharacterOutput) -> Count:
+    errors = output.substitutions + output.deletions + output.insertions
+    return Count(errors, output.hits + output.substitutions + output.deletions)
