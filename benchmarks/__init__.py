@@ -1,0 +1,1 @@
+"""Speed, memory and accuracy measurements. docs/benchmarks.md has the figures."""

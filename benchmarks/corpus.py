@@ -1,0 +1,89 @@
+"""The recordings and models that the benchmarks use."""
+
+import os
+import platform
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import soundfile
+
+from asr_runtime.engine.threads import default_threads
+from asr_runtime.evaluation.clips import load_clips
+from asr_runtime.evaluation.scoring import rate, score
+from asr_runtime.tensors import SAMPLE_RATE, Floats
+
+WORK = Path(__file__).resolve().parents[1] / "build" / "benchmarks"
+
+
+class Utterance(NamedTuple):
+    name: str
+    samples: Floats
+    text: str
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / SAMPLE_RATE
+
+
+def speech_folder() -> Path:
+    if not (folder := os.environ.get("ASR_RUNTIME_TEST_SPEECH")):
+        sys.exit(
+            "Set ASR_RUNTIME_TEST_SPEECH to the folder of test speech; see docs/development.md"
+        )
+    return Path(folder)
+
+
+def model_source(model: str) -> str:
+    """Moonshine comes from the test weights where they are given, as its peer's graphs do."""
+    folder = os.environ.get("ASR_RUNTIME_TEST_MOONSHINE")
+    return str(Path(folder, "checkpoint")) if folder and model == "moonshine-tiny" else model
+
+
+def utterances(name: str) -> list[Utterance]:
+    """One of the 16 kHz sets, or `long`: the chapters joined into one recording."""
+    if name == "long":
+        return [joined(utterances("chapters"))]
+    return [
+        Utterance(clip.path.name, soundfile.read(clip.path, dtype="float32")[0], clip.reference)
+        for clip in load_clips(speech_folder() / name).clips
+    ]
+
+
+def joined(parts: Sequence[Utterance]) -> Utterance:
+    samples = np.concatenate([part.samples for part in parts])
+    return Utterance("long", samples, " ".join(part.text for part in parts))
+
+
+def word_times() -> dict[str, list[tuple[str, float, float]]]:
+    """For each clip, some of its words with their start and end."""
+    times: dict[str, list[tuple[str, float, float]]] = {}
+    for line in (speech_folder() / "word-times.tsv").read_text("utf-8").splitlines()[1:]:
+        name, word, start, end = line.split("\t")
+        times.setdefault(name, []).append((word, float(start), float(end)))
+    return times
+
+
+def bare(word: str) -> str:
+    """As the references spell it."""
+    return re.sub(r"[^\w']", "", word).upper()
+
+
+def word_error_rate(clips: Sequence[Utterance], texts: Sequence[str]) -> float:
+    pairs = zip(clips, texts, strict=True)
+    return rate([score(clip.text, text, "en").words for clip, text in pairs]).value
+
+
+def machine() -> str:
+    processor = platform.processor()
+    if Path("/proc/cpuinfo").exists():
+        details = Path("/proc/cpuinfo").read_text()
+        name = re.search(r"model name\s*: (.*)", details)
+        processor = f"{name[1] if name else processor}{', VNNI' * ('vnni' in details)}"
+    return (
+        f"{processor} ({platform.machine()}), {default_threads()} processors, "
+        f"{platform.system()}, Python {platform.python_version()}"
+    )

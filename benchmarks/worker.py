@@ -1,0 +1,117 @@
+"""Runs one contender in a process of its own, so that its memory and threads are its alone.
+
+It imports nothing but that contender, since peers have their own environments. Each line on
+standard input names an .npy file, and is answered by a line of JSON.
+"""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+Transcribe = Callable[[Any], str]
+
+
+def ours(model: str, threads: int, beam: int, **options: Any) -> Transcribe:
+    from asr_runtime import Recognizer
+
+    recognizer = Recognizer(model, threads=threads)
+    return lambda audio: recognizer.transcribe(audio, language="en", beam_size=beam, **options).text
+
+
+def faster_whisper(model: str, threads: int, beam: int, *, batched: bool = False) -> Transcribe:
+    from faster_whisper import BatchedInferencePipeline, WhisperModel
+
+    whisper = WhisperModel(model, device="cpu", compute_type="int8", cpu_threads=threads)
+    runner = BatchedInferencePipeline(whisper) if batched else whisper
+
+    def transcribe(audio: Any) -> str:
+        # It needs timestamp tokens only to move through a recording longer than its window.
+        plain = batched or len(audio) <= 30 * 16_000
+        found, _ = runner.transcribe(audio, language="en", beam_size=beam, without_timestamps=plain)
+        return "".join(segment.text for segment in found)
+
+    return transcribe
+
+
+def moonshine_makers(folder: str, threads: int, beam: int) -> Transcribe:
+    """The makers' graphs in a plain greedy loop, with their cap of 6.5 tokens a second."""
+    import onnxruntime
+    from tokenizers import Tokenizer
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    encoder, decoder = (
+        onnxruntime.InferenceSession(str(Path(folder, f"{name}.ort")), options)
+        for name in ("encoder_model", "decoder_model_merged")
+    )
+    tokenizer = Tokenizer.from_file(str(Path(folder, "tokenizer.json")))
+    declared = {port.name for session in (encoder, decoder) for port in session.get_inputs()}
+    caches = [port.name.replace("present", "past_key_values") for port in decoder.get_outputs()[1:]]
+
+    def run(session: Any, inputs: dict[str, Any]) -> Any:
+        return session.run(None, {name: inputs[name] for name in inputs.keys() & declared})
+
+    def transcribe(audio: Any) -> str:
+        mask = np.ones((1, len(audio)), np.int64)
+        states = run(encoder, {"input_values": audio[None], "attention_mask": mask})[0]
+        inputs = dict.fromkeys(caches, np.zeros((0, 8, 1, 36), np.float32))
+        inputs |= {"encoder_hidden_states": states, "encoder_attention_mask": mask}
+        tokens = [1]
+        while tokens[-1] != 2 and len(tokens) <= 6.5 * len(audio) / 16_000:
+            later = len(tokens) > 1
+            inputs |= {"input_ids": np.array([tokens[-1:]]), "use_cache_branch": np.array([later])}
+            logits, *presents = run(decoder, inputs)
+            inputs |= {
+                n: p for n, p in zip(caches, presents, strict=True) if "decoder" in n or not later
+            }
+            tokens.append(int(logits[0, -1].argmax()))
+        return str(tokenizer.decode(tokens))
+
+    return transcribe
+
+
+LOADERS: dict[str, Callable[[str, int, int], Transcribe]] = {
+    "asr-runtime": ours,
+    "asr-runtime-no-vad": partial(ours, vad=False),
+    "asr-runtime-words": partial(ours, word_timestamps=True),
+    "faster-whisper": faster_whisper,
+    "faster-whisper-batched": partial(faster_whisper, batched=True),
+    "moonshine-makers": moonshine_makers,
+}
+
+
+def peak_megabytes() -> float:
+    status = Path("/proc/self/status")
+    if status.exists():  # Unlike getrusage, this does not inherit the parent's peak.
+        return int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+    if sys.platform == "win32":
+        import psutil
+
+        return float(psutil.Process().memory_info().peak_wset / 1e6)
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+
+
+def main(name: str, model: str, threads: str, beam: str) -> None:
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # Some peers print.
+    transcribe = LOADERS[name](model, int(threads), int(beam))
+    for line in sys.stdin:
+        audio = np.load(line.strip())
+        began, cpu_began = time.perf_counter(), time.process_time()
+        text = transcribe(audio)
+        seconds, cpu_seconds = time.perf_counter() - began, time.process_time() - cpu_began
+        print(json.dumps([text, seconds, cpu_seconds, peak_megabytes()]), file=answers, flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
