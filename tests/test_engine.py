@@ -1,0 +1,179 @@
+"""One conformance suite for every adapter, and the pool under them."""
+
+import gc
+import shutil
+import subprocess
+import sys
+import tracemalloc
+
+import numpy as np
+import psutil
+import pytest
+from support import ADAPTERS, RATE, SAMPLE_WORDS, decode, needed, sentences, wer, words
+
+from asr_runtime import AsrError, Recognizer
+from asr_runtime.engine.runtime import Binding
+from asr_runtime.engine.threads import default_threads
+
+
+@pytest.fixture(params=ADAPTERS, ids="-".join)
+def model(request, load):
+    return load(*request.param)
+
+
+def start(model, samples, rows=1):
+    return model.engine.start(model.family.window(samples, exact=False), rows)
+
+
+def logits_after(model, samples, tokens):
+    with start(model, samples) as decoder:
+        return np.array([decoder.advance([[token]]).logits[0].copy() for token in tokens])
+
+
+def assert_close(actual, expected):
+    np.testing.assert_allclose(actual, expected, atol=2e-3)
+
+
+@pytest.mark.parametrize("length", [RATE, 100], ids=["usual", "fewer frames than tokens"])
+def test_several_tokens_at_once_equal_one_at_a_time(model, sample, length):
+    tokens = [model.family.start_token, *range(300, 311)]
+    expected = logits_after(model, sample[:length], tokens)
+    with start(model, sample[:length]) as decoder:
+        assert_close(decoder.advance([tokens[:2]]).logits, expected[1:2])
+        assert_close(decoder.advance([tokens[2:]], scored=7).logits, expected[-7:])
+
+
+@pytest.mark.parametrize("length", [RATE, 100], ids=["usual", "fewer frames than rows"])
+def test_rows_follow_their_parents(model, sample, length):
+    random = np.random.default_rng(1)
+    rows = [[model.family.start_token]]
+    with start(model, sample[:length], 8) as decoder:
+        decoder.advance(rows)
+        for count in (3, 8, 8, 2, 5, 5):
+            parents = random.integers(len(rows), size=count).tolist()
+            rows = [[*rows[parent], int(random.integers(300, 900))] for parent in parents]
+            decoder.reorder(parents)
+            found = decoder.advance([row[-1:] for row in rows]).logits.copy()
+        decoder.rewind(3)
+        rewound = decoder.advance([[77]]).logits[0].copy()
+    # Masked frames pad the cache, and must change nothing.
+    assert_close(found, [logits_after(model, sample[:length], row)[-1] for row in rows])
+    assert_close(rewound, logits_after(model, sample[:length], [*rows[0][:3], 77])[-1])
+
+
+def test_caches_stay_in_the_pool_across_steps_and_calls(model, sample, monkeypatch):
+    decode(model, sample, 5, exact=False)
+    slab = model.engine.pool.idle[-1]
+    addresses = {buffer.ctypes.data for buffer in slab.buffers.values()}
+    ranges = [(b.ctypes.data, b.ctypes.data + b.nbytes) for b in slab.buffers.values()]
+    bound, bind = [], Binding.bind
+
+    def spy(self, arrays):
+        bound.extend(
+            a.ctypes.data for name, a in arrays.items() if name.startswith(("past_", "present_"))
+        )
+        bind(self, arrays)
+
+    monkeypatch.setattr(Binding, "bind", spy)
+    for length, width in ((RATE, 1), (2 * RATE, 5)):
+        decode(model, sample[:length], width, exact=False)
+    assert bound
+    assert all(any(low <= address < high for low, high in ranges) for address in bound)
+    assert model.engine.pool.idle[-1] is slab
+    assert {buffer.ctypes.data for buffer in slab.buffers.values()} == addresses
+
+
+def test_reordering_allocates_no_cache(model, sample):
+    with start(model, sample, 3) as decoder:
+        decoder.advance([[model.family.start_token, *range(300, 360)]])
+        tracemalloc.start()
+        decoder.reorder([0, 0, 0])
+        decoder.reorder([2, 0, 0])
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert peak < 61 * model.family.width * 4, "less than one row of one layer's keys"
+
+
+def test_an_engine_error_reaches_the_caller_and_returns_the_lease(model, sample):
+    idle = list(model.engine.pool.idle)
+    with pytest.raises(AsrError, match="failed"), start(model, sample) as decoder:
+        assert len(model.engine.pool.idle) == len(idle) - 1
+        decoder.advance([[model.family.start_token, 10**9]])
+    assert model.engine.pool.idle == idle
+    assert words(model.vocabulary.text(decode(model, sample, exact=False).tokens)) == SAMPLE_WORDS
+
+
+def test_memory_is_flat_over_1000_calls(moonshine, sample):
+    def resident_after(calls):
+        for call in range(calls):
+            moonshine.transcribe(sample[: 8000 + call * 7 % 3000])
+        gc.collect()
+        return psutil.Process().memory_info().rss
+
+    warm = resident_after(100)
+    assert resident_after(1000) - warm < 3e6
+
+
+@pytest.mark.parametrize(("name", "adapter"), ADAPTERS)
+def test_every_length_gives_text(graphs, name, adapter):
+    recognizer = Recognizer(**graphs(name, adapter, "int8"))
+    audio, spoken = sentences(10)
+    for seconds in (9, 10, 20, 30):
+        said = " ".join(text for text, _, end in spoken if end < seconds)
+        heard = words(recognizer.transcribe(audio[: seconds * RATE], vad=False)).split()
+        assert wer([said], [" ".join(heard[: len(said.split())])]) < 8
+
+
+SATURATION_SCRIPT = """
+import sys
+import numpy as np
+from asr_runtime.model import ModelChoice
+from asr_runtime.families.whisper import frontend
+
+frontend.CAUTIOUS = frontend.Folding(2, 300)  # Few frames, because valgrind is slow.
+model = ModelChoice.parse(sys.argv[1], threads=1).load()
+with model.engine.start(model.family.window(np.load(sys.argv[2]), exact=False), 1) as decoder:
+    np.save(sys.argv[3], decoder.advance([model.family.opening("en", "transcribe")]).logits)
+"""
+
+
+def test_int8_is_as_accurate_without_vnni(graphs, sample, tmp_path):
+    """valgrind presents an AVX2 processor, whose 16-bit sums overflow on 8-bit weights."""
+    needed(shutil.which("valgrind"), "valgrind is not installed")
+    np.save(tmp_path / "audio.npy", sample[:8000])
+
+    def centred_logits(precision, *launcher):
+        folder = graphs("whisper-tiny", "cpu", precision)["model"]
+        arguments = [folder, tmp_path / "audio.npy", tmp_path / "out.npy"]
+        subprocess.run([*launcher, sys.executable, "-c", SATURATION_SCRIPT, *arguments], check=True)
+        logits = np.load(tmp_path / "out.npy")
+        return logits - logits.mean()
+
+    exact = centred_logits("float32")
+    error = centred_logits("int8", "valgrind", "--tool=none", "-q") - exact
+    print(error.std() / exact.std())
+    assert error.std() < 0.2 * exact.std()
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "expected"),
+    [
+        ("0::/", {"cpu.max": "max 100000"}, 6),
+        ("0::/", {"cpu.max": "200000 100000"}, 2),
+        ("0::/", {"cpu.max": "50000 100000"}, 1),
+        ("0::/a/b", {"a/cpu.max": "300000 100000", "a/b/cpu.max": "max 100000"}, 3),
+        (
+            "4:cpu,cpuacct:/x",
+            {"cpu/cpu.cfs_quota_us": "400000", "cpu/cpu.cfs_period_us": "100000"},
+            4,
+        ),
+        ("4:cpu,cpuacct:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 6),
+    ],
+)
+def test_threads_follow_affinity_and_quotas(tmp_path, monkeypatch, membership, files, expected):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: set(range(6)), raising=False)
+    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in {"proc/self/cgroup": membership, **files}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert default_threads(tmp_path) == expected

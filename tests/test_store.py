@@ -1,0 +1,257 @@
+"""Downloading and building, against a hub served from this process."""
+
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+import random_models
+from support import SAMPLE, SAMPLE_WORDS, assert_one_line, moonshine_folder, program, run, words
+
+from asr_runtime import AsrError, Recognizer
+from asr_runtime.store import targets
+from asr_runtime.store.builds import built_models
+
+COMMITS = {"main": "a" * 40, "v1": "b" * 40}
+
+
+class HubHandler(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        hub = self.server
+        hub.requests.append((self.command, self.path))
+        _, owner, name, _, revision, file = [*self.path.split("/", 5), "", "", "", ""][:6]
+        commit = COMMITS.get(revision, revision)
+        if owner != "acme" or (name == "private" and self.headers["Authorization"] != "Bearer key"):
+            return self.answer(401, {"X-Error-Code": "RepoNotFound"})
+        if commit not in COMMITS.values():
+            return self.answer(404, {"X-Error-Code": "RevisionNotFound"})
+        if not (hub.folder / file).is_file():
+            return self.answer(404, {"X-Error-Code": "EntryNotFound", "X-Repo-Commit": commit})
+        data = (hub.folder / file).read_bytes()
+        self.answer(
+            200, {"X-Repo-Commit": commit, "ETag": hashlib.sha1(data).hexdigest()}, len(data)
+        )
+        if self.command == "GET":
+            cut = hub.cuts_weights and file.endswith(".safetensors")
+            self.wfile.write(data[:1000] if cut else data)
+        return None
+
+    do_GET = do_HEAD
+
+    def answer(self, status, headers, length=0):
+        self.send_response(status)
+        for name, value in {**headers, "Content-Length": length}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+
+    def log_message(self, *details):
+        pass
+
+
+@pytest.fixture
+def checkpoint(tmp_path):
+    random_models.whisper(tmp_path / "checkpoint", shard_size="400KB")
+    (tmp_path / "checkpoint/pytorch_model.bin").write_bytes(b"not wanted")
+    (tmp_path / "checkpoint/README.md").write_text("---\nlicense: cc-by-4.0\n---\n")
+    return tmp_path / "checkpoint"
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("ASR_RUNTIME_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def hub(checkpoint, cache, tmp_path, monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), HubHandler) as server:
+        server.folder, server.requests, server.cuts_weights = checkpoint, [], False
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "downloads"))
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def fetch(name, **env):
+    return run("asr-runtime", "models", "fetch", name, env=env)
+
+
+def manifest(name):
+    return json.loads((built_models()[name][0] / "manifest.json").read_text())
+
+
+def test_only_the_needed_files_are_downloaded_and_only_once(hub, tmp_path):
+    assert fetch("acme/model").returncode == 0
+    downloaded = {path.rsplit("/", 1)[1] for method, path in hub.requests if method == "GET"}
+    assert downloaded >= {file.name for file in hub.folder.glob("*.safetensors")}
+    assert "pytorch_model.bin" not in downloaded
+    assert manifest("acme/model") == {
+        "version": 1,
+        "target": "cpu",
+        "precision": "int8",
+        "source": "acme/model",
+        "revision": COMMITS["main"],
+        "licence": "cc-by-4.0",
+        "languages": [],
+    }
+    hub.requests.clear()
+    shutil.rmtree(tmp_path / "downloads")
+    assert run("transcribe", SAMPLE, "-m", "acme/model", "-l", "en").returncode == 0
+    assert hub.requests == []
+
+
+def test_models_are_pinned_listed_and_removed(hub):
+    assert fetch("acme/model@v1").returncode == 0
+    assert manifest("acme/model@v1")["revision"] == COMMITS["v1"]
+    rows = {line.split()[0]: line for line in run("asr-runtime", "models").stdout.splitlines()}
+    assert "int8" in rows["acme/model@v1"]
+    assert rows["moonshine-tiny-uk"].split()[1:] == [
+        "27",
+        "M",
+        "uk",
+        "Moonshine",
+        "Community",
+        "License",
+        "no",
+    ]
+    assert run("asr-runtime", "models", "remove", "acme/model@v1").returncode == 0
+    assert built_models() == {}
+    assert_one_line(fetch("acme/model@v9"), 1, "no such revision")
+
+
+def test_a_private_model_needs_its_token(hub):
+    assert_one_line(fetch("acme/private"), 1, "HF_TOKEN")
+    assert fetch("acme/private", HF_TOKEN="key").returncode == 0
+
+
+def test_offline_works_from_downloads_and_otherwise_says_what_to_do(hub, cache):
+    assert_one_line(fetch("acme/model", HF_HUB_OFFLINE=1), 1, "HF_HUB_OFFLINE")
+    assert fetch("acme/model").returncode == 0
+    shutil.rmtree(cache)
+    hub.requests.clear()
+    assert fetch("acme/model", HF_HUB_OFFLINE=1).returncode == 0
+    assert hub.requests == []
+
+
+def test_no_network_on_first_use(hub):
+    hub.shutdown()
+    hub.server_close()
+    assert_one_line(run("transcribe", SAMPLE, "-m", "acme/model"), 1, "check the connection")
+
+
+def test_a_download_cut_short_recovers(hub):
+    hub.cuts_weights = True
+    assert_one_line(fetch("acme/model"), 1, "try again")
+    hub.cuts_weights = False
+    assert fetch("acme/model").returncode == 0
+
+
+def test_a_damaged_download_is_fetched_again(hub, cache, tmp_path):
+    assert fetch("acme/model").returncode == 0
+    shutil.rmtree(cache)
+    next((tmp_path / "downloads").rglob("*.safetensors")).write_bytes(b"half a file")
+    assert fetch("acme/model").returncode == 0
+
+
+def test_an_unsupported_architecture_is_refused_before_its_weights_come(hub):
+    (hub.folder / "config.json").write_text('{"model_type": "wav2vec2"}')
+    assert_one_line(fetch("acme/model"), 1, "wav2vec2", "whisper or moonshine")
+    assert not any("safetensors" in path for _, path in hub.requests)
+
+
+def test_moonshine_comes_from_the_hub_with_its_declared_language(hub, tmp_path):
+    hub.folder = shutil.copytree(moonshine_folder("checkpoint"), tmp_path / "moonshine")
+    (hub.folder / "README.md").write_text("---\nlanguage:\n- en\n---\n")
+    result = json.loads(run("transcribe", SAMPLE, "-m", "acme/model", "-f", "json").stdout)
+    assert (words(result["text"]), result["language"]) == (SAMPLE_WORDS, "en")
+
+
+def test_two_processes_build_once(cache, checkpoint):
+    command = [program("asr-runtime"), "models", "fetch", checkpoint]
+    processes = [subprocess.Popen(command, stderr=subprocess.PIPE, text=True) for _ in range(2)]
+    messages = "".join(process.communicate()[1] for process in processes)
+    assert [process.returncode for process in processes] == [0, 0]
+    assert messages.count("Preparing") == 1
+
+
+def test_a_killed_build_recovers(cache):
+    process = subprocess.Popen([program("asr-runtime"), "models", "fetch", "whisper-tiny"])
+    while not list(cache.glob("models/*/.*.building/*.data")):
+        assert process.poll() is None
+        time.sleep(0.01)
+    process.kill()
+    process.wait()
+    assert built_models() == {}
+    assert words(run("transcribe", SAMPLE, "-m", "whisper-tiny").stdout) == SAMPLE_WORDS
+    assert not list(cache.glob("models/*/.*.building"))
+
+
+def overwrite_keeping_date(path):
+    status = path.stat()
+    path.write_bytes(b"\xff" * status.st_size)
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
+@pytest.mark.parametrize(
+    ("file", "damage"),
+    [
+        ("decoder_step.onnx", lambda path: path.unlink()),
+        ("encoder.onnx.data", lambda path: path.write_bytes(path.read_bytes()[:100])),
+        ("encoder.onnx.data", lambda path: path.write_bytes(path.read_bytes()[::-1])),
+        ("receipt.json", lambda path: path.write_text("[]")),
+        ("tokenizer.json", overwrite_keeping_date),
+        ("encoder.onnx", overwrite_keeping_date),
+    ],
+)
+def test_a_damaged_cache_is_rebuilt(cache, checkpoint, file, damage):
+    Recognizer(checkpoint).close()
+    (folder,) = built_models()[str(checkpoint)]
+    contents = {p: p.read_bytes() for p in folder.iterdir() if p.name != "receipt.json"}
+    damage(folder / file)
+    Recognizer(checkpoint)
+    assert {path: path.read_bytes() for path in contents} == contents
+    assert "files" in json.loads((folder / "receipt.json").read_text())
+
+
+def test_a_changed_checkpoint_is_built_again(cache, checkpoint):
+    assert Recognizer(checkpoint).transcribe([]).language is None
+    random_models.whisper(checkpoint, multilingual=False)
+    assert Recognizer(checkpoint).transcribe([]).language == "en"
+
+
+def test_an_unwritable_cache_names_the_way_out(checkpoint, monkeypatch):
+    monkeypatch.setenv("ASR_RUNTIME_CACHE", str(checkpoint / "config.json"))
+    with pytest.raises(AsrError, match="ASR_RUNTIME_CACHE"):
+        Recognizer(checkpoint)
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "message"),
+    [
+        ("tokenizer.json", None, "has no tokenizer.json"),
+        ("config.json", "{", "config.json is damaged"),
+        ("config.json", '{"model_type": "whisper"}', "lacks a setting"),
+        ("model.safetensors", "version https://git-lfs.github.com/spec/v1", "git lfs pull"),
+        ("model.safetensors", "nonsense", "model.safetensors is damaged"),
+    ],
+)
+def test_a_broken_checkpoint_is_explained(cache, checkpoint, file, content, message):
+    (checkpoint / file).write_text(content) if content else (checkpoint / file).unlink()
+    with pytest.raises(AsrError, match=message):
+        Recognizer(checkpoint)
+
+
+def test_portable_graphs_are_the_fallback(cache, sample, monkeypatch):
+    assert targets.runs_cpu_target.__wrapped__()
+    shutil.rmtree(cache)
+    real = targets._build()
+    monkeypatch.setattr(targets, "_build", lambda: real.replace(b"GroupQuery", b"NeverKnown"))
+    monkeypatch.setattr("asr_runtime.model.runs_cpu_target", targets.runs_cpu_target.__wrapped__)
+    assert words(Recognizer("whisper-tiny").transcribe(sample)) == SAMPLE_WORDS
+    assert manifest("whisper-tiny")["target"] == "portable"
