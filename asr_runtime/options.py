@@ -15,6 +15,7 @@ TASKS = ("transcribe", "translate")
 PRECISIONS = ("auto", "int8", "float32")
 DEVICES = ("cpu",)
 WIDEST_BEAM = 64
+DEFAULT_PAUSE = 0.5  # Seconds of silence that end a live utterance.
 
 
 class OptionKeywords(TypedDict, total=False):

@@ -14,8 +14,12 @@ import numpy as np
 from asr_runtime.audio.inputs import Audio
 from asr_runtime.audio.limits import HIGHEST_RATE, LOWEST_RATE
 from asr_runtime.errors import AsrError, OptionError
+from asr_runtime.live.devices import find_device
+from asr_runtime.live.listener import Listener
+from asr_runtime.live.microphone import Microphone
+from asr_runtime.live.stream import Stream
 from asr_runtime.model import Model, ModelChoice
-from asr_runtime.options import OptionKeywords, Options, check_choice, check_number
+from asr_runtime.options import DEFAULT_PAUSE, OptionKeywords, Options, check_choice, check_number
 from asr_runtime.pipeline.flow import Flow, Progress, Update
 from asr_runtime.pipeline.plan import Plan
 from asr_runtime.store.catalogue import DEFAULT_MODEL
@@ -110,6 +114,34 @@ class Recognizer:
         if is_one or is_samples or not isinstance(audios, Iterable):
             raise OptionError("transcribe_many takes several inputs; for one, use transcribe")
         return _transcripts(self._updates(audios, keywords), raising=on_error == "raise")
+
+    def stream(
+        self,
+        *,
+        sample_rate: float = SAMPLE_RATE,
+        pause: float | None = DEFAULT_PAUSE,
+        **keywords: Unpack[OptionKeywords],
+    ) -> Stream:
+        """Live audio from anywhere: `feed` it blocks, and get Partials and Segments back.
+
+        A silence of `pause` seconds ends an utterance; with None, only `finish` does.
+        The other keywords are those of `transcribe` that say how to decode.
+        """
+        return Stream(self._plan(keywords), sample_rate, pause)
+
+    def listen(
+        self,
+        input_device: int | str | None = None,
+        *,
+        pause: float | None = DEFAULT_PAUSE,
+        **keywords: Unpack[OptionKeywords],
+    ) -> Listener:
+        """Start a microphone, chosen by name or number. Use the result in a `with` block."""
+        fields: dict[str, Any] = {**keywords}
+        fields.pop("sample_rate", None)  # A keyword of stream(), but a device has its own.
+        plan, device = self._plan(fields), find_device(input_device)
+        stream = Stream(plan, device.sample_rate, pause)
+        return Listener(Microphone(device), stream)
 
     def close(self) -> None:
         """Let go of the model. Calls that are running finish first."""

@@ -68,6 +68,11 @@ def group_words(pieces: list[str]) -> list[range]:
     return [range(*pair) for pair in zip(starts, [*starts[1:], len(pieces)], strict=True)]
 
 
+def letters(text: str) -> str:
+    """Without case, spaces or punctuation, for comparing what was said."""
+    return re.sub(r"\W+", "", text.casefold())
+
+
 def is_spoken(text: str) -> bool:
     return any(letter.isalnum() for letter in text)
 

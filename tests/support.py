@@ -1,6 +1,7 @@
 """Test data and small helpers."""
 
 import os
+import signal
 import subprocess
 import sys
 from functools import cache
@@ -32,6 +33,7 @@ SENTENCES = [
     "Nobody expected the meeting to finish so early.",
     "He carried a heavy box of books up the stairs.",
 ]
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals, limits or a terminal")
 ADAPTERS = [
     ("whisper-tiny", "cpu"),
     ("whisper-tiny", "portable"),
@@ -127,7 +129,7 @@ def wer(references, hypotheses, language="en"):
 def decode(model, samples, width=1, *, exact=True):
     """One search, without voice detection or guards."""
     opening = model.family.opening("en", "transcribe")
-    rules = Plan(model, Options()).rules(len(samples) / RATE, len(opening))
+    rules = Plan(model, Options()).rules(len(samples) / RATE)
     with model.engine.start(model.family.window(samples, exact=exact), width) as decoder:
         return search(decoder, opening, rules, width, lambda: None)
 
@@ -167,6 +169,25 @@ def run(*command, env=None, input=b"", **settings):
         s.decode().replace("\r\n", "\n") for s in (done.stdout, done.stderr)
     )
     return done
+
+
+def start(*command, **settings):
+    """In the background, with Ctrl-C enabled even where the test runner has it ignored."""
+    return subprocess.Popen(
+        [program(command[0]), *command[1:]],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        **settings,
+    )
+
+
+def read_until(process, wanted):
+    shown = b""
+    while wanted not in shown:
+        shown += (more := process.stdout.read1())
+        assert more, process.stderr.read()
+    return shown
 
 
 def assert_one_line(done, status, *phrases):

@@ -16,10 +16,13 @@ from support import (
     SENTENCES,
     assert_one_line,
     encode,
+    posix_only,
     program,
+    read_until,
     run,
     say,
     sentences,
+    start,
     words,
 )
 
@@ -27,7 +30,6 @@ from asr_runtime import Transcript
 from asr_runtime.cli.inputs import find_inputs
 
 FAST = ("-m", "whisper-tiny", "-l", "en")
-posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals, limits or a terminal")
 
 
 @pytest.fixture(autouse=True)
@@ -161,12 +163,9 @@ def test_jsonl_names_each_file():
 
 @posix_only
 def test_ctrl_c_keeps_finished_files_and_the_text_so_far(lecture):
-    command = [program("transcribe"), SAMPLE, lecture, "-o", "out", "-f", "txt,json", *FAST]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        shown = b""
-        while b"office" not in shown:
-            shown += (more := process.stdout.read1())
-            assert more
+    command = ["transcribe", SAMPLE, lecture, "-o", "out", "-f", "txt,json", *FAST]
+    with start(*command) as process:
+        read_until(process, b"office")
         process.send_signal(signal.SIGINT)
         messages = process.communicate()[1].decode()
     assert process.returncode == 130
@@ -182,14 +181,13 @@ def test_ctrl_c_keeps_finished_files_and_the_text_so_far(lecture):
     assert "unfinished" in kept.warnings[-1]
 
     shutil.copy(SAMPLE, lecture)
-    assert "1 transcribed, 1 skipped" in run("transcribe", *command[1:]).stderr
+    assert "1 transcribed, 1 skipped" in run(*command).stderr
     assert files_in("out") == ["lecture.json", "lecture.txt", "sample.json", "sample.txt"]
 
 
 @posix_only
 def test_a_reader_that_leaves_ends_the_run_quietly(lecture):
-    command = [program("transcribe"), lecture, *FAST]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    with start("transcribe", lecture, *FAST) as process:
         process.stdout.read(10)
         process.stdout.close()
         assert process.stderr.read() == b""

@@ -106,7 +106,7 @@ def test_an_engine_error_reaches_the_caller_and_returns_the_lease(model, sample)
 def test_memory_is_flat_over_1000_calls(moonshine, sample):
     def resident_after(calls):
         for call in range(calls):
-            moonshine.transcribe(sample[: 8000 + call * 7 % 3000])
+            moonshine.transcribe(sample[1000 : 5000 + call * 7 % 1500], vad=call % 2)
         gc.collect()
         return psutil.Process().memory_info().rss
 
@@ -128,31 +128,32 @@ SATURATION_SCRIPT = """
 import sys
 import numpy as np
 from asr_runtime.model import ModelChoice
-from asr_runtime.families.whisper import frontend
 
-frontend.CAUTIOUS = frontend.Folding(2, 300)  # Few frames, because valgrind is slow.
 model = ModelChoice.parse(sys.argv[1], threads=1).load()
-with model.engine.start(model.family.window(np.load(sys.argv[2]), exact=False), 1) as decoder:
-    np.save(sys.argv[3], decoder.advance([model.family.opening("en", "transcribe")]).logits)
+window = model.family.window(np.load(sys.argv[2]), exact=True)
+with model.engine.start(window, 1) as decoder:
+    tokens = [model.family.start_token, *model.vocabulary.tokens("The quick brown fox")]
+    guesses = decoder.advance([tokens], scored=len(tokens)).logits.argmax(axis=1)
+np.savez(sys.argv[3], guesses=guesses, audio=model.engine.graphs.encoder.run(window.inputs)[0])
 """
 
 
 def test_int8_is_as_accurate_without_vnni(graphs, sample, tmp_path):
     """valgrind presents an AVX2 processor, whose 16-bit sums overflow on 8-bit weights."""
     needed(shutil.which("valgrind"), "valgrind is not installed")
-    np.save(tmp_path / "audio.npy", sample[:8000])
+    np.save(tmp_path / "audio.npy", sample[: 2 * RATE])
 
-    def centred_logits(precision, *launcher):
-        folder = graphs("whisper-tiny", "cpu", precision)["model"]
-        arguments = [folder, tmp_path / "audio.npy", tmp_path / "out.npy"]
+    def results(precision, *launcher):
+        folder = graphs("moonshine", "cpu", precision)["model"]
+        arguments = [folder, tmp_path / "audio.npy", tmp_path / "out.npz"]
         subprocess.run([*launcher, sys.executable, "-c", SATURATION_SCRIPT, *arguments], check=True)
-        logits = np.load(tmp_path / "out.npy")
-        return logits - logits.mean()
+        with np.load(tmp_path / "out.npz") as saved:
+            return saved["guesses"].tolist(), saved["audio"]
 
-    exact = centred_logits("float32")
-    error = centred_logits("int8", "valgrind", "--tool=none", "-q") - exact
-    print(error.std() / exact.std())
-    assert error.std() < 0.2 * exact.std()
+    guesses, exact = results("float32")
+    rounded_guesses, rounded = results("int8", "valgrind", "--tool=none", "-q")
+    assert rounded_guesses == guesses
+    assert (rounded - exact).std() < 0.053 * exact.std()  # 0.042 in 7 bits; 0.065 in 8.
 
 
 @pytest.mark.parametrize(

@@ -13,16 +13,14 @@ QUOTED = '"""Well,"" said Zoë; go on"'
 ROW = json.dumps({"audio_filepath": "audio/a 1.wav", "text": TEXT, "lang": "en"})
 MANIFESTS = {
     "unquoted tsv": f"file\tlanguage\ttext\naudio/a 1.wav\ten\t{TEXT}\n".encode(),
-    "excel's unicode text": f"File\tLang\tText\r\naudio\\a 1.wav\tEnglish\t{QUOTED}\r\n".encode(
-        "utf-16"
-    ),
+    "utf-16": f"File\tLang\tText\r\naudio\\a 1.wav\tEnglish\t{QUOTED}\r\n".encode("utf-16"),
     "csv with a mark": f"path,sentence,locale\r\naudio/a 1.wav,{QUOTED},en-US\r\n".encode(
         "utf-8-sig"
     ),
     "semicolons": f"sep=;\nFile name;Transcript;Lang;\naudio/a 1.wav;{QUOTED};EN;\n;;;\n".encode(
         "cp1252"
     ),
-    "title and spaces": f"My set\n\n file , text , language\n\n audio/a 1.wav , {QUOTED}, en".encode(),
+    "a title": f"My set\n\n file , text , language\n\n audio/a 1.wav , {QUOTED}, en".encode(),
     "json lines": f"\n{ROW}\r\n\r\n".encode("utf-8-sig"),
     "a json list": json.dumps([json.loads(ROW)], indent=2).encode(),
 }
@@ -71,7 +69,7 @@ def test_scores_use_the_standard_normalisers():
     assert score("今日は 晴れ。", "今日は雨", "ja") == (
         Count(2, 5),
         Count(2, 5),
-        "今日は[-晴れ-]{+雨+}",
+        "今日は[-晴-]{+雨+}[-れ-]",
     )
     assert score("", "invented", "de").words == (1, 0)
 

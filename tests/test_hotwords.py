@@ -13,8 +13,8 @@ from asr_runtime.decoding.search import Beam
 from asr_runtime.engine.protocol import Step
 from asr_runtime.textfiles import read_text, split_terms
 
-NAME = "Marlow"
-SPOKEN = "We met Marlowe at the station."
+NAME = "Kathryn"
+SPOKEN = "We met Katherine at the station."
 
 
 def decoys(count):
@@ -57,7 +57,13 @@ def test_greedy_search_takes_back_a_match_that_breaks_off(chance_to_go_on, expec
     end.completes_term = True
     nothing = np.array([], int)
     rules = Rules(
-        end_token=0, limit=9, suppressed=nothing, suppressed_at_start=nothing, hotwords=root
+        end_token=0,
+        limit=9,
+        capacity=9,
+        joins_word=lambda token: False,
+        suppressed=nothing,
+        suppressed_at_start=nothing,
+        hotwords=root,
     )
     beam = Beam(rules, 1)
     while not beam.done:

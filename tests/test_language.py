@@ -70,7 +70,7 @@ def test_the_tracker(spans, expected):
     tracker, decided = LanguageTracker(), []
     for language, seconds, chance in map(str.split, spans.split(",")):
         samples, voiced = np.zeros(int(seconds) * 16_000), np.ones(int(seconds) * 32, bool)
-        span = Span(offset=0, samples=samples, voiced=voiced, ends_utterance=True)
+        span = Span(offset=0, samples=samples, voiced=voiced, clear=voiced, ends_utterance=True)
         decided += tracker.add(Heard(span, language, {language: float(chance)}, []))
     assert [language for _, language in decided + tracker.finish()] == expected.split()
 

@@ -100,7 +100,7 @@ def test_cues_break_at_punctuation_in_balanced_lines():
         "and the chairman asked Mr. Smith to explain what had gone wrong."
     )
     assert [content for _, _, content in cues(spoken((3599, 3608, text)))] == [
-        "When the committee met again in\nthe spring, nobody had read the report,",
+        "When the committee met again\nin the spring, nobody had read the report,",
         "and the chairman asked Mr. Smith\nto explain what had gone wrong.",
     ]
 

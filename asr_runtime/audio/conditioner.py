@@ -74,5 +74,5 @@ def mix_down(samples: Floats) -> Floats:
     opposed = (centred * loudest).sum(axis=2) < OPPOSED * sizes * sizes.max(axis=0)
     # Judged against the first channel, so that the sign holds when another becomes the loudest.
     turned = (opposed != opposed[0])[..., None]
-    mono: Floats = np.where(turned, frames - 2 * centred, frames).mean(axis=0).ravel()
+    mono: Floats = np.where(turned, -frames, frames).mean(axis=0).ravel()
     return mono[:length]

@@ -12,7 +12,7 @@ import numpy as np
 
 from asr_runtime.audio.arrays import as_floats, type_scale
 from asr_runtime.audio.limits import check_format
-from asr_runtime.audio.source import BLOCK_SECONDS, TRUNCATED, Block, Source, Warn
+from asr_runtime.audio.source import BLOCK_SECONDS, DAMAGED, TRUNCATED, Block, Source, Warn
 from asr_runtime.audio.streams import FromHere, Spool
 from asr_runtime.errors import AudioError
 from asr_runtime.tensors import Floats
@@ -104,7 +104,7 @@ class _Track:
         if done and done < self._promised_seconds() - MISSING_SECONDS:
             self._warn(TRUNCATED.format(done))
         elif done and self.damaged:
-            self._warn("parts of the file are damaged or missing and were skipped")
+            self._warn(DAMAGED)
 
     def _frames(self) -> Iterator[av.AudioFrame]:
         failures = 0

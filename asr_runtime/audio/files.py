@@ -11,14 +11,12 @@ from typing import IO
 import numpy as np
 import soundfile
 
-from asr_runtime.audio import wav
+from asr_runtime.audio import ogg, wav
 from asr_runtime.audio.limits import check_format
-from asr_runtime.audio.source import BLOCK_SECONDS, TRUNCATED, Block, Source, Warn
+from asr_runtime.audio.source import BLOCK_SECONDS, DAMAGED, TRUNCATED, Block, Source, Warn
 from asr_runtime.audio.streams import FromHere, Spool
 from asr_runtime.errors import AudioError, reason
 
-# libsndfile stops at an MP3's estimated length and at the end of an Ogg file's first chain.
-BETTER_IN_FFMPEG = ("MP3", "OGG")
 UNKNOWN_LENGTH = 2**62
 # How libsndfile's log reports a chunk that is longer than the file, and an Ogg file with no end.
 CUT_SHORT = re.compile(r"(?:SSND|Data Size) *: \d+ \(should be|lacks an end-of-stream")
@@ -66,7 +64,9 @@ def _open_seekable(file: FromHere, resources: ExitStack, warn: Warn) -> Source:
     check_format(sound.samplerate, sound.channels)
     seconds = sound.frames / sound.samplerate if 0 <= sound.frames < UNKNOWN_LENGTH else None
     source = Source(_read(sound, file, resources, warn), seconds)
-    if sound.format in BETTER_IN_FFMPEG or seconds is None:
+    if sound.format == "OGG" and len(links := ogg.links(file)) > 1:
+        return Source(_one_after_another(links, warn), None)
+    if sound.format == "MP3" or seconds is None:  # libsndfile stops at an estimated length.
         with suppress(AudioError):
             source = _open_with_ffmpeg(file, resources, warn)
     cut_short = length is wav.Length.OVERSTATED or CUT_SHORT.search(sound.extra_info)
@@ -101,6 +101,15 @@ def _read(
     file.raise_any_failure()
     if done < sound.frames < UNKNOWN_LENGTH:
         warn(TRUNCATED.format(done / sound.samplerate))
+
+
+def _one_after_another(files: list[FromHere], warn: Warn) -> Iterator[Block]:
+    for file in files:
+        with ExitStack() as resources:
+            try:
+                yield from _open_seekable(file, resources, warn).blocks
+            except AudioError:
+                warn(DAMAGED)
 
 
 def _after(seconds: float, source: Source) -> Iterator[Block]:

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeAlias
 from asr_runtime.tensors import Floats
 
 BLOCK_SECONDS = 2.0  # Long enough to spread the cost of each call, short enough to react quickly.
+DAMAGED = "parts of the file are damaged or missing and were skipped"
 TRUNCATED = "the file is cut short; only its first {:.1f} s could be read"
 
 Warn: TypeAlias = Callable[[str], None]

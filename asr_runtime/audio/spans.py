@@ -12,12 +12,12 @@ from asr_runtime.tensors import SAMPLE_RATE, Flags, Floats, Ints
 # Speech begins at the first probability and lasts until it falls below the second.
 SPEECH_BEGINS = 0.5
 SPEECH_ENDS = 0.35
+CLEAR_SPEECH = 0.9  # Most frames of real speech are above this, and few of music or a sneeze.
 # In frames. Soft first and last sounds lie outside what the detector marks, and the models
 # make more errors on speech that starts abruptly.
 LEAD = 18
-TAIL = 8
+SILENT_PEAK = 2.0**-23  # One step of 24-bit audio.
 FEWEST_VOICED = 3  # Anything shorter is a click.
-SHORTEST_REST = 45  # A forced cut leaves at least this much for the next span.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +25,7 @@ class Span:
     offset: int  # Of its first sample in the recording.
     samples: Floats
     voiced: Flags  # For each frame.
+    clear: Flags
     ends_utterance: bool
 
     @property
@@ -43,12 +44,26 @@ class Span:
     def speech_seconds(self) -> float:
         return min(int(self.voiced.sum()) * FRAME_SECONDS, self.seconds)
 
+    @property
+    def clear_seconds(self) -> float:
+        return int(self.clear.sum()) * FRAME_SECONDS
+
+    @property
+    def speech_start(self) -> float:
+        lead = int(self.voiced.argmax()) if len(self.voiced) else 0
+        return (self.offset + lead * FRAME) / SAMPLE_RATE
+
+    @property
+    def is_silent(self) -> bool:
+        return not len(self.samples) or float(np.ptp(self.samples)) < SILENT_PEAK
+
     def part(self, first: int, last: int) -> Span:
         """Frames first to last, the last excluded."""
         return Span(
             offset=self.offset + first * FRAME,
             samples=self.samples[first * FRAME : last * FRAME],
             voiced=self.voiced[first:last],
+            clear=self.clear[first:last],
             ends_utterance=self.ends_utterance and last >= len(self.voiced),
         )
 
@@ -78,12 +93,16 @@ class SpanCutter:
     `lengths`, in seconds.
     """
 
+    tail = 8  # Frames kept after the speech.
+    shortest_rest = 45  # Frames that a forced cut leaves for the next span.
+
     def __init__(self, lengths: tuple[float, float], pause: float | None) -> None:
         self._shortest, self._longest = (int(seconds / FRAME_SECONDS) for seconds in lengths)
         self._pause = None if pause is None else max(round(pause / FRAME_SECONDS), 1)
         self.offset = 0  # Of the first sample still held.
         self._samples: Floats = np.empty(0, np.float32)
         self._voiced: list[bool] = []  # Of the frames seen since the offset.
+        self._clear: list[bool] = []
         self._speech_end = 0  # The frame after the last voiced one; 0 before there is any.
 
     @property
@@ -105,9 +124,13 @@ class SpanCutter:
     def _step(self, probability: float) -> Span | None:
         speaking = bool(self._voiced) and self._voiced[-1]
         self._voiced.append(probability >= (SPEECH_ENDS if speaking else SPEECH_BEGINS))
-        seen = len(self._voiced)
+        self._clear.append(probability >= CLEAR_SPEECH)
         if self._voiced[-1]:
-            self._speech_end = seen
+            self._speech_end = len(self._voiced)
+        return self._after_frame()
+
+    def _after_frame(self) -> Span | None:
+        seen = len(self._voiced)
         if not self._speech_end:
             self._drop(max(seen - LEAD, 0))
         elif seen - self._speech_end == self._pause:
@@ -117,7 +140,7 @@ class SpanCutter:
         return None
 
     def _close(self) -> Span | None:
-        end = min(self._speech_end + TAIL, len(self._voiced))
+        end = min(self._speech_end + self.tail, len(self._voiced))
         span = self._held().part(0, end)
         self._drop(end)
         if span.voiced.sum() < FEWEST_VOICED:
@@ -126,10 +149,10 @@ class SpanCutter:
 
     def _cut(self) -> Span:
         held = self._held()
-        cut = held.best_cut(self._shortest, self._longest - SHORTEST_REST)
+        cut = held.best_cut(self._shortest, self._longest - self.shortest_rest)
         before, after = np.flatnonzero(held.voiced[:cut]), np.flatnonzero(held.voiced[cut:])
         resumes = cut + int(after[0]) if len(after) else len(held.voiced)
-        end = min(int(before[-1]) + 1 + TAIL, resumes)
+        end = min(int(before[-1]) + 1 + self.tail, resumes)
         # Where the pause is too short for both margins, they meet at its quietest point.
         start = resumes - LEAD
         if start < end:
@@ -139,13 +162,15 @@ class SpanCutter:
 
     def _held(self) -> Span:
         samples = self._samples[: len(self._voiced) * FRAME]
-        voiced = np.array(self._voiced, bool)
-        return Span(offset=self.offset, samples=samples, voiced=voiced, ends_utterance=False)
+        voiced, clear = np.array(self._voiced, bool), np.array(self._clear, bool)
+        return Span(
+            offset=self.offset, samples=samples, voiced=voiced, clear=clear, ends_utterance=False
+        )
 
     def _drop(self, frames: int) -> None:
         self.offset += min(frames * FRAME, len(self._samples))
         self._samples = self._samples[frames * FRAME :]
-        del self._voiced[:frames]
+        del self._voiced[:frames], self._clear[:frames]
         self._speech_end = max(self._speech_end - frames, 0)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import io
 import re
 import shutil
@@ -28,17 +29,17 @@ class FromHere:
         self._position = 0
         self._failures: list[OSError] = []
 
-    def anew(self) -> FromHere:
-        self._file.seek(self._origin)
-        reader = FromHere(self._file)
-        reader._failures = self._failures
+    def anew(self, start: int = 0, end: int | None = None) -> FromHere:
+        reader = copy.copy(self)
+        reader._origin, reader._position = self._origin + start, 0
+        reader.size = (self.size if end is None else end) - start
         return reader
 
     def bytes_at(self, offset: int, count: int) -> bytes:
         if offset >= self.size:
             return b""
         self._file.seek(self._origin + offset)
-        return self._file.read(count)
+        return self._file.read(min(count, self.size - offset))
 
     def read(self, count: int) -> bytes:
         try:

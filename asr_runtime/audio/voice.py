@@ -40,7 +40,9 @@ def _build() -> bytes:
 class VoiceDetector:
     """Follows one recording."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, frame_by_frame: bool = False) -> None:
+        """Rounding depends on how many frames run at once, unless they all run by themselves."""
+        self._frame_by_frame = frame_by_frame
         self._silero = load_silero()
         self._state = {name: np.zeros(STATE_SHAPE, np.float32) for name in ("hidden", "cell")}
         self._context: Floats = np.zeros(CONTEXT, np.float32)
@@ -63,6 +65,10 @@ class VoiceDetector:
         wanted = np.clip(recent, USUAL_LEVEL, 1)
         windows *= np.minimum(wanted / np.maximum(recent, 1e-9), MOST_GAIN)[:, None]
 
+        batches = windows[:, None] if self._frame_by_frame else [windows]
+        return np.concatenate([self._run(batch) for batch in batches])
+
+    def _run(self, windows: Floats) -> Floats:
         speech, *state = self._silero.run({"windows": windows, **self._state})
         self._state = dict(zip(self._state, state, strict=True))
         return speech

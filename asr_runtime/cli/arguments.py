@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import argparse
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from asr_runtime.errors import OptionError
 from asr_runtime.options import DEVICES, PRECISIONS, TASKS, Options
 from asr_runtime.textfiles import read_text, split_terms
+from asr_runtime.writers import SUBTITLE_FORMATS
 
 if TYPE_CHECKING:
-    from asr_runtime.model import ModelChoice
+    from asr_runtime.model import Model, ModelChoice
+    from asr_runtime.pipeline.plan import Plan
 
 MODEL_HELP = "a name from `asr-runtime models`, a Hugging Face id or a folder"
 LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".lst", ".list")
@@ -52,7 +55,7 @@ def model_choice(flags: argparse.Namespace, model: str) -> ModelChoice:
     return ModelChoice.parse(model, flags.precision, flags.device, flags.threads, flags.checkpoint)
 
 
-def decoding_options(flags: argparse.Namespace, *, word_timestamps: bool = False) -> Options:
+def decoding_options(flags: argparse.Namespace) -> Options:
     return Options.parse(
         {
             "language": flags.language,
@@ -60,11 +63,18 @@ def decoding_options(flags: argparse.Namespace, *, word_timestamps: bool = False
             "beam_size": flags.beam_size,
             "prompt": flags.prompt,
             "hotwords": [term for given in flags.hotwords for term in _hotwords(given)],
-            "word_timestamps": word_timestamps,
             "vad": not flags.no_vad,
             "exact_window": flags.exact_window,
         }
     )
+
+
+def plan_for_output(flags: argparse.Namespace, model: Model, options: Options) -> Plan:
+    """Subtitles are cut at words, so they turn word times on where the graphs give them."""
+    from asr_runtime.pipeline.plan import Plan
+
+    for_subtitles = model.engine.aligns and any(name in SUBTITLE_FORMATS for name in flags.format)
+    return Plan(model, replace(options, word_timestamps=flags.word_timestamps or for_subtitles))
 
 
 def _hotwords(given: str) -> list[str]:

@@ -18,23 +18,19 @@ from asr_runtime.errors import AsrError, OptionError
 from asr_runtime.pipeline.flow import Flow, Update
 from asr_runtime.pipeline.plan import Plan
 from asr_runtime.pipeline.recording import Recording
-from asr_runtime.writers import SUBTITLE_FORMATS
 
 STREAMED_FORMATS = ("txt", "jsonl")  # Several inputs can follow each other in these.
 
 
 def transcribe_files(flags: argparse.Namespace) -> int:
-    options = arguments.decoding_options(flags, word_timestamps=flags.word_timestamps)
+    options = arguments.decoding_options(flags)
     choice = arguments.model_choice(flags, flags.model)
     inputs = [_checked(item) for item in find_inputs(flags.audio)]
     if len(inputs) > 1 and not flags.output_dir and flags.format[0] not in STREAMED_FORMATS:
         raise OptionError(f"several inputs in {flags.format[0]} need a folder: add -o FOLDER")
     batch = Batch(flags, inputs)
     if batch.waiting:
-        model = choice.load()
-        if model.engine.aligns and {*flags.format} & {*SUBTITLE_FORMATS}:
-            options = dataclasses.replace(options, word_timestamps=True)
-        batch.run(Plan(model, options))
+        batch.run(arguments.plan_for_output(flags, choice.load(), options))
     return batch.summarise()
 
 

@@ -7,6 +7,7 @@ import secrets
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, count
 from pathlib import Path
 
 from asr_runtime.errors import AsrError, OptionError, reason
@@ -43,6 +44,11 @@ class OutputFolder:
         return {
             name: path for name, path in paths.items() if self.overwrite or not os.path.isfile(path)
         }
+
+    def unused(self, stem: Path) -> Path:
+        """That name, or the first numbered one that no file has yet."""
+        names = chain([stem], (Path(f"{stem}-{number}") for number in count(2)))
+        return next(name for name in names if len(self.missing(name)) == len(self.formats))
 
     def write(
         self, stem: Path, transcript: Transcript, source: str | None, *, finished: bool

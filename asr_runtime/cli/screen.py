@@ -6,7 +6,7 @@ import sys
 import time
 from typing import TYPE_CHECKING, Self
 
-from asr_runtime.cli.shell import discard_output, say
+from asr_runtime.cli.shell import say, write_output
 from asr_runtime.transcript import Segment, Transcript
 from asr_runtime.writers import render
 from asr_runtime.writers.cues import Limits
@@ -75,13 +75,8 @@ class Screen:
     def _write(self, text: str) -> None:
         if self._bar and sys.stdout.isatty():
             self._bar.console.out(text, end="", highlight=False)
-            return
-        try:
-            print(text, end="", flush=True)
-        except BrokenPipeError:
-            if self._is_only_output:
-                raise
-            discard_output()  # The files are still wanted.
+        else:
+            write_output(text, is_only_output=self._is_only_output)
 
 
 def _progress_bar() -> Progress:

@@ -24,13 +24,29 @@ def say(message: str) -> None:
         print(message, file=sys.stderr, flush=True)
 
 
+def write_output(text: str, *, is_only_output: bool) -> None:
+    try:
+        print(text, end="", flush=True)
+    except BrokenPipeError:
+        if is_only_output:
+            raise
+        discard_output()  # The files are still wanted.
+
+
+class _Messages(logging.Handler):
+    """Looks up standard error each time, since a live display redirects it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        say(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+
+
 def run_command(command: Callable[[], int]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     log = logging.getLogger("asr_runtime")
     log.setLevel(logging.INFO)
-    log.addHandler(logging.StreamHandler())
+    log.addHandler(_Messages())
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")  # Its retries would bury our one line.
     try:
         status = command()

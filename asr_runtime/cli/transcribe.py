@@ -10,7 +10,7 @@ from pathlib import Path
 from asr_runtime import __version__
 from asr_runtime.cli import arguments
 from asr_runtime.cli.shell import Parser, run_command
-from asr_runtime.options import check_choice
+from asr_runtime.options import DEFAULT_PAUSE, check_choice
 from asr_runtime.store.catalogue import DEFAULT_MODEL
 from asr_runtime.writers import FORMATS
 from asr_runtime.writers.cues import Limits
@@ -38,8 +38,18 @@ def _run(argv: Sequence[str] | None) -> int:
     if len(flags.format) > 1 and not flags.output_dir:
         parser.error("several formats need a folder to go to: add -o FOLDER")
     flags.limits = Limits(**{name: getattr(flags, name) for name in LIMIT_HELP})
+    if flags.mic and (flags.live or flags.audio):
+        parser.error("--mic takes no other input")
+    if flags.live and flags.audio not in ([], ["-"]):
+        parser.error("--live reads standard input: end the command with -")
+    if flags.input_device and not flags.mic:
+        parser.error("--input-device goes with --mic")
+    if flags.list_devices or flags.mic or flags.live:
+        from asr_runtime.cli import live
+
+        return live.list_devices() if flags.list_devices else live.transcribe_live(flags)
     if not flags.audio:
-        parser.error("name an audio file or a folder")
+        parser.error("name an audio file or a folder, or use --mic")
 
     from asr_runtime.cli.batch import transcribe_files
 
@@ -68,6 +78,20 @@ def _parser() -> argparse.ArgumentParser:
     add("-o", "--output-dir", type=Path, metavar="FOLDER", help="write files here")
     add("--overwrite", action="store_true", help="transcribe again what is already finished")
     add("--word-timestamps", action="store_true", help="add each word's times to json and jsonl")
+
+    add = parser.add_argument_group("live audio").add_argument
+    add("--mic", action="store_true", help="transcribe the microphone until Ctrl-C")
+    add("--input-device", metavar="NAME", help="a name, part of one, or a number")
+    add("--list-devices", action="store_true", help="list the input devices")
+    add("--live", action="store_true", help="transcribe raw 16-bit mono PCM on standard input")
+    add("--sample-rate", type=int, default=16_000, metavar="HZ", help="for --live (default: 16000)")
+    add(
+        "--pause",
+        type=float,
+        default=DEFAULT_PAUSE,
+        metavar="SECONDS",
+        help="silence that ends an utterance (default: %(default)s)",
+    )
 
     arguments.add_decoding_flags(parser)
 

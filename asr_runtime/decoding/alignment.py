@@ -35,14 +35,19 @@ def even_edges(lengths: Sequence[int], speech: Sequence[Interval]) -> list[float
     return [float(edge) for edge in np.interp(shares, np.repeat(spoken, 2)[1:-1], np.ravel(speech))]
 
 
-def on_speech(edges: Sequence[float], speech: Sequence[Interval]) -> list[Interval]:
-    """Each word's start and end, once every pause has been given to the nearest edge."""
+def on_speech(
+    edges: Sequence[float], speech: Sequence[Interval], pulls: Sequence[float]
+) -> list[Interval]:
+    """Each word's start and end, once every pause has been given to the nearest edge.
+
+    `pulls` says for each edge how many seconds nearer it counts than it is.
+    """
     first, last = speech[0][0], speech[-1][1]
     silences = [(-np.inf, first), *((a[1], b[0]) for a, b in pairwise(speech)), (last, np.inf)]
     times = np.clip(edges, first, last)
     gaps: dict[int, Interval] = {}
     for start, end in silences:
-        distances = np.maximum(np.maximum(start - times, times - end), 0)
+        distances = np.maximum(np.maximum(start - times, times - end), 0) - pulls
         index = 0 if start < first else len(times) - 1 if end > last else int(distances.argmin())
         gaps[index] = (gaps.get(index, (start,))[0], end)
     around = [gaps.get(index, (time, time)) for index, time in enumerate(times.tolist())]

@@ -7,6 +7,8 @@ from functools import lru_cache
 
 from tokenizers import Tokenizer, decoders
 
+from asr_runtime.scripts import UNSPACED
+
 REMEMBERED_TEXTS = 2**15  # The same hotwords usually come with every call.
 BYTE_TOKEN = re.compile(r"<0x([0-9A-F]{2})>")
 # Byte-level vocabularies spell each byte as one letter: printable bytes as themselves, and the
@@ -38,6 +40,10 @@ class Vocabulary:
         if match := BYTE_TOKEN.fullmatch(piece):
             return bytes.fromhex(match[1])
         return piece.replace("▁", " ").encode()
+
+    def joins_word(self, token: int) -> bool:
+        letter = self.bytes_of(token).decode(errors="ignore")[:1]
+        return letter.isalnum() and not UNSPACED.match(letter)
 
     def pieces(self, tokens: Iterable[int]) -> list[str]:
         """The text that each token adds. A character belongs to the token that completes it."""

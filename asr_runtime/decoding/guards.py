@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import enum
 import math
-import re
 from collections.abc import Sequence
-from difflib import SequenceMatcher
+from difflib import Match, SequenceMatcher
+from itertools import pairwise
 
 from asr_runtime.decoding.hypothesis import Hypothesis
 from asr_runtime.decoding.loops import loop_period
-from asr_runtime.scripts import is_spoken, width
+from asr_runtime.scripts import is_spoken, letters, width
 
 LEAST_CONFIDENCE = math.exp(-1)  # As in Whisper's own decoder.
 # Fast speech in a script that takes several tokens for each letter.
@@ -20,10 +20,9 @@ MOST_LETTERS_PER_SECOND = 35
 FEWEST_LETTERS_PER_SECOND = 3
 # Speech that no word accounts for, in seconds: a sentence was skipped, or the decoder ended early.
 LONGEST_SKIP = 2.5
-# Below this confidence, the model's own belief that nobody speaks is looked at.
-SURE_OF_SPEECH = 0.7
-NO_SPEECH = 0.6
-ECHO_LETTERS = 16
+# A difference this long is no respelling; the first where it is text from the prompt.
+PROMPT_LETTERS = 6
+PHRASE_LETTERS = 20
 
 
 class Fault(enum.Enum):
@@ -60,22 +59,28 @@ def find_fault(
     return Fault.UNSURE if is_spoken(text) and hypothesis.confidence < LEAST_CONFIDENCE else None
 
 
-def echoes(text: str, prompt: str) -> bool:
-    """Whether the text repeats part of the prompt, which it may also do because it was said."""
-    said, given = _letters(text), _letters(prompt)
-    size = min(ECHO_LETTERS, len(said), len(given))
-    return bool(size) and any(said[at : at + size] in given for at in range(len(said) - size + 1))
-
-
-def is_supported(text: str, unprompted: str) -> bool:
-    """Whether the same speech without the prompt gives much the same letters, and as many."""
-    said, heard = _letters(text), _letters(unprompted)
-    alike = SequenceMatcher(None, said, heard, autojunk=False).ratio() >= 0.5
-    return alike and abs(len(said) - len(heard)) < ECHO_LETTERS
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"\W+", "", text.casefold())
+def is_swayed(prompted: str, plain: str, prompt: str) -> bool:
+    """Whether a prompt added its own words or took spoken ones away, not just respelt them."""
+    ours, theirs, given = letters(prompted), letters(plain), letters(prompt)
+    if not ours or not theirs:
+        return ours != theirs
+    matches = SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks()
+    anchors = [Match(0, 0, 0), *(match for match in matches if match.size >= 3), matches[-1]]
+    for before, after in pairwise(anchors):
+        added, removed = (
+            ours[before.a + before.size : after.a],
+            theirs[before.b + before.size : after.b],
+        )
+        shorter, longer = sorted((added, removed), key=_letters_due)
+        pieces = (
+            longer[at : at + PROMPT_LETTERS] for at in range(len(longer) - PROMPT_LETTERS + 1)
+        )
+        surplus = _letters_due(longer) - _letters_due(shorter)
+        if surplus >= PHRASE_LETTERS or (
+            surplus >= PROMPT_LETTERS and any(p in given for p in pieces)
+        ):
+            return True
+    return False
 
 
 def _letters_due(text: str) -> int:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from asr_runtime.tensors import Floats, Ints
 # Added to a token's log-probability where it begins, or goes on with, a hotword.
 FIRST_BONUS = 2.5
 NEXT_BONUS = 2.5
+NEGLIGIBLE = 16.0
 
 
 class Choice(NamedTuple):
@@ -32,8 +34,10 @@ class Choice(NamedTuple):
 class Rules:
     end_token: int
     limit: int  # The most tokens that a hypothesis may have.
+    capacity: int  # The most that the decoder holds, with its opening.
     suppressed: Ints
     suppressed_at_start: Ints
+    joins_word: Callable[[int], bool]  # Whether a token lengthens the word before it.
     hotwords: Node | None = None
 
     def choices(self, hypothesis: Hypothesis, logits: Floats, count: int) -> list[Choice]:
@@ -50,13 +54,16 @@ class Rules:
         return [self._choice(hypothesis, t, logit - normaliser) for t, logit in candidates.items()]
 
     def _choice(self, hypothesis: Hypothesis, token: int, logprob: float) -> Choice:
-        total, on_loan = hypothesis.total - hypothesis.on_loan + logprob, 0.0
-        if match := hypothesis.match and hypothesis.match.children.get(token):
-            on_loan = hypothesis.on_loan + NEXT_BONUS
+        earlier, owed = hypothesis.match, hypothesis.on_loan
+        # A term's bonus is earned once the word ends there too: "Ann" earns nothing in "annual".
+        if earlier and earlier.completes_term and not self.joins_word(token):
+            owed = 0.0
+        total, on_loan = hypothesis.total - owed + logprob, 0.0
+        if match := earlier and earlier.children.get(token):
+            on_loan = owed + NEXT_BONUS
         elif match := self.hotwords and self.hotwords.children.get(token):
             on_loan = FIRST_BONUS
-        is_earned = match and match.completes_term
-        return Choice(token, logprob, total + on_loan, match, 0.0 if is_earned else on_loan)
+        return Choice(token, logprob, total + on_loan, match, on_loan)
 
     def extend(
         self, hypothesis: Hypothesis, choice: Choice, alignment: Floats | None
@@ -91,5 +98,5 @@ def log_sum_exp(logits: Floats) -> float:
     peak = float(logits.max())
     if not math.isfinite(peak):
         raise ModelError("the model's scores are not finite numbers; its weights may be damaged")
-    shifted = logits - np.float32(peak)
-    return peak + math.log(np.exp(shifted, out=shifted).sum())
+    # Tokens far below the best add nothing, and they are nearly all of the vocabulary.
+    return peak + math.log(np.exp(logits[logits >= peak - NEGLIGIBLE] - np.float32(peak)).sum())

@@ -1,6 +1,7 @@
 """Beam search. Greedy search is the beam of one."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from asr_runtime.decoding.hypothesis import Hypothesis
 from asr_runtime.decoding.rules import Choice, Rules
@@ -28,6 +29,10 @@ class Beam:
         # One that ended only wins on merit: otherwise it has ended before the speech did.
         candidates = [self._finished] if self._finished else []
         return max([*candidates, self.running[0]], key=lambda hypothesis: hypothesis.mean)
+
+    @property
+    def last_tokens(self) -> list[list[int]]:
+        return [[hypothesis.tokens[-1]] for hypothesis in self.running]
 
     def update(self, step: Step) -> list[int]:
         """Extend the hypotheses by one token, and give the row that each came from."""
@@ -61,17 +66,27 @@ class Beam:
 
 
 def search(
-    decoder: Decoder, opening: Sequence[int], rules: Rules, width: int, check: Callable[[], None]
+    decoder: Decoder,
+    opening: Sequence[int],
+    rules: Rules,
+    width: int,
+    check: Callable[[], None],
+    draft: Sequence[int] = (),
 ) -> Hypothesis:
-    """`check` is called before each step, and may raise to abandon the search."""
-    beam = Beam(rules, width)
-    step = decoder.advance([opening])
-    while True:
-        rows = len(beam.running)
-        parents = beam.update(step)
-        if beam.done:
-            return beam.best
+    """`check` is called before each step, and may raise to abandon the search.
+
+    A `draft` is a guess at the result. As far as it is right, it costs one call for all its tokens.
+    """
+    rules = replace(rules, limit=min(rules.limit, rules.capacity - len(opening)))
+    beam, draft = Beam(rules, width), draft[: max(rules.limit, 0)]
+    steps = decoder.advance([[*opening, *draft]], scored=len(draft) + 1)
+    for index in range(len(draft) + 1):
+        parents = beam.update(steps.at(index))
+        if beam.done or beam.last_tokens != [list(draft[index : index + 1])]:
+            decoder.rewind(len(opening) + index)
+            break
+    while not beam.done:
         check()
-        if parents != list(range(rows)):
-            decoder.reorder(parents)
-        step = decoder.advance([hypothesis.tokens[-1:] for hypothesis in beam.running])
+        decoder.reorder(parents)
+        parents = beam.update(decoder.advance(beam.last_tokens))
+    return beam.best

@@ -14,6 +14,10 @@ class Step(NamedTuple):
     logits: Floats  # [scored, vocabulary]
     alignment: Floats | None  # [scored, frames]; None where the graphs do not give it.
 
+    def at(self, index: int) -> "Step":
+        row = slice(index, index + 1)
+        return Step(self.logits[row], None if self.alignment is None else self.alignment[row])
+
 
 class Decoder(Protocol):
     """Token sequences of equal length, one in each row, over one window. It starts with one row."""

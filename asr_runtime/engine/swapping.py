@@ -36,6 +36,8 @@ class SwappingCache:
 
     def select(self, parents: Sequence[int], length: int) -> None:
         """Make row i the first `length` tokens of the present row parents[i]."""
+        if length == self.length and list(parents) == list(range(self.rows)):
+            return
         old, new = self._swap(len(parents), length)
         for name in self._names:
             for row, parent in enumerate(parents):

@@ -27,7 +27,9 @@ class LanguageTracker:
         """The spans that are now decided, in order, each with its language."""
         self._waiting.append(heard)
         if not heard.chances:
-            return self.finish() if len(self._waiting) in (1, MOST_WAITING) else []
+            if len(self._waiting) == 1:
+                return self._release(None)
+            return self.finish() if len(self._waiting) >= MOST_WAITING else []
         self._dissent = [*self._dissent[1 - MOST_WAITING :], heard]
         leader, evidence = self._challenger()
         if heard.language == self.current:
@@ -35,17 +37,26 @@ class LanguageTracker:
         elif evidence >= EVIDENCE_TO_SWITCH:
             self.current, self._dissent = leader, []
         elif _is_sure(heard):
-            self.current = self.current or heard.language
+            if self.current is None:
+                self.current, self._dissent = heard.language, []
         elif len(self._waiting) < MOST_WAITING:
             return []
         return self.finish()
 
+    def decide_now(self, heard: Heard) -> str | None:
+        """For live audio, which cannot wait. The choice is provisional until there is evidence."""
+        decided = self.add(heard) or self._release(self.current or self._challenger()[0])
+        return decided[0][1]
+
     def finish(self) -> list[tuple[Heard, str | None]]:
         if self.current is None and self._dissent:
             self.current = self._challenger()[0]
+        return self._release(self.current)
+
+    def _release(self, language: str | None) -> list[tuple[Heard, str | None]]:
         waiting, self._waiting = self._waiting, []
         return [
-            (heard, heard.language if _is_sure(heard) or not heard.chances else self.current)
+            (heard, heard.language if _is_sure(heard) or not heard.chances else language)
             for heard in waiting
         ]
 

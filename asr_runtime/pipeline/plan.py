@@ -45,13 +45,15 @@ class Plan:
     def given_language(self) -> str | None:
         return self.languages[0] if len(self.languages) == 1 else None
 
-    def rules(self, seconds: float, opening_length: int, *, hinted: bool = True) -> Rules:
+    def rules(self, seconds: float, *, hinted: bool = True) -> Rules:
         family = self.model.family
         return Rules(
             end_token=family.end_token,
-            limit=min(token_limit(seconds), family.max_tokens - opening_length),
+            limit=token_limit(seconds),
+            capacity=family.max_tokens,
             suppressed=self._suppressed,
             suppressed_at_start=self._suppressed_at_start,
+            joins_word=self.model.vocabulary.joins_word,
             hotwords=self.hotwords if hinted else None,
         )
 

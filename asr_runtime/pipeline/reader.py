@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -11,18 +11,20 @@ from typing import NamedTuple
 import numpy as np
 
 from asr_runtime.audio.conditioner import FRAME_SECONDS
-from asr_runtime.audio.level import is_silent, levelled
+from asr_runtime.audio.level import levelled
 from asr_runtime.audio.spans import Span
 from asr_runtime.decoding import guards
 from asr_runtime.decoding.guards import Fault
 from asr_runtime.decoding.loops import without_loop
-from asr_runtime.decoding.rules import log_sum_exp
+from asr_runtime.decoding.rules import Rules, log_sum_exp
 from asr_runtime.decoding.search import search
 from asr_runtime.engine.protocol import Decoder, Engine
 from asr_runtime.families.base import Window
+from asr_runtime.pipeline import no_speech
 from asr_runtime.pipeline.plan import Plan
 from asr_runtime.pipeline.reading import Reading, read_hypothesis
 from asr_runtime.tensors import Floats
+from asr_runtime.transcript import Segment
 
 RETRY_BEAM = 5
 MOST_SPLITS = 3
@@ -30,6 +32,9 @@ MIXED_CHANCE = 0.05
 # In seconds.
 SHORTEST_SPLIT = 3.0
 SHORTEST_SENTENCE = 1.0
+# A lone word that stops dead is often misheard, so it is given some samples of silence.
+SHORT_COMMAND = 1.0
+CLOSING_SILENCE = 3200
 
 
 class Heard(NamedTuple):
@@ -37,6 +42,9 @@ class Heard(NamedTuple):
     language: str | None  # The one that it was read in.
     chances: Mapping[str, float]  # Of each language; empty where none was detected.
     readings: list[Reading]  # Several where it was split, and none where nobody spoke.
+
+    def segments(self, *, with_words: bool) -> list[Segment]:
+        return [s for reading in self.readings for s in reading.segments(with_words=with_words)]
 
 
 class Encoded(NamedTuple):
@@ -57,8 +65,14 @@ class Reader:
         parts = self._by_language(span, heard.chances, MOST_SPLITS)
         return [heard] if len(parts) == 1 else [self.read_in(part, None) for part, _ in parts]
 
+    def read_again(self, heard: Heard, language: str | None) -> Heard:
+        """In another language, if it was not read in that one."""
+        if language == heard.language:
+            return heard
+        return self.read_in(heard.span, language)._replace(chances=heard.chances)
+
     def read_in(self, span: Span, language: str | None, splits: int = MOST_SPLITS) -> Heard:
-        if is_silent(span.samples):
+        if no_speech.cannot_be_speech(span):
             return Heard(span, language, {}, [])
         chances: dict[str, float] = {}
         attempts: list[Reading] = []
@@ -69,7 +83,10 @@ class Reader:
                     chances = self.detect_language(encoded)
                     language = likeliest(chances)
                 attempts.append(self._attempt(encoded, language, self.plan.options.beam_size))
-                seems_silent = self._is_not_speech(encoded, attempts[-1])
+                is_sure = no_speech.is_sure(attempts[-1], has_detector=self.plan.options.vad)
+                if not is_sure and self.plan.options.vad and no_speech.is_brief_and_unclear(span):
+                    return Heard(span, language, {}, [])
+                seems_silent = not is_sure and self._hears_no_speech(encoded)
                 if not seems_silent and not attempts[-1].fault:
                     return Heard(span, language, chances, attempts[-1:])
                 if encoded.window.exact:
@@ -92,7 +109,10 @@ class Reader:
     @contextmanager
     def encode(self, span: Span, *, exact: bool) -> Iterator[Encoded]:
         self.check()
-        window = self.plan.model.family.window(levelled(span.samples), exact=exact)
+        samples = levelled(span)
+        if span.seconds < SHORT_COMMAND and span.voiced[-1]:
+            samples = np.pad(samples, (0, CLOSING_SILENCE))
+        window = self.plan.model.family.window(samples, exact=exact)
         rows = max(self.plan.options.beam_size, RETRY_BEAM) + 1  # Hotwords can take one more.
         with self.engine.start(window, rows) as decoder:
             yield Encoded(span, window, decoder)
@@ -135,31 +155,43 @@ class Reader:
     def _attempt(
         self, encoded: Encoded, language: str | None, width: int, *, hinted: bool = True
     ) -> Reading:
-        plan, span = self.plan, encoded.span
-        prompt = plan.prompt if hinted else ()
-        opening = plan.model.family.opening(language, plan.options.task, prompt)
-        encoded.decoder.rewind(0)
-        rules = plan.rules(span.seconds, len(opening), hinted=hinted)
-        hypothesis = search(encoded.decoder, opening, rules, width, self.check)
-        reading = read_hypothesis(
-            plan.model, span, language, without_loop(hypothesis), encoded.window.audio_frames
-        )
-        if prompt and guards.echoes(reading.text, plan.options.prompt):
-            plain = self._attempt(encoded, language, width, hinted=False)
-            if not guards.is_supported(reading.text, plain.text):
-                return plain
-        heard = _speech_per_word(reading) if plan.options.vad else []
-        return replace(
-            reading, fault=guards.find_fault(hypothesis, reading.text, span.seconds, heard)
+        plan = self.plan
+        rules = plan.rules(encoded.span.seconds, hinted=hinted)
+        if not (hinted and plan.prompt):
+            return self._search(encoded, language, width, rules)
+        # A model may recite its prompt, or skip speech that the prompt seems to have covered.
+        prompted = self._search(encoded, language, width, rules, prompt=plan.prompt)
+        plain = self._search(encoded, language, 1, rules, draft=prompted.hypothesis.tokens)
+        return (
+            plain if guards.is_swayed(prompted.text, plain.text, plan.options.prompt) else prompted
         )
 
-    def _is_not_speech(self, encoded: Encoded, reading: Reading) -> bool:
+    def _search(
+        self,
+        encoded: Encoded,
+        language: str | None,
+        width: int,
+        rules: Rules,
+        *,
+        prompt: Sequence[int] = (),
+        draft: Sequence[int] = (),
+    ) -> Reading:
+        model, options, span = self.plan.model, self.plan.options, encoded.span
+        opening = model.family.opening(language, options.task, prompt)
+        encoded.decoder.rewind(0)
+        found = search(encoded.decoder, opening, rules, width, self.check, draft)
+        reading = read_hypothesis(
+            model, span, language, without_loop(found), encoded.window.audio_frames
+        )
+        heard = _speech_per_word(reading) if options.vad else []
+        return replace(reading, fault=guards.find_fault(found, reading.text, span.seconds, heard))
+
+    def _hears_no_speech(self, encoded: Encoded) -> bool:
         token = self.plan.model.family.no_speech_token
-        is_sure = not reading.fault and reading.hypothesis.confidence >= guards.SURE_OF_SPEECH
-        if token is None or is_sure:
-            return False
+        if token is None:
+            return not self.plan.options.vad and no_speech.detector_hears_nothing(encoded.span)
         logits = self._after_start(encoded)
-        return math.exp(logits[token] - log_sum_exp(logits)) > guards.NO_SPEECH
+        return math.exp(logits[token] - log_sum_exp(logits)) > no_speech.NO_SPEECH_CHANCE
 
     def _after_start(self, encoded: Encoded) -> Floats:
         encoded.decoder.rewind(0)

@@ -15,13 +15,16 @@ from asr_runtime.decoding import alignment
 from asr_runtime.decoding.guards import Fault
 from asr_runtime.decoding.hypothesis import Hypothesis
 from asr_runtime.model import Model
-from asr_runtime.scripts import ends_sentence, group_words, is_spoken, width
+from asr_runtime.scripts import ends_clause, ends_sentence, group_words, is_spoken, width
 from asr_runtime.transcript import Segment, Word
 
 # In seconds.
 SHORTEST_PAUSE = 0.12  # Shorter silences occur inside words.
 UTTERANCE_PAUSE = 0.5
 SEGMENT_PAUSE = 0.8  # Ends a segment even in the middle of a sentence.
+# A pause more likely follows punctuation, by as much as a word's time can be wrong.
+ALIGNED_PULL = 0.1
+GUESSED_PULL = 0.8
 PROBABILITY_DIGITS = 4
 
 
@@ -98,8 +101,10 @@ def read_hypothesis(
             edges = alignment.word_edges(np.array(attention), firsts, model.family.frame_seconds)
         else:
             edges = alignment.even_edges([width(text) for text in texts], speech)
+        pull = ALIGNED_PULL if hypothesis.alignment else GUESSED_PULL
+        pulls = [0.0, *(pull * (ends_sentence(text) + ends_clause(text) / 2) for text in texts)]
         for group, text, times in zip(
-            groups, texts, alignment.on_speech(edges, speech), strict=True
+            groups, texts, alignment.on_speech(edges, speech, pulls), strict=True
         ):
             start, end = (_rounded_down(span.start + time) for time in times)
             probability = _probability(hypothesis.logprobs[group.start : group.stop])

@@ -10,8 +10,7 @@ from asr_runtime.pipeline.language import LanguageTracker
 from asr_runtime.pipeline.reader import Heard, Reader
 from asr_runtime.transcript import Segment, Transcript
 
-# Less detected speech than this, without any words, is a cough or a click and not worth a warning.
-NOTABLE_SPEECH = 1.0
+NOTABLE_SPEECH = 0.15  # Seconds of clear speech. Less, without words, is not worth a warning.
 
 
 class Recording:
@@ -54,15 +53,13 @@ class Recording:
         plan = self._reader.plan
         segments = []
         for heard, language in decided:
-            span, readings = heard.span, heard.readings
-            if language != heard.language:
-                readings = self._reader.read_in(span, language).readings
-            if language and heard.chances and any(reading.words for reading in readings):
+            heard = self._reader.read_again(heard, language)
+            span, found = heard.span, heard.segments(with_words=plan.options.word_timestamps)
+            if language and heard.chances and found:
                 self._speech[language][0] += span.speech_seconds
                 self._speech[language][1] += span.speech_seconds * heard.chances[language]
-            for reading in readings:
-                segments += reading.segments(with_words=plan.options.word_timestamps)
-            for warning in warnings_about(heard._replace(readings=readings), plan.options.vad):
+            segments += found
+            for warning in warnings_about(heard, plan.options.vad):
                 self.warn(warning)
             self.seconds = max(self.seconds, span.end)
         self._segments += segments
@@ -73,12 +70,13 @@ def warnings_about(heard: Heard, voice_was_detected: bool) -> list[str]:
     def note(span: Span, problem: str) -> str:
         return f"{span.start:.1f} to {span.end:.1f} s: {problem}"
 
+    problem = "this sounds like speech, but no words" if voice_was_detected else "no words"
     doubts = [
         note(r.span, f"the text {r.fault.value}") for r in heard.readings if r.fault and r.words
     ]
     wordless = [r.span for r in heard.readings if not r.words] if heard.readings else [heard.span]
     return doubts + [
-        note(span, "this sounds like speech, but no words were found")
+        note(span, f"{problem} were found")
         for span in wordless
-        if voice_was_detected and span.speech_seconds >= NOTABLE_SPEECH
+        if span.clear_seconds >= NOTABLE_SPEECH and not span.is_silent
     ]

@@ -35,6 +35,7 @@ class Download:
         self._model = model
         self._afresh = afresh
         self._revision = model.revision
+        self._unreachable = _connection_failure(model)
         self.folder = self.file(checkpoint.CONFIG).parent
         # The snapshot's folder is named for its commit. Asking for that keeps the files together.
         self._revision = self.commit = self.folder.name
@@ -79,19 +80,38 @@ class Download:
                     name,
                     revision=revision,
                     force_download=self._afresh,
+                    local_files_only=self._unreachable is not None,
                     tqdm_class=_Progress,
                 )
             )
         except errors.RemoteEntryNotFoundError:
             return None
         except Exception as error:  # Its HTTP client's errors come through unwrapped.
-            raise ModelError(f"cannot download {self._model}: {_advice(error)}") from error
+            raise ModelError(
+                f"cannot download {self._model}: {_advice(self._unreachable or error)}"
+            ) from error
+
+
+def _connection_failure(model: HubModel) -> Exception | None:
+    """One try, because a download would go on retrying for half a minute before it gave up."""
+    try:
+        url = huggingface_hub.hf_hub_url(
+            model.repository, checkpoint.CONFIG, revision=model.revision
+        )
+        huggingface_hub.get_hf_file_metadata(url)
+    except (errors.HfHubHTTPError, errors.HFValidationError):
+        return None
+    except Exception as error:
+        return error
+    return None
 
 
 def _advice(error: BaseException) -> str:
     if huggingface_hub.constants.HF_HUB_OFFLINE:
         return "HF_HUB_OFFLINE is set and it has not been fetched yet; unset it for one run"
     cause = error.__cause__ if isinstance(error, errors.LocalEntryNotFoundError) else error
+    if isinstance(error, errors.HFValidationError):
+        return "that is not a valid model id; check the name"
     if isinstance(cause, errors.RevisionNotFoundError):
         return "it has no such revision; check what follows the @"
     if isinstance(cause, errors.HfHubHTTPError) and cause.response.status_code in (401, 403, 404):

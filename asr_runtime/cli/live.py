@@ -1,0 +1,119 @@
+"""`transcribe --mic`, `--live` and `--list-devices`."""
+
+from __future__ import annotations
+
+import argparse
+import signal
+import sys
+import time
+from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
+
+from asr_runtime.audio.limits import HIGHEST_RATE, LOWEST_RATE
+from asr_runtime.cli import arguments
+from asr_runtime.cli.outputs import OutputFolder
+from asr_runtime.cli.shell import INTERRUPTED, say, write_output
+from asr_runtime.cli.tables import table
+from asr_runtime.errors import OptionError
+from asr_runtime.live.devices import find_device, input_devices
+from asr_runtime.live.listener import Listener
+from asr_runtime.live.microphone import Microphone
+from asr_runtime.live.pipe import Pipe
+from asr_runtime.live.stream import Stream, check_pause
+from asr_runtime.options import check_number
+from asr_runtime.transcript import Segment, Transcript
+from asr_runtime.writers import render
+from asr_runtime.writers.json_format import event_line
+from asr_runtime.writers.text import one_line
+
+
+def list_devices() -> int:
+    rows = [("NUMBER", "NAME", "SYSTEM", "RATE", "CHANNELS", "")]
+    for number, name, system, rate, channels, is_default in input_devices():
+        rows.append((str(number), name, system, f"{rate:g}", str(channels), "default" * is_default))
+    print(table(rows))
+    return 0
+
+
+def transcribe_live(flags: argparse.Namespace) -> int:
+    check_pause(flags.pause)
+    check_number("--sample-rate", flags.sample_rate, LOWEST_RATE, HIGHEST_RATE)
+    if flags.live and sys.stdin.isatty():
+        raise OptionError("standard input is a terminal; pipe 16-bit PCM in, or use --mic")
+    options, choice = arguments.decoding_options(flags), arguments.model_choice(flags, flags.model)
+    device = find_device(flags.input_device) if flags.mic else None
+    folder = flags.output_dir and OutputFolder(flags.output_dir, flags.format, flags.limits, False)
+    plan = arguments.plan_for_output(flags, choice.load(), options)
+    shown = "txt" if folder else flags.format[0]
+
+    rate = device.sample_rate if device else flags.sample_rate
+    stream = Stream(plan, rate, flags.pause, partials=shown == "jsonl" or sys.stderr.isatty())
+    capture = Microphone(device) if device else Pipe(sys.stdin.fileno(), rate)
+    name = time.strftime("live-%Y-%m-%d-%H%M%S")
+    segments: list[Segment] = []
+    with Listener(capture, stream) as listener:
+        interrupts = _stop_on_signals(listener)
+        try:
+            _follow(listener, segments, shown, is_only_output=not folder)
+        finally:
+            transcript = _transcript(listener, segments, plan.given_language)
+            if folder:
+                written = folder.write(folder.unused(Path(name)), transcript, None, finished=True)
+                say(f"wrote {', '.join(map(str, written))}")
+            elif shown not in ("txt", "jsonl"):
+                write_output(render(transcript, shown, flags.limits), is_only_output=True)
+    return INTERRUPTED if signal.SIGINT in interrupts else 0
+
+
+def _stop_on_signals(listener: Listener) -> list[int]:
+    """The first Ctrl-C lets the last words through; a second one does not wait for them."""
+    received: list[int] = []
+
+    def stop(number: int, frame: object) -> None:
+        received.append(number)
+        listener.stop()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), stop)
+    return received
+
+
+def _follow(
+    listener: Listener, segments: list[Segment], shown: str, *, is_only_output: bool
+) -> None:
+    with ExitStack() as stack:
+        captions = None
+        on_screen = shown == "txt" and sys.stdout.isatty() and sys.stderr.isatty()
+        if sys.stderr.isatty():
+            from asr_runtime.cli.captions import Captions
+
+            keeps_finals = on_screen or shown not in ("txt", "jsonl")
+            captions = stack.enter_context(Captions(listener, keeps_finals=keeps_finals))
+        elif listener.name != Pipe.name:
+            say(f"Listening to {listener.name}; Ctrl-C stops")
+        for event in listener:
+            if isinstance(event, Segment) and event.text:
+                segments.append(event)
+                if shown == "txt" and not on_screen:
+                    write_output(one_line(event.text) + "\n", is_only_output=is_only_output)
+            if shown == "jsonl":
+                write_output(event_line(event), is_only_output=is_only_output)
+            if captions:
+                captions.show(event)
+
+
+def _transcript(listener: Listener, segments: list[Segment], language: str | None) -> Transcript:
+    spoken = Counter[str | None]()
+    for segment in segments:
+        spoken[segment.language] += len(segment.text)
+    lost = listener.lost_seconds
+    return Transcript(
+        segments=tuple(segments),
+        language=max(spoken, key=spoken.__getitem__, default=language),
+        language_probability=1.0 if language else None,
+        duration=listener.seconds,
+        warnings=(f"about {lost:.2f} s of audio were lost",) if lost else (),
+    )

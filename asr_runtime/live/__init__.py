@@ -1,0 +1,1 @@
+"""Transcribes audio while it is still arriving."""

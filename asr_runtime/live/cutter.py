@@ -1,0 +1,74 @@
+"""Cuts live speech as early as it sensibly can, since every partial costs the whole open span."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from asr_runtime.audio.conditioner import FRAME_SECONDS
+from asr_runtime.audio.spans import FEWEST_VOICED, Span, SpanCutter
+
+# The gap between words that is enough for a cut shrinks as the span grows: seconds of each.
+SPAN_LENGTHS = (5.0, 8.0, 12.0)
+GAP_LENGTHS = (0.4, 0.16, 0.03)
+FORCED_CUT = (12.0, 15.0)
+DETECTOR_LAG = 0.06  # Seconds by which the detector's speech outlasts the real one.
+
+
+class LiveCutter(SpanCutter):
+    """The span that ends an utterance may be empty, if all of its speech has been given out."""
+
+    tail = 5  # Short, so that a final can be decoded early in the pause.
+    shortest_rest = 8
+
+    def __init__(self, pause: float | None) -> None:
+        super().__init__(FORCED_CUT, None if pause is None else pause - DETECTOR_LAG)
+        self._silent = 0  # Frames since the last voiced one.
+        self._in_utterance = False
+
+    @property
+    def is_paused(self) -> bool:
+        """Whether the open span is what the final will be, unless the speech goes on."""
+        return self._silent >= self.tail
+
+    def open_span(self) -> Span | None:
+        span = self._held().part(0, min(self._speech_end + self.tail, len(self._voiced)))
+        return span if span.voiced.sum() >= FEWEST_VOICED else None
+
+    def finish(self) -> list[Span]:
+        span = self._end_utterance()
+        self._drop(len(self._voiced))
+        return [span] if span else []
+
+    def _after_frame(self) -> Span | None:
+        gap, self._silent = self._silent, 0 if self._voiced[-1] else self._silent + 1
+        if self._silent == self._pause:
+            return self._end_utterance()
+        if not self._speech_end:
+            return super()._after_frame()
+        span = None
+        is_too_long = len(self._voiced) > self._longest
+        if self._silent:
+            span = self._close() if is_too_long else None
+        elif self._is_time_to_cut(gap):
+            end = len(self._voiced) - 1 - gap + (self.tail if gap > self.tail else gap // 2)
+            span = self._held().part(0, end)
+            self._drop(end)
+        elif is_too_long:
+            span = self._cut()
+        self._in_utterance |= span is not None
+        return span and replace(span, ends_utterance=False)
+
+    def _is_time_to_cut(self, gap: int) -> bool:
+        """Asked when speech resumes, for only then is the gap known not to end the utterance."""
+        seconds = (len(self._voiced) - 1 - gap) * FRAME_SECONDS
+        enough = np.interp(seconds, SPAN_LENGTHS, GAP_LENGTHS, left=np.inf) if gap else np.inf
+        return bool(gap * FRAME_SECONDS >= enough)
+
+    def _end_utterance(self) -> Span | None:
+        span = self._close() if self._speech_end else None
+        if span is None and self._in_utterance:
+            span = replace(self._held().part(0, 0), ends_utterance=True)
+        self._in_utterance = False
+        return span

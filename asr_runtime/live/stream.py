@@ -1,0 +1,154 @@
+"""Turns blocks of live audio into events. It has no clock and no thread: its time is samples."""
+
+from __future__ import annotations
+
+import logging
+from collections import deque
+from dataclasses import replace
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from asr_runtime.audio.limits import HIGHEST_RATE, LOWEST_RATE
+from asr_runtime.audio.segmenter import Segmenter
+from asr_runtime.audio.source import BLOCK_SECONDS, Block
+from asr_runtime.audio.spans import Span
+from asr_runtime.audio.voice import VoiceDetector
+from asr_runtime.live.blocks import BlockReader
+from asr_runtime.live.cutter import LiveCutter
+from asr_runtime.live.partials import Draft
+from asr_runtime.options import check_number
+from asr_runtime.pipeline.language import LanguageTracker
+from asr_runtime.pipeline.no_speech import cannot_be_speech
+from asr_runtime.pipeline.plan import Plan
+from asr_runtime.pipeline.reader import Heard, Reader
+from asr_runtime.pipeline.recording import warnings_about
+from asr_runtime.transcript import Partial, Segment
+
+Event: TypeAlias = Segment | Partial
+
+# Seconds of audio between partials. They grow apart as the span grows, and so costs more, and
+# sooner for a model that is wider than whisper-base.
+SHORTEST_INTERVAL = 0.2
+INTERVAL_GROWTH = 0.03
+BASE_WIDTH = 512
+FIRST_PARTIAL_SPEECH = 0.25
+
+log = logging.getLogger("asr_runtime")
+
+
+def check_pause(pause: float | None) -> None:
+    if pause is not None:
+        check_number("pause", pause, 0.1, 3600)
+
+
+class Stream:
+    """One speaker's live audio. Use it from one thread at a time."""
+
+    def __init__(
+        self, plan: Plan, sample_rate: float, pause: float | None, *, partials: bool = True
+    ) -> None:
+        check_number("sample_rate", sample_rate, LOWEST_RATE, HIGHEST_RATE)
+        check_pause(pause)
+        self._plan = plan
+        self._sample_rate = sample_rate
+        self._gives_partials = partials
+        self._blocks = BlockReader()
+        self._cutter = LiveCutter(pause)
+        detector = VoiceDetector(frame_by_frame=True) if plan.options.vad else None
+        self._segmenter = Segmenter(self._cutter, detector)
+        self._reader = Reader(plan, plan.model.engine, lambda: None)
+        self._tracker = LanguageTracker()
+        # Held here until they are returned, so that an interrupted call loses nothing.
+        self._closed: deque[Span] = deque()
+        self._finals: list[Event] = []
+        self._begin_span()
+        self._in_utterance = False
+        for warning in plan.warnings:
+            log.warning(warning)
+
+    @property
+    def seconds(self) -> float:
+        """How much audio has been heard."""
+        return self._segmenter.seconds
+
+    def feed(self, samples: ArrayLike | bytes) -> list[Event]:
+        """Take a block of any size and layout; bytes are 16-bit mono PCM.
+
+        Returns the Segments that it completes, and then at most one Partial.
+        """
+        block = self._blocks.read(samples)
+        size = round(BLOCK_SECONDS * self._sample_rate)
+        for piece in np.split(block, range(size, len(block), size)) if len(block) else []:
+            self._closed += self._segmenter.feed(Block(piece, self._sample_rate))
+        self._finalise()
+        partial = self._look_ahead()
+        return self._take_finals() + ([partial] if partial else [])
+
+    def finish(self) -> list[Event]:
+        """End the utterance now. The stream can go on afterwards."""
+        self._closed += self._segmenter.finish()
+        self._finalise()
+        return self._take_finals()
+
+    def _begin_span(self) -> None:
+        self._draft = Draft(self._reader, self._tracker.current)
+        self._due = 0.0
+        self._has_partials = False
+        self._early: tuple[float, list[Heard]] | None = None  # A likely final, and where it ends.
+
+    def _look_ahead(self) -> Partial | None:
+        if self.seconds < self._due and not self._cutter.is_paused:
+            return None
+        span = self._cutter.open_span()
+        if span is None or (self._early and self._early[0] == span.end):
+            return None
+        partial = None
+        if self._cutter.is_paused:
+            # Finals never use the draft, which depends on the block size and could sway them.
+            self._early = (span.end, self._reader.read(span))
+            partial = self._draft.preview(span, self._early[1])
+        elif span.speech_seconds < FIRST_PARTIAL_SPEECH:
+            return None
+        elif self._gives_partials and not cannot_be_speech(span):
+            partial = self._draft.update(span)
+        growth = INTERVAL_GROWTH * (self._plan.model.family.width / BASE_WIDTH) ** 2
+        self._due = self.seconds + SHORTEST_INTERVAL + growth * span.seconds
+        # An empty partial is news only when it takes back an earlier one.
+        if not (
+            self._gives_partials
+            and partial
+            and (partial.stable or partial.tentative or self._has_partials)
+        ):
+            return None
+        self._has_partials = True
+        return partial
+
+    def _finalise(self) -> None:
+        while self._closed:
+            span = self._closed[0]
+            is_known = self._early and self._early[0] == span.end
+            parts = self._early[1] if self._early and is_known else self._reader.read(span)
+            segments = [segment for heard in parts for segment in self._segments(heard)]
+            if not segments and (
+                self._has_partials or (self._in_utterance and span.ends_utterance)
+            ):
+                segments = [Segment(start=span.speech_start, end=span.end, text="")]
+            for segment in segments:
+                ends = span.ends_utterance and segment is segments[-1]
+                self._finals.append(replace(segment, ends_utterance=ends))
+                self._in_utterance = not ends
+            self._closed.popleft()
+            self._begin_span()
+
+    def _segments(self, heard: Heard) -> list[Segment]:
+        options = self._plan.options
+        heard = self._reader.read_again(heard, self._tracker.decide_now(heard))
+        for warning in warnings_about(heard, options.vad):
+            log.warning(warning)
+        return heard.segments(with_words=options.word_timestamps)
+
+    def _take_finals(self) -> list[Event]:
+        finals, self._finals = self._finals, []
+        return finals
