@@ -12,7 +12,6 @@ from asr_runtime import Partial, Recognizer, Segment
 from asr_runtime.cli.tables import table
 from asr_runtime.tensors import SAMPLE_RATE, Floats
 from benchmarks import corpus
-from benchmarks.worker import peak_megabytes
 
 BLOCK = 512  # As a microphone delivers it.
 PAUSE = 0.5
@@ -31,7 +30,7 @@ class Delays(NamedTuple):
 
 
 def play(recognizer: Recognizer, audio: Floats, *, waits: bool) -> tuple[list[Shown], float]:
-    """The events, and the time spent working. As in listen(), each call gets all that is waiting."""
+    """The events, and the time spent. As in listen(), each call gets all that is waiting."""
     stream = recognizer.stream(language="en", pause=PAUSE, word_timestamps=True)
     shown: list[Shown] = []
     fed, busy, began = 0, 0.0, time.perf_counter()
@@ -72,7 +71,7 @@ def word_delays(shown: Sequence[Shown], ends: Sequence[tuple[str, float]]) -> De
 
 
 def final_delays(shown: Sequence[Shown], audio: Floats) -> list[float]:
-    """From the last 10 ms within 30 dB of the segment's loudest, not from the detector's verdict."""
+    """From the last 10 ms within 30 dB of the segment's loudest, whatever the detector says."""
     delays = []
     for at, event in shown:
         if isinstance(event, Segment) and event.text and event.ends_utterance:
@@ -154,17 +153,18 @@ def main() -> None:
         finals = [event for _, event in shown if isinstance(event, Segment)]
         speech = sum(final.end - final.start for final in finals)
         delays = word_delays(shown, ends)
+        wrong = corpus.word_error_rate([clip], [" ".join(final.text for final in finals)])
+        corrected = f"{np.mean(delays.corrected):.1%} of {len(delays.corrected)}"
         columns.append(
             {
                 flags.model: f"{workload}, {clip.seconds / 60:.1f} min",
                 "word first shown (median, 95%)": spread(delays.first),
                 "word stable": spread(delays.stable),
                 "final after the speech": spread(final_delays(shown, clip.samples)),
-                "stable words corrected": f"{np.mean(delays.corrected):.1%} of {len(delays.corrected)}",
+                "stable words corrected": corrected,
                 "partials a second of speech": f"{(len(shown) - len(finals)) / speech:.1f}",
                 "work a second of speech": f"{busy / speech:.2f} s",
-                "WER % of the finals": f"{corpus.word_error_rate([clip], [' '.join(f.text for f in finals)]):.2f}",
-                "peak memory": f"{peak_megabytes():.0f} MB",
+                "WER % of the finals": f"{wrong:.2f}",
             }
         )
     print(table([(name, *(column[name] for column in columns)) for name in columns[0]]))

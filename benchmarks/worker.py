@@ -25,6 +25,16 @@ def ours(model: str, threads: int, beam: int, **options: Any) -> Transcribe:
     return lambda audio: recognizer.transcribe(audio, language="en", beam_size=beam, **options).text
 
 
+def ours_unguarded(model: str, threads: int, beam: int) -> Transcribe:
+    """Every first attempt is accepted, which shows what the guards cost."""
+    from unittest.mock import patch
+
+    patch("asr_runtime.decoding.rules.loop_period", lambda *_: 0).start()
+    patch("asr_runtime.decoding.guards.find_fault", lambda *_: None).start()
+    patch("asr_runtime.pipeline.no_speech.is_sure", lambda *_, **__: True).start()
+    return ours(model, threads, beam)
+
+
 def faster_whisper(model: str, threads: int, beam: int, *, batched: bool = False) -> Transcribe:
     from faster_whisper import BatchedInferencePipeline, WhisperModel
 
@@ -82,6 +92,7 @@ LOADERS: dict[str, Callable[[str, int, int], Transcribe]] = {
     "asr-runtime": ours,
     "asr-runtime-no-vad": partial(ours, vad=False),
     "asr-runtime-words": partial(ours, word_timestamps=True),
+    "asr-runtime-unguarded": ours_unguarded,
     "faster-whisper": faster_whisper,
     "faster-whisper-batched": partial(faster_whisper, batched=True),
     "moonshine-makers": moonshine_makers,

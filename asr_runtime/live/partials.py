@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
 from itertools import takewhile
 
 from asr_runtime.audio.spans import Span
-from asr_runtime.decoding.guards import LEAST_CONFIDENCE
 from asr_runtime.decoding.loops import without_loop
 from asr_runtime.decoding.search import search
 from asr_runtime.pipeline.language import SURE_CHANCE, SURE_SECONDS
@@ -17,7 +17,8 @@ from asr_runtime.scripts import group_words, is_spoken, letters, separator
 from asr_runtime.transcript import Partial
 
 AGREEING = 3  # Successive hypotheses that must share a word before it is stable.
-UNSETTLED_WORDS = 1  # The newest word may be half spoken, and its punctuation is a guess.
+UNSETTLED_WORDS = 2  # The newest may be half spoken, and what follows a word can change it.
+LEAST_STABLE_CHANCE = 0.7  # Finals mostly correct the words that the model was unsure of.
 
 Tokens = tuple[int, ...]
 
@@ -36,14 +37,10 @@ class Draft:
     def update(self, span: Span) -> Partial:
         with self._reader.encode(span, exact=self._reader.plan.options.exact_window) as encoded:
             is_provisional = self._choose_language(encoded)
-            words, confidence = self._continuation(encoded)
+            words, sure = self._continuation(encoded)
         self._hypotheses = [*self._hypotheses[1 - AGREEING :], words]
-        if (
-            len(self._hypotheses) == AGREEING
-            and confidence >= LEAST_CONFIDENCE
-            and not is_provisional
-        ):
-            self._settle()
+        if len(self._hypotheses) == AGREEING and not is_provisional:
+            self._settle(sure)
         stable, whole = self._text(self._stable), self._text([*self._stable, *self._hypotheses[-1]])
         return _partial(span, stable, whole[len(stable) :])
 
@@ -73,8 +70,11 @@ class Draft:
             self._language, self._hypotheses = language, []
         return not is_long and likeliest(chances) != self._recent_language
 
-    def _continuation(self, encoded: Encoded) -> tuple[list[Tokens], float]:
-        """The last hypothesis is checked in one call, and decoding goes on from where it errs."""
+    def _continuation(self, encoded: Encoded) -> tuple[list[Tokens], int]:
+        """The words after the stable ones, and how many of them in a row the model is sure of.
+
+        The last hypothesis is checked in one call, and decoding goes on from where it errs.
+        """
         plan = self._reader.plan
         # No prompt: it would be read again for every partial, and could leak into them unchecked.
         opening = plan.model.family.opening(self._language, plan.options.task)
@@ -87,12 +87,20 @@ class Draft:
         found = without_loop(search(encoded.decoder, opening, rules, 1, self._reader.check, draft))
         pieces = self._vocabulary.pieces(found.tokens)
         if not is_spoken("".join(pieces)):
-            return [], 0.0
-        return [found.tokens[g.start : g.stop] for g in group_words(pieces)], found.confidence
+            return [], 0
+        groups = group_words(pieces)
+        # Doubt about the comma after a word is no doubt about the word.
+        doubts = (
+            index
+            for index, group in enumerate(groups)
+            for at in group
+            if is_spoken(pieces[at]) and math.exp(found.logprobs[at]) < LEAST_STABLE_CHANCE
+        )
+        return [found.tokens[g.start : g.stop] for g in groups], next(doubts, len(groups))
 
-    def _settle(self) -> None:
+    def _settle(self, most: int) -> None:
         columns = zip(*(words[:-UNSETTLED_WORDS] for words in self._hypotheses), strict=False)
-        agreed = [word for word, *_ in takewhile(lambda same: len({*same}) == 1, columns)]
+        agreed = [word for word, *_ in takewhile(lambda same: len({*same}) == 1, columns)][:most]
         self._stable += agreed
         self._hypotheses = [words[len(agreed) :] for words in self._hypotheses]
 

@@ -1,0 +1,97 @@
+"""Error rates, word times, invented text and language detection on the test speech."""
+
+import argparse
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from asr_runtime import Recognizer, Segment
+from asr_runtime.evaluation.clips import load_clips
+from asr_runtime.evaluation.scoring import rate, score
+from benchmarks import corpus
+
+SETS = ("clean", "other", "chapters", "long", "spontaneous")
+
+
+def error_rate(name: str, recognizer: Recognizer, flags: argparse.Namespace) -> str:
+    clips = corpus.utterances(name)[:: flags.every]
+    audios = (clip.samples for clip in clips)
+    results = list(recognizer.transcribe_many(audios, language="en", beam_size=flags.beam_size))
+    counts = [score(c.text, r.text, "en").words for c, r in zip(clips, results, strict=True)]
+    errors, words = np.sum(counts, axis=0)
+    doubts = sum(len(result.warnings) for result in results)
+    return f"WER {rate(counts).value:.2f}% ({errors} of {words} words), {doubts} warnings"
+
+
+def live(recognizer: Recognizer, flags: argparse.Namespace) -> str:
+    """Finals do not depend on block size, so the long recording can go in at once."""
+    (clip,) = corpus.utterances("long")
+    stream = recognizer.stream(language="en", beam_size=flags.beam_size)
+    finals = [e.text for e in stream.feed(clip.samples) + stream.finish() if isinstance(e, Segment)]
+    return f"WER {corpus.word_error_rate([clip], [' '.join(finals)]):.2f}%"
+
+
+def word_times(recognizer: Recognizer, flags: argparse.Namespace) -> str:
+    errors: list[float] = []
+    for name, wanted in list(corpus.word_times().items())[:: flags.every]:
+        path = next(corpus.speech_folder().glob(f"*/{name}"))
+        result = recognizer.transcribe(path, language="en", word_timestamps=True)
+        words = [word for segment in result.segments for word in segment.words]
+        for text, start, end in wanted:
+            if found := [word for word in words if corpus.bare(word.text) == text]:
+                word = min(found, key=lambda word: abs(word.start - start))
+                errors += [abs(word.start - start), abs(word.end - end)]
+    within = np.mean(np.array(errors) <= 0.2)
+    return (
+        f"median {np.median(errors) * 1000:.0f} ms, {within:.1%} within 200 ms, {len(errors)} edges"
+    )
+
+
+def nonspeech(recognizer: Recognizer, flags: argparse.Namespace) -> str:
+    paths = sorted((corpus.speech_folder() / "nonspeech").glob("*.ogg"))
+    with_vad, without = (
+        sum(bool(result.text) for result in recognizer.transcribe_many(paths, vad=vad))
+        for vad in (True, False)
+    )
+    return f"text on {with_vad} of {len(paths)} files, and on {without} with vad=False"
+
+
+def multilingual(recognizer: Recognizer, flags: argparse.Namespace) -> str:
+    clips = load_clips(corpus.speech_folder() / "multilingual").clips
+    exact = Recognizer(corpus.model_source(flags.model), precision="float32", threads=flags.threads)
+    reports = []
+    for label, runner in (("defaults", recognizer), ("float32, exact window", exact)):
+        results = runner.transcribe_many((c.path for c in clips), exact_window=runner is exact)
+        pairs = list(zip(clips, results, strict=True))
+        right = sum(clip.language == result.language for clip, result in pairs)
+        errors = rate([score(c.reference, r.text, c.language).words for c, r in pairs]).value
+        reports.append(f"{label}: {right} of {len(clips)} languages right, {errors:.2f}% errors")
+    return "; ".join(reports)
+
+
+CHECKS: dict[str, Callable[[Recognizer, argparse.Namespace], str]] = {
+    **{name: partial(error_rate, name) for name in SETS},
+    "live": live,
+    "word-times": word_times,
+    "nonspeech": nonspeech,
+    "multilingual": multilingual,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("checks", nargs="+", choices=CHECKS)
+    parser.add_argument("--model", default="whisper-base")
+    parser.add_argument("--beam-size", type=int, default=1)
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth clip")
+    parser.add_argument("--threads", type=int)
+    flags = parser.parse_args()
+    recognizer = Recognizer(corpus.model_source(flags.model), threads=flags.threads)
+    for name in flags.checks:
+        report = CHECKS[name](recognizer, flags)
+        print(f"{flags.model}, beam {flags.beam_size}, {name}: {report}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
