@@ -18,7 +18,9 @@ def blocks(language):
     return [
         pytest.param(code, id=f"{page.stem}-{number}")
         for page in PAGES
-        for number, code in enumerate(re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
+        for number, code in enumerate(
+            re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+        )
     ]
 
 
@@ -52,4 +54,6 @@ def test_links_lead_somewhere(page):
 
 def test_the_catalogue_is_documented():
     text = (ROOT / "models/README.md").read_text("utf-8")
-    assert [name for name in CATALOGUE if f"{name.removeprefix('moonshine-tiny')}`" not in text] == []
+    assert [
+        name for name in CATALOGUE if f"{name.removeprefix('moonshine-tiny')}`" not in text
+    ] == []

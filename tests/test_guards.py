@@ -39,7 +39,10 @@ def test_nothing_is_added_after_speech_and_a_real_thank_you_stays(recognizer, sa
 
 
 def test_real_repeats_stay(recognizer, sample):
-    assert words(recognizer.transcribe(join(*[say("Yes."), 0.3] * 5))).split() == ["yes"] * 5
+    assert (
+        words(recognizer.transcribe(join(0.3, say("No, no, no, no, no."), 0.3))).split()
+        == ["no"] * 5
+    )
     result = recognizer.transcribe(join(*[sample, 0.3] * 4))
     assert (words(result), result.warnings) == (" ".join([SAMPLE_WORDS] * 4), ())
 

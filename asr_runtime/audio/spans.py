@@ -67,6 +67,15 @@ class Span:
             ends_utterance=self.ends_utterance and last >= len(self.voiced),
         )
 
+    def after_silence(self, frames: int) -> Span:
+        return replace(
+            self,
+            offset=self.offset - frames * FRAME,
+            samples=np.pad(self.samples, (frames * FRAME, 0), constant_values=self.samples.mean()),
+            voiced=np.pad(self.voiced, (frames, 0)),
+            clear=np.pad(self.clear, (frames, 0)),
+        )
+
     def halves(self, margin: float = 0.25) -> list[Span]:
         """Cut at the best place that leaves at least this share of the speech on each side."""
         spoken = np.flatnonzero(self.voiced)

@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import math
+from collections.abc import Collection, Iterable
 from functools import cached_property
 
 import numpy as np
 
 from asr_runtime.decoding.detokenizer import Vocabulary
 from asr_runtime.scripts import UNSPACED
-from asr_runtime.tensors import Ints
+from asr_runtime.tensors import Floats, Ints
+
+# Added to a token's log-probability where it goes on with a term, or is a whole one.
+BONUS = 3.0
+# A term's first token gets more the shorter the list is, as each term is then likelier to be said.
+LONE_TERM_BONUS = 5.0
+BONUS_LOST_PER_DOUBLING = 0.25
+LEAST_BONUS = 2.0
 
 
 class Node:
@@ -18,13 +26,18 @@ class Node:
     def __init__(self) -> None:
         self.children: dict[int, Node] = {}
         self.completes_term = False
+        self.bonus = BONUS  # For the token that leads here.
 
     @cached_property
     def tokens(self) -> Ints:
         return np.fromiter(self.children, np.int64)
 
+    @cached_property
+    def bonuses(self) -> Floats:
+        return np.array([child.bonus for child in self.children.values()], np.float32)
 
-def build_tree(terms: Iterable[str], vocabulary: Vocabulary) -> Node:
+
+def build_tree(terms: Collection[str], vocabulary: Vocabulary) -> Node:
     root = Node()
     for term in terms:
         for tokens in _spellings(term, vocabulary):
@@ -32,6 +45,10 @@ def build_tree(terms: Iterable[str], vocabulary: Vocabulary) -> Node:
             for token in tokens:
                 node = node.children.get(token) or node.children.setdefault(token, Node())
             node.completes_term = True
+    opening = max(LONE_TERM_BONUS - BONUS_LOST_PER_DOUBLING * math.log2(len(terms)), LEAST_BONUS)
+    for node in root.children.values():
+        # A term of one token has no later tokens at which a false match could break off.
+        node.bonus = min(opening, BONUS) if node.completes_term else opening
     return root
 
 

@@ -15,10 +15,7 @@ from asr_runtime.decoding.loops import loop_period
 from asr_runtime.errors import ModelError
 from asr_runtime.tensors import Floats, Ints
 
-# Added to a token's log-probability where it begins, or goes on with, a hotword.
-FIRST_BONUS = 2.5
-NEXT_BONUS = 2.5
-NEGLIGIBLE = 16.0
+NEGLIGIBLE = 16.0  # In logits below the best.
 
 
 class Choice(NamedTuple):
@@ -48,8 +45,8 @@ class Rules:
         normaliser = log_sum_exp(logits)
         candidates: dict[int, float] = {}
         for node in filter(None, (self.hotwords, hypothesis.match)):
-            best = _take_best(logits[node.tokens], count)
-            candidates |= {int(node.tokens[index]): logit for index, logit in best.items()}
+            best = node.tokens[list(_take_best(logits[node.tokens] + node.bonuses, count + 1))]
+            candidates |= zip(best.tolist(), logits[best].tolist(), strict=True)
         candidates |= _take_best(logits, count)
         return [self._choice(hypothesis, t, logit - normaliser) for t, logit in candidates.items()]
 
@@ -60,9 +57,9 @@ class Rules:
             owed = 0.0
         total, on_loan = hypothesis.total - owed + logprob, 0.0
         if match := earlier and earlier.children.get(token):
-            on_loan = owed + NEXT_BONUS
+            on_loan = owed + match.bonus
         elif match := self.hotwords and self.hotwords.children.get(token):
-            on_loan = FIRST_BONUS
+            on_loan = match.bonus
         return Choice(token, logprob, total + on_loan, match, on_loan)
 
     def extend(

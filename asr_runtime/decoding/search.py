@@ -1,11 +1,13 @@
 """Beam search. Greedy search is the beam of one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from dataclasses import replace
 
 from asr_runtime.decoding.hypothesis import Hypothesis
 from asr_runtime.decoding.rules import Choice, Rules
 from asr_runtime.engine.protocol import Decoder, Step
+
+SPARE_ROWS = 3  # Beyond the beam's width; only hotwords use them.
 
 
 class Beam:
@@ -43,11 +45,10 @@ class Beam:
             for choice in self._rules.choices(hypothesis, step.logits[row], self._width + 1)
         ]
         choices.sort(key=lambda pair: -pair[0].total)
-        fallback = max(choices, key=lambda pair: pair[0].total - pair[0].on_loan)
+        fallback = max((choice for choice, _ in choices), key=lambda c: c.total - c.on_loan)
         kept: list[tuple[Choice, int]] = []
         for choice, row in choices:
-            # One more row follows what is best without unearned bonuses, in case they are lost.
-            if len(kept) >= self._width and (choice, row) != fallback:
+            if len(kept) >= self._width and not self._is_worth_a_spare_row(choice, fallback, kept):
                 continue
             if choice.token != self._rules.end_token:
                 kept.append((choice, row))
@@ -55,6 +56,14 @@ class Beam:
                 self._finished = self._extend(choice, row, step)
         self.running = [self._extend(choice, row, step) for choice, row in kept]
         return [row for _, row in kept]
+
+    def _is_worth_a_spare_row(self, choice: Choice, fallback: Choice, kept: Sized) -> bool:
+        """Only later tokens tell which hotword, if any, is being said.
+
+        So the best without unearned bonuses always goes on, and so do a few that lead it on theirs.
+        """
+        is_promising = choice.on_loan > 0 and choice.total > fallback.total
+        return choice is fallback or (is_promising and len(kept) < self._width + SPARE_ROWS - 1)
 
     @property
     def _length(self) -> int:

@@ -15,8 +15,8 @@ from asr_runtime.tensors import Array
 # Each buffer's name and size in bytes, for a number of rows.
 Layout: TypeAlias = Callable[[int], Mapping[str, int]]
 
-# The usual beam and a spare. A slab's pages cost memory only once they are written.
-FEWEST_ROWS = 6
+# The usual beam and its spares. A slab's pages cost memory only once they are written.
+FEWEST_ROWS = 8
 
 
 class Slab:

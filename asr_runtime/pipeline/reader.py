@@ -17,7 +17,7 @@ from asr_runtime.decoding import guards
 from asr_runtime.decoding.guards import Fault
 from asr_runtime.decoding.loops import without_loop
 from asr_runtime.decoding.rules import Rules, log_sum_exp
-from asr_runtime.decoding.search import search
+from asr_runtime.decoding.search import SPARE_ROWS, search
 from asr_runtime.engine.protocol import Decoder, Engine
 from asr_runtime.families.base import Window
 from asr_runtime.pipeline import no_speech
@@ -32,9 +32,9 @@ MIXED_CHANCE = 0.05
 # In seconds.
 SHORTEST_SPLIT = 3.0
 SHORTEST_SENTENCE = 1.0
-# A lone word that stops dead is often misheard, so it is given some samples of silence.
+# A lone word that starts at once is often misheard, so silence is put before it.
 SHORT_COMMAND = 1.0
-CLOSING_SILENCE = 3200
+OPENING_FRAMES = 8
 
 
 class Heard(NamedTuple):
@@ -109,11 +109,10 @@ class Reader:
     @contextmanager
     def encode(self, span: Span, *, exact: bool) -> Iterator[Encoded]:
         self.check()
-        samples = levelled(span)
-        if span.seconds < SHORT_COMMAND and span.voiced[-1]:
-            samples = np.pad(samples, (0, CLOSING_SILENCE))
-        window = self.plan.model.family.window(samples, exact=exact)
-        rows = max(self.plan.options.beam_size, RETRY_BEAM) + 1  # Hotwords can take one more.
+        if span.seconds < SHORT_COMMAND and span.voiced[:OPENING_FRAMES].any():
+            span = span.after_silence(OPENING_FRAMES)
+        window = self.plan.model.family.window(levelled(span), exact=exact)
+        rows = max(self.plan.options.beam_size, RETRY_BEAM) + SPARE_ROWS
         with self.engine.start(window, rows) as decoder:
             yield Encoded(span, window, decoder)
 

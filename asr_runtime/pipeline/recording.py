@@ -68,7 +68,7 @@ class Recording:
 
 def warnings_about(heard: Heard, voice_was_detected: bool) -> list[str]:
     def note(span: Span, problem: str) -> str:
-        return f"{span.start:.1f} to {span.end:.1f} s: {problem}"
+        return f"{span.speech_start:.1f} to {span.end:.1f} s: {problem}"
 
     problem = "this sounds like speech, but no words" if voice_was_detected else "no words"
     doubts = [
