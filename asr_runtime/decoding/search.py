@@ -62,7 +62,7 @@ class Beam:
 
         So the best without unearned bonuses always goes on, and so do a few that lead it on theirs.
         """
-        is_promising = choice.on_loan > 0 and choice.total > fallback.total
+        is_promising = choice.on_loan > 0 and choice.total > fallback.total - fallback.on_loan
         return choice is fallback or (is_promising and len(kept) < self._width + SPARE_ROWS - 1)
 
     @property
