@@ -30,7 +30,6 @@ class Model:
     family: Family
     engine: Engine
     vocabulary: Vocabulary
-    threads: int
 
 
 @dataclass(frozen=True)
@@ -72,9 +71,7 @@ class ModelChoice:
         else:
             family, engine = _load_checkpoint(source, self.precision, threads)
         name = source.name if isinstance(source, Path) else str(source)
-        return Model(
-            name, family, engine, Vocabulary(family.tokenizer, family.vocabulary_size), threads
-        )
+        return Model(name, family, engine, Vocabulary(family.tokenizer, family.vocabulary_size))
 
 
 def _has_weights(folder: Path) -> bool:

@@ -8,7 +8,7 @@ from asr_runtime.decoding.guards import Fault, find_fault
 from asr_runtime.decoding.hypothesis import Hypothesis
 from asr_runtime.decoding.loops import loop_period, without_loop
 from asr_runtime.decoding.rules import Rules
-from asr_runtime.pipeline.reader import Reader
+from asr_runtime.pipeline.hearing import Hearing
 
 TIMES = np.arange(5 * RATE) / RATE
 NOT_SPEECH = {
@@ -77,19 +77,19 @@ def test_faults(text, logprob, per_word, fault):
 @pytest.fixture
 def stuck(monkeypatch):
     """Makes searches stick on their third token wherever the given condition holds."""
-    attempts, attempt, choices = [], Reader._attempt, Rules.choices
+    attempts, attempt, choices = [], Hearing.attempt, Rules.choices
 
     def install(condition):
-        def spy(self, encoded, language, width, **hints):
-            attempts.append((encoded.window.exact, width, round(encoded.span.seconds)))
-            return attempt(self, encoded, language, width, **hints)
+        def spy(self, language, width, **hints):
+            attempts.append((self.window.exact, width, round(self.span.seconds)))
+            return attempt(self, language, width, **hints)
 
         def stick(self, hypothesis, logits, count):
             if len(hypothesis.tokens) >= 3 and condition(*attempts[-1]):
                 logits[hypothesis.tokens[2]] = logits.max() + 30
             return choices(self, hypothesis, logits, count)
 
-        monkeypatch.setattr(Reader, "_attempt", spy)
+        monkeypatch.setattr(Hearing, "attempt", spy)
         monkeypatch.setattr(Rules, "choices", stick)
         return attempts
 

@@ -174,7 +174,7 @@ def test_partials_that_come_to_nothing_end_in_an_empty_segment(moonshine, sample
 def test_the_final_is_decoded_during_the_pause(moonshine, monkeypatch):
     stream = moonshine.stream()
     stream.feed(join(say(SENTENCES[0]), 0.35))
-    monkeypatch.setattr(Reader, "encode", None)
+    monkeypatch.setattr(Reader, "hear", None)
     (segment,) = stream.feed(join(0.4))
     assert words(segment.text) == words(SENTENCES[0])
 

@@ -1,7 +1,7 @@
 """Places words in time by dynamic time warping over the decoder's cross-attention."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, chain, pairwise
 
 import numpy as np
 
@@ -17,13 +17,16 @@ MOST_EARLY = 0.12
 SHORTEST_WORD = 0.04
 
 
-def word_edges(attention: Floats, firsts: Sequence[int], frame_seconds: float) -> list[float]:
+def word_edges(
+    attention: Floats, words: Sequence[Sequence[int]], frame_seconds: float
+) -> list[float]:
     """When each word starts and the last one ends.
 
-    `attention` [tokens + 1, frames] ends with the end token's; `firsts` are each word's first row.
+    `attention` [tokens + 1, frames] ends with the end token's, and `words` lists each word's rows.
     """
-    starts = _warp(np.log(attention + ATTENTION_FLOOR, dtype=np.float64))
-    edges = starts[[*firsts, -1]] * frame_seconds
+    rows = [*chain.from_iterable(words), -1]
+    starts = _warp(np.log(attention[rows] + ATTENTION_FLOOR, dtype=np.float64))
+    edges = starts[[0, *accumulate(map(len, words))]] * frame_seconds
     edges[1:] += np.minimum(np.diff(edges) * EARLY_SHARE, MOST_EARLY)
     return [float(edge) for edge in np.maximum.accumulate(edges)]
 

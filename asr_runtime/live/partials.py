@@ -10,9 +10,9 @@ from itertools import takewhile
 
 from asr_runtime.audio.spans import Span
 from asr_runtime.decoding.loops import without_loop
-from asr_runtime.decoding.search import search
+from asr_runtime.pipeline.hearing import Hearing, likeliest
 from asr_runtime.pipeline.language import SURE_CHANCE, SURE_SECONDS
-from asr_runtime.pipeline.reader import Encoded, Heard, Reader, likeliest
+from asr_runtime.pipeline.reader import Heard, Reader
 from asr_runtime.scripts import group_words, is_spoken, letters, separator
 from asr_runtime.transcript import Partial
 
@@ -35,9 +35,9 @@ class Draft:
         self._hypotheses: list[list[Tokens]] = []  # The latest ones' words after the stable ones.
 
     def update(self, span: Span) -> Partial:
-        with self._reader.encode(span, exact=self._reader.plan.options.exact_window) as encoded:
-            is_provisional = self._choose_language(encoded)
-            words, sure = self._continuation(encoded)
+        with self._reader.hear(span) as hearing:
+            is_provisional = self._choose_language(hearing)
+            words, sure = self._continuation(hearing)
         self._hypotheses = [*self._hypotheses[1 - AGREEING :], words]
         if len(self._hypotheses) == AGREEING and not is_provisional:
             self._settle(sure)
@@ -56,21 +56,21 @@ class Draft:
         text, rest = self._text(self._stable), "".join(said[len(stable) + shift :]).strip()
         return _partial(span, text, separator(text, rest) + rest)
 
-    def _choose_language(self, encoded: Encoded) -> bool:
+    def _choose_language(self, hearing: Hearing) -> bool:
         """Whether it may still change. The first stable word fixes it for this span."""
         if self._stable or not self._reader.plan.detects_language:
             return False
-        chances = self._reader.detect_language(encoded)
+        chances = hearing.language_chances()
         language = likeliest(chances)
         is_clear = max(chances.values()) >= SURE_CHANCE
-        is_long = encoded.span.speech_seconds >= SURE_SECONDS
+        is_long = hearing.span.speech_seconds >= SURE_SECONDS
         if not (is_clear and is_long):
             language = self._recent_language or language
         if language != self._language:
             self._language, self._hypotheses = language, []
         return not is_long and likeliest(chances) != self._recent_language
 
-    def _continuation(self, encoded: Encoded) -> tuple[list[Tokens], int]:
+    def _continuation(self, hearing: Hearing) -> tuple[list[Tokens], int]:
         """The words after the stable ones, and how many of them in a row the model is sure of.
 
         The last hypothesis is checked in one call, and decoding goes on from where it errs.
@@ -79,12 +79,11 @@ class Draft:
         # No prompt: it would be read again for every partial, and could leak into them unchecked.
         opening = plan.model.family.opening(self._language, plan.options.task)
         opening += _flat(self._stable)
-        rules = plan.rules(encoded.span.seconds)
+        rules = plan.rules(hearing.span.seconds)
         if self._stable:
             rules = replace(rules, suppressed_at_start=rules.suppressed_at_start[:0])
         draft = _flat(self._hypotheses[-1]) if self._hypotheses else []
-        encoded.decoder.rewind(0)
-        found = without_loop(search(encoded.decoder, opening, rules, 1, self._reader.check, draft))
+        found = without_loop(hearing.search(opening, rules, 1, draft))
         pieces = self._vocabulary.pieces(found.tokens)
         if not is_spoken("".join(pieces)):
             return [], 0

@@ -23,7 +23,6 @@ from asr_runtime.pipeline.language import LanguageTracker
 from asr_runtime.pipeline.no_speech import cannot_be_speech
 from asr_runtime.pipeline.plan import Plan
 from asr_runtime.pipeline.reader import Heard, Reader
-from asr_runtime.pipeline.recording import warnings_about
 from asr_runtime.transcript import Partial, Segment
 
 Event: TypeAlias = Segment | Partial
@@ -58,7 +57,7 @@ class Stream:
         self._cutter = LiveCutter(pause)
         detector = VoiceDetector(frame_by_frame=True) if plan.options.vad else None
         self._segmenter = Segmenter(self._cutter, detector)
-        self._reader = Reader(plan, plan.model.engine, lambda: None)
+        self._reader = Reader(plan)
         self._tracker = LanguageTracker()
         # Held here until they are returned, so that an interrupted call loses nothing.
         self._closed: deque[Span] = deque()
@@ -115,15 +114,11 @@ class Stream:
             partial = self._draft.update(span)
         growth = INTERVAL_GROWTH * (self._plan.model.family.width / BASE_WIDTH) ** 2
         self._due = self.seconds + SHORTEST_INTERVAL + growth * span.seconds
-        # An empty partial is news only when it takes back an earlier one.
-        if not (
-            self._gives_partials
-            and partial
-            and (partial.stable or partial.tentative or self._has_partials)
-        ):
+        if not self._gives_partials or partial is None:
             return None
-        self._has_partials = True
-        return partial
+        # An empty partial is news only when it takes back an earlier one.
+        self._has_partials |= bool(partial.stable or partial.tentative)
+        return partial if self._has_partials else None
 
     def _finalise(self) -> None:
         while self._closed:
@@ -143,11 +138,10 @@ class Stream:
             self._begin_span()
 
     def _segments(self, heard: Heard) -> list[Segment]:
-        options = self._plan.options
         heard = self._reader.read_again(heard, self._tracker.decide_now(heard))
-        for warning in warnings_about(heard, options.vad):
+        for warning in heard.warnings():
             log.warning(warning)
-        return heard.segments(with_words=options.word_timestamps)
+        return heard.segments(with_words=self._plan.options.word_timestamps)
 
     def _take_finals(self) -> list[Event]:
         finals, self._finals = self._finals, []

@@ -59,7 +59,7 @@ class Flow:
         self._sample_rate = sample_rate
         self._cancel = cancel or threading.Event()
         self._closed = False
-        self._reader = Reader(plan, plan.model.engine, self._check)
+        self._reader = Reader(plan, self._check)
         self._workers = ThreadPoolExecutor(1, "asr-runtime")
 
     def run(self, audios: Iterable[Audio]) -> Generator[Update, None, None]:

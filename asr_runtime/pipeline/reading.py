@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from statistics import fmean
 
@@ -32,14 +32,20 @@ PROBABILITY_DIGITS = 4
 class Reading:
     span: Span
     language: str | None
-    hypothesis: Hypothesis
-    words: tuple[Word, ...]
-    groups: tuple[range, ...]  # The tokens of each word.
+    hypothesis: Hypothesis = field(default_factory=Hypothesis)
+    words: tuple[Word, ...] = ()
+    groups: tuple[range, ...] = ()  # The tokens of each word.
     fault: Fault | None = None
 
     @property
     def text(self) -> str:
         return "".join(word.text for word in self.words).strip()
+
+    def speech_per_word(self) -> list[tuple[str, float]]:
+        """All detected speech in seconds, each part with the word that began last before it."""
+        starts = [round((word.start - self.span.start) / FRAME_SECONDS) for word in self.words[1:]]
+        seconds = (int(part.sum()) * FRAME_SECONDS for part in np.split(self.span.voiced, starts))
+        return list(zip([word.text for word in self.words] or [""], seconds, strict=True))
 
     def segments(self, *, with_words: bool) -> list[Segment]:
         """One for each sentence, or stretch between pauses."""
@@ -83,39 +89,35 @@ class Reading:
 def read_hypothesis(
     model: Model, span: Span, language: str | None, hypothesis: Hypothesis, audio_frames: int
 ) -> Reading:
+    reading = Reading(span=span, language=language, hypothesis=hypothesis)
     pieces = model.vocabulary.pieces(hypothesis.tokens)
-    # Marks alone, such as "..." or notes of music, are how a model says that it heard no words.
-    groups = group_words(pieces) if is_spoken("".join(pieces)) else []
+    if not is_spoken("".join(pieces)):  # Dots or notes of music are how a model says "no words".
+        return reading
+    groups = group_words(pieces)
     texts = ["".join(pieces[group.start : group.stop]).rstrip() for group in groups]
-    words: list[Word] = []
-    if groups:
-        speech = _speech(span)
-        if hypothesis.alignment:
-            # Punctuation attends to anything, so it is left out.
-            rows = [
-                [at for at in group if is_spoken(pieces[at]) or not pieces[at]] for group in groups
-            ]
-            attention = [hypothesis.alignment[at][:audio_frames] for row in rows for at in row]
-            attention.append(hypothesis.alignment[-1][:audio_frames])
-            firsts = np.cumsum([0, *map(len, rows[:-1])]).tolist()
-            edges = alignment.word_edges(np.array(attention), firsts, model.family.frame_seconds)
-        else:
-            edges = alignment.even_edges([width(text) for text in texts], speech)
-        pull = ALIGNED_PULL if hypothesis.alignment else GUESSED_PULL
-        pulls = [0.0, *(pull * (ends_sentence(text) + ends_clause(text) / 2) for text in texts)]
-        for group, text, times in zip(
-            groups, texts, alignment.on_speech(edges, speech, pulls), strict=True
-        ):
-            start, end = (_rounded_down(span.start + time) for time in times)
-            probability = _probability(hypothesis.logprobs[group.start : group.stop])
-            words.append(Word(start=start, end=end, text=text, probability=probability))
-    return Reading(
-        span=span,
-        language=language,
-        hypothesis=hypothesis,
-        words=tuple(words),
-        groups=tuple(groups),
+    speech = _speech(span)
+    if hypothesis.alignment:
+        # Punctuation attends to anything, so it is left out.
+        rows = [[at for at in group if is_spoken(pieces[at]) or not pieces[at]] for group in groups]
+        attention = np.array(hypothesis.alignment)[:, :audio_frames]
+        edges, pull = (
+            alignment.word_edges(attention, rows, model.family.frame_seconds),
+            ALIGNED_PULL,
+        )
+    else:
+        edges, pull = alignment.even_edges([width(text) for text in texts], speech), GUESSED_PULL
+    pulls = [0.0, *(pull * (ends_sentence(text) + ends_clause(text) / 2) for text in texts)]
+    times = alignment.on_speech(edges, speech, pulls)
+    words = (
+        Word(
+            start=_rounded_down(span.start + start),
+            end=_rounded_down(span.start + end),
+            text=text,
+            probability=_probability(hypothesis.logprobs[group.start : group.stop]),
+        )
+        for group, text, (start, end) in zip(groups, texts, times, strict=True)
     )
+    return replace(reading, words=tuple(words), groups=tuple(groups))
 
 
 def _speech(span: Span) -> list[alignment.Interval]:

@@ -4,13 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from asr_runtime.audio.spans import Span
 from asr_runtime.errors import AsrError
 from asr_runtime.pipeline.language import LanguageTracker
 from asr_runtime.pipeline.reader import Heard, Reader
 from asr_runtime.transcript import Segment, Transcript
-
-NOTABLE_SPEECH = 0.15  # Seconds of clear speech. Less, without words, is not worth a warning.
 
 
 class Recording:
@@ -59,24 +56,8 @@ class Recording:
                 self._speech[language][0] += span.speech_seconds
                 self._speech[language][1] += span.speech_seconds * heard.chances[language]
             segments += found
-            for warning in warnings_about(heard, plan.options.vad):
+            for warning in heard.warnings():
                 self.warn(warning)
             self.seconds = max(self.seconds, span.end)
         self._segments += segments
         return segments
-
-
-def warnings_about(heard: Heard, voice_was_detected: bool) -> list[str]:
-    def note(span: Span, problem: str) -> str:
-        return f"{span.speech_start:.1f} to {span.end:.1f} s: {problem}"
-
-    problem = "this sounds like speech, but no words" if voice_was_detected else "no words"
-    doubts = [
-        note(r.span, f"the text {r.fault.value}") for r in heard.readings if r.fault and r.words
-    ]
-    wordless = [r.span for r in heard.readings if not r.words] if heard.readings else [heard.span]
-    return doubts + [
-        note(span, f"{problem} were found")
-        for span in wordless
-        if span.clear_seconds >= NOTABLE_SPEECH and not span.is_silent
-    ]
