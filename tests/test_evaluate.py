@@ -43,6 +43,7 @@ def test_manifests_as_people_save_them(tmp_path, audio, form):
     [
         ("audio/a 1.wav,hello\n", "needs a header row"),
         ("file,text\n", "has no clips"),
+        ("file,text\naudio/a 1.wav,\n", "has no clips with text"),
         ("file,text\nb.wav,hello\n", "line 2: there is no file 'b.wav'"),
         ("file,text\n\naudio/a 1.wav,hello, world\n", "line 3: there are more cells"),
         ("file,text\naudio/a 1.wav\n", "line 2: a row needs"),

@@ -13,8 +13,8 @@ from asr_runtime.decoding.search import Beam
 from asr_runtime.engine.protocol import Step
 from asr_runtime.textfiles import read_text, split_terms
 
-NAME = "Kathryn"
-SPOKEN = "We met Katherine at the station."
+NAME = "Brennick"
+SPOKEN = "We met Brennick at the station."
 
 
 def decoys(count):

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from asr_runtime.cli.shell import say
 from asr_runtime.errors import OptionError
 from asr_runtime.options import DEVICES, PRECISIONS, TASKS, Options
 from asr_runtime.textfiles import read_text, split_terms
@@ -79,7 +80,10 @@ def plan_for_output(flags: argparse.Namespace, model: Model, options: Options) -
 
 def _hotwords(given: str) -> list[str]:
     if os.path.exists(given) and not os.path.isdir(given):
-        return split_terms(read_text(Path(given)))
+        terms = split_terms(read_text(Path(given)))
+        if not terms:
+            say(f"warning: the hotwords file {given} is empty")
+        return terms
     if given.lower().endswith(LIST_SUFFIXES) or given.startswith(("/", "./", "../", "~/")):
         raise OptionError(f"there is no hotwords file '{given}'; check the path")
     return split_terms(given)

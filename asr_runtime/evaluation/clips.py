@@ -53,8 +53,8 @@ def load_clips(path: Path) -> ClipSet:
         found = ClipSet(list(_from_manifest(manifest)), [])
     else:
         found = _from_folder(path)
-    if not found.clips:
-        raise OptionError(f"{path} has no clips; it needs audio files, each with its text")
+    if not any(clip.reference for clip in found.clips):
+        raise OptionError(f"{path} has no clips with text; it needs audio files, each with its text")
     return found
 
 
