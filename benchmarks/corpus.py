@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import soundfile
+import soxr
 
 from asr_runtime.engine.threads import default_threads
 from asr_runtime.evaluation.clips import load_clips
@@ -44,13 +45,20 @@ def model_source(model: str) -> str:
 
 
 def utterances(name: str) -> list[Utterance]:
-    """One of the 16 kHz sets, or `long`: the chapters joined into one recording."""
+    """One of the sets at 16 kHz, or `long`: the chapters joined into one recording."""
     if name == "long":
         return [joined(utterances("chapters"))]
     return [
-        Utterance(clip.path.name, soundfile.read(clip.path, dtype="float32")[0], clip.reference)
+        Utterance(clip.path.name, _read(clip.path), clip.reference)
         for clip in load_clips(speech_folder() / name).clips
     ]
+
+
+def _read(path: Path) -> Floats:
+    samples, sample_rate = soundfile.read(path, dtype="float32")
+    return (
+        samples if sample_rate == SAMPLE_RATE else soxr.resample(samples, sample_rate, SAMPLE_RATE)
+    )
 
 
 def joined(parts: Sequence[Utterance]) -> Utterance:

@@ -54,7 +54,9 @@ def load_clips(path: Path) -> ClipSet:
     else:
         found = _from_folder(path)
     if not any(clip.reference for clip in found.clips):
-        raise OptionError(f"{path} has no clips with text; it needs audio files, each with its text")
+        raise OptionError(
+            f"{path} has no clips with text; it needs audio files, each with its text"
+        )
     return found
 
 
