@@ -213,7 +213,7 @@ def test_a_file_object_is_read_from_where_it_stands_and_left_open(sample):
 
 
 @pytest.mark.parametrize("kind", ["wav", "aiff", "flac", "ogg", "mp3", "webm"])
-def test_a_truncated_file_gives_what_is_there_and_a_warning(moonshine, tmp_path, kind):
+def test_a_truncated_file_gives_what_is_there_and_a_warning(moonshine, tmp_path, kind, capfd):
     audio, spoken = sentences(4)
     path = tmp_path / f"whole.{kind}"
     encode(path, audio, "libopus") if kind == "webm" else soundfile.write(path, audio, RATE)
@@ -222,6 +222,7 @@ def test_a_truncated_file_gives_what_is_there_and_a_warning(moonshine, tmp_path,
     assert words(result).startswith(words(spoken[0][0]))
     assert 5 < result.duration < 10
     assert any("cut short" in warning for warning in result.warnings)
+    assert capfd.readouterr().err == ""
 
 
 def test_a_failing_disk_is_an_error_not_an_early_end(sample):

@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -183,6 +184,19 @@ def test_ctrl_c_keeps_finished_files_and_the_text_so_far(lecture):
     shutil.copy(SAMPLE, lecture)
     assert "1 transcribed, 1 skipped" in run(*command).stderr
     assert files_in("out") == ["lecture.json", "lecture.txt", "sample.json", "sample.txt"]
+
+
+@posix_only
+def test_ctrl_c_while_waiting_for_a_pipe_is_not_the_end_of_the_file():
+    soundfile.write("talk.wav", sentences(3, gap=3)[0], RATE)
+    with start("transcribe", "-", "-o", "out", *FAST, stdin=subprocess.PIPE) as process:
+        process.stdin.write(Path("talk.wav").read_bytes()[:-9])
+        process.stdin.flush()
+        read_until(process, b"lunch")
+        time.sleep(2)  # Whenever it comes the result is the same, but this is the hard moment.
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+    assert files_in("out") == ["stdin.txt.partial"]
 
 
 @posix_only

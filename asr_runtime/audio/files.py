@@ -17,6 +17,7 @@ from asr_runtime.audio.source import BLOCK_SECONDS, DAMAGED, TRUNCATED, Block, S
 from asr_runtime.audio.streams import FromHere, Spool
 from asr_runtime.errors import AudioError, reason
 
+MP3 = re.compile(rb"ID3|\xff[\xe0-\xff]")
 UNKNOWN_LENGTH = 2**62
 # How libsndfile's log reports a chunk that is longer than the file, and an Ogg file with no end.
 CUT_SHORT = re.compile(r"(?:SSND|Data Size) *: \d+ \(should be|lacks an end-of-stream")
@@ -49,6 +50,10 @@ def _open_stream(spool: Spool, resources: ExitStack, warn: Warn) -> Source:
 def _open_seekable(file: FromHere, resources: ExitStack, warn: Warn) -> Source:
     if not file.size:
         raise AudioError("it is empty")
+    # libsndfile stops at an MP3's estimated length, and prints its complaints about damage.
+    if MP3.match(file.bytes_at(0, 3)):
+        with suppress(AudioError):
+            return _open_with_ffmpeg(file, resources, warn)
     length = wav.check_length(file)
     if length is wav.Length.UNDERSTATED:
         with suppress(AudioError):
@@ -66,7 +71,7 @@ def _open_seekable(file: FromHere, resources: ExitStack, warn: Warn) -> Source:
     source = Source(_read(sound, file, resources, warn), seconds)
     if sound.format == "OGG" and len(links := ogg.links(file)) > 1:
         return Source(_one_after_another(links, warn), None)
-    if sound.format == "MP3" or seconds is None:  # libsndfile stops at an estimated length.
+    if seconds is None:
         with suppress(AudioError):
             source = _open_with_ffmpeg(file, resources, warn)
     cut_short = length is wav.Length.OVERSTATED or CUT_SHORT.search(sound.extra_info)

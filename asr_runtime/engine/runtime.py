@@ -20,7 +20,7 @@ VERSION = tuple(int(part) for part in onnxruntime.__version__.split(".")[:2])
 # By default an idle session's threads spin on, and take cores from the session that runs.
 # A short spin, where it can be had, still bridges the gap between two decoder steps.
 SPINNING = (
-    ("session.intra_op.spin_duration_us", "300")
+    ("session.intra_op.spin_duration_us", "1000")
     if VERSION >= (1, 30)
     else ("session.force_spinning_stop", "1")
 )

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import closing
-from typing import NamedTuple, TypeAlias
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from asr_runtime.audio.inputs import Audio, open_audio
 from asr_runtime.audio.segmenter import Segmenter
@@ -14,12 +14,13 @@ from asr_runtime.audio.spans import Span, SpanCutter
 from asr_runtime.audio.voice import VoiceDetector
 from asr_runtime.errors import AudioError, Cancelled
 from asr_runtime.pipeline.plan import Plan
-from asr_runtime.pipeline.reader import Heard, Reader
+from asr_runtime.pipeline.reader import Reader
 from asr_runtime.pipeline.recording import Recording
 from asr_runtime.tensors import SAMPLE_RATE
 from asr_runtime.transcript import Segment
 
 Progress: TypeAlias = Callable[[float, float], object]
+Result = TypeVar("Result")
 
 SPAN_PAUSE = 1.5  # Seconds of silence that end a span.
 POLL_SECONDS = 0.05
@@ -31,12 +32,11 @@ class Update(NamedTuple):
     finished: bool
 
 
-class _Task(NamedTuple):
-    """One stretch of an input: a span being recognised, silence that was passed, or the end."""
+class _Stretch(NamedTuple):
+    """The next part of an input: a span to recognise, silence that was passed, or the end."""
 
-    recording: Recording
-    seconds: float
-    heard: Future[list[Heard]] | None = None
+    seconds: float  # Where it ends.
+    span: Span | None = None
     finished: bool = False
 
 
@@ -45,7 +45,11 @@ class _Abandoned(Exception):
 
 
 class Flow:
-    """One call's work. Spans are recognised on other threads, so the caller's can stop at once."""
+    """One call's work. It is done on another thread while the caller's thread waits.
+
+    So Ctrl-C and `cancel` take effect at once, and never inside a decoder's callback for more
+    bytes, where an exception would be swallowed and pass for the end of the file.
+    """
 
     def __init__(
         self,
@@ -60,58 +64,63 @@ class Flow:
         self._cancel = cancel or threading.Event()
         self._closed = False
         self._reader = Reader(plan, self._check)
-        self._workers = ThreadPoolExecutor(1, "asr-runtime")
+        self._worker = ThreadPoolExecutor(1, "asr-runtime")
 
     def run(self, audios: Iterable[Audio]) -> Generator[Update, None, None]:
         """An input that cannot be read finishes with its `error` set."""
         try:
-            with closing(self._tasks(audios)) as tasks:
-                for task in tasks:
-                    yield self._complete(task)
+            for audio in audios:
+                yield from self._follow(audio)
         finally:
             self._closed = True
-            self._workers.shutdown(wait=False, cancel_futures=True)
+            self._worker.shutdown(wait=False)
 
-    def _tasks(self, audios: Iterable[Audio]) -> Generator[_Task, None, None]:
-        for audio in audios:
-            recording = Recording(self._reader)
-            detector = VoiceDetector() if self._plan.options.vad else None
-            segmenter = Segmenter(
-                SpanCutter(self._plan.model.family.span_seconds, SPAN_PAUSE), detector
-            )
-            try:
-                with open_audio(audio, self._sample_rate, recording.warn) as source:
-                    recording.expected_seconds = source.seconds
-                    yield _Task(recording, 0.0)
-                    for block in source.blocks:
-                        yield from self._submit(recording, segmenter.feed(block))
-                        yield _Task(recording, segmenter.settled_seconds)
-            except AudioError as error:
-                recording.error = error
-            yield from self._submit(recording, segmenter.finish())
-            yield _Task(recording, segmenter.seconds, finished=True)
-
-    def _submit(self, recording: Recording, spans: list[Span]) -> Iterator[_Task]:
-        for span in spans:
-            yield _Task(recording, span.end, self._workers.submit(self._reader.read, span))
-
-    def _complete(self, task: _Task) -> Update:
-        recording = task.recording
+    def _follow(self, audio: Audio) -> Iterator[Update]:
+        recording = Recording(self._reader)
+        stretches = self._stretches(audio, recording)
         try:
-            self._check()
-            segments = recording.add(self._result(task.heard)) if task.heard else []
-            if task.finished:
-                segments += recording.finish()
+            yield Update(recording, [], False)
+            finished = False
+            while not finished:
+                stretch = self._await(lambda: next(stretches))
+                finished = stretch.finished
+                yield self._recognise(stretch, recording)
         except _Abandoned:
             raise Cancelled(recording.transcript) from None
-        recording.seconds = max(recording.seconds, task.seconds)
+        finally:
+            # In turn, as the worker may still be reading. It takes no more work once Python exits.
+            with suppress(RuntimeError):
+                wait([self._worker.submit(stretches.close)], POLL_SECONDS)
+
+    def _stretches(self, audio: Audio, recording: Recording) -> Generator[_Stretch, None, None]:
+        cutter = SpanCutter(self._plan.model.family.span_seconds, SPAN_PAUSE)
+        segmenter = Segmenter(cutter, VoiceDetector() if self._plan.options.vad else None)
+        try:
+            with open_audio(audio, self._sample_rate, recording.warn) as source:
+                recording.expected_seconds = source.seconds
+                for block in source.blocks:
+                    yield from (_Stretch(span.end, span) for span in segmenter.feed(block))
+                    yield _Stretch(segmenter.settled_seconds)
+        except AudioError as error:
+            recording.error = error
+        yield from (_Stretch(span.end, span) for span in segmenter.finish())
+        yield _Stretch(segmenter.seconds, finished=True)
+
+    def _recognise(self, stretch: _Stretch, recording: Recording) -> Update:
+        span = stretch.span
+        segments = recording.add(self._await(lambda: self._reader.read(span))) if span else []
+        if stretch.finished:
+            segments += recording.finish()
+        recording.seconds = max(recording.seconds, stretch.seconds)
         if self._progress and not recording.error:
             # Where a header gives no length, or too short a one, the total grows as it is read.
-            expected = 0.0 if task.finished else recording.expected_seconds or 0.0
+            expected = 0.0 if stretch.finished else recording.expected_seconds or 0.0
             self._progress(recording.seconds, max(recording.seconds, expected))
-        return Update(recording, segments, task.finished)
+        return Update(recording, segments, stretch.finished)
 
-    def _result(self, future: Future[list[Heard]]) -> list[Heard]:
+    def _await(self, work: Callable[[], Result]) -> Result:
+        self._check()
+        future = self._worker.submit(work)
         while not wait([future], POLL_SECONDS).done:
             self._check()
         return future.result()
