@@ -19,9 +19,7 @@ class LanguageTracker:
     def __init__(self) -> None:
         self.current: str | None = None
         self._waiting: list[Heard] = []
-        self._dissent: list[
-            Heard
-        ] = []  # The spans since one last agreed with the current language.
+        self._dissent: list[Heard] = []  # Since a span last agreed with the current language.
 
     def add(self, heard: Heard) -> list[tuple[Heard, str | None]]:
         """The spans that are now decided, in order, each with its language."""
