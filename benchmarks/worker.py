@@ -35,7 +35,9 @@ def ours_unguarded(model: str, threads: int, beam: int) -> Transcribe:
     return ours(model, threads, beam)
 
 
-def faster_whisper(model: str, threads: int, beam: int, *, batched: bool = False) -> Transcribe:
+def faster_whisper(
+    model: str, threads: int, beam: int, *, batched: bool = False, timestamps: bool = False
+) -> Transcribe:
     from faster_whisper import BatchedInferencePipeline, WhisperModel
 
     whisper = WhisperModel(model, device="cpu", compute_type="int8", cpu_threads=threads)
@@ -43,7 +45,7 @@ def faster_whisper(model: str, threads: int, beam: int, *, batched: bool = False
 
     def transcribe(audio: Any) -> str:
         # It needs timestamp tokens only to move through a recording longer than its window.
-        plain = batched or len(audio) <= 30 * 16_000
+        plain = batched or (len(audio) <= 30 * 16_000 and not timestamps)
         found, _ = runner.transcribe(audio, language="en", beam_size=beam, without_timestamps=plain)
         return "".join(segment.text for segment in found)
 
@@ -94,6 +96,7 @@ LOADERS: dict[str, Callable[[str, int, int], Transcribe]] = {
     "asr-runtime-words": partial(ours, word_timestamps=True),
     "asr-runtime-unguarded": ours_unguarded,
     "faster-whisper": faster_whisper,
+    "faster-whisper-timestamps": partial(faster_whisper, timestamps=True),  # Its default.
     "faster-whisper-batched": partial(faster_whisper, batched=True),
     "moonshine-makers": moonshine_makers,
 }
