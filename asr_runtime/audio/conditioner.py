@@ -27,11 +27,12 @@ class Conditioner:
         self._unmixed: Floats = np.empty((0, 1), np.float32)
         self._mono: Floats = np.empty(0, np.float32)
 
-    def feed(self, block: Block) -> Floats:
+    def feed(self, block: Block, fewest_frames: int = 1) -> Floats:
         if (block.rate, block.samples.shape[1]) != self._format:
             self._restart(block.rate, block.samples.shape[1])
         self._mix(block.samples, last=False)
-        return self._take(len(self._mono) // FRAME * FRAME)
+        frames = len(self._mono) // FRAME
+        return self._take(frames * FRAME if frames >= fewest_frames else 0)
 
     def finish(self) -> Floats:
         """All that is still held, which may end in part of a frame. Feeding can then go on."""

@@ -25,8 +25,10 @@ class Segmenter:
         """Everything before this has been given out as a span or passed over as silence."""
         return self.cutter.offset / SAMPLE_RATE
 
-    def feed(self, block: Block) -> list[Span]:
-        return self._cut(self._conditioner.feed(block))
+    def feed(self, block: Block, fewest_frames: int = 1) -> list[Span]:
+        """Audio is held back until there are that many frames to look at."""
+        samples = self._conditioner.feed(block, fewest_frames)
+        return self._cut(samples) if len(samples) else []
 
     def finish(self) -> list[Span]:
         return self._cut(self._conditioner.finish()) + self.cutter.finish()

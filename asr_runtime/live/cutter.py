@@ -32,6 +32,10 @@ class LiveCutter(SpanCutter):
         """Whether the open span is what the final will be, unless the speech goes on."""
         return self._silent >= self.tail
 
+    @property
+    def is_idle(self) -> bool:
+        return not self._speech_end and not self._in_utterance
+
     def open_span(self) -> Span | None:
         span = self._held().part(0, min(self._speech_end + self.tail, len(self._voiced)))
         return span if span.voiced.sum() >= FEWEST_VOICED else None

@@ -7,7 +7,6 @@ from collections import deque
 from dataclasses import replace
 from typing import TypeAlias
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from asr_runtime.audio.limits import HIGHEST_RATE, LOWEST_RATE
@@ -33,6 +32,8 @@ SHORTEST_INTERVAL = 0.2
 INTERVAL_GROWTH = 0.03
 BASE_WIDTH = 512
 FIRST_PARTIAL_SPEECH = 0.25
+# In silence the detector wakes less often, which is still before the first partial is due.
+IDLE_FRAMES = 6
 
 log = logging.getLogger("asr_runtime")
 
@@ -79,8 +80,9 @@ class Stream:
         """
         block = self._blocks.read(samples)
         size = round(BLOCK_SECONDS * self._sample_rate)
-        for piece in np.split(block, range(size, len(block), size)) if len(block) else []:
-            self._closed += self._segmenter.feed(Block(piece, self._sample_rate))
+        for start in range(0, len(block), size):
+            piece = Block(block[start : start + size], self._sample_rate)
+            self._closed += self._segmenter.feed(piece, IDLE_FRAMES if self._cutter.is_idle else 1)
         self._finalise()
         partial = self._look_ahead()
         return self._take_finals() + ([partial] if partial else [])
@@ -98,7 +100,7 @@ class Stream:
         self._early: tuple[float, list[Heard]] | None = None  # A likely final, and where it ends.
 
     def _look_ahead(self) -> Partial | None:
-        if self.seconds < self._due and not self._cutter.is_paused:
+        if self._cutter.is_idle or (self.seconds < self._due and not self._cutter.is_paused):
             return None
         span = self._cutter.open_span()
         if span is None or (self._early and self._early[0] == span.end):
