@@ -15,6 +15,7 @@ from asr_runtime.engine.threads import default_threads
 from asr_runtime.errors import DamagedFile, ModelError, OptionError
 from asr_runtime.families.base import Family
 from asr_runtime.options import DEVICES, PRECISIONS, check_choice, check_count
+from asr_runtime.pipeline.crew import Crew
 from asr_runtime.store import builds, checkpoint
 from asr_runtime.store.bundle import MANIFEST, read_manifest
 from asr_runtime.store.names import HubModel, ModelName, resolve
@@ -28,8 +29,12 @@ ENGINES = {"cpu": InPlaceEngine, "portable": PortableEngine}
 class Model:
     name: str
     family: Family
-    engine: Engine
     vocabulary: Vocabulary
+    crew: Crew
+
+    @property
+    def engine(self) -> Engine:
+        return self.crew.engine
 
 
 @dataclass(frozen=True)
@@ -61,26 +66,25 @@ class ModelChoice:
     def load(self) -> Model:
         source, threads = self.source, int(self.threads or default_threads())
         if isinstance(source, Path) and (source / MANIFEST).exists() and not _has_weights(source):
-            family, engine = _load_bundle(source, self.precision, threads)
+            family, crew = _load_bundle(source, self.precision, threads)
         elif isinstance(source, Path) and any(source.glob("*.onnx")) and not _has_weights(source):
-            family, engine = _load_growing(source, threads, self.checkpoint)
+            family, crew = _load_growing(source, threads, self.checkpoint)
         elif self.checkpoint:
             raise OptionError(
                 f"checkpoint is only for ONNX graphs, and {source} is not a folder of them"
             )
         else:
-            family, engine = _load_checkpoint(source, self.precision, threads)
+            family, crew = _load_checkpoint(source, self.precision, threads)
         name = source.name if isinstance(source, Path) else str(source)
-        return Model(name, family, engine, Vocabulary(family.tokenizer, family.vocabulary_size))
+        vocabulary = Vocabulary(family.tokenizer, family.vocabulary_size)
+        return Model(name, family, vocabulary, crew)
 
 
 def _has_weights(folder: Path) -> bool:
     return any(folder.glob("*.safetensors"))
 
 
-def _load_checkpoint(
-    source: HubModel | Path, precision: str, threads: int
-) -> tuple[Family, Engine]:
+def _load_checkpoint(source: HubModel | Path, precision: str, threads: int) -> tuple[Family, Crew]:
     variant = (
         "cpu" if runs_cpu_target() else "portable",
         "int8" if precision == "auto" else precision,
@@ -93,7 +97,7 @@ def _load_checkpoint(
         return _load_bundle(builds.cached_bundle(source, *variant).folder, precision, threads)
 
 
-def _load_bundle(folder: Path, precision: str, threads: int) -> tuple[Family, Engine]:
+def _load_bundle(folder: Path, precision: str, threads: int) -> tuple[Family, Crew]:
     manifest = read_manifest(folder)
     if precision not in ("auto", manifest.precision):
         raise OptionError(f"{folder} holds {manifest.precision} graphs; leave precision as auto")
@@ -103,12 +107,12 @@ def _load_bundle(folder: Path, precision: str, threads: int) -> tuple[Family, En
             "upgrade onnxruntime and asr-runtime, or use a portable bundle"
         )
     family = checkpoint.read_family(folder, manifest.languages)
-    return family, ENGINES[manifest.target](Graphs.load(folder, threads), family)
+    return family, Crew(lambda n: ENGINES[manifest.target](Graphs.load(folder, n), family), threads)
 
 
 def _load_growing(
     folder: Path, threads: int, settings: HubModel | Path | None
-) -> tuple[Family, Engine]:
+) -> tuple[Family, Crew]:
     if isinstance(settings, HubModel):
         from asr_runtime.store.hub import Download
 
@@ -121,4 +125,4 @@ def _load_growing(
             "from with checkpoint= or --checkpoint"
         )
     family = checkpoint.read_family(files, builds.declared(settings or folder, files).languages)
-    return family, GrowingEngine(Graphs.load(folder, threads), family)
+    return family, Crew(lambda n: GrowingEngine(Graphs.load(folder, n), family), threads)

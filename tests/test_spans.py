@@ -55,7 +55,7 @@ def test_counting_without_a_pause_gives_every_number_once(base, shift):
     )
     assert len(audio) > 60 * RATE
     text = base.transcribe(audio, language="en").text
-    assert [int(number) for number in re.findall(r"\d\d", text)] == numbers
+    assert [int(number) for number in re.findall(r"\d\d", words(text))] == numbers
 
 
 @pytest.mark.parametrize("vad", [True, False])

@@ -82,9 +82,21 @@ def search(
     check: Callable[[], None],
     draft: Sequence[int] = (),
 ) -> Hypothesis:
-    """`check` is called before each step, and may raise to abandon the search.
+    """`check` is called before each step, and may raise to abandon the search."""
+    beam, parents = begin_search(decoder, opening, rules, width, draft)
+    while not beam.done:
+        check()
+        decoder.reorder(parents)
+        parents = beam.update(decoder.advance(beam.last_tokens))
+    return beam.best
 
-    A `draft` is a guess at the result. As far as it is right, it costs one call for all its tokens.
+
+def begin_search(
+    decoder: Decoder, opening: Sequence[int], rules: Rules, width: int, draft: Sequence[int] = ()
+) -> tuple[Beam, list[int]]:
+    """The beam after one call of the decoder, and the parents of its rows.
+
+    A `draft` is a guess at the result. As far as it is right, that one call covers all its tokens.
     """
     rules = replace(rules, limit=min(rules.limit, rules.capacity - len(opening)))
     beam, draft = Beam(rules, width), draft[: max(rules.limit, 0)]
@@ -94,8 +106,4 @@ def search(
         if beam.done or beam.last_tokens != [list(draft[index : index + 1])]:
             decoder.rewind(len(opening) + index)
             break
-    while not beam.done:
-        check()
-        decoder.reorder(parents)
-        parents = beam.update(decoder.advance(beam.last_tokens))
-    return beam.best
+    return beam, parents

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -13,7 +13,7 @@ from asr_runtime.engine.pool import CachePool, Slab, bytes_for
 from asr_runtime.engine.protocol import Decoder, Step
 from asr_runtime.engine.runtime import Binding
 from asr_runtime.families.base import Family, Window
-from asr_runtime.tensors import MASKED, Floats
+from asr_runtime.tensors import MASKED, Array, Floats
 
 
 class BundledEngine(ABC):
@@ -30,10 +30,29 @@ class BundledEngine(ABC):
             # No attention call may have more queries than frames, so masked frames make up.
             spare = max(rows - len(window.frame_bias), 0)
             bias = np.append(window.frame_bias, np.full(spare, MASKED, np.float32))
-            yield self._decoder(slab, self._encode(window, bias, slab), len(bias))
+            runner = StepRunner(self.graphs, slab)
+            runner.listen_to(self.encode(window, len(bias), slab), [bias])
+            yield self._decoder(slab, runner)
+
+    def encode(self, window: Window, frames: int, slab: Slab) -> dict[str, Array]:
+        """The window's cross-attention caches, filled up to that many frames."""
+        encoder, first = Binding(self.graphs.encoder), Binding(self.graphs.decoder_init)
+        heard = len(window.frame_bias)
+        audio = slab.view("encoder_hidden_states", (1, frames, self.family.width))
+        audio[:, heard:] = 0
+        encoder.bind({**window.inputs, "encoder_hidden_states": audio[:, :heard]})
+        encoder.run()
+
+        presents = {
+            name: slab.view(name, port.shape(frames=frames), port.dtype)
+            for name, port in self.graphs.decoder_init.outputs.items()
+        }
+        first.bind({"encoder_hidden_states": audio, **presents})
+        first.run()
+        return {name.removeprefix("present_"): cache for name, cache in presents.items()}
 
     @abstractmethod
-    def _decoder(self, slab: Slab, step: Binding, frames: int) -> Decoder: ...
+    def _decoder(self, slab: Slab, runner: StepRunner) -> Decoder: ...
 
     @abstractmethod
     def _self_cache_layout(self, rows: int) -> dict[str, int]: ...
@@ -49,51 +68,49 @@ class BundledEngine(ABC):
         sizes = {name: bytes_for(port.shape(**largest), port.dtype) for name, port in ports.items()}
         return sizes | self._self_cache_layout(rows)
 
-    def _encode(self, window: Window, bias: Floats, slab: Slab) -> Binding:
-        """Fill the cross-attention cache, and bind it to the step graph."""
-        encoder, first, step = (Binding(session) for session in self.graphs)
-        frames = len(window.frame_bias)
-        audio = slab.view("encoder_hidden_states", (1, len(bias), self.family.width))
-        audio[:, frames:] = 0
-        encoder.bind({**window.inputs, "encoder_hidden_states": audio[:, :frames]})
-        encoder.run()
-
-        first.bind({"encoder_hidden_states": audio})
-        step.bind({"frame_bias": bias})
-        for cache in self.graphs.cross_caches:
-            past, present = f"past_{cache}", f"present_{cache}"
-            port = self.graphs.decoder_init.outputs[present]
-            array = slab.view(present, port.shape(frames=len(bias)), port.dtype)
-            first.bind({present: array})
-            step.bind({past: array, present: array})
-        first.run()
-        return step
-
 
 class StepRunner:
     """Runs `decoder_step`. Its small inputs and its outputs are bound anew only for a new shape."""
 
-    def __init__(self, graphs: Graphs, slab: Slab, binding: Binding, frames: int) -> None:
+    def __init__(self, graphs: Graphs, slab: Slab) -> None:
+        self.binding = Binding(graphs.decoder_step)
+        self.frames = 0
         self._outputs = graphs.decoder_step.outputs
         self._slab = slab
-        self._binding = binding
-        self.frames = frames
         self._shape = (0, 0, 0)
 
+    def listen_to(self, caches: Mapping[str, Array], biases: Sequence[Floats]) -> None:
+        """Bind the cross-attention caches of one span that all rows share, or of one for each."""
+        counts = np.array([len(bias) for bias in biases], np.int32)
+        self.frames, self._shape = int(counts.max()), (0, 0, 0)
+        padded = np.zeros((len(biases), self.frames), np.float32)
+        for row, bias in zip(padded, biases, strict=True):
+            row[: len(bias)] = bias
+        self.binding.bind({"frame_bias": padded, "last_frames": counts - 1})
+        self.bind_in_place(caches)
+
+    def bind_in_place(self, caches: Mapping[str, Array]) -> None:
+        for name, cache in caches.items():
+            self.binding.bind({f"past_{name}": cache, f"present_{name}": cache})
+
     def run(
-        self, tokens: Sequence[Sequence[int]], slots: Sequence[int], past: int, scored: int
+        self,
+        tokens: Sequence[Sequence[int]],
+        slots: Sequence[int],
+        lengths: Sequence[int],
+        scored: int,
     ) -> Step:
-        """Row i of the tokens, and of the result, belongs to row slots[i] of the cache."""
+        """Row i of the arguments, and of the result, belongs to row slots[i] of the cache."""
         rows, count = len(tokens), len(tokens[0])
         if (rows, count, scored) != self._shape:
             self._bind(rows, count, scored)
-        self._positions[:] = range(past, past + count)
-        for slot, row in zip(slots, tokens, strict=True):
+        for slot, row, length in zip(slots, tokens, lengths, strict=True):
             self._tokens[slot] = row
+            self._positions[slot] = range(length, length + count)
         self._scored[:] = [
             slot * count + at for slot in slots for at in range(count - scored, count)
         ]
-        self._binding.run()
+        self.binding.run()
         return self._step
 
     def _bind(self, rows: int, count: int, scored: int) -> None:
@@ -107,4 +124,4 @@ class StepRunner:
         }
         self._step = Step(**results)
         inputs = {"input_ids": self._tokens, "positions": self._positions, "scored": self._scored}
-        self._binding.bind(inputs | results)
+        self.binding.bind(inputs | results)

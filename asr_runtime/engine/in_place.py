@@ -1,37 +1,53 @@
 """The adapter for `cpu` graphs: each cache buffer is both a step's past and its present."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
 from asr_runtime.engine.bundled import BundledEngine, StepRunner
-from asr_runtime.engine.pool import Slab, bytes_for
-from asr_runtime.engine.protocol import Decoder, Step
-from asr_runtime.engine.runtime import Binding
-from asr_runtime.tensors import Array
+from asr_runtime.engine.graphs import Graphs
+from asr_runtime.engine.pool import CachePool, Slab, bytes_for
+from asr_runtime.engine.protocol import Batch, Decoder, Step
+from asr_runtime.families.base import Family, Window
+from asr_runtime.tensors import Array, Floats
 
 
 class InPlaceEngine(BundledEngine):
-    def _self_cache_shapes(self, rows: int) -> dict[str, tuple[int, ...]]:
-        inputs = self.graphs.decoder_step.inputs
-        return {
-            cache: inputs[f"past_{cache}"].shape(rows=rows, capacity=self.family.max_tokens)
-            for cache in self.graphs.self_caches
-        }
+    batch_rows = 4  # More cost memory, and make a row's step hardly any cheaper.
+
+    def __init__(self, graphs: Graphs, family: Family) -> None:
+        super().__init__(graphs, family)
+        self.batch_pool = CachePool(self._batch_layout, self.batch_rows, ready=0)
+
+    @contextmanager
+    def start_batch(self) -> Iterator[Batch]:
+        with self.batch_pool.lease(self.batch_rows) as slab:
+            yield InPlaceBatch(self, slab)
+
+    def caches(self, slab: Slab, names: Sequence[str]) -> dict[str, Array]:
+        """At their full capacity, for all of the slab's rows."""
+        return {name: slab.view(name, *self._form(name, slab.rows)) for name in names}
+
+    def _form(self, cache: str, rows: int) -> tuple[tuple[int, ...], str]:
+        port = self.graphs.decoder_step.inputs[f"past_{cache}"]
+        capacities = {"capacity": self.family.max_tokens, "frame_capacity": self.family.max_frames}
+        return port.shape(rows=rows, spans=rows, **capacities), port.dtype
 
     def _self_cache_layout(self, rows: int) -> dict[str, int]:
-        return {cache: bytes_for(shape) for cache, shape in self._self_cache_shapes(rows).items()}
+        return {cache: bytes_for(*self._form(cache, rows)) for cache in self.graphs.self_caches}
 
-    def _decoder(self, slab: Slab, step: Binding, frames: int) -> Decoder:
-        shapes = self._self_cache_shapes(slab.rows)
-        caches = {cache: slab.view(cache, shape) for cache, shape in shapes.items()}
-        return InPlaceDecoder(StepRunner(self.graphs, slab, step, frames), step, caches)
+    def _batch_layout(self, rows: int) -> dict[str, int]:
+        cross = {cache: bytes_for(*self._form(cache, rows)) for cache in self.graphs.cross_caches}
+        return self._layout(rows) | cross
+
+    def _decoder(self, slab: Slab, runner: StepRunner) -> Decoder:
+        return InPlaceDecoder(runner, self.caches(slab, self.graphs.self_caches))
 
 
 class InPlaceDecoder:
-    def __init__(self, runner: StepRunner, binding: Binding, caches: dict[str, Array]) -> None:
+    def __init__(self, runner: StepRunner, caches: dict[str, Array]) -> None:
         self._runner = runner
-        self._binding = binding
         self._caches = caches  # Each [slots, heads, capacity, size].
         self._slots = [0]  # Where each row lies. Rows stay put, so reordering copies only forks.
         self._length = 0
@@ -40,7 +56,7 @@ class InPlaceDecoder:
     def advance(self, tokens: Sequence[Sequence[int]], *, scored: int = 1) -> Step:
         if len(tokens[0]) > self._runner.frames:
             return self._advance_in_pieces(tokens[0], scored)
-        step = self._runner.run(tokens, self._slots, self._length, scored)
+        step = self._runner.run(tokens, self._slots, [self._length] * len(tokens), scored)
         self._length += len(tokens[0])
         return step
 
@@ -72,5 +88,48 @@ class InPlaceDecoder:
         return Step(*(np.concatenate(parts)[-scored:] for parts in zip(*pieces, strict=True)))
 
     def _bind_rows(self, rows: int) -> None:
-        for name, cache in self._caches.items():
-            self._binding.bind(dict.fromkeys((f"past_{name}", f"present_{name}"), cache[:rows]))
+        self._runner.bind_in_place(_rows_of(self._caches, slice(rows)))
+
+
+class InPlaceBatch:
+    def __init__(self, engine: InPlaceEngine, slab: Slab) -> None:
+        self._engine = engine
+        self._slab = slab
+        self._own = engine.caches(slab, engine.graphs.self_caches)
+        self._cross = engine.caches(slab, engine.graphs.cross_caches)
+        self._biases: list[Floats] = []
+        self._runner: StepRunner | None = None  # Bound to the present rows.
+
+    def place(self, row: int, window: Window) -> None:
+        frames = len(window.frame_bias)
+        for name, cache in self._engine.encode(window, frames, self._slab).items():
+            self._cross[name][row, ..., :frames, :] = cache[0]
+        self._biases[row:] = [window.frame_bias]
+        self._runner = None
+
+    def alone(self, row: int) -> Decoder:
+        rows = slice(row, row + 1)
+        return InPlaceDecoder(self._listening(rows), _rows_of(self._own, rows))
+
+    def advance(self, tokens: Sequence[int], lengths: Sequence[int]) -> Step:
+        if self._runner is None:
+            self._runner = self._listening(slice(len(tokens)))
+            self._runner.bind_in_place(_rows_of(self._own, slice(len(tokens))))
+        return self._runner.run([[token] for token in tokens], range(len(tokens)), lengths, 1)
+
+    def leave(self, row: int, lengths: Sequence[int]) -> None:
+        if row != (last := len(lengths) - 1):
+            bias = self._biases[row] = self._biases[last]
+            for caches, length in ((self._own, lengths[last]), (self._cross, len(bias))):
+                for cache in caches.values():
+                    cache[row, ..., :length, :] = cache[last, ..., :length, :]
+        self._runner = None
+
+    def _listening(self, rows: slice) -> StepRunner:
+        runner = StepRunner(self._engine.graphs, self._slab)
+        runner.listen_to(_rows_of(self._cross, rows), self._biases[rows])
+        return runner
+
+
+def _rows_of(caches: dict[str, Array], rows: slice) -> dict[str, Array]:
+    return {name: cache[rows] for name, cache in caches.items()}

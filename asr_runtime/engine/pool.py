@@ -1,11 +1,14 @@
 """The preallocated cache pool. It owns the memory; adapters decide what lies in it."""
 
+import ctypes
 import math
 import mmap
+import sys
 import threading
+import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -38,17 +41,20 @@ class Slab:
 class CachePool:
     """Leases one slab to each running decode. It grows only when more run at once than before."""
 
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
+    def __init__(self, layout: Layout, fewest_rows: int = FEWEST_ROWS, *, ready: int = 1) -> None:
+        """`layout` is a method of the pool's owner. `ready` slabs are allocated at once."""
+        # Weakly, or a cycle would keep the owner's weights in memory until the next collection.
+        self._layout = weakref.WeakMethod(layout)
+        self._fewest_rows = fewest_rows
         self._lock = threading.Lock()
-        self.idle = [self._allocate(FEWEST_ROWS)]
+        self.idle = [self._allocate(fewest_rows) for _ in range(ready)]
 
     @contextmanager
     def lease(self, rows: int) -> Iterator[Slab]:
         with self._lock:
             slab = self.idle.pop() if self.idle else None
         if slab is None or slab.rows < rows:
-            slab = self._allocate(max(rows, FEWEST_ROWS))
+            slab = self._allocate(max(rows, self._fewest_rows))
         try:
             yield slab
         finally:
@@ -56,8 +62,14 @@ class CachePool:
                 self.idle.append(slab)
 
     def _allocate(self, rows: int) -> Slab:
-        return Slab(rows, self._layout(rows))
+        return Slab(rows, cast(Layout, self._layout())(rows))
 
 
 def bytes_for(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> int:
     return math.prod(shape) * np.dtype(dtype).itemsize
+
+
+def give_back_freed_memory() -> None:
+    """glibc keeps what dropped sessions held, though no other thread can use it."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from asr_runtime.families.base import Window
 from asr_runtime.tensors import Floats
@@ -14,9 +14,10 @@ class Step(NamedTuple):
     logits: Floats  # [scored, vocabulary]
     alignment: Floats | None  # [scored, frames]; None where the graphs do not give it.
 
-    def at(self, index: int) -> "Step":
+    def at(self, index: int, frames: int | None = None) -> "Step":
         row = slice(index, index + 1)
-        return Step(self.logits[row], None if self.alignment is None else self.alignment[row])
+        alignment = None if self.alignment is None else self.alignment[row, :frames]
+        return Step(self.logits[row], alignment)
 
 
 class Decoder(Protocol):
@@ -40,3 +41,28 @@ class Engine(Protocol):
 
     def start(self, window: Window, rows: int) -> AbstractContextManager[Decoder]:
         """Encode the window and lease the cache for up to `rows` rows until the block ends."""
+
+
+class Batch(Protocol):
+    """Token sequences of any lengths, each over a window of its own. It starts with no rows."""
+
+    def place(self, row: int, window: Window) -> None:
+        """Encode the window for the row after the last one in use."""
+
+    def alone(self, row: int) -> Decoder:
+        """A decoder of one row that writes this row's tokens anew. It holds until a row leaves."""
+
+    def advance(self, tokens: Sequence[int], lengths: Sequence[int]) -> Step:
+        """Append one token to every row, which holds that many so far."""
+
+    def leave(self, row: int, lengths: Sequence[int]) -> None:
+        """The last row takes this one's place."""
+
+
+@runtime_checkable
+class BatchingEngine(Engine, Protocol):
+    """A row's scores in one of its batches are those that it would have by itself."""
+
+    batch_rows: int  # The most that a batch holds.
+
+    def start_batch(self) -> AbstractContextManager[Batch]: ...

@@ -119,19 +119,19 @@ class CpuDecoder(DecoderLayers):
         size = _round_up(heads.size, CROSS_HEAD_MULTIPLE)
         width = heads.count * size
         weights = self.attention_weights(name, heads, size)
-        query = self.as_one_row(self.project(x, weights.query), width)
+        query = self.by_span(self.project(x, weights.query))
         if self.quantized:
-            query *= self.floats(f"past_key_scale_{layer}", [1, 1, width])
+            query *= self.floats(f"past_key_scale_{layer}", ["spans", 1, width])
 
         caches = [f"{kind}_cross_{layer}" for kind in ("key", "value")]
-        shape: list[int | str] = [1, heads.count, "frames", size]
+        shape: list[int | str] = ["spans", heads.count, "frame_capacity", size]
         dtype = np.int8 if self.quantized else np.float32
         pasts = [self.graph.input(f"past_{cache}", dtype, shape) for cache in caches]
         attended, *presents = attend_to_cache(
             self.graph,
             heads,
             query,
-            pasts,
+            [self._no_new_frames, self._no_new_frames, *pasts],
             self._cross_extent,
             quantized=self.quantized,
             shares=bool(self.aligning_heads(layer)),
@@ -141,8 +141,8 @@ class CpuDecoder(DecoderLayers):
         self.keep_alignment(presents[-1], layer)
 
         if self.quantized:
-            attended *= self.floats(f"past_value_scale_{layer}", [1, 1, width])
-        return self.as_rows(self.project(attended, weights.output), x)
+            attended *= self.floats(f"past_value_scale_{layer}", ["spans", 1, width])
+        return self.by_row(self.project(attended, weights.output))
 
     def project(self, x: Value, layer: Affine) -> Value:
         return project_by_block(x, layer) if self.quantized else super().project(x, layer)
@@ -167,12 +167,18 @@ class CpuDecoder(DecoderLayers):
 
     @cached_property
     def _cross_extent(self) -> tuple[Value, Value, Value]:
-        frames = self.frame_bias.size(0).cast(np.int32)
-        queries = self.graph.op("Size", self.tokens).unsqueeze(0)
-        bias = self.graph.op(
-            "Expand", self.frame_bias, self.graph.op("Concat", [1, 1], queries, [1], axis=0)
-        )
-        return (frames - np.int32(1)).unsqueeze(0), frames, bias
+        last = self.graph.input("last_frames", np.int32, ["spans"])
+        queries = self.graph.op("Size", self.tokens) / self.frame_bias.size(0)
+        repeats = self.graph.op("Concat", queries.unsqueeze(0), [1], axis=0)
+        bias = self.graph.op("Expand", self.frame_bias.unsqueeze(1, 2), repeats)
+        return last, self.frame_bias.size(1).cast(np.int32), bias
+
+    @cached_property
+    def _no_new_frames(self) -> Value:
+        heads = self.family.decoder_heads
+        width = heads.count * _round_up(heads.size, CROSS_HEAD_MULTIPLE)
+        spans = self.graph.op("Shape", self.frame_bias, end=1)
+        return self.graph.op("ConstantOfShape", self.graph.op("Concat", spans, [0, width], axis=0))
 
     @cached_property
     def _rotation(self) -> Rotation:
@@ -210,13 +216,12 @@ def attend_to_cache(
 ) -> list[Value]:
     """Cross-attention: GroupQueryAttention with no new keys and no causal mask.
 
-    `extent` is the last frame's index, the number of frames, and the bias on their scores.
+    `caches` is the empty new keys and values, and then the past ones. `extent` is each span's
+    last frame, the most frames of any, and the bias on their scores.
     Returns the result, both caches again and, with `shares`, the attention weights.
     """
     last, total, bias = extent
-    width = heads.count * _round_up(heads.size, CROSS_HEAD_MULTIPLE)
-    nothing = graph.constant(np.zeros((1, 0, width)))
-    inputs: list[Operand] = [query, nothing, nothing, *caches, last, total, None, None, None, bias]
+    inputs: list[Operand] = [query, *caches, last, total, None, None, None, bias]
     attributes: dict[str, Any] = {"causal": 0}
     if quantized:
         inputs += [None, np.ones(1), np.ones(1)]

@@ -48,7 +48,7 @@ class DecoderLayers(Layers, ABC):
         self.tokens = self.indices("input_ids", ["rows", "tokens"])
         self.positions = self.indices("positions", ["rows", "tokens"])
         self._scored = self.indices("scored", ["scored"])
-        self.frame_bias = self.floats("frame_bias", ["frames"])
+        self.frame_bias = self.floats("frame_bias", ["spans", "frames"])
         self._alignment: list[Value] = []
         self._tables: dict[str, Table] = {}
 
@@ -65,8 +65,9 @@ class DecoderLayers(Layers, ABC):
         logits = self.unembed(x.reshape(-1, self.family.width).take(self._scored), table)
         self.graph.output("logits", logits, np.float32, ["scored", len(table.weight)])
 
-        by_head = self.graph.op("Concat", *self._alignment, axis=0)
-        alignment = self.graph.op("ReduceMean", by_head, [0], keepdims=0).take(self._scored)
+        by_head = self.graph.op("Concat", *self._alignment, axis=1)
+        mean = self.graph.op("ReduceMean", by_head, [1], keepdims=0)
+        alignment = self.graph.op("Flatten", mean, axis=2).take(self._scored)
         self.graph.output("alignment", alignment, np.float32, ["scored", "frames"])
 
     @abstractmethod
@@ -75,7 +76,7 @@ class DecoderLayers(Layers, ABC):
 
     @abstractmethod
     def cross_attention(self, x: Value, name: str, heads: Heads, layer: int) -> Value:
-        """Attention to the audio, whose one cache all rows share."""
+        """Attention to the audio: one span that all rows share, or one for each row."""
 
     # What follows serves the targets; families have no need of it.
 
@@ -95,16 +96,25 @@ class DecoderLayers(Layers, ABC):
         return [head for at, head in self.family.alignment_heads if at == layer]
 
     def keep_alignment(self, shares: Value, layer: int) -> None:
-        """From one layer's attention weights [1, heads, positions, frames]."""
+        """From one layer's attention weights [spans, heads, positions, frames]."""
         if chosen := self.aligning_heads(layer):
-            self._alignment.append(shares.take(0).take(chosen))
+            self._alignment.append(shares.take(chosen, axis=1))
 
-    def as_one_row(self, x: Value, width: int) -> Value:
-        """Rows become query positions, so that they read the same cross-attention cache."""
-        return x.reshape(1, -1, width)
+    def by_span(self, x: Value) -> Value:
+        """A span's rows become query positions, so that they read one cross-attention cache."""
+        return self.graph.op("Reshape", x, self._span_shape)
 
-    def as_rows(self, x: Value, like: Value) -> Value:
-        return self.graph.op("Reshape", x, self.graph.op("Shape", like))
+    def by_row(self, x: Value) -> Value:
+        return self.graph.op("Reshape", x, self._row_shape)
+
+    @cached_property
+    def _span_shape(self) -> Value:
+        spans = self.graph.op("Shape", self.frame_bias, end=1)
+        return self.graph.op("Concat", spans, [-1, 0], axis=0)
+
+    @cached_property
+    def _row_shape(self) -> Value:
+        return self.graph.op("Concat", self.graph.op("Shape", self.tokens), [0], axis=0)
 
     def _table(self, name: str) -> Table:
         if name not in self._tables:

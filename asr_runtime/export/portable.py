@@ -40,7 +40,7 @@ class PortableDecoder(DecoderLayers):
 
     def cross_attention(self, x: Value, name: str, heads: Heads, layer: int) -> Value:
         weights = self.attention_weights(name, heads, heads.size)
-        query = self.as_one_row(self.project(x, weights.query), heads.count * heads.size)
+        query = self.by_span(self.project(x, weights.query))
         key, value = (
             self.floats(f"past_{kind}_cross_{layer}", _cross_shape(heads))
             for kind in ("key", "value")
@@ -49,7 +49,7 @@ class PortableDecoder(DecoderLayers):
             self.split_heads(query, heads), key, value, heads, self.frame_bias
         )
         self.keep_alignment(shares, layer)
-        return self.as_rows(self.project(attended, weights.output), x)
+        return self.by_row(self.project(attended, weights.output))
 
     def project(self, x: Value, layer: Affine) -> Value:
         """Tokens differ widely in size, so each is brought to one range before it is rounded."""

@@ -18,12 +18,13 @@ def probe_graph() -> bytes:
     graph = Graph("probe")
     keys = np.zeros((1, 1, 4, WIDTH), np.int8)
     values = keys + np.arange(0, 8, 2, dtype=np.int8)[:, None]
+    nothing = np.zeros((1, 0, WIDTH))
     level = graph.input("level", np.float32, [1])
     attended, *_ = attend_to_cache(
         graph,
         Heads(count=1, size=WIDTH, output_name=""),
         level * np.ones((1, 2, WIDTH)),
-        [graph.constant(keys), graph.constant(values)],
+        [graph.constant(part) for part in (nothing, nothing, keys, values)],
         (np.array([3], np.int32), np.int32(4), np.zeros((1, 1, 2, 4))),
         quantized=True,
         shares=True,

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import suppress
-from typing import NamedTuple, TypeAlias, TypeVar
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
+from typing import NamedTuple, TypeAlias
 
-from asr_runtime.audio.inputs import Audio, open_audio
-from asr_runtime.audio.segmenter import Segmenter
-from asr_runtime.audio.spans import Span, SpanCutter
-from asr_runtime.audio.voice import VoiceDetector
-from asr_runtime.errors import AudioError, Cancelled
+from asr_runtime.audio.inputs import Audio
+from asr_runtime.errors import Cancelled
+from asr_runtime.pipeline.intake import Intake, Stretch
 from asr_runtime.pipeline.plan import Plan
 from asr_runtime.pipeline.reader import Reader
 from asr_runtime.pipeline.recording import Recording
@@ -20,9 +17,7 @@ from asr_runtime.tensors import SAMPLE_RATE
 from asr_runtime.transcript import Segment
 
 Progress: TypeAlias = Callable[[float, float], object]
-Result = TypeVar("Result")
 
-SPAN_PAUSE = 1.5  # Seconds of silence that end a span.
 POLL_SECONDS = 0.05
 
 
@@ -32,20 +27,12 @@ class Update(NamedTuple):
     finished: bool
 
 
-class _Stretch(NamedTuple):
-    """The next part of an input: a span to recognise, silence that was passed, or the end."""
-
-    seconds: float  # Where it ends.
-    span: Span | None = None
-    finished: bool = False
-
-
 class _Abandoned(Exception):
     pass
 
 
 class Flow:
-    """One call's work. It is done on another thread while the caller's thread waits.
+    """One call's work. It is done on other threads while the caller's thread waits.
 
     So Ctrl-C and `cancel` take effect at once, and never inside a decoder's callback for more
     bytes, where an exception would be swallowed and pass for the end of the file.
@@ -63,52 +50,35 @@ class Flow:
         self._sample_rate = sample_rate
         self._cancel = cancel or threading.Event()
         self._closed = False
-        self._reader = Reader(plan, self._check)
-        self._worker = ThreadPoolExecutor(1, "asr-runtime")
 
     def run(self, audios: Iterable[Audio]) -> Generator[Update, None, None]:
-        """An input that cannot be read finishes with its `error` set."""
-        try:
-            for audio in audios:
-                yield from self._follow(audio)
-        finally:
-            self._closed = True
-            self._worker.shutdown(wait=False)
+        """Each input begins with an empty update. One that cannot be read ends with `error` set."""
+        reader = Reader(self._plan, self._check)
+        recording = Recording(reader)
+        with closing(Intake(audios, self._sample_rate, reader)) as intake:
+            try:
+                while not intake.is_spent:
+                    self._check()
+                    if not (stretch := intake.take()):
+                        intake.changed.wait(POLL_SECONDS)
+                        continue
+                    recording = stretch.recording
+                    yield self._record(stretch)
+                    if stretch.finished:
+                        recording = Recording(reader)
+            except _Abandoned:
+                raise Cancelled(recording.transcript) from None
+            finally:
+                self._closed = True
 
-    def _follow(self, audio: Audio) -> Iterator[Update]:
-        recording = Recording(self._reader)
-        stretches = self._stretches(audio, recording)
-        try:
-            yield Update(recording, [], False)
-            finished = False
-            while not finished:
-                stretch = self._await(lambda: next(stretches))
-                finished = stretch.finished
-                yield self._recognise(stretch, recording)
-        except _Abandoned:
-            raise Cancelled(recording.transcript) from None
-        finally:
-            # In turn, as the worker may still be reading. It takes no more work once Python exits.
-            with suppress(RuntimeError):
-                wait([self._worker.submit(stretches.close)], POLL_SECONDS)
-
-    def _stretches(self, audio: Audio, recording: Recording) -> Generator[_Stretch, None, None]:
-        cutter = SpanCutter(self._plan.model.family.span_seconds, SPAN_PAUSE)
-        segmenter = Segmenter(cutter, VoiceDetector() if self._plan.options.vad else None)
-        try:
-            with open_audio(audio, self._sample_rate, recording.warn) as source:
-                recording.expected_seconds = source.seconds
-                for block in source.blocks:
-                    yield from (_Stretch(span.end, span) for span in segmenter.feed(block))
-                    yield _Stretch(segmenter.settled_seconds)
-        except AudioError as error:
-            recording.error = error
-        yield from (_Stretch(span.end, span) for span in segmenter.finish())
-        yield _Stretch(segmenter.seconds, finished=True)
-
-    def _recognise(self, stretch: _Stretch, recording: Recording) -> Update:
-        span = stretch.span
-        segments = recording.add(self._await(lambda: self._reader.read(span))) if span else []
+    def _record(self, stretch: Stretch) -> Update:
+        recording = stretch.recording
+        if stretch.seconds is None:
+            return Update(recording, [], False)
+        recording.error = stretch.error
+        for warning in stretch.warnings:
+            recording.warn(warning)
+        segments = recording.add(stretch.heard.result()) if stretch.heard else []
         if stretch.finished:
             segments += recording.finish()
         recording.seconds = max(recording.seconds, stretch.seconds)
@@ -117,13 +87,6 @@ class Flow:
             expected = 0.0 if stretch.finished else recording.expected_seconds or 0.0
             self._progress(recording.seconds, max(recording.seconds, expected))
         return Update(recording, segments, stretch.finished)
-
-    def _await(self, work: Callable[[], Result]) -> Result:
-        self._check()
-        future = self._worker.submit(work)
-        while not wait([future], POLL_SECONDS).done:
-            self._check()
-        return future.result()
 
     def _check(self) -> None:
         if self._closed or self._cancel.is_set():

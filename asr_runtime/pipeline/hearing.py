@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from asr_runtime.decoding import guards
 from asr_runtime.decoding.hypothesis import Hypothesis
 from asr_runtime.decoding.loops import without_loop
 from asr_runtime.decoding.rules import Rules, log_sum_exp
-from asr_runtime.decoding.search import SPARE_ROWS, search
+from asr_runtime.decoding.search import search
 from asr_runtime.engine.protocol import Decoder
 from asr_runtime.families.base import Window
 from asr_runtime.pipeline import no_speech
@@ -23,21 +23,25 @@ from asr_runtime.pipeline.plan import Plan
 from asr_runtime.pipeline.reading import Reading, read_hypothesis
 from asr_runtime.tensors import Floats
 
-RETRY_BEAM = 5
 # A lone word that starts at once is often misheard, so silence is put before it.
 SHORT_COMMAND = 1.0  # Seconds.
 OPENING_FRAMES = 8
 
 
-@contextmanager
-def hear(plan: Plan, span: Span, check: Callable[[], None], *, exact: bool) -> Iterator[Hearing]:
-    check()
+class Impression(NamedTuple):
+    """A span's first attempt, with all that decides whether it needs another."""
+
+    reading: Reading
+    chances: Mapping[str, float]
+    exact: bool  # Whether its window was.
+    is_noise: bool = False
+    seems_wordless: bool = False
+
+
+def prepare(plan: Plan, span: Span, *, exact: bool) -> tuple[Span, Window]:
     if span.seconds < SHORT_COMMAND and span.voiced[:OPENING_FRAMES].any():
         span = span.after_silence(OPENING_FRAMES)
-    window = plan.model.family.window(levelled(span), exact=exact)
-    rows = max(plan.options.beam_size, RETRY_BEAM) + SPARE_ROWS
-    with plan.model.engine.start(window, rows) as decoder:
-        yield Hearing(plan, span, window, decoder, check)
+    return span, plan.model.family.window(levelled(span), exact=exact)
 
 
 @dataclass(frozen=True)
@@ -53,12 +57,18 @@ class Hearing:
         logits = self._after_start()[[tokens[code] for code in languages]]
         return dict(zip(languages, np.exp(logits - log_sum_exp(logits)).tolist(), strict=True))
 
-    def seems_wordless(self) -> bool:
-        token = self.plan.model.family.no_speech_token
-        if token is None:
-            return not self.plan.options.vad and no_speech.detector_hears_nothing(self.span)
-        logits = self._after_start()
-        return math.exp(logits[token] - log_sum_exp(logits)) > no_speech.NO_SPEECH_CHANCE
+    def choose_language(self, given: str | None) -> tuple[str | None, dict[str, float]]:
+        chances = self.language_chances() if self.plan.detects_language and not given else {}
+        return given or likeliest(chances), chances
+
+    def impression(self, reading: Reading, chances: Mapping[str, float]) -> Impression:
+        has_detector = self.plan.options.vad
+        impression = Impression(reading, chances, self.window.exact)
+        if no_speech.is_sure(reading, has_detector=has_detector):
+            return impression
+        if has_detector and no_speech.is_brief_and_unclear(self.span):
+            return impression._replace(is_noise=True)
+        return impression._replace(seems_wordless=self._seems_wordless())
 
     def attempt(self, language: str | None, width: int, *, hinted: bool = True) -> Reading:
         """One search and the guards' verdict on it. `hinted` applies the prompt and hotwords."""
@@ -66,11 +76,11 @@ class Hearing:
         rules = self.plan.rules(self.span.seconds, hinted=hinted)
         opening = family.opening(language, options.task)
         if not (hinted and self.plan.prompt):
-            return self._judged(self.search(opening, rules, width), language)
+            return self.judged(self.search(opening, rules, width), language)
         # A model may recite its prompt, or skip speech that the prompt seems to have covered.
         found = self.search(family.opening(language, options.task, self.plan.prompt), rules, width)
-        prompted = self._judged(found, language)
-        plain = self._judged(self.search(opening, rules, 1, draft=found.tokens), language)
+        prompted = self.judged(found, language)
+        plain = self.judged(self.search(opening, rules, 1, draft=found.tokens), language)
         return plain if guards.is_swayed(prompted.text, plain.text, options.prompt) else prompted
 
     def search(
@@ -79,11 +89,18 @@ class Hearing:
         self.decoder.rewind(0)
         return search(self.decoder, opening, rules, width, self.check, draft)
 
-    def _judged(self, found: Hypothesis, language: str | None) -> Reading:
+    def judged(self, found: Hypothesis, language: str | None) -> Reading:
         model, span, frames = self.plan.model, self.span, self.window.audio_frames
         reading = read_hypothesis(model, span, language, without_loop(found), frames)
         heard = reading.speech_per_word() if self.plan.options.vad else []
         return replace(reading, fault=guards.find_fault(found, reading.text, span.seconds, heard))
+
+    def _seems_wordless(self) -> bool:
+        token = self.plan.model.family.no_speech_token
+        if token is None:
+            return not self.plan.options.vad and no_speech.detector_hears_nothing(self.span)
+        logits = self._after_start()
+        return math.exp(logits[token] - log_sum_exp(logits)) > no_speech.NO_SPEECH_CHANCE
 
     def _after_start(self) -> Floats:
         self.decoder.rewind(0)

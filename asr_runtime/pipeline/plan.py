@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from asr_runtime.decoding.guards import token_limit
@@ -9,9 +11,11 @@ from asr_runtime.decoding.hotwords import build_tree
 from asr_runtime.decoding.rules import Rules
 from asr_runtime.errors import OptionError
 from asr_runtime.languages import NAMES
-from asr_runtime.model import Model
 from asr_runtime.options import Options
 from asr_runtime.store.catalogue import CATALOGUE
+
+if TYPE_CHECKING:
+    from asr_runtime.model import Model
 
 
 class Plan:
@@ -44,6 +48,11 @@ class Plan:
     @property
     def given_language(self) -> str | None:
         return self.languages[0] if len(self.languages) == 1 else None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether a first attempt is one greedy search in one row."""
+        return self.options.beam_size == 1 and not self.prompt and not self.hotwords
 
     def rules(self, seconds: float, *, hinted: bool = True) -> Rules:
         family = self.model.family

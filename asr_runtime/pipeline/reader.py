@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from asr_runtime.audio.spans import Span
 from asr_runtime.decoding.guards import Fault
+from asr_runtime.decoding.search import SPARE_ROWS
+from asr_runtime.engine.protocol import Engine
 from asr_runtime.pipeline import no_speech
-from asr_runtime.pipeline.hearing import RETRY_BEAM, Hearing, hear, likeliest
+from asr_runtime.pipeline.hearing import Hearing, Impression, likeliest, prepare
 from asr_runtime.pipeline.plan import Plan
 from asr_runtime.pipeline.reading import Reading
 from asr_runtime.transcript import Segment
 
+RETRY_BEAM = 5
 MOST_SPLITS = 3
 MIXED_CHANCE = 0.05
 # In seconds.
@@ -52,10 +55,11 @@ class Heard(NamedTuple):
 class Reader:
     plan: Plan
     check: Callable[[], None] = lambda: None  # Called between steps; raises to abandon the span.
+    engine: Engine | None = None  # Where it is a worker's, and not the one that suits the moment.
 
-    def read(self, span: Span) -> list[Heard]:
+    def read(self, span: Span, first: Impression | None = None) -> list[Heard]:
         """In the language given, or else the likeliest. A span that mixes two comes in parts."""
-        heard = self._read(span, self.plan.given_language)
+        heard = self._read(span, self.plan.given_language, first=first)
         parts = self._by_language(span, heard.chances, MOST_SPLITS)
         return [heard] if len(parts) == 1 else [self._read(part, None) for part, _ in parts]
 
@@ -65,13 +69,25 @@ class Reader:
             return heard
         return self._read(heard.span, language)._replace(chances=heard.chances)
 
-    def hear(self, span: Span, *, exact: bool = False) -> AbstractContextManager[Hearing]:
-        return hear(self.plan, span, self.check, exact=exact or self.plan.options.exact_window)
+    @contextmanager
+    def hear(self, span: Span, *, exact: bool = False) -> Iterator[Hearing]:
+        self.check()
+        plan, options = self.plan, self.plan.options
+        span, window = prepare(plan, span, exact=exact or options.exact_window)
+        engine = self.engine or plan.model.crew.engine_for_now()
+        with engine.start(window, max(options.beam_size, RETRY_BEAM) + SPARE_ROWS) as decoder:
+            yield Hearing(plan, span, window, decoder, self.check)
 
-    def _read(self, span: Span, language: str | None, splits: int = MOST_SPLITS) -> Heard:
+    def _read(
+        self,
+        span: Span,
+        language: str | None,
+        splits: int = MOST_SPLITS,
+        first: Impression | None = None,
+    ) -> Heard:
         if no_speech.cannot_be_speech(span):
             return Heard.nothing(span, language)
-        heard = self._read_whole(span, language, exact=False)
+        heard = self._read_whole(span, language, first or self._impression(span, language))
         (whole,) = heard.readings
         if not (whole.fault and splits and span.seconds >= SHORTEST_SPLIT):
             return heard
@@ -81,25 +97,24 @@ class Reader:
         halves = [reading for part in parts for reading in part.readings]
         return heard._replace(readings=halves) if _improves(halves, whole) else heard
 
-    def _read_whole(self, span: Span, given: str | None, *, exact: bool) -> Heard:
-        """The usual window, the exact one, a beam, and then no prompt or hotwords."""
-        options = self.plan.options
+    def _impression(self, span: Span, given: str | None, *, exact: bool = False) -> Impression:
         with self.hear(span, exact=exact) as hearing:
-            chances = hearing.language_chances() if self.plan.detects_language and not given else {}
-            language = given or likeliest(chances)
-            first = hearing.attempt(language, options.beam_size)
-            is_sure = no_speech.is_sure(first, has_detector=options.vad)
-            if not is_sure and options.vad and no_speech.is_brief_and_unclear(span):
-                return Heard.nothing(span, language)
-            seems_wordless = not is_sure and hearing.seems_wordless()
-            if not seems_wordless and not first.fault:
-                return Heard(span, language, chances, [first])
-            if hearing.window.exact and seems_wordless:
-                return Heard.nothing(span, language)
-            if hearing.window.exact:
-                return Heard(span, language, chances, [self._best_retry(hearing, first)])
-        # Folding can be the cause of either doubt, so neither is believed until it is ruled out.
-        return self._read_whole(span, given, exact=True)
+            language, chances = hearing.choose_language(given)
+            reading = hearing.attempt(language, self.plan.options.beam_size)
+            return hearing.impression(reading, chances)
+
+    def _read_whole(self, span: Span, given: str | None, first: Impression) -> Heard:
+        """The usual window, the exact one, a beam, and then no prompt or hotwords."""
+        reading = first.reading
+        if first.is_noise or (first.seems_wordless and first.exact):
+            return Heard.nothing(span, reading.language)
+        if (first.seems_wordless or reading.fault) and not first.exact:
+            # Folding can cause either doubt, so neither is believed until it is ruled out.
+            return self._read_whole(span, given, self._impression(span, given, exact=True))
+        if reading.fault:
+            with self.hear(span, exact=True) as hearing:
+                reading = self._best_retry(hearing, reading)
+        return Heard(span, reading.language, first.chances, [reading])
 
     def _best_retry(self, hearing: Hearing, first: Reading) -> Reading:
         attempts, width = [first], self.plan.options.beam_size

@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from statistics import fmean
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,9 +15,11 @@ from asr_runtime.audio.spans import Span, frame_levels, runs
 from asr_runtime.decoding import alignment
 from asr_runtime.decoding.guards import Fault
 from asr_runtime.decoding.hypothesis import Hypothesis
-from asr_runtime.model import Model
 from asr_runtime.scripts import ends_clause, ends_sentence, group_words, is_spoken, width
 from asr_runtime.transcript import Segment, Word
+
+if TYPE_CHECKING:
+    from asr_runtime.model import Model
 
 # In seconds.
 SHORTEST_PAUSE = 0.12  # Shorter silences occur inside words.

@@ -20,7 +20,7 @@ from asr_runtime.errors import DamagedFile, ModelError, reason
 if TYPE_CHECKING:
     from asr_runtime.engine.runtime import Session
 
-RECIPE = 1  # Raise it whenever the graphs that are written change.
+RECIPE = 2  # Raise it whenever the graphs that are written change.
 RECEIPT = "receipt.json"
 
 

@@ -24,7 +24,7 @@ class Whisper(Family):
     name = "Whisper"
     max_frames = frontend.WINDOW_FRAMES
     frame_seconds = frontend.FRAME_SAMPLES / SAMPLE_RATE
-    span_seconds = (10.0, 30.0)
+    span_seconds = (8.0, 20.0)  # Attention is quadratic, so longer spans are slower.
     takes_prompt = True
 
     def __init__(self, settings: ModelSettings) -> None:

@@ -23,6 +23,8 @@ DYNAMIC_RANGE = 8.0  # In powers of ten.
 SETTLING_FRAMES = 4
 KEPT_AT_END = 2
 STRIDE_GROWTH = 1.2
+PRODUCT_FRAMES = 8  # A larger product would wake BLAS threads, which then spin on our cores.
+FFT_FRAMES = 256  # So that the spectra stay in the processor's cache.
 
 
 class Folding(NamedTuple):
@@ -38,17 +40,24 @@ CAUTIOUS = Folding(100, 11)
 
 def log_mel(samples: Floats, frames: int, bands: int) -> Floats:
     """Features [frames, bands] of the samples followed by zeros."""
+    whole = frames + -frames % PRODUCT_FRAMES
     padded = np.zeros(frames * HOP, np.float32)
     padded[: len(samples)] = samples
-    pieces = sliding_window_view(np.pad(padded, FFT_SIZE // 2, "reflect"), FFT_SIZE)[::HOP][:frames]
+    padded = np.pad(np.pad(padded, FFT_SIZE // 2, "reflect"), (0, (whole - frames) * HOP))
+    pieces = sliding_window_view(padded, FFT_SIZE)[::HOP][:whole]
+    starts = range(0, whole, FFT_FRAMES)
+    powers = np.concatenate([_mel_power(pieces[at : at + FFT_FRAMES], bands) for at in starts])
+    mel = np.log10(np.maximum(powers[:frames], 1e-10))
+    features: Floats = (np.maximum(mel, mel.max() - DYNAMIC_RANGE) + 4) / 4
+    return features
+
+
+def _mel_power(pieces: Floats, bands: int) -> Floats:
     # Only with a norm does numpy stay in float32; the filters undo it.
     spectrum = np.fft.rfft(pieces * _hann(), norm="forward")
-    power = np.ascontiguousarray((spectrum.real**2 + spectrum.imag**2).T)
-    # Summed by hand because a matrix product would wake BLAS threads, which then spin on our cores.
-    bins, weights, band_starts = _mel_filters(bands)
-    mel = np.log10(np.maximum(np.add.reduceat(power[bins] * weights, band_starts), 1e-10))
-    features = (np.maximum(mel, mel.max() - DYNAMIC_RANGE) + 4) / 4
-    return np.ascontiguousarray(features.T, np.float32)
+    power = np.square(np.abs(spectrum)).reshape(-1, PRODUCT_FRAMES, FFT_SIZE // 2 + 1)
+    summed: Floats = (power @ _mel_filters(bands)).reshape(-1, bands)
+    return summed
 
 
 def window(samples: Floats, bands: int, folding: Folding) -> Window:
@@ -88,8 +97,8 @@ def _hann() -> Floats:
 
 
 @cache
-def _mel_filters(bands: int) -> tuple[Ints, Floats, Ints]:
-    """Slaney's triangular filters, sparse: their bins, their weights, and where each begins."""
+def _mel_filters(bands: int) -> Floats:
+    """Slaney's triangular filters [bins, bands]."""
     # The scale is linear up to 1 kHz (15 mel) and logarithmic above.
     log_step = np.log(6.4) / 27
     mels = np.linspace(0, 15 + np.log(SAMPLE_RATE / 2 / 1000) / log_step, bands + 2)
@@ -98,6 +107,4 @@ def _mel_filters(bands: int) -> tuple[Ints, Floats, Ints]:
     hertz = np.fft.rfftfreq(FFT_SIZE, 1 / SAMPLE_RATE)
     slopes = np.minimum((hertz - low) / (centre - low), (high - hertz) / (high - centre))
     filters = np.maximum(slopes, 0) * 2 / (high - low) * FFT_SIZE**2
-    band, bins = np.nonzero(filters)
-    weights = filters[band, bins, None].astype(np.float32)
-    return bins, weights, np.searchsorted(band, np.arange(bands))
+    return np.ascontiguousarray(filters.T, np.float32)

@@ -1,0 +1,105 @@
+"""Shares a model's cores among the spans of all its calls.
+
+A lone span gets every core, and so comes back soonest. Given a backlog, one single-threaded worker
+for each core gets more done, since no core ever waits for another. A session's threads are fixed,
+so changing between the two loads the graphs again; keeping both would hold the weights twice.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import closing, suppress
+
+from asr_runtime.audio.spans import Span
+from asr_runtime.engine.pool import give_back_freed_memory
+from asr_runtime.engine.protocol import BatchingEngine, Engine
+from asr_runtime.pipeline.reader import Heard, Reader
+from asr_runtime.pipeline.worker import Job, Worker
+
+# By then, running lone spans on one core has cost about as much as loading the graphs again.
+LONE_SPANS_TO_WIDEN = 3
+
+
+class Crew:
+    """Its threads last only while there is work."""
+
+    def __init__(self, load: Callable[[int], Engine], size: int) -> None:
+        """`load` gives an engine that uses that many threads for each call."""
+        self.engine = load(size)
+        rows = self.engine.batch_rows if isinstance(self.engine, BatchingEngine) else 1
+        self.appetite = size * (rows + 2)  # How many spans keep every row filled.
+        self._load = load
+        self._size = self._threads = self._loaded_threads = size
+        self._lock, self._loading = threading.Lock(), threading.Lock()
+        self._waiting: dict[int, deque[Job]] = {}  # For each call, in the order of their turns.
+        self._working = self._lone_spans = 0
+
+    def submit(self, reader: Reader, span: Span) -> Future[list[Heard]]:
+        job = Job(reader, span, Future())
+        with self._lock:
+            self._waiting.setdefault(id(reader), deque()).append(job)
+            self._note_demand()
+            self._hire()
+        return job.result
+
+    def engine_for_now(self) -> Engine:
+        """For live audio, which cannot queue."""
+        with self._lock:
+            self._note_demand()
+        return self._fitting_engine()
+
+    @property
+    def _backlog(self) -> int:
+        return sum(map(len, self._waiting.values()))
+
+    @property
+    def _should_narrow(self) -> bool:
+        return self._threads > 1 and self._backlog > self._size
+
+    def _note_demand(self) -> None:
+        self._lone_spans = 0 if self._working else self._lone_spans + 1
+        if self._lone_spans >= LONE_SPANS_TO_WIDEN:
+            self._threads = self._size
+
+    def _hire(self) -> None:
+        if self._should_narrow and not self._working:
+            self._threads = 1
+        for _ in range(min(self._size // self._threads - self._working, self._backlog)):
+            threading.Thread(target=self._work, name="asr-runtime-worker").start()
+            self._working += 1
+
+    def _fitting_engine(self) -> Engine:
+        with self._loading:
+            if (threads := self._threads) != self._loaded_threads:
+                with suppress(Exception):  # If its files have gone, what is loaded still runs.
+                    self.engine = self._load(threads)
+                self._loaded_threads = threads
+                give_back_freed_memory()
+            return self.engine
+
+    def _work(self) -> None:
+        try:
+            with closing(Worker(self._fitting_engine())) as worker:
+                while (job := self._take() if worker.has_room else None) or worker.is_busy:
+                    if job:
+                        worker.begin(job, expects_more=bool(self._waiting))
+                    worker.step()
+        finally:
+            with self._lock:
+                self._working -= 1
+                self._hire()
+
+    def _take(self) -> Job | None:
+        """Calls take turns, so that a long recording does not hold up a short one."""
+        with self._lock:
+            if not self._waiting or self._should_narrow:
+                return None
+            call = next(iter(self._waiting))
+            jobs = self._waiting.pop(call)
+            job = jobs.popleft()
+            if jobs:
+                self._waiting[call] = jobs
+            return job
