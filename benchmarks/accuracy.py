@@ -32,6 +32,14 @@ def live(recognizer: Recognizer, flags: argparse.Namespace) -> str:
     return f"WER {corpus.word_error_rate([clip], [' '.join(finals)]):.2f}%"
 
 
+def batched(recognizer: Recognizer, flags: argparse.Namespace) -> str:
+    audios = [clip.samples for clip in corpus.utterances("clean")[:: flags.every]]
+    alone = [recognizer.transcribe(audio, language="en").text for audio in audios]
+    together = recognizer.transcribe_many(audios, language="en")
+    same = sum(text == result.text for text, result in zip(alone, together, strict=True))
+    return f"{same} of {len(audios)} clips have the same text alone and in a batch"
+
+
 def word_times(recognizer: Recognizer, flags: argparse.Namespace) -> str:
     errors: list[float] = []
     for name, wanted in list(corpus.word_times().items())[:: flags.every]:
@@ -73,6 +81,7 @@ def multilingual(recognizer: Recognizer, flags: argparse.Namespace) -> str:
 CHECKS: dict[str, Callable[[Recognizer, argparse.Namespace], str]] = {
     **{name: partial(error_rate, name) for name in SETS},
     "live": live,
+    "batched": batched,
     "word-times": word_times,
     "nonspeech": nonspeech,
     "multilingual": multilingual,

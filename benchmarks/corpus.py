@@ -47,11 +47,18 @@ def model_source(model: str) -> str:
 def utterances(name: str) -> list[Utterance]:
     """One of the sets at 16 kHz, or `long`: the chapters joined into one recording."""
     if name == "long":
-        return [joined(utterances("chapters"))]
+        return [long_recording()]
     return [
         Utterance(clip.path.name, _read(clip.path), clip.reference)
         for clip in load_clips(speech_folder() / name).clips
     ]
+
+
+def long_recording(minutes: float | None = None) -> Utterance:
+    """The chapters joined, or as many of their utterances as fit in that time."""
+    parts = utterances("chapters")
+    ends = np.cumsum([part.seconds for part in parts])
+    return joined(parts[: int((ends <= 60 * minutes).sum())] if minutes else parts)
 
 
 def _read(path: Path) -> Floats:

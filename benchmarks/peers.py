@@ -12,7 +12,8 @@ from typing import NamedTuple
 from benchmarks.corpus import WORK, model_source
 
 # The converters need torch. The peers run without it, as their users would run them.
-CONVERTER = ["torch==2.13.0", "transformers", "ctranslate2"]
+CT2_CONVERTER = ["torch==2.13.0", "transformers", "ctranslate2"]
+OPENVINO_CONVERTER = ["torch==2.13.0", "optimum-intel", "openvino-genai"]
 
 
 class Setup(NamedTuple):
@@ -21,17 +22,22 @@ class Setup(NamedTuple):
     packages: list[str]  # Whose versions to report.
 
 
-def set_up(contender: str, model: str) -> Setup:
+def set_up(contender: str, model: str, ggml: Path | None) -> Setup:
     if contender.startswith("asr-runtime"):
         return Setup(sys.executable, model_source(model), ["asr-runtime", "onnxruntime"])
     if contender == "moonshine-makers":
         if not (folder := os.environ.get("ASR_RUNTIME_TEST_MOONSHINE")):
             sys.exit("Set ASR_RUNTIME_TEST_MOONSHINE; see docs/development.md")
         return Setup(sys.executable, str(Path(folder, "official")), ["onnxruntime"])
+    if contender == "whisper.cpp":
+        if not ggml or not ggml.is_file():
+            sys.exit(f"whisper.cpp needs {model} as a q8_0 file; give its path with --ggml")
+        return Setup(_program(contender, ["pywhispercpp"], "python"), str(ggml), ["pywhispercpp"])
+    if contender == "openvino":
+        python = _program(contender, ["openvino-genai"], "python")
+        return Setup(python, _converted("openvino", model, _to_openvino), ["openvino-genai"])
     python = _program("faster-whisper", ["faster-whisper"], "python")
-    return Setup(
-        python, _converted(f"ct2-{model}", _to_ct2(model)), ["faster-whisper", "ctranslate2"]
-    )
+    return Setup(python, _converted("ct2", model, _to_ct2), ["faster-whisper", "ctranslate2"])
 
 
 def versions(setup: Setup) -> list[str]:
@@ -41,19 +47,26 @@ def versions(setup: Setup) -> list[str]:
     ).splitlines()
 
 
-def _to_ct2(model: str) -> Callable[[Path], list[str]]:
-    return lambda folder: [
-        _program("ct2-converter", CONVERTER, "ct2-transformers-converter"),
-        *("--model", f"openai/{model}", "--output_dir", str(folder)),
+def _to_ct2(repository: str, folder: Path) -> list[str]:
+    return [
+        _program("ct2-converter", CT2_CONVERTER, "ct2-transformers-converter"),
+        *("--model", repository, "--output_dir", str(folder)),
         *("--copy_files", "tokenizer.json", "preprocessor_config.json"),
     ]
 
 
-def _converted(name: str, command: Callable[[Path], list[str]]) -> str:
-    folder, staging = WORK / name, WORK / f"{name}.partial"
+def _to_openvino(repository: str, folder: Path) -> list[str]:
+    return [
+        _program("openvino-converter", OPENVINO_CONVERTER, "optimum-cli"),
+        *("export", "openvino", "--model", repository, "--weight-format", "int8", str(folder)),
+    ]
+
+
+def _converted(kind: str, model: str, command: Callable[[str, Path], list[str]]) -> str:
+    folder, staging = WORK / f"{kind}-{model}", WORK / f"{kind}-{model}.partial"
     if not folder.exists():
         shutil.rmtree(staging, ignore_errors=True)
-        subprocess.run(command(staging), check=True, stdout=sys.stderr)
+        subprocess.run(command(f"openai/{model}", staging), check=True, stdout=sys.stderr)
         staging.rename(folder)
     return str(folder)
 
@@ -64,7 +77,9 @@ def _program(environment: str, packages: list[str], name: str) -> str:
     if not (folder / "installed").exists():
         print(f"Installing {' '.join(packages)}", file=sys.stderr)
         venv.create(folder, with_pip=True, clear=True)
-        pip = [str(programs / "python"), "-m", "pip", "install", "--quiet"]
-        subprocess.run([*pip, "psutil", *packages], check=True, stdout=sys.stderr)
+        pip = [str(programs / "python"), "-m", "pip", "--quiet"]
+        subprocess.run([*pip, "install", "psutil", *packages], check=True, stdout=sys.stderr)
+        # optimum-intel brings it in. Nothing here needs it, and it breaks beside a CPU-only torch.
+        subprocess.run([*pip, "--quiet", "uninstall", "--yes", "torchvision"], check=True)
         (folder / "installed").touch()
     return str(programs / name)

@@ -1,76 +1,76 @@
 """Runs asr-runtime and its peers in turns, on the same weights, audio and threads."""
 
 import argparse
-import json
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from asr_runtime.cli.tables import table
 from asr_runtime.engine.threads import default_threads
 from benchmarks import corpus, peers, worker
+from benchmarks.contender import Contender, cold_start
 
 TURN = 5  # Clips. Short turns spread a noisy machine's moods evenly.
 REST_SECONDS = 0.3  # For the last contender's threads to stop spinning.
-
-
-class Answer(NamedTuple):
-    text: str
-    seconds: float
-    cpu_seconds: float
-    peak_megabytes: float
-
-
-class Contender:
-    def __init__(self, name: str, flags: argparse.Namespace, stack: ExitStack) -> None:
-        self.name = name
-        self.setup = peers.set_up(name, flags.model)
-        self.runs: list[list[Answer]] = []
-        command = [self.setup.python, worker.__file__, name, self.setup.model]
-        command += [str(flags.threads), str(flags.beam_size)]
-        process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-        )
-        self._process = stack.enter_context(process)
-
-    def ask(self, audio: Path) -> Answer:
-        print(audio, file=self._process.stdin, flush=True)
-        if not self._process.stdout or not (line := self._process.stdout.readline()):
-            sys.exit(f"{self.name} stopped; its reason is above")
-        return Answer(*json.loads(line))
-
-    @property
-    def seconds(self) -> list[float]:
-        return [sum(answer.seconds for answer in run) for run in self.runs]
+COLD_START_SECONDS = 11
+WORKLOADS = {"utterances": "Utterances, one by one", "long": "A long recording", "start": ""}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--model", default="whisper-base")
+    add("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
     add("--against", nargs="*", choices=worker.LOADERS, help="default: the model's usual peers")
-    add("--sets", nargs="+", default=["clean"], help="clean, other, spontaneous or long")
-    add("--every", type=int, default=1, metavar="N", help="take every Nth clip")
+    add("--ggml", type=Path, metavar="FILE", help="the model in q8_0, which adds whisper.cpp")
+    add("--sets", nargs="+", default=["clean"], help="the utterances: clean, other or spontaneous")
+    add("--every", type=int, default=1, metavar="N", help="take every Nth utterance")
+    add("--minutes", type=float, help="of the long recording (default: all)")
     add("--runs", type=int, default=3)
     add("--beam-size", type=int, default=1)
     add("--threads", type=int, default=default_threads())
+    add("--chart", type=Path, metavar="SVG", help="draw the speeds here")
     flags = parser.parse_args()
-    usual = (
-        ["asr-runtime-no-vad", "moonshine-makers"]
-        if "moonshine" in flags.model
-        else ["faster-whisper"]
-    )
-    names = ["asr-runtime", *(usual if flags.against is None else flags.against)]
-    clips = [clip for name in flags.sets for clip in corpus.utterances(name)[:: flags.every]]
 
+    speeds, setups = {}, {}
+    for workload in flags.workloads:
+        against = _usual_peers(workload, flags) if flags.against is None else flags.against
+        chosen = {n: peers.set_up(n, flags.model, flags.ggml) for n in ["asr-runtime", *against]}
+        setups |= chosen
+        if workload == "start":
+            _race_cold(chosen, flags)
+        else:
+            speeds[WORKLOADS[workload]] = _race(chosen, _clips(workload, flags), flags)
+    print(corpus.machine())
+    print(", ".join(dict.fromkeys(v for setup in setups.values() for v in peers.versions(setup))))
+    if flags.chart:
+        from benchmarks.chart import draw
+
+        draw(speeds, f"{flags.model}, {flags.threads} cores: times real time", flags.chart)
+
+
+def _usual_peers(workload: str, flags: argparse.Namespace) -> list[str]:
+    if "moonshine" in flags.model:  # Its makers' loop cannot cut a long recording.
+        return [] if workload == "long" else ["asr-runtime-no-vad", "moonshine-makers"]
+    batched = ["faster-whisper-batched"] if workload == "long" else []
+    return ["openvino", *batched, "faster-whisper", *(["whisper.cpp"] if flags.ggml else [])]
+
+
+def _clips(workload: str, flags: argparse.Namespace) -> list[corpus.Utterance]:
+    if workload == "long":
+        return [corpus.long_recording(flags.minutes)]
+    return [clip for name in flags.sets for clip in corpus.utterances(name)[:: flags.every]]
+
+
+def _race(
+    setups: dict[str, peers.Setup], clips: Sequence[corpus.Utterance], flags: argparse.Namespace
+) -> dict[str, list[float]]:
+    """Prints the table, and gives each contender's speed in each run."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         files = [folder / f"{index}.npy" for index in range(len(clips))]
@@ -78,15 +78,33 @@ def main() -> None:
             np.save(file, clip.samples)
         np.save(warm_up := folder / "warm-up.npy", clips[0].samples[:160_000])
         contenders = []
-        for name in names:
-            contenders.append(Contender(name, flags, stack))
+        for name, setup in setups.items():
+            contenders.append(Contender(name, setup, flags.threads, flags.beam_size, stack))
             contenders[-1].ask(warm_up)
         for _ in range(flags.runs):
-            _run(contenders, files)
-    _report(contenders, clips, flags)
+            _take_turns(contenders, files)
+
+    audio = sum(clip.seconds for clip in clips)
+    speeds = {c.name: [audio / seconds for seconds in c.seconds] for c in contenders}
+    rows = [("", "TIMES REAL TIME", "OUR LEAD", "WER %", "CPU SECONDS", "PEAK MB")]
+    for contender in contenders:
+        answers = contender.runs[-1]
+        cpu_seconds = (sum(answer.cpu_seconds for answer in run) for run in contender.runs)
+        rows.append(
+            (
+                contender.name,
+                _spread(speeds[contender.name], 1),
+                _lead(contender.seconds, contenders[0].seconds),
+                f"{corpus.word_error_rate(clips, [answer.text for answer in answers]):.2f}",
+                f"{statistics.median(cpu_seconds):.0f}",
+                f"{answers[-1].peak_megabytes:.0f}",
+            )
+        )
+    _print(f"{len(clips)} clips, {audio / 60:.1f} min", rows, flags)
+    return speeds
 
 
-def _run(contenders: Sequence[Contender], files: Sequence[Path]) -> None:
+def _take_turns(contenders: Sequence[Contender], files: Sequence[Path]) -> None:
     for contender in contenders:
         contender.runs.append([])
     for start in range(0, len(files), TURN):
@@ -95,35 +113,34 @@ def _run(contenders: Sequence[Contender], files: Sequence[Path]) -> None:
             contender.runs[-1] += map(contender.ask, files[start : start + TURN])
 
 
-def _report(
-    contenders: Sequence[Contender], clips: Sequence[corpus.Utterance], flags: argparse.Namespace
-) -> None:
-    def spread(values: list[float], digits: int) -> str:
-        low, middle, high = min(values), statistics.median(values), max(values)
-        return f"{middle:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
-
-    audio = sum(clip.seconds for clip in clips)
-    rows = [("", "TIMES REAL TIME", "OUR LEAD", "WER %", "CPU SECONDS", "PEAK MB")]
-    for contender in contenders:
-        answers = contender.runs[-1]
-        leads = [a / b for a, b in zip(contender.seconds, contenders[0].seconds, strict=True)]
-        rows.append(
-            (
-                contender.name,
-                spread([audio / seconds for seconds in contender.seconds], 1),
-                spread(leads, 2) if contender is not contenders[0] else "",
-                f"{corpus.word_error_rate(clips, [answer.text for answer in answers]):.2f}",
-                f"{sum(answer.cpu_seconds for answer in answers):.0f}",
-                f"{answers[-1].peak_megabytes:.0f}",
-            )
-        )
-    print(
-        f"{flags.model}, beam {flags.beam_size}, {flags.threads} threads, {len(clips)} clips of "
-        f"{'+'.join(flags.sets)} ({audio / 60:.1f} min), median and range of {flags.runs} runs"
+def _race_cold(setups: dict[str, peers.Setup], flags: argparse.Namespace) -> None:
+    clip = min(corpus.utterances("clean"), key=lambda c: abs(c.seconds - COLD_START_SECONDS))
+    # The first round is not counted: it builds what each keeps on disk.
+    _, *rounds = (
+        [cold_start(n, s, flags.threads, flags.beam_size, clip.samples) for n, s in setups.items()]
+        for _ in range(flags.runs + 1)
     )
-    print(table(rows))
-    print(corpus.machine())
-    print(", ".join(dict.fromkeys(v for c in contenders for v in peers.versions(c.setup))))
+    seconds = list(zip(*rounds, strict=True))
+    rows = [(n, _spread(s, 2), _lead(s, seconds[0])) for n, s in zip(setups, seconds, strict=True)]
+    _print(f"a whole process for {clip.seconds:.0f} s", [("", "SECONDS", "OUR LEAD"), *rows], flags)
+
+
+def _lead(theirs: Sequence[float], ours: Sequence[float]) -> str:
+    leads = [a / b for a, b in zip(theirs, ours, strict=True)]
+    return "" if theirs == ours else _spread(leads, 2)
+
+
+def _spread(values: Sequence[float], digits: int) -> str:
+    low, middle, high = min(values), statistics.median(values), max(values)
+    return f"{middle:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
+
+
+def _print(work: str, rows: Sequence[Sequence[str]], flags: argparse.Namespace) -> None:
+    print(
+        f"{flags.model}, beam {flags.beam_size}, {flags.threads} threads, {work}; "
+        f"median and range of {flags.runs} runs\n{table(rows)}\n",
+        flush=True,
+    )
 
 
 if __name__ == "__main__":

@@ -25,6 +25,12 @@ def ours(model: str, threads: int, beam: int, **options: Any) -> Transcribe:
     return lambda audio: recognizer.transcribe(audio, language="en", beam_size=beam, **options).text
 
 
+def ours_on_one_core(model: str, threads: int, beam: int) -> Transcribe:
+    if hasattr(os, "sched_setaffinity"):  # Or reading would go on beside it, on a second core.
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    return ours(model, 1, beam)
+
+
 def ours_unguarded(model: str, threads: int, beam: int) -> Transcribe:
     """Every first attempt is accepted, which shows what the guards cost."""
     from unittest.mock import patch
@@ -50,6 +56,31 @@ def faster_whisper(
         return "".join(segment.text for segment in found)
 
     return transcribe
+
+
+def openvino(folder: str, threads: int, beam: int) -> Transcribe:
+    from openvino_genai import WhisperPipeline
+
+    # Its cache of compiled models is what makes its later starts quick.
+    cache = str(Path(folder, "compiled"))
+    whisper = WhisperPipeline(folder, "CPU", INFERENCE_NUM_THREADS=threads, CACHE_DIR=cache)
+    settings = {"language": "<|en|>", "task": "transcribe", "num_beams": beam}
+    return lambda audio: str(whisper.generate(audio, **settings).texts[0])
+
+
+def whisper_cpp(file: str, threads: int, beam: int) -> Transcribe:
+    from pywhispercpp.model import Model
+
+    whisper = Model(
+        file,
+        params_sampling_strategy=int(beam > 1),
+        beam_search={"beam_size": beam, "patience": -1.0},
+        n_threads=threads,
+        language="en",
+        print_progress=False,
+        redirect_whispercpp_logs_to=None,
+    )
+    return lambda audio: " ".join(segment.text for segment in whisper.transcribe(audio))
 
 
 def moonshine_makers(folder: str, threads: int, beam: int) -> Transcribe:
@@ -93,11 +124,15 @@ def moonshine_makers(folder: str, threads: int, beam: int) -> Transcribe:
 LOADERS: dict[str, Callable[[str, int, int], Transcribe]] = {
     "asr-runtime": ours,
     "asr-runtime-no-vad": partial(ours, vad=False),
+    "asr-runtime-greedy": lambda model, threads, beam: ours(model, threads, 1),
+    "asr-runtime-one-core": ours_on_one_core,
     "asr-runtime-words": partial(ours, word_timestamps=True),
     "asr-runtime-unguarded": ours_unguarded,
     "faster-whisper": faster_whisper,
     "faster-whisper-timestamps": partial(faster_whisper, timestamps=True),  # Its default.
     "faster-whisper-batched": partial(faster_whisper, batched=True),
+    "openvino": openvino,
+    "whisper.cpp": whisper_cpp,
     "moonshine-makers": moonshine_makers,
 }
 
@@ -125,6 +160,7 @@ def main(name: str, model: str, threads: str, beam: str) -> None:
         text = transcribe(audio)
         seconds, cpu_seconds = time.perf_counter() - began, time.process_time() - cpu_began
         print(json.dumps([text, seconds, cpu_seconds, peak_megabytes()]), file=answers, flush=True)
+        del audio  # Or two recordings would count towards the peak.
 
 
 if __name__ == "__main__":

@@ -1,0 +1,60 @@
+"""The benchmark's side of a worker process."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import soundfile
+
+from asr_runtime.tensors import SAMPLE_RATE, Floats
+from benchmarks import worker
+from benchmarks.peers import Setup
+
+
+class Answer(NamedTuple):
+    text: str
+    seconds: float
+    cpu_seconds: float
+    peak_megabytes: float
+
+
+class Contender:
+    def __init__(self, name: str, setup: Setup, threads: int, beam: int, stack: ExitStack) -> None:
+        self.name = name
+        self.runs: list[list[Answer]] = []
+        command = [setup.python, worker.__file__, name, setup.model, str(threads), str(beam)]
+        self._process = stack.enter_context(
+            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        )
+
+    def ask(self, audio: Path) -> Answer:
+        print(audio, file=self._process.stdin, flush=True)
+        if not self._process.stdout or not (line := self._process.stdout.readline()):
+            sys.exit(f"{self.name} stopped; its reason is above")
+        return Answer(*json.loads(line))
+
+    @property
+    def seconds(self) -> list[float]:
+        return [sum(answer.seconds for answer in run) for run in self.runs]
+
+
+def cold_start(name: str, setup: Setup, threads: int, beam: int, samples: Floats) -> float:
+    """Seconds from launch to exit. We run our real command; peers are spared decoding a file."""
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(array := Path(folder, "clip.npy"), samples)
+        soundfile.write(wav := Path(folder, "clip.wav"), samples, SAMPLE_RATE)
+        began = time.perf_counter()
+        if name == "asr-runtime":
+            flags = f"-l en --threads {threads} --beam-size {beam}".split()
+            command = [Path(sys.executable).with_name("transcribe"), wav, "-m", setup.model, *flags]
+            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        else:
+            with ExitStack() as stack:
+                Contender(name, setup, threads, beam, stack).ask(array)
+        return time.perf_counter() - began
