@@ -32,6 +32,10 @@ class DamagedFile(ModelError):
         return cls(f"{path} is damaged ({problem}); replace it with a complete copy")
 
 
+class NoWeights(ModelError):
+    """A hub model has no checkpoint to build from. It may still have graphs."""
+
+
 class Cancelled(AsrError):
     """The caller's `cancel` event was set. `transcript` holds what was finished by then."""
 

@@ -1,4 +1,4 @@
-"""Loads a model, whatever form it comes in, into a family and an engine."""
+"""A loaded model, and the choice that it is loaded from."""
 
 from __future__ import annotations
 
@@ -6,23 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from asr_runtime.decoding.detokenizer import Vocabulary
-from asr_runtime.engine.graphs import Graphs
-from asr_runtime.engine.growing import GrowingEngine
-from asr_runtime.engine.in_place import InPlaceEngine
-from asr_runtime.engine.portable import PortableEngine
+from asr_runtime.engine.devices import Placement
 from asr_runtime.engine.protocol import Engine
+from asr_runtime.engine.providers import best_device, require_device
 from asr_runtime.engine.threads import default_threads
-from asr_runtime.errors import DamagedFile, ModelError, OptionError
+from asr_runtime.errors import DamagedFile, OptionError
 from asr_runtime.families.base import Family
-from asr_runtime.options import DEVICES, PRECISIONS, check_choice, check_count
+from asr_runtime.options import DEVICE_NAMES, PRECISIONS, check_choice, check_count
 from asr_runtime.pipeline.crew import Crew
-from asr_runtime.store import builds, checkpoint
-from asr_runtime.store.bundle import MANIFEST, read_manifest
+from asr_runtime.store import builds, folders
 from asr_runtime.store.names import HubModel, ModelName, resolve
-from asr_runtime.store.targets import runs_cpu_target
 
 MOST_THREADS = 1024
-ENGINES = {"cpu": InPlaceEngine, "portable": PortableEngine}
 
 
 @dataclass(frozen=True)
@@ -57,72 +52,46 @@ class ModelChoice:
         checkpoint: ModelName | None = None,
     ) -> ModelChoice:
         check_choice("precision", precision, PRECISIONS)
-        check_choice("device", device, DEVICES)
+        check_choice("device", device, DEVICE_NAMES)
         if threads is not None:
             check_count("threads", threads, MOST_THREADS)
         settings = None if checkpoint is None else resolve(checkpoint)
         return cls(resolve(model), precision, device, threads, settings)
 
     def load(self) -> Model:
-        source, threads = self.source, int(self.threads or default_threads())
-        if isinstance(source, Path) and (source / MANIFEST).exists() and not _has_weights(source):
-            family, crew = _load_bundle(source, self.precision, threads)
-        elif isinstance(source, Path) and any(source.glob("*.onnx")) and not _has_weights(source):
-            family, crew = _load_growing(source, threads, self.checkpoint)
-        elif self.checkpoint:
+        source, device = self.source, self._device()
+        if isinstance(source, Path) and folders.holds_graphs(source, bare=bool(self.checkpoint)):
+            return self._load_from(source, device)
+        if self.checkpoint and (isinstance(source, Path) or source.entry):
             raise OptionError(
                 f"checkpoint is only for ONNX graphs, and {source} is not a folder of them"
             )
-        else:
-            family, crew = _load_checkpoint(source, self.precision, threads)
-        name = source.name if isinstance(source, Path) else str(source)
-        vocabulary = Vocabulary(family.tokenizer, family.vocabulary_size)
+        entry = builds.cached_graphs(source, self.precision, device, bare=bool(self.checkpoint))
+        try:
+            return self._load_from(entry.folder, device)
+        except DamagedFile:  # Damage that left the files' sizes and dates alone.
+            entry.remove()
+        entry = builds.cached_graphs(source, self.precision, device, bare=bool(self.checkpoint))
+        return self._load_from(entry.folder, device)
+
+    def _device(self) -> str:
+        if self.device != "auto":
+            require_device(self.device)
+            return self.device
+        return "cpu" if self.precision == "int8" else best_device()
+
+    def _load_from(self, folder: Path, device: str) -> Model:
+        graphs = folders.open_folder(folder, self.precision, self.checkpoint)
+        if self.device == "auto" and graphs.objection(device):
+            device = "cpu"
+        if objection := graphs.objection(device):
+            raise objection
+        threads = int(self.threads or default_threads())
+        if device == "cpu":
+            crew = Crew(lambda share: graphs.load(Placement(share)), threads)
+        else:  # One worker feeds an accelerator.
+            crew = Crew(lambda _: graphs.load(Placement(threads, device)), 1)
+        family = graphs.family
+        name = self.source.name if isinstance(self.source, Path) else str(self.source)
+        vocabulary = Vocabulary(family.tokenizer, family.vocabulary_size, family.whole_tokenizer)
         return Model(name, family, vocabulary, crew)
-
-
-def _has_weights(folder: Path) -> bool:
-    return any(folder.glob("*.safetensors"))
-
-
-def _load_checkpoint(source: HubModel | Path, precision: str, threads: int) -> tuple[Family, Crew]:
-    variant = (
-        "cpu" if runs_cpu_target() else "portable",
-        "int8" if precision == "auto" else precision,
-    )
-    entry = builds.cached_bundle(source, *variant)
-    try:
-        return _load_bundle(entry.folder, precision, threads)
-    except DamagedFile:  # Damage that left the files' sizes and dates alone.
-        entry.remove()
-        return _load_bundle(builds.cached_bundle(source, *variant).folder, precision, threads)
-
-
-def _load_bundle(folder: Path, precision: str, threads: int) -> tuple[Family, Crew]:
-    manifest = read_manifest(folder)
-    if precision not in ("auto", manifest.precision):
-        raise OptionError(f"{folder} holds {manifest.precision} graphs; leave precision as auto")
-    if manifest.target not in ENGINES or (manifest.target == "cpu" and not runs_cpu_target()):
-        raise ModelError(
-            f"{folder} was built for the target '{manifest.target}', which cannot run here; "
-            "upgrade onnxruntime and asr-runtime, or use a portable bundle"
-        )
-    family = checkpoint.read_family(folder, manifest.languages)
-    return family, Crew(lambda n: ENGINES[manifest.target](Graphs.load(folder, n), family), threads)
-
-
-def _load_growing(
-    folder: Path, threads: int, settings: HubModel | Path | None
-) -> tuple[Family, Crew]:
-    if isinstance(settings, HubModel):
-        from asr_runtime.store.hub import Download
-
-        files = Download(settings).settings()
-    elif settings or (folder / checkpoint.CONFIG).exists():
-        files = settings or folder
-    else:
-        raise OptionError(
-            f"{folder} has graphs but no config.json; name the model that they were exported "
-            "from with checkpoint= or --checkpoint"
-        )
-    family = checkpoint.read_family(files, builds.declared(settings or folder, files).languages)
-    return family, Crew(lambda n: GrowingEngine(Graphs.load(folder, n), family), threads)

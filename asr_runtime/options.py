@@ -8,12 +8,19 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
+from asr_runtime.engine.devices import DEVICES
 from asr_runtime.errors import OptionError
 from asr_runtime.languages import language_code
 
 TASKS = ("transcribe", "translate")
-PRECISIONS = ("auto", "int8", "float32")
-DEVICES = ("cpu",)
+PRECISIONS = ("auto", "int8", "float32", "float16", "mixed")
+TARGET_PRECISIONS = {  # The usual one first.
+    "cpu": ("int8", "float32"),
+    "cuda": ("float16", "mixed", "float32"),
+    "portable": ("int8", "float32", "float16", "mixed"),
+    "static": ("float16", "mixed", "float32"),
+}
+DEVICE_NAMES = (*DEVICES, "auto")
 WIDEST_BEAM = 64
 DEFAULT_PAUSE = 0.5  # Seconds of silence that end a live utterance.
 

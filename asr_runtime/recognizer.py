@@ -12,14 +12,14 @@ from typing import Any, Literal, Self, Unpack, overload
 import numpy as np
 
 from asr_runtime.audio.inputs import Audio
-from asr_runtime.audio.limits import HIGHEST_RATE, LOWEST_RATE
+from asr_runtime.audio.limits import check_sample_rate
 from asr_runtime.errors import AsrError, OptionError
 from asr_runtime.live.devices import find_device
 from asr_runtime.live.listener import Listener
 from asr_runtime.live.microphone import Microphone
 from asr_runtime.live.stream import Stream
 from asr_runtime.model import Model, ModelChoice
-from asr_runtime.options import DEFAULT_PAUSE, OptionKeywords, Options, check_choice, check_number
+from asr_runtime.options import DEFAULT_PAUSE, OptionKeywords, Options, check_choice
 from asr_runtime.pipeline.flow import Flow, Progress, Update
 from asr_runtime.pipeline.plan import Plan
 from asr_runtime.store.catalogue import DEFAULT_MODEL
@@ -176,7 +176,7 @@ class Recognizer:
     ) -> Generator[Update, None, None]:
         sample_rate = keywords.pop("sample_rate", SAMPLE_RATE)
         progress, cancel = keywords.pop("progress", None), keywords.pop("cancel", None)
-        check_number("sample_rate", sample_rate, LOWEST_RATE, HIGHEST_RATE)
+        check_sample_rate("sample_rate", sample_rate)
         if progress is not None and not callable(progress):
             raise OptionError("progress must be a function of the seconds done and the total")
         if cancel is not None and not hasattr(cancel, "is_set"):

@@ -14,6 +14,7 @@ from benchmarks.corpus import WORK, model_source
 # The converters need torch. The peers run without it, as their users would run them.
 CT2_CONVERTER = ["torch==2.13.0", "transformers", "ctranslate2"]
 OPENVINO_CONVERTER = ["torch==2.13.0", "optimum-intel", "openvino-genai"]
+OPTIMUM = ["torch==2.13.0", "optimum-onnx[onnxruntime]"]
 
 
 class Setup(NamedTuple):
@@ -33,6 +34,8 @@ def set_up(contender: str, model: str, ggml: Path | None) -> Setup:
         if not ggml or not ggml.is_file():
             sys.exit(f"whisper.cpp needs {model} as a q8_0 file; give its path with --ggml")
         return Setup(_program(contender, ["pywhispercpp"], "python"), str(ggml), ["pywhispercpp"])
+    if contender == "optimum":  # The model is then a folder that it exported.
+        return Setup(_program(contender, OPTIMUM, "python"), model, ["optimum-onnx", "onnxruntime"])
     if contender == "openvino":
         python = _program(contender, ["openvino-genai"], "python")
         return Setup(python, _converted("openvino", model, _to_openvino), ["openvino-genai"])

@@ -12,6 +12,9 @@ import numpy as np
 import psutil
 
 from asr_runtime import Recognizer, Segment
+from asr_runtime.store.builds import build_bundle
+from asr_runtime.store.hub import Download
+from asr_runtime.store.names import resolve
 from asr_runtime.tensors import SAMPLE_RATE, Floats
 from benchmarks import corpus
 from benchmarks.worker import peak_megabytes
@@ -64,6 +67,24 @@ def live(speech: Floats, flags: argparse.Namespace) -> None:
             )
 
 
+def build(speech: Floats, flags: argparse.Namespace) -> None:
+    with multiprocessing.get_context("spawn").Pool(1) as process:
+        print(process.apply(_build, (flags.model,)))
+
+
+def _build(model: str) -> str:
+    source = resolve(corpus.model_source(model))
+    files = source if isinstance(source, Path) else Download(source).checkpoint()
+    weights = sum(file.stat().st_size for file in files.glob("*.safetensors"))
+    with tempfile.TemporaryDirectory() as folder:
+        began = time.perf_counter()
+        build_bundle(files, Path(folder), "cpu", "int8")
+    return (
+        f"built from {weights / 1e6:.0f} MB of weights in {time.perf_counter() - began:.1f} s, "
+        f"peak {peak_megabytes():.0f} MB"
+    )
+
+
 def _write(path: Path, codec: str, samples: Floats, repeats: int) -> None:
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, rate=SAMPLE_RATE, layout="mono")
@@ -85,7 +106,7 @@ def _transcribe(path: Path, model: str, threads: int | None) -> str:
 
 
 def main() -> None:
-    checks = {"short": short, "files": files, "live": live}
+    checks = {"short": short, "files": files, "live": live, "build": build}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checks", nargs="+", choices=checks)
     parser.add_argument("--model", default="whisper-base")

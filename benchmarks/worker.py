@@ -83,6 +83,31 @@ def whisper_cpp(file: str, threads: int, beam: int) -> Transcribe:
     return lambda audio: " ".join(segment.text for segment in whisper.transcribe(audio))
 
 
+def optimum(folder: str, threads: int, beam: int) -> Transcribe:
+    """Its own `generate`, on a folder that it exported."""
+    import onnxruntime
+    import torch
+    from optimum.onnxruntime import ORTModelForSpeechSeq2Seq
+    from transformers import AutoFeatureExtractor, AutoTokenizer
+
+    torch.set_num_threads(1)  # More only spin against onnxruntime's.
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    model = ORTModelForSpeechSeq2Seq.from_pretrained(folder, session_options=options)
+    extract, tokenizer = (
+        kind.from_pretrained(folder) for kind in (AutoFeatureExtractor, AutoTokenizer)
+    )
+    settings = {"language": "en"} if model.config.model_type == "whisper" else {}
+
+    def transcribe(audio: Any) -> str:
+        inputs = extract(audio, sampling_rate=16_000, return_tensors="pt")
+        tokens = model.generate(**inputs, num_beams=beam, **settings)[0]
+        return str(tokenizer.decode(tokens, skip_special_tokens=True))
+
+    return transcribe
+
+
 def moonshine_makers(folder: str, threads: int, beam: int) -> Transcribe:
     """The makers' graphs in a plain greedy loop, with their cap of 6.5 tokens a second."""
     import onnxruntime
@@ -133,6 +158,7 @@ LOADERS: dict[str, Callable[[str, int, int], Transcribe]] = {
     "faster-whisper-batched": partial(faster_whisper, batched=True),
     "openvino": openvino,
     "whisper.cpp": whisper_cpp,
+    "optimum": optimum,
     "moonshine-makers": moonshine_makers,
 }
 

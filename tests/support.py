@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 import sys
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import av
@@ -19,6 +19,8 @@ from asr_runtime.evaluation.clips import load_clips
 from asr_runtime.evaluation.scoring import normalise, rate, score
 from asr_runtime.options import Options
 from asr_runtime.pipeline.plan import Plan
+from asr_runtime.store.hub import Download
+from asr_runtime.store.names import resolve
 
 ROOT = Path(__file__).resolve().parents[1]
 SAMPLE = Path(asr_runtime.__file__).parent / "assets" / "sample.flac"
@@ -34,13 +36,22 @@ SENTENCES = [
     "He carried a heavy box of books up the stairs.",
 ]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals, limits or a terminal")
-ADAPTERS = [
+OURS = [
     ("whisper-tiny", "cpu"),
     ("whisper-tiny", "portable"),
     ("moonshine", "cpu"),
     ("moonshine", "portable"),
+]
+FIXED = [(name, target) for name in ("whisper-tiny", "moonshine") for target in ("static", "cuda")]
+FOREIGN = [
+    ("whisper-tiny", "split"),
+    ("whisper-tiny", "merged"),
+    ("whisper-tiny", "packed"),
+    ("moonshine", "split"),
+    ("moonshine", "merged"),
     ("moonshine", "growing"),
 ]
+ADAPTERS = [*OURS, *FIXED, *FOREIGN]
 
 
 def needed(present, problem):
@@ -48,10 +59,23 @@ def needed(present, problem):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(problem)
 
 
-def moonshine_folder(part):
-    root = os.environ.get("ASR_RUNTIME_TEST_MOONSHINE")
-    needed(root and Path(root, part).is_dir(), f"ASR_RUNTIME_TEST_MOONSHINE has no '{part}' folder")
+def _provided(variable, part):
+    root = os.environ.get(variable)
+    needed(root and Path(root, part).is_dir(), f"{variable} has no '{part}' folder")
     return Path(root, part).resolve()
+
+
+moonshine_folder = partial(_provided, "ASR_RUNTIME_TEST_MOONSHINE")
+optimum_folder = partial(_provided, "ASR_RUNTIME_TEST_OPTIMUM")
+
+
+@cache
+def whisper_checkpoint(size):
+    return Download(resolve(f"whisper-{size}")).checkpoint()
+
+
+def window(model, samples, *, exact=False):
+    return model.family.window(samples, exact=exact or not model.engine.folds)
 
 
 class Speech:
@@ -130,7 +154,7 @@ def decode(model, samples, width=1, *, exact=True):
     """One search, without voice detection or guards."""
     opening = model.family.opening("en", "transcribe")
     rules = Plan(model, Options()).rules(len(samples) / RATE)
-    with model.engine.start(model.family.window(samples, exact=exact), width) as decoder:
+    with model.engine.start(window(model, samples, exact=exact), width) as decoder:
         return search(decoder, opening, rules, width, lambda: None)
 
 

@@ -1,9 +1,12 @@
+import json
 import random
 
 import pytest
+from support import whisper_checkpoint
 
 from asr_runtime.decoding.detokenizer import Detokenizer
 from asr_runtime.scripts import group_words
+from asr_runtime.store.tokenizer import read_tokenizer
 
 TEXTS = [
     "Plain words, and more.",
@@ -66,3 +69,16 @@ def test_special_tokens_and_stray_bytes_are_dropped(model):
 )
 def test_pieces_group_into_words(pieces, expected):
     assert ["".join(pieces[at] for at in group) for group in group_words(pieces)] == expected
+
+
+@pytest.mark.parametrize("layout", ["as saved", "sorted"])
+def test_the_quick_tokenizer_decodes_as_the_whole_one(tmp_path, layout):
+    path = whisper_checkpoint("tiny") / "tokenizer.json"
+    if layout == "sorted":
+        text = json.dumps(json.loads(path.read_bytes()), sort_keys=True)
+        (path := tmp_path / "tokenizer.json").write_text(text)
+    quick, whole = read_tokenizer(path)
+    assert (quick is whole()) == (layout == "sorted")
+    text = "Zoë naïvely merges 東京"
+    assert quick.decode(whole().encode(text).ids) == text
+    assert quick.get_vocab() == whole().get_vocab()

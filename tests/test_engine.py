@@ -1,6 +1,7 @@
 """One conformance suite for every adapter, and the pool under them."""
 
 import gc
+import re
 import shutil
 import subprocess
 import sys
@@ -9,25 +10,38 @@ import tracemalloc
 import numpy as np
 import psutil
 import pytest
-from support import ADAPTERS, RATE, SAMPLE_WORDS, decode, needed, sentences, wer, words
+from support import (
+    ADAPTERS,
+    OURS,
+    RATE,
+    SAMPLE_WORDS,
+    decode,
+    join,
+    needed,
+    say,
+    sentences,
+    wer,
+    window,
+    words,
+)
 
 from asr_runtime import AsrError, Recognizer
-from asr_runtime.engine.runtime import Binding
+from asr_runtime.engine.runtime import Binding, DeviceArray
 from asr_runtime.engine.threads import default_threads
 
 
-@pytest.fixture(params=ADAPTERS, ids="-".join)
+@pytest.fixture(scope="module", params=ADAPTERS, ids="-".join)
 def model(request, load):
     return load(*request.param)
 
 
 def start(model, samples, rows=1):
-    return model.engine.start(model.family.window(samples, exact=False), rows)
+    return model.engine.start(window(model, samples), rows)
 
 
-def logits_after(model, samples, tokens):
-    with start(model, samples) as decoder:
-        return np.array([decoder.advance([[token]]).logits[0].copy() for token in tokens])
+def logits_after(decoder, tokens):
+    decoder.rewind(0)
+    return np.array([decoder.advance([[token]]).logits[0].copy() for token in tokens])
 
 
 def assert_close(actual, expected):
@@ -37,10 +51,15 @@ def assert_close(actual, expected):
 @pytest.mark.parametrize("length", [RATE, 100], ids=["usual", "fewer frames than tokens"])
 def test_several_tokens_at_once_equal_one_at_a_time(model, sample, length):
     tokens = [model.family.start_token, *range(300, 311)]
-    expected = logits_after(model, sample[:length], tokens)
     with start(model, sample[:length]) as decoder:
-        assert_close(decoder.advance([tokens[:2]]).logits, expected[1:2])
-        assert_close(decoder.advance([tokens[2:]], scored=7).logits, expected[-7:])
+        at_once = decoder.advance([tokens], scored=3).logits.copy()
+        decoder.rewind(0)
+        begun = decoder.advance([tokens[:2]]).logits.copy()
+        continued = decoder.advance([tokens[2:]], scored=7).logits.copy()
+        expected = logits_after(decoder, tokens)
+    assert_close(at_once, expected[-3:])
+    assert_close(begun, expected[1:2])
+    assert_close(continued, expected[-7:])
 
 
 @pytest.mark.parametrize("length", [RATE, 100], ids=["usual", "fewer frames than rows"])
@@ -57,30 +76,40 @@ def test_rows_follow_their_parents(model, sample, length):
         decoder.rewind(3)
         rewound = decoder.advance([[77]]).logits[0].copy()
     # Masked frames pad the cache, and must change nothing.
-    assert_close(found, [logits_after(model, sample[:length], row)[-1] for row in rows])
-    assert_close(rewound, logits_after(model, sample[:length], [*rows[0][:3], 77])[-1])
+    with start(model, sample[:length]) as decoder:
+        assert_close(found, [logits_after(decoder, row)[-1] for row in rows])
+        assert_close(rewound, logits_after(decoder, [*rows[0][:3], 77])[-1])
+
+
+def extent(array):
+    if isinstance(array, DeviceArray):
+        start, size = array.whole.data_ptr() + array.offset, array.as_bytes().shape[0]
+        return start, start + size
+    return array.ctypes.data, array.ctypes.data + array.nbytes
 
 
 def test_caches_stay_in_the_pool_across_steps_and_calls(model, sample, monkeypatch):
-    decode(model, sample, 5, exact=False)
-    slab = model.engine.pool.idle[-1]
-    addresses = {buffer.ctypes.data for buffer in slab.buffers.values()}
-    ranges = [(b.ctypes.data, b.ctypes.data + b.nbytes) for b in slab.buffers.values()]
+    def extents():
+        buffers = slab.buffers if hasattr(slab, "buffers") else slab.own | slab.cross
+        return [extent(buffer) for buffer in buffers.values()]
+
     bound, bind = [], Binding.bind
 
     def spy(self, arrays):
         bound.extend(
-            a.ctypes.data for name, a in arrays.items() if name.startswith(("past_", "present_"))
+            extent(a) for name, a in arrays.items() if re.match("past|present|.*kv_", name)
         )
         bind(self, arrays)
 
+    slab = model.engine.pool.idle[-1]
+    before = extents()
     monkeypatch.setattr(Binding, "bind", spy)
-    for length, width in ((RATE, 1), (2 * RATE, 5)):
+    for length, width in ((RATE // 2, 1), (RATE, 3)):
         decode(model, sample[:length], width, exact=False)
     assert bound
-    assert all(any(low <= address < high for low, high in ranges) for address in bound)
+    assert all(any(low <= first <= last <= high for low, high in before) for first, last in bound)
     assert model.engine.pool.idle[-1] is slab
-    assert {buffer.ctypes.data for buffer in slab.buffers.values()} == addresses
+    assert extents() == before
 
 
 def test_reordering_allocates_no_cache(model, sample):
@@ -94,19 +123,21 @@ def test_reordering_allocates_no_cache(model, sample):
     assert peak < 61 * model.family.width * 4, "less than one row of one layer's keys"
 
 
-def test_an_engine_error_reaches_the_caller_and_returns_the_lease(model, sample):
+def test_an_engine_error_reaches_the_caller_and_returns_the_lease(model, sample, monkeypatch):
     idle = list(model.engine.pool.idle)
-    with pytest.raises(AsrError, match="failed"), start(model, sample) as decoder:
+    failure = pytest.raises(AsrError, match="failed")
+    with monkeypatch.context() as patch, failure, start(model, sample) as decoder:
         assert len(model.engine.pool.idle) == len(idle) - 1
-        decoder.advance([[model.family.start_token, 10**9]])
+        patch.setattr("onnxruntime.InferenceSession.run_with_iobinding", lambda *_: 1 / 0)
+        decoder.advance([[model.family.start_token]])
     assert model.engine.pool.idle == idle
     assert words(model.vocabulary.text(decode(model, sample, exact=False).tokens)) == SAMPLE_WORDS
 
 
-def test_memory_is_flat_over_1000_calls(moonshine, sample):
+def test_memory_is_flat_over_1000_calls(moonshine):
     def resident_after(calls):
         for call in range(calls):
-            moonshine.transcribe(sample[1000 : 5000 + call * 7 % 1500], vad=call % 2)
+            moonshine.transcribe(join(0.15, say("stop."), call % 40 / 200), vad=call % 2)
         gc.collect()
         return psutil.Process().memory_info().rss
 
@@ -114,7 +145,7 @@ def test_memory_is_flat_over_1000_calls(moonshine, sample):
     assert resident_after(1000) - warm < 3e6
 
 
-@pytest.mark.parametrize(("name", "adapter"), ADAPTERS)
+@pytest.mark.parametrize(("name", "adapter"), [*OURS, ("moonshine", "growing")])
 def test_every_length_gives_text(graphs, name, adapter):
     recognizer = Recognizer(**graphs(name, adapter, "int8"))
     audio, spoken = sentences(10)

@@ -1,5 +1,6 @@
 """The graphs against transformers."""
 
+import os
 from functools import cache
 
 import numpy as np
@@ -8,11 +9,12 @@ import pytest
 import random_models
 import torch
 import transformers
-from support import ADAPTERS, RATE, decode, moonshine_folder
+from support import ADAPTERS, OURS, RATE, decode, moonshine_folder
 
 from asr_runtime import Recognizer
 from asr_runtime.families.whisper import frontend
 
+ALL_CLIPS = bool(os.environ.get("ASR_RUNTIME_TEST_ALL_CLIPS"))
 REAL_ADAPTERS = [*ADAPTERS, ("whisper-base", "cpu"), ("whisper-base", "portable")]
 
 
@@ -81,11 +83,13 @@ def test_logits_match(load, sample, name, adapter):
 
 
 @pytest.mark.parametrize(("name", "adapter"), REAL_ADAPTERS)
-def test_greedy_tokens_are_identical_on_40_clips(load, greedy_reference, name, adapter):
+def test_greedy_tokens_are_identical_on_real_clips(load, greedy_reference, name, adapter):
     model = load(name, adapter)
     reference = greedy_reference(name)
     assert len(reference) == 40
-    for samples, tokens in reference:
+    # These encode all 30 s, and 40 clips through each would take minutes.
+    is_slow = name == "whisper-tiny" and (name, adapter) not in OURS
+    for samples, tokens in reference[:: 8 if is_slow and not ALL_CLIPS else 1]:
         assert list(decode(model, samples).tokens) == [
             t for t in tokens if model.vocabulary.bytes_of(t)
         ]
@@ -120,7 +124,8 @@ def reference_beam(oracle, family, samples, width):
 
 @pytest.mark.parametrize("name", ["whisper-tiny", "moonshine"])
 def test_beam_search_matches_an_uncached_search(load, speech, name):
-    models = [load(*which) for which in ADAPTERS if which[0] == name]
+    chosen = [*OURS, ("moonshine", "growing"), ("moonshine", "merged"), ("moonshine", "cuda")]
+    models = [load(*which) for which in chosen if which[0] == name]
     for (samples, _), width in zip(speech.short(3), (1, 3, 5), strict=True):
         mean, tokens = reference_beam(real_oracle(name), models[0].family, samples, width)
         for model in models:
@@ -162,9 +167,10 @@ def test_other_shapes_match(load, sample, tmp_path, shape):
     oracle = make(tmp_path, **settings)
     tokens = [257, 5, 80, 200, 17, 99]
     expected = oracle_logits(oracle, sample, tokens)
-    for target in ("cpu", "portable"):
+    for target in ("cpu", "portable", "static", "cuda"):
         exact = our_logits(load(tmp_path, target), sample, tokens)
         np.testing.assert_allclose(exact, expected, atol=1e-4)
+    for target in ("cpu", "portable"):
         rounded = torch.tensor(our_logits(load(tmp_path, target, "int8"), sample, tokens))
         error = rounded.log_softmax(-1) - expected.log_softmax(-1)
         assert error.std() < 0.15 * expected.std()

@@ -24,6 +24,8 @@ class HubHandler(BaseHTTPRequestHandler):
     def do_HEAD(self):
         hub = self.server
         hub.requests.append((self.command, self.path))
+        if self.path.startswith("/api/models/acme/"):
+            return self.list_files()
         _, owner, name, _, revision, file = [*self.path.split("/", 5), "", "", "", ""][:6]
         commit = COMMITS.get(revision, revision)
         if owner != "acme" or (name == "private" and self.headers["Authorization"] != "Bearer key"):
@@ -42,6 +44,13 @@ class HubHandler(BaseHTTPRequestHandler):
         return None
 
     do_GET = do_HEAD
+
+    def list_files(self):
+        folder = self.server.folder
+        names = [path.relative_to(folder).as_posix() for path in folder.rglob("*.*")]
+        data = json.dumps([{"type": "file", "path": n, "size": 1, "oid": "0"} for n in names])
+        self.answer(200, {}, len(data))
+        self.wfile.write(data.encode())
 
     def answer(self, status, headers, length=0):
         self.send_response(status)
@@ -252,6 +261,19 @@ def test_portable_graphs_are_the_fallback(cache, sample, monkeypatch):
     shutil.rmtree(cache)
     real = targets._build()
     monkeypatch.setattr(targets, "_build", lambda: real.replace(b"GroupQuery", b"NeverKnown"))
-    monkeypatch.setattr("asr_runtime.model.runs_cpu_target", targets.runs_cpu_target.__wrapped__)
+    monkeypatch.setattr(targets, "runs_cpu_target", targets.runs_cpu_target.__wrapped__)
     assert words(Recognizer("whisper-tiny").transcribe(sample)) == SAMPLE_WORDS
     assert manifest("whisper-tiny")["target"] == "portable"
+
+
+def test_a_hub_model_with_only_graphs_is_fetched_once(hub, tmp_path):
+    hub.folder = tmp_path / "export"
+    shutil.copytree(moonshine_folder("growing"), hub.folder / "onnx")
+    (hub.folder / "onnx/encoder_fp16.onnx").write_bytes(b"not wanted")
+    command = ["transcribe", SAMPLE, "-m", "acme/graphs"]
+    assert_one_line(run(*command), 2, "--checkpoint")
+    assert not [path for _, path in hub.requests if "fp16" in path]
+    hub.requests.clear()
+    shutil.rmtree(tmp_path / "downloads")
+    done = run(*command, "--checkpoint", moonshine_folder("checkpoint"))
+    assert (words(done.stdout), hub.requests) == (SAMPLE_WORDS, [])

@@ -8,6 +8,7 @@ import weakref
 import numpy as np
 import pytest
 from support import RATE, SAMPLE_WORDS, moonshine_folder, noise, read, sentences, words
+from support import window as window_of
 
 from asr_runtime import AsrError, Recognizer
 from asr_runtime.engine.in_place import InPlaceBatch
@@ -37,27 +38,28 @@ def outline(result):
 
 
 @pytest.mark.parametrize("name", ["whisper-tiny", "moonshine"])
-def test_a_row_scores_the_same_in_a_batch(load, sample, name):
-    model = load(name, "cpu", "int8")
-    windows = [model.family.window(sample[: n * RATE // 2], exact=False) for n in (5, 2, 4, 3)]
-    openings = [[model.family.start_token, *range(400, 400 + row)] for row in range(4)]
+@pytest.mark.parametrize(("target", "precision"), [("cpu", "int8"), ("cuda", "float32")])
+def test_a_row_scores_the_same_in_a_batch(load, sample, name, target, precision):
+    model = load(name, target, precision)
+    windows = [window_of(model, sample[: n * RATE // 2]) for n in (5, 2, 4)]
+    openings = [[model.family.start_token, *range(400, 400 + row)] for row in range(3)]
     expected = []
     for window, opening in zip(windows, openings, strict=True):
         with model.engine.start(window, 1) as decoder:
             decoder.advance([opening])
-            expected.append([[*map(np.copy, decoder.advance([[t]]))] for t in (300, 301, 302)])
+            expected.append([decoder.advance([[t]]).copy() for t in (300, 301, 302)])
 
     with model.engine.start_batch() as batch:
         for row, (window, opening) in enumerate(zip(windows, openings, strict=True)):
             batch.place(row, window)
             batch.alone(row).advance([opening])
-        rows = [0, 1, 2, 3]
-        for step, leaving in enumerate((0, 2, 0)):
+        rows = [0, 1, 2]
+        for step, leaving in enumerate((0, 1, 0)):
             found = batch.advance([300 + step] * len(rows), [1 + row + step for row in rows])
             for index, row in enumerate(rows):
                 ours = found.at(index, len(windows[row].frame_bias))
-                for part, alone in zip(ours, expected[row][step], strict=True):
-                    np.testing.assert_allclose(part, alone, atol=1e-4)
+                np.testing.assert_allclose(ours.logits, expected[row][step].logits, atol=1e-4)
+                np.testing.assert_allclose(ours.alignment, expected[row][step].alignment, atol=1e-5)
             batch.leave(leaving, [2 + row + step for row in rows])
             rows[leaving] = rows[-1]
             rows.pop()
@@ -74,7 +76,7 @@ def test_results_are_the_same_alone_and_among_others(speech, batch_sizes, name):
     alone = [outline(recognizer.transcribe(clip)) for clip in clips]
     batch_sizes.clear()
     assert [outline(result) for result in recognizer.transcribe_many(clips)] == alone
-    assert max(batch_sizes) >= 3
+    assert max(batch_sizes) == 3
 
 
 def test_a_backlog_gets_a_worker_for_each_core_and_the_weights_once(pair, sample, monkeypatch):

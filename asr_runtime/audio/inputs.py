@@ -49,8 +49,11 @@ def _open_path(path: str) -> IO[bytes]:
     try:
         return open(path, "rb")
     except (FileNotFoundError, ValueError) as error:
-        advice = "download it first" if "://" in path else "check the path"
-        raise AudioError(f"no such file; {advice}") from error
+        raise AudioError(no_such_file(path)) from error
+
+
+def no_such_file(path: str) -> str:
+    return f"no such file; {'download it first' if '://' in path else 'check the path'}"
 
 
 @contextmanager

@@ -1,10 +1,15 @@
 """Bounds on what audio may claim to be, checked before anything is allocated for it."""
 
 from asr_runtime.errors import AudioError
+from asr_runtime.options import check_number
 
 LOWEST_RATE = 1_000
 HIGHEST_RATE = 768_000
 MOST_CHANNELS = 64
+
+
+def check_sample_rate(option: str, rate: object) -> None:
+    check_number(option, rate, LOWEST_RATE, HIGHEST_RATE)
 
 
 def check_format(rate: float, channels: int) -> None:

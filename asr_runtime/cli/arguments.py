@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from asr_runtime.cli.shell import say
 from asr_runtime.errors import OptionError
-from asr_runtime.options import DEVICES, PRECISIONS, TASKS, Options
+from asr_runtime.options import DEVICE_NAMES, PRECISIONS, TASKS, Options
 from asr_runtime.textfiles import read_text, split_terms
 from asr_runtime.writers import SUBTITLE_FORMATS
 
@@ -45,8 +45,8 @@ def add_decoding_flags(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("running the model").add_argument
     add("--checkpoint", help="the model that a folder of bare ONNX graphs was exported from")
-    add("--precision", choices=PRECISIONS, default="auto", help="default: auto, int8 on a CPU")
-    add("--device", choices=DEVICES, default="cpu")
+    add("--precision", choices=PRECISIONS, default="auto", help="default: what suits the device")
+    add("--device", choices=DEVICE_NAMES, default="cpu", help="default: cpu")
     add("--threads", type=int, metavar="N", help="default: the processors available, up to 8")
 
 

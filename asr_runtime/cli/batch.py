@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import closing
 
+from asr_runtime.audio.inputs import no_such_file
 from asr_runtime.cli import arguments
 from asr_runtime.cli.inputs import STANDARD_INPUT, Input, find_inputs
 from asr_runtime.cli.outputs import OutputFolder
@@ -18,8 +19,7 @@ from asr_runtime.errors import AsrError, OptionError
 from asr_runtime.pipeline.flow import Flow, Update
 from asr_runtime.pipeline.plan import Plan
 from asr_runtime.pipeline.recording import Recording
-
-STREAMED_FORMATS = ("txt", "jsonl")  # Several inputs can follow each other in these.
+from asr_runtime.writers import STREAMED_FORMATS
 
 
 def transcribe_files(flags: argparse.Namespace) -> int:
@@ -40,8 +40,7 @@ def _checked(item: Input) -> Input:
         raise OptionError("standard input is a terminal; pipe audio in, or name a file")
     if item.path == STANDARD_INPUT or os.path.exists(item.path):
         return item
-    advice = "download it first" if "://" in item.path else "check the path"
-    return item._replace(problem=f"cannot read {item.path}: no such file; {advice}")
+    return item._replace(problem=f"cannot read {item.path}: {no_such_file(item.path)}")
 
 
 class Batch:

@@ -10,7 +10,7 @@ from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
-from asr_runtime.audio.limits import HIGHEST_RATE, LOWEST_RATE
+from asr_runtime.audio.limits import check_sample_rate
 from asr_runtime.cli import arguments
 from asr_runtime.cli.outputs import OutputFolder
 from asr_runtime.cli.shell import INTERRUPTED, say, write_output
@@ -21,9 +21,8 @@ from asr_runtime.live.listener import Listener
 from asr_runtime.live.microphone import Microphone
 from asr_runtime.live.pipe import Pipe
 from asr_runtime.live.stream import Stream, check_pause
-from asr_runtime.options import check_number
 from asr_runtime.transcript import Segment, Transcript
-from asr_runtime.writers import render
+from asr_runtime.writers import STREAMED_FORMATS, render
 from asr_runtime.writers.json_format import event_line
 from asr_runtime.writers.text import one_line
 
@@ -38,7 +37,7 @@ def list_devices() -> int:
 
 def transcribe_live(flags: argparse.Namespace) -> int:
     check_pause(flags.pause)
-    check_number("--sample-rate", flags.sample_rate, LOWEST_RATE, HIGHEST_RATE)
+    check_sample_rate("--sample-rate", flags.sample_rate)
     if flags.live and sys.stdin.isatty():
         raise OptionError("standard input is a terminal; pipe 16-bit PCM in, or use --mic")
     options, choice = arguments.decoding_options(flags), arguments.model_choice(flags, flags.model)
@@ -61,7 +60,7 @@ def transcribe_live(flags: argparse.Namespace) -> int:
             if folder:
                 written = folder.write(folder.unused(Path(name)), transcript, None, finished=True)
                 say(f"wrote {', '.join(map(str, written))}")
-            elif shown not in ("txt", "jsonl"):
+            elif shown not in STREAMED_FORMATS:
                 write_output(render(transcript, shown, flags.limits), is_only_output=True)
     return INTERRUPTED if signal.SIGINT in interrupts else 0
 
@@ -90,7 +89,7 @@ def _follow(
         if sys.stderr.isatty():
             from asr_runtime.cli.captions import Captions
 
-            keeps_finals = on_screen or shown not in ("txt", "jsonl")
+            keeps_finals = on_screen or shown not in STREAMED_FORMATS
             captions = stack.enter_context(Captions(listener, keeps_finals=keeps_finals))
         elif listener.name != Pipe.name:
             say(f"Listening to {listener.name}; Ctrl-C stops")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from asr_runtime import __version__
-from asr_runtime.cli import evaluate, models
+from asr_runtime.cli import evaluate, export, models
 from asr_runtime.cli.shell import Parser, run_command
 
 
@@ -14,7 +14,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"asr-runtime {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for name, module in {"models": models, "evaluate": evaluate}.items():
+    for name, module in {"models": models, "export": export, "evaluate": evaluate}.items():
         command = commands.add_parser(name, help=module.SUMMARY, description=module.SUMMARY)
         module.add_flags(command)
         command.set_defaults(run=module.run)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 from asr_runtime.cli.shell import say, write_output
 from asr_runtime.transcript import Segment, Transcript
-from asr_runtime.writers import render
+from asr_runtime.writers import STREAMED_FORMATS, render
 from asr_runtime.writers.cues import Limits
 from asr_runtime.writers.json_format import event_line
 from asr_runtime.writers.text import Paragraphs, one_line
@@ -61,7 +61,7 @@ class Screen:
             )
 
     def end(self, transcript: Transcript) -> None:
-        if self._format not in ("txt", "jsonl"):
+        if self._format not in STREAMED_FORMATS:
             self._write(render(transcript, self._format, self._limits))
         self._write(self._paragraphs.finish())
         self._paragraphs = Paragraphs()

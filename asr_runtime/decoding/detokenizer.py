@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 from tokenizers import Tokenizer, decoders
@@ -22,12 +22,16 @@ _BYTE_OF_LETTER = {
 class Vocabulary:
     """The bytes that each token stands for."""
 
-    def __init__(self, tokenizer: Tokenizer, size: int) -> None:
+    def __init__(
+        self, tokenizer: Tokenizer, size: int, whole: Callable[[], Tokenizer] | None = None
+    ) -> None:
+        """`whole` gives the tokenizer to encode with, where this one cannot."""
+        self._whole = whole or (lambda: tokenizer)
         self._size = size
         self._tokenizer = tokenizer
         self._byte_level = isinstance(tokenizer.decoder, decoders.ByteLevel)
         self._added = tokenizer.get_added_tokens_decoder()
-        self.tokens = lru_cache(REMEMBERED_TEXTS)(self._encode)
+        self.tokens = lru_cache(REMEMBERED_TEXTS)(self.encode)
 
     def bytes_of(self, token: int) -> bytes:
         if added := self._added.get(token):
@@ -52,11 +56,11 @@ class Vocabulary:
     def text(self, tokens: Iterable[int]) -> str:
         return "".join(self.pieces(tokens)).strip()
 
-    def _encode(self, text: str, *, spaced: bool = True) -> tuple[int, ...]:
+    def encode(self, text: str, *, spaced: bool = True) -> tuple[int, ...]:
         """The tokens of a text as it stands after a space, or else right after other text."""
         # A byte-level vocabulary must be given the space; the other kind adds one by itself.
         text = f" {text}" if spaced and self._byte_level else text
-        tokens = self._tokenizer.encode(text, add_special_tokens=False).ids
+        tokens = self._whole().encode(text, add_special_tokens=False).ids
         dropped = (b"",) if spaced else (b"", b" ")
         known = (token for token in tokens if token < self._size)
         return tuple(token for token in known if self.bytes_of(token) not in dropped)

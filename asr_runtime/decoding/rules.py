@@ -12,6 +12,7 @@ import numpy as np
 from asr_runtime.decoding.hotwords import Node
 from asr_runtime.decoding.hypothesis import Hypothesis
 from asr_runtime.decoding.loops import loop_period
+from asr_runtime.engine.protocol import Step
 from asr_runtime.errors import ModelError
 from asr_runtime.tensors import Floats, Ints
 
@@ -37,8 +38,14 @@ class Rules:
     joins_word: Callable[[int], bool]  # Whether a token lengthens the word before it.
     hotwords: Node | None = None
 
-    def choices(self, hypothesis: Hypothesis, logits: Floats, count: int) -> list[Choice]:
+    def choices(self, hypothesis: Hypothesis, step: Step, row: int, count: int) -> list[Choice]:
         """At least the `count` best next tokens, with and without bonuses. Uses up the logits."""
+        shortlist = step.shortlist if hypothesis.tokens and not self.hotwords else None
+        if shortlist and count <= shortlist.tokens.shape[1]:
+            tokens, logprobs = (part[row, :count].tolist() for part in shortlist)
+            _check_finite(logprobs[0])
+            return [self._choice(hypothesis, *pair) for pair in zip(tokens, logprobs, strict=True)]
+        logits = step.logits[row]
         logits[self.suppressed] = -np.inf
         if not hypothesis.tokens:
             logits[self.suppressed_at_start] = -np.inf
@@ -92,8 +99,14 @@ def _take_best(scores: Floats, count: int) -> dict[int, float]:
 
 
 def log_sum_exp(logits: Floats) -> float:
-    peak = float(logits.max())
-    if not math.isfinite(peak):
-        raise ModelError("the model's scores are not finite numbers; its weights may be damaged")
+    _check_finite(peak := float(logits.max()))
     # Tokens far below the best add nothing, and they are nearly all of the vocabulary.
     return peak + math.log(np.exp(logits[logits >= peak - NEGLIGIBLE] - np.float32(peak)).sum())
+
+
+def _check_finite(score: float) -> None:
+    if not math.isfinite(score):
+        raise ModelError(
+            "the model's scores are not finite numbers; its weights may be damaged, "
+            "or float16 may have overflowed, which precision 'mixed' avoids"
+        )

@@ -42,7 +42,7 @@ class Beam:
             (choice, row)
             for row, hypothesis in enumerate(self.running)
             # One more than the width, as one of them may be the end token.
-            for choice in self._rules.choices(hypothesis, step.logits[row], self._width + 1)
+            for choice in self._rules.choices(hypothesis, step, row, self._width + 1)
         ]
         choices.sort(key=lambda pair: -pair[0].total)
         fallback = max((choice for choice, _ in choices), key=lambda c: c.total - c.on_loan)

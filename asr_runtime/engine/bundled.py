@@ -5,9 +5,11 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 
+from asr_runtime.engine.devices import Placement
 from asr_runtime.engine.graphs import Graphs
 from asr_runtime.engine.pool import CachePool, Slab, bytes_for
 from asr_runtime.engine.protocol import Decoder, Step
@@ -15,14 +17,17 @@ from asr_runtime.engine.runtime import Binding
 from asr_runtime.families.base import Family, Window
 from asr_runtime.tensors import MASKED, Array, Floats
 
+RESULTS = ("logits", "alignment")
+
 
 class BundledEngine(ABC):
     aligns = True
+    folds = True
 
-    def __init__(self, graphs: Graphs, family: Family) -> None:
-        self.graphs = graphs
+    def __init__(self, folder: Path, family: Family, placement: Placement) -> None:
+        self.graphs = Graphs.load(folder, placement)
         self.family = family
-        self.pool = CachePool(self._layout)
+        self.pool = CachePool(self._allocate)
 
     @contextmanager
     def start(self, window: Window, rows: int) -> Iterator[Decoder]:
@@ -36,19 +41,18 @@ class BundledEngine(ABC):
 
     def encode(self, window: Window, frames: int, slab: Slab) -> dict[str, Array]:
         """The window's cross-attention caches, filled up to that many frames."""
-        encoder, first = Binding(self.graphs.encoder), Binding(self.graphs.decoder_init)
         heard = len(window.frame_bias)
         audio = slab.view("encoder_hidden_states", (1, frames, self.family.width))
         audio[:, heard:] = 0
-        encoder.bind({**window.inputs, "encoder_hidden_states": audio[:, :heard]})
-        encoder.run()
+        Binding(self.graphs.encoder).run(
+            {**window.inputs, "encoder_hidden_states": audio[:, :heard]}
+        )
 
         presents = {
             name: slab.view(name, port.shape(frames=frames), port.dtype)
             for name, port in self.graphs.decoder_init.outputs.items()
         }
-        first.bind({"encoder_hidden_states": audio, **presents})
-        first.run()
+        Binding(self.graphs.decoder_init).run({"encoder_hidden_states": audio, **presents})
         return {name.removeprefix("present_"): cache for name, cache in presents.items()}
 
     @abstractmethod
@@ -57,12 +61,15 @@ class BundledEngine(ABC):
     @abstractmethod
     def _self_cache_layout(self, rows: int) -> dict[str, int]: ...
 
+    def _allocate(self, rows: int) -> Slab:
+        return Slab(rows, self._layout(rows))
+
     def _layout(self, rows: int) -> dict[str, int]:
         graphs, family = self.graphs, self.family
         ports = {
             **graphs.encoder.outputs,
             **graphs.decoder_init.outputs,
-            **{name: graphs.decoder_step.outputs[name] for name in ("logits", "alignment")},
+            **{name: graphs.decoder_step.outputs[name] for name in RESULTS},
         }
         largest = {"frames": family.max_frames, "scored": max(rows, family.max_tokens)}
         sizes = {name: bytes_for(port.shape(**largest), port.dtype) for name, port in ports.items()}
@@ -120,8 +127,8 @@ class StepRunner:
         self._scored = np.empty(rows * scored, np.int64)
         sizes = {"scored": rows * scored, "frames": self.frames}
         results = {
-            name: self._slab.view(name, self._outputs[name].shape(**sizes)) for name in Step._fields
+            name: self._slab.view(name, self._outputs[name].shape(**sizes)) for name in RESULTS
         }
-        self._step = Step(**results)
+        self._step = Step(results["logits"], results["alignment"])
         inputs = {"input_ids": self._tokens, "positions": self._positions, "scored": self._scored}
         self.binding.bind(inputs | results)

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from asr_runtime.engine.devices import Placement
 from asr_runtime.engine.runtime import Session
 
 
@@ -12,8 +13,13 @@ class Graphs(NamedTuple):
     decoder_step: Session
 
     @classmethod
-    def load(cls, folder: Path, threads: int) -> Self:
-        return cls(*(Session(folder / f"{name}.onnx", threads) for name in cls._fields))
+    def load(cls, folder: Path, placement: Placement, *, replays: bool = False) -> Self:
+        encoder, first, step = (folder / f"{name}.onnx" for name in cls._fields)
+        return cls(
+            Session(encoder, placement),
+            Session(first, placement),
+            Session(step, placement, replays=replays),
+        )
 
     @property
     def self_caches(self) -> list[str]:

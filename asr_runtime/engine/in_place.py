@@ -2,23 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-
-import numpy as np
+from pathlib import Path
 
 from asr_runtime.engine.bundled import BundledEngine, StepRunner
-from asr_runtime.engine.graphs import Graphs
+from asr_runtime.engine.devices import Placement
 from asr_runtime.engine.pool import CachePool, Slab, bytes_for
 from asr_runtime.engine.protocol import Batch, Decoder, Step
+from asr_runtime.engine.rows import advance_in_pieces, copy_row, reassign
 from asr_runtime.families.base import Family, Window
 from asr_runtime.tensors import Array, Floats
 
 
 class InPlaceEngine(BundledEngine):
-    batch_rows = 4  # More cost memory, and make a row's step hardly any cheaper.
+    batch_rows = 3  # More cost memory, and make a row's step only a little cheaper.
 
-    def __init__(self, graphs: Graphs, family: Family) -> None:
-        super().__init__(graphs, family)
-        self.batch_pool = CachePool(self._batch_layout, self.batch_rows, ready=0)
+    def __init__(self, folder: Path, family: Family, placement: Placement) -> None:
+        super().__init__(folder, family, placement)
+        self.batch_pool = CachePool(self._allocate_batch, self.batch_rows, ready=0)
 
     @contextmanager
     def start_batch(self) -> Iterator[Batch]:
@@ -37,9 +37,9 @@ class InPlaceEngine(BundledEngine):
     def _self_cache_layout(self, rows: int) -> dict[str, int]:
         return {cache: bytes_for(*self._form(cache, rows)) for cache in self.graphs.self_caches}
 
-    def _batch_layout(self, rows: int) -> dict[str, int]:
+    def _allocate_batch(self, rows: int) -> Slab:
         cross = {cache: bytes_for(*self._form(cache, rows)) for cache in self.graphs.cross_caches}
-        return self._layout(rows) | cross
+        return Slab(rows, self._layout(rows) | cross)
 
     def _decoder(self, slab: Slab, runner: StepRunner) -> Decoder:
         return InPlaceDecoder(runner, self.caches(slab, self.graphs.self_caches))
@@ -49,43 +49,29 @@ class InPlaceDecoder:
     def __init__(self, runner: StepRunner, caches: dict[str, Array]) -> None:
         self._runner = runner
         self._caches = caches  # Each [slots, heads, capacity, size].
-        self._slots = [0]  # Where each row lies. Rows stay put, so reordering copies only forks.
+        self._slots = [0]  # Where each row lies.
         self._length = 0
         self._bind_rows(1)
 
     def advance(self, tokens: Sequence[Sequence[int]], *, scored: int = 1) -> Step:
-        if len(tokens[0]) > self._runner.frames:
-            return self._advance_in_pieces(tokens[0], scored)
+        # GroupQueryAttention refuses more queries than the cache has frames.
+        if len(tokens[0]) > (frames := self._runner.frames):
+            return advance_in_pieces(self.advance, tokens[0], scored, frames, frames)
         step = self._runner.run(tokens, self._slots, [self._length] * len(tokens), scored)
         self._length += len(tokens[0])
         return step
 
     def reorder(self, parents: Sequence[int]) -> None:
-        rows = len(parents)
-        sources = [self._slots[parent] for parent in parents]
-        free = [slot for slot in range(rows) if slot not in sources]
-        slots: list[int] = []
-        for source in sources:
-            slots.append(free.pop() if source in slots or source >= rows else source)
-            if slots[-1] != source:
-                for cache in self._caches.values():
-                    cache[slots[-1], :, : self._length] = cache[source, :, : self._length]
-        if rows != len(self._slots):
-            self._bind_rows(rows)
-        self._slots = slots
+        if len(parents) != len(self._slots):
+            self._bind_rows(len(parents))
+        self._slots = reassign(self._slots, parents, self._copy)
 
     def rewind(self, length: int) -> None:
         self._length = length
         self.reorder([0])
 
-    def _advance_in_pieces(self, tokens: Sequence[int], scored: int) -> Step:
-        """GroupQueryAttention refuses more queries than the cache has frames."""
-        pieces = []
-        for start in range(0, len(tokens), self._runner.frames):
-            piece = tokens[start : start + self._runner.frames]
-            wanted = min(max(start + len(piece) - (len(tokens) - scored), 1), len(piece))
-            pieces.append([np.array(part) for part in self.advance([piece], scored=wanted)])
-        return Step(*(np.concatenate(parts)[-scored:] for parts in zip(*pieces, strict=True)))
+    def _copy(self, source: int, slot: int) -> None:
+        copy_row(self._caches, source, slot, self._length)
 
     def _bind_rows(self, rows: int) -> None:
         self._runner.bind_in_place(_rows_of(self._caches, slice(rows)))
@@ -120,9 +106,8 @@ class InPlaceBatch:
     def leave(self, row: int, lengths: Sequence[int]) -> None:
         if row != (last := len(lengths) - 1):
             bias = self._biases[row] = self._biases[last]
-            for caches, length in ((self._own, lengths[last]), (self._cross, len(bias))):
-                for cache in caches.values():
-                    cache[row, ..., :length, :] = cache[last, ..., :length, :]
+            copy_row(self._own, last, row, lengths[last])
+            copy_row(self._cross, last, row, len(bias))
         self._runner = None
 
     def _listening(self, rows: slice) -> StepRunner:

@@ -8,15 +8,12 @@ import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TypeAlias, cast
+from typing import Generic, Protocol, TypeVar, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from asr_runtime.tensors import Array
-
-# Each buffer's name and size in bytes, for a number of rows.
-Layout: TypeAlias = Callable[[int], Mapping[str, int]]
 
 # The usual beam and its spares. A slab's pages cost memory only once they are written.
 FEWEST_ROWS = 8
@@ -38,31 +35,37 @@ class Slab:
         return np.ndarray(shape, dtype, self.buffers[name])
 
 
-class CachePool:
+class HasRows(Protocol):
+    rows: int
+
+
+AnySlab = TypeVar("AnySlab", bound=HasRows)
+
+
+class CachePool(Generic[AnySlab]):
     """Leases one slab to each running decode. It grows only when more run at once than before."""
 
-    def __init__(self, layout: Layout, fewest_rows: int = FEWEST_ROWS, *, ready: int = 1) -> None:
-        """`layout` is a method of the pool's owner. `ready` slabs are allocated at once."""
+    def __init__(
+        self, allocate: Callable[[int], AnySlab], fewest_rows: int = FEWEST_ROWS, *, ready: int = 1
+    ) -> None:
+        """`allocate` is a method of the pool's owner. It is called for `ready` slabs at once."""
         # Weakly, or a cycle would keep the owner's weights in memory until the next collection.
-        self._layout = weakref.WeakMethod(layout)
+        self._allocate = weakref.WeakMethod(allocate)
         self._fewest_rows = fewest_rows
         self._lock = threading.Lock()
-        self.idle = [self._allocate(fewest_rows) for _ in range(ready)]
+        self.idle = [allocate(fewest_rows) for _ in range(ready)]
 
     @contextmanager
-    def lease(self, rows: int) -> Iterator[Slab]:
+    def lease(self, rows: int) -> Iterator[AnySlab]:
         with self._lock:
             slab = self.idle.pop() if self.idle else None
         if slab is None or slab.rows < rows:
-            slab = self._allocate(max(rows, self._fewest_rows))
+            slab = cast(Callable[[int], AnySlab], self._allocate())(max(rows, self._fewest_rows))
         try:
             yield slab
         finally:
             with self._lock:
                 self.idle.append(slab)
-
-    def _allocate(self, rows: int) -> Slab:
-        return Slab(rows, cast(Layout, self._layout())(rows))
 
 
 def bytes_for(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> int:

@@ -1,33 +1,34 @@
 """The adapter for `portable` graphs."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from asr_runtime.engine.bundled import BundledEngine, StepRunner
 from asr_runtime.engine.pool import Slab
 from asr_runtime.engine.protocol import Decoder, Step
-from asr_runtime.engine.swapping import SwappingCache, swapping_layout
+from asr_runtime.engine.swapping import CacheForm, SwappingCache, SwappingDecoder
 
 
 class PortableEngine(BundledEngine):
+    @cached_property
+    def _form(self) -> CacheForm:
+        names = {f"past_{cache}": f"present_{cache}" for cache in self.graphs.self_caches}
+        dtype = self.graphs.decoder_step.inputs["past_key_self_0"].dtype
+        return CacheForm(names, self.family.decoder_heads, dtype)
+
     def _self_cache_layout(self, rows: int) -> dict[str, int]:
-        return swapping_layout(self.graphs, rows, self.family.max_tokens)
+        return self._form.layout(rows, self.family.max_tokens, SwappingCache.SIDES)
 
     def _decoder(self, slab: Slab, runner: StepRunner) -> Decoder:
-        return PortableDecoder(runner, SwappingCache(self.graphs, slab))
+        return PortableDecoder(runner, self._form, slab)
 
 
-class PortableDecoder:
-    def __init__(self, runner: StepRunner, cache: SwappingCache) -> None:
+class PortableDecoder(SwappingDecoder):
+    def __init__(self, runner: StepRunner, form: CacheForm, slab: Slab) -> None:
+        super().__init__(form, slab)
         self._runner = runner
-        self._cache = cache
 
     def advance(self, tokens: Sequence[Sequence[int]], *, scored: int = 1) -> Step:
-        lengths = [self._cache.length] * len(tokens)
-        self._runner.binding.bind(self._cache.extend(len(tokens[0])))
+        lengths = [self.cache.length] * len(tokens)
+        self._runner.binding.bind(self.cache.extend(len(tokens[0])))
         return self._runner.run(tokens, range(len(tokens)), lengths, scored)
-
-    def reorder(self, parents: Sequence[int]) -> None:
-        self._cache.select(parents, self._cache.length)
-
-    def rewind(self, length: int) -> None:
-        self._cache.select([0], length)

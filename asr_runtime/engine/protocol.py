@@ -1,23 +1,63 @@
 """All that a search knows of a model's graphs."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol, runtime_checkable
 
+import numpy as np
+
 from asr_runtime.families.base import Window
-from asr_runtime.tensors import Floats
+from asr_runtime.tensors import Floats, Ints
 
 
-class Step(NamedTuple):
-    """Views of pooled buffers, for each scored position. They hold until the next advance."""
+class Shortlist(NamedTuple):
+    """Each position's likeliest tokens, the best first, once the family's own are suppressed."""
 
-    logits: Floats  # [scored, vocabulary]
-    alignment: Floats | None  # [scored, frames]; None where the graphs do not give it.
+    tokens: Ints
+    logprobs: Floats
 
-    def at(self, index: int, frames: int | None = None) -> "Step":
-        row = slice(index, index + 1)
-        alignment = None if self.alignment is None else self.alignment[row, :frames]
-        return Step(self.logits[row], alignment)
+
+class Step:
+    """The results for each scored position. They hold until the next advance."""
+
+    def __init__(
+        self,
+        logits: Floats | Callable[[], Floats],
+        alignment: Floats | None = None,
+        shortlist: Shortlist | None = None,
+    ) -> None:
+        """Logits that are costly to get come as a function, which is called only if needed."""
+        self._logits = logits
+        self.alignment = alignment  # [scored, frames]; None where the graphs do not give it.
+        self.shortlist = shortlist
+
+    @property
+    def logits(self) -> Floats:  # [scored, vocabulary]
+        if not isinstance(self._logits, np.ndarray):
+            self._logits = self._logits()
+        return self._logits
+
+    def at(self, index: int, frames: int | None = None) -> Step:
+        return self.part(slice(index, index + 1), frames)
+
+    def part(self, rows: slice, frames: int | None) -> Step:
+        best = self.shortlist
+        return Step(
+            lambda: self.logits[rows],
+            None if self.alignment is None else self.alignment[rows, :frames],
+            best and Shortlist(best.tokens[rows], best.logprobs[rows]),
+        )
+
+    def copy(self) -> Step:
+        return Step.joined([self])
+
+    @staticmethod
+    def joined(steps: Sequence[Step]) -> Step:
+        alignments = [step.alignment for step in steps if step.alignment is not None]
+        logits = np.concatenate([step.logits for step in steps])
+        return Step(logits, np.concatenate(alignments) if alignments else None)
 
 
 class Decoder(Protocol):
@@ -38,6 +78,7 @@ class Decoder(Protocol):
 
 class Engine(Protocol):
     aligns: bool  # Whether its steps come with an alignment.
+    folds: bool  # Whether it takes windows that are not exact.
 
     def start(self, window: Window, rows: int) -> AbstractContextManager[Decoder]:
         """Encode the window and lease the cache for up to `rows` rows until the block ends."""

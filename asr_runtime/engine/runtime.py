@@ -2,23 +2,39 @@
 
 from __future__ import annotations
 
+import logging
+import math
 import os
+import sys
+import threading
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import nullcontext, redirect_stdout, suppress
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from asr_runtime.engine.damage import check_graph_files
+from asr_runtime.engine.devices import DEVICES, Placement, how_to_install, installed_builds
 from asr_runtime.errors import DamagedFile, ModelError, reason
 from asr_runtime.tensors import Array
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Read once, on import.
-import onnxruntime
+try:
+    import onnxruntime
+
+    VERSION = tuple(int(part) for part in onnxruntime.__version__.split(".")[:2])
+except (ImportError, AttributeError) as broken:  # As removing one of two builds leaves it.
+    _package = (installed_builds() or ["onnxruntime"])[-1]
+    raise ModelError(
+        f"onnxruntime cannot be imported ({reason(broken)}); {how_to_install(_package)}"
+    ) from broken
+
+log = logging.getLogger(__name__)
 
 FATAL_ONLY = 4  # Failures reach the caller as exceptions; onnxruntime need not print them too.
-VERSION = tuple(int(part) for part in onnxruntime.__version__.split(".")[:2])
 # By default an idle session's threads spin on, and take cores from the session that runs.
 # A short spin, where it can be had, still bridges the gap between two decoder steps.
 SPINNING = (
@@ -26,18 +42,13 @@ SPINNING = (
     if VERSION >= (1, 30)
     else ("session.force_spinning_stop", "1")
 )
-SESSION_SETTINGS = {
+CPU_SETTINGS = {
     "session.use_env_allocators": "1",
     "session.use_device_allocator_for_initializers": "1",  # So that weights go with their session.
     "session.dynamic_block_base": "4",  # A thread that was held up is left less of the work.
 }
 ARENA_BYTES = 2**27  # In one piece, freed blocks merge. Only pages that are written cost memory.
-DTYPES = {
-    "tensor(float)": "float32",
-    "tensor(int8)": "int8",
-    "tensor(int32)": "int32",
-    "tensor(int64)": "int64",
-}
+ALIASES = {"float": "float32", "double": "float64"}
 
 
 class Port(NamedTuple):
@@ -48,10 +59,6 @@ class Port(NamedTuple):
 
     def shape(self, **sizes: int) -> tuple[int, ...]:
         return tuple(dim if isinstance(dim, int) else sizes[str(dim)] for dim in self.dims)
-
-    def cache_shape(self, rows: int, length: int) -> tuple[int, ...]:
-        """For a cache [rows, heads, length, size], whatever an exporter has called those axes."""
-        return Port(self.dtype, (rows, self.dims[1], length, self.dims[3])).shape()
 
 
 @cache
@@ -65,67 +72,163 @@ def _share_one_arena() -> None:
         )
 
 
-def _options(threads: int) -> onnxruntime.SessionOptions:
-    _share_one_arena()
+def _options(placement: Placement) -> onnxruntime.SessionOptions:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
+    options.intra_op_num_threads = placement.threads
     options.log_severity_level = FATAL_ONLY
     # A plan would be kept for every input shape, and nearly every span has a new one.
     options.enable_mem_pattern = False
-    options.enable_mem_reuse = False  # The arena reuses buffers too, and gives them back sooner.
-    for entry in (SPINNING, *SESSION_SETTINGS.items()):
-        options.add_session_config_entry(*entry)
+    options.add_session_config_entry(*SPINNING)
+    if placement.device == "cpu":
+        _share_one_arena()
+        options.enable_mem_reuse = False  # The arena reuses buffers too, and frees them sooner.
+        for entry in CPU_SETTINGS.items():
+            options.add_session_config_entry(*entry)
+    elif placement.device == "openvino":  # It wants the graph as written, to fuse in its own way.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     return options
+
+
+def has_provider(device: str) -> bool:
+    return _provider(device) in onnxruntime.get_available_providers()
+
+
+def _provider(device: str) -> str:
+    return f"{DEVICES[device].provider}ExecutionProvider"
+
+
+def _ports(declared: Any) -> dict[str, Port]:
+    kinds = (port.type.removeprefix("tensor(").removesuffix(")") for port in declared)
+    pairs = zip(declared, kinds, strict=True)
+    return {port.name: Port(ALIASES.get(kind, kind), tuple(port.shape)) for port, kind in pairs}
 
 
 class Session:
     """One graph, ready to run from any number of threads."""
 
-    def __init__(self, graph: Path | bytes, threads: int) -> None:
+    def __init__(self, graph: Path | bytes, placement: Placement, *, replays: bool = False) -> None:
+        """With `replays`, CUDA records the run of each numbered Binding and then repeats it."""
         self.name = str(graph) if isinstance(graph, Path) else "a built-in graph"
-        options = _options(threads)
-        try:
-            self.native = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-        except Exception as error:  # onnxruntime's errors have no narrower common base.
-            raise DamagedFile(f"cannot load {self.name}: {reason(error)}") from error
+        self.native: Any = None
+        if replays and placement.device == "cuda":
+            try:
+                self.native = self._open(graph, placement, enable_cuda_graph="1")
+            except DamagedFile as error:
+                log.warning("steps will be slower, without a CUDA graph: %s", error)
+        self.native = self.native or self._open(graph, placement)
         self.inputs, self.outputs = (
-            {port.name: Port(DTYPES.get(port.type, port.type), tuple(port.shape)) for port in ports}
-            for ports in (self.native.get_inputs(), self.native.get_outputs())
+            _ports(self.native.get_inputs()),
+            _ports(self.native.get_outputs()),
         )
+        # Not every provider can run a session twice at once.
+        self.turn = nullcontext() if placement.device == "cpu" else threading.Lock()
 
     def run(self, inputs: Mapping[str, Array]) -> list[Array]:
         try:
-            return list(self.native.run(None, inputs))
+            with self.turn:
+                return list(self.native.run(None, inputs))
         except Exception as error:
             raise self.failure(error) from error
 
     def failure(self, error: Exception) -> ModelError:
         return ModelError(f"{self.name} failed: {reason(error)}")
 
+    def _open(self, graph: Path | bytes, placement: Placement, **settings: str) -> Any:
+        device, provider = placement.device, _provider(placement.device)
+        if device == "cuda":
+            _find_cuda_libraries()
+        providers = [(provider, {**DEVICES[device].options, **settings})]
+        try:
+            native = onnxruntime.InferenceSession(
+                graph, _options(placement), providers, enable_fallback=0
+            )
+        except Exception as error:  # onnxruntime's errors have no narrower common base.
+            if isinstance(graph, Path):
+                check_graph_files(graph)
+            place = "" if device == "cpu" else f" on '{device}'"
+            raise DamagedFile(f"cannot load {self.name}{place}: {reason(error)}") from error
+        if provider not in native.get_providers():
+            raise ModelError(
+                f"the device '{device}' did not start; install its driver and the libraries that "
+                f"{DEVICES[device].package} needs"
+            )
+        return native
+
+
+@cache
+def _find_cuda_libraries() -> None:
+    """Those that pip installed, which are not on the system's path."""
+    with suppress(Exception), redirect_stdout(sys.stderr):
+        onnxruntime.preload_dlls()
+
+
+@dataclass(frozen=True)
+class DeviceArray:
+    """Memory on a device, or a part of it. Only a whole one can be read or written."""
+
+    whole: Any
+    device: str
+    dtype: str
+    shape: tuple[int, ...]
+    offset: int = 0  # In bytes.
+
+    @classmethod
+    def zeros(cls, shape: tuple[int, ...], dtype: str, device: str) -> DeviceArray:
+        value = onnxruntime.OrtValue.ortvalue_from_numpy(np.zeros(shape, dtype), device, 0)
+        return cls(value, device, dtype, shape)
+
+    def start(self, shape: tuple[int, ...]) -> DeviceArray:
+        return replace(self, shape=shape)
+
+    def rows(self, first: int, count: int) -> DeviceArray:
+        offset = self.offset + first * self._bytes // self.shape[0]
+        return replace(self, shape=(count, *self.shape[1:]), offset=offset)
+
+    def as_bytes(self) -> DeviceArray:
+        return replace(self, dtype="uint8", shape=(self._bytes,))
+
+    def read(self) -> Array:
+        array: Array = self.whole.numpy()
+        return array
+
+    def write(self, values: Array) -> None:
+        self.whole.update_inplace(values)
+
+    @property
+    def _bytes(self) -> int:
+        return math.prod(self.shape) * np.dtype(self.dtype).itemsize
+
 
 class Binding:
     """Arrays that a session reads and writes where they lie. Bind once, then change contents."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, replay: int | None = None) -> None:
         self.session = session
         self._native = session.native.io_binding()
-        self._alive: dict[str, Array] = {}  # onnxruntime holds only their addresses.
+        self._alive: dict[str, object] = {}  # onnxruntime holds only their addresses.
+        self._options = None
+        if replay is not None:
+            self._options = onnxruntime.RunOptions()
+            self._options.add_run_config_entry("gpu_graph_id", str(replay))
 
-    def bind(self, arrays: Mapping[str, Array]) -> None:
+    def bind(self, arrays: Mapping[str, Array | DeviceArray]) -> None:
         """Bind the inputs and outputs that the graph declares; other names are passed over."""
         for name, array in arrays.items():
-            if name in self.session.inputs:
-                array = np.ascontiguousarray(array)
-                bind = self._native.bind_input
-            elif name in self.session.outputs:
-                bind = self._native.bind_output
-            else:
+            if not (port := self.session.inputs.get(name)) and name not in self.session.outputs:
                 continue
-            bind(name, "cpu", 0, array.dtype.type, array.shape, array.ctypes.data)
+            if isinstance(array, DeviceArray):
+                device, address = array.device, array.whole.data_ptr() + array.offset
+            else:
+                array = np.asarray(array, port.dtype, order="C") if port else array
+                device, address = "cpu", array.ctypes.data
+            bind = self._native.bind_input if port else self._native.bind_output
+            bind(name, device, 0, np.dtype(array.dtype).type, array.shape, address)
             self._alive[name] = array
 
-    def run(self) -> None:
+    def run(self, arrays: Mapping[str, Array | DeviceArray] = {}) -> None:
         try:
-            self.session.native.run_with_iobinding(self._native)
+            self.bind(arrays)
+            with self.session.turn:
+                self.session.native.run_with_iobinding(self._native, self._options)
         except Exception as error:
             raise self.session.failure(error) from error

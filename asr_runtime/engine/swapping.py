@@ -4,58 +4,74 @@ Such graphs attend to all that they are given, so an oversized cache is silently
 reads an exact-shape view of one flat buffer and writes another; then the two change roles.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from asr_runtime.engine.graphs import Graphs
 from asr_runtime.engine.pool import Slab, bytes_for
+from asr_runtime.families.base import Heads
 from asr_runtime.tensors import Array
 
 
-def swapping_layout(graphs: Graphs, rows: int, max_tokens: int) -> dict[str, int]:
-    return {
-        f"{cache}/{side}": bytes_for(_shape(graphs, cache, rows, max_tokens))
-        for cache in graphs.self_caches
-        for side in (0, 1)
-    }
+class CacheForm(NamedTuple):
+    """Caches of the shape [rows, heads, length, size]."""
+
+    names: Mapping[str, str]  # Each one's input, and the output that it comes back as.
+    heads: Heads
+    dtype: str
+
+    def shape(self, rows: int, length: int) -> tuple[int, ...]:
+        return rows, self.heads.count, length, self.heads.size
+
+    def layout(self, rows: int, length: int, sides: Sequence[str] = ("",)) -> dict[str, int]:
+        size = bytes_for(self.shape(rows, length), self.dtype)
+        return {name + side: size for name in self.names for side in sides}
+
+    def views(self, slab: Slab, rows: int, length: int, side: str = "") -> dict[str, Array]:
+        shape = self.shape(rows, length)
+        return {name: slab.view(name + side, shape, self.dtype) for name in self.names}
+
+    def as_presents(self, views: Mapping[str, Array]) -> dict[str, Array]:
+        return {self.names[name]: view for name, view in views.items()}
 
 
 class SwappingCache:
-    def __init__(self, graphs: Graphs, slab: Slab) -> None:
-        self._graphs = graphs
-        self._names = graphs.self_caches
+    SIDES = ("/0", "/1")
+
+    def __init__(self, form: CacheForm, slab: Slab) -> None:
+        self._form = form
         self._slab = slab
         self._side = 0
+        self._views = form.views(slab, 1, 0, self.SIDES[0])
         self.rows = 1
         self.length = 0
 
     def extend(self, count: int) -> dict[str, Array]:
-        """The `past_*` and `present_*` arrays for a step that adds `count` tokens to each row."""
-        pasts, presents = self._swap(self.rows, self.length + count)
-        arrays = {f"past_{name}": past for name, past in pasts.items()}
-        return arrays | {f"present_{name}": present for name, present in presents.items()}
+        """The past and present arrays for a step that adds `count` tokens to each row."""
+        pasts = self._swap(self.rows, self.length + count)
+        return pasts | self._form.as_presents(self._views)
 
     def select(self, parents: Sequence[int], length: int) -> None:
         """Make row i the first `length` tokens of the present row parents[i]."""
         if length == self.length and list(parents) == list(range(self.rows)):
             return
-        old, new = self._swap(len(parents), length)
-        for name in self._names:
+        for name, old in self._swap(len(parents), length).items():
             for row, parent in enumerate(parents):
-                new[name][row] = old[name][parent, :, :length]
+                self._views[name][row] = old[parent, :, :length]
 
-    def _swap(self, rows: int, length: int) -> tuple[dict[str, Array], dict[str, Array]]:
-        old = self._views()
-        self._side, self.rows, self.length = 1 - self._side, rows, length
-        return old, self._views()
-
-    def _views(self) -> dict[str, Array]:
-        return {
-            name: self._slab.view(
-                f"{name}/{self._side}", _shape(self._graphs, name, self.rows, self.length)
-            )
-            for name in self._names
-        }
+    def _swap(self, rows: int, length: int) -> dict[str, Array]:
+        old, self._side, self.rows, self.length = self._views, 1 - self._side, rows, length
+        self._views = self._form.views(self._slab, rows, length, self.SIDES[self._side])
+        return old
 
 
-def _shape(graphs: Graphs, cache: str, rows: int, length: int) -> tuple[int, ...]:
-    return graphs.decoder_step.inputs[f"past_{cache}"].cache_shape(rows, length)
+class SwappingDecoder:
+    """Reordering and rewinding, for any decoder whose only state is such a cache."""
+
+    def __init__(self, form: CacheForm, slab: Slab) -> None:
+        self.cache = SwappingCache(form, slab)
+
+    def reorder(self, parents: Sequence[int]) -> None:
+        self.cache.select(parents, self.cache.length)
+
+    def rewind(self, length: int) -> None:
+        self.cache.select([0], length)

@@ -8,15 +8,13 @@ from typing import Any
 import numpy as np
 
 from asr_runtime.export import quantize
-from asr_runtime.export.decoder_layers import DecoderLayers, Table
+from asr_runtime.export.decoder_layers import Table
+from asr_runtime.export.fused import FusedDecoder, group_query_attention, round_up
 from asr_runtime.export.graph import FUSED_DOMAIN, Graph, Operand, Value
-from asr_runtime.export.layers import Affine, Layers, Rotation
+from asr_runtime.export.layers import Affine, Layers
 from asr_runtime.families.base import Heads
-from asr_runtime.tensors import Floats
 
-# GroupQueryAttention wants heads in multiples of 8 channels, and of 16 when it rotates them.
-CROSS_HEAD_MULTIPLE = 8
-SELF_HEAD_MULTIPLE = 16
+CROSS_HEAD_MULTIPLE = 8  # GroupQueryAttention takes only heads of such a size.
 INT8_CACHE = {"kv_cache_bit_width": 8, "k_quant_type": "PER_TENSOR", "v_quant_type": "PER_TENSOR"}
 SOFTMAX_OUTPUT = 2  # GroupQueryAttention's qk_output
 INT8_ARITHMETIC = 4  # MatMulNBits' accuracy_level
@@ -24,61 +22,12 @@ BLOCK_SIZES = (128, 64, 32)
 RESCORED_TOKENS = 32
 
 
-class CpuEncoder(Layers):
-    def attention(
-        self,
-        x: Value,
-        name: str,
-        heads: Heads,
-        *,
-        rotation: Rotation | None = None,
-        bias: Value | None = None,
-    ) -> Value:
-        weights = self.attention_weights(name, heads, heads.size)
-        if bias:
-            query, key = self._with_bias_channel(x, name, heads, bias)
-        else:
-            query, key = self.project(x, weights.query), self.project(x, weights.key)
-        if rotation:
-            query, key = (self._rotated(part, heads, rotation) for part in (query, key))
-        attended = self.graph.op(
-            "MultiHeadAttention",
-            *(query, key, self.project(x, weights.value)),
-            num_heads=heads.count,
-            scale=heads.scale,
-            domain=FUSED_DOMAIN,
-        )
-        return self.project(attended, weights.output)
-
-    def _with_bias_channel(
-        self, x: Value, name: str, heads: Heads, bias: Value
-    ) -> tuple[Value, Value]:
-        """Queries and keys with one more channel in each head, whose product is the bias.
-
-        Given to the operator itself, a bias would turn off its flash kernel.
-        """
-        weights = self.attention_weights(name, heads, heads.size + 1)
-        channel = np.tile(np.arange(heads.size + 1) == heads.size, heads.count).astype(np.float32)
-        query = Affine(weights.query.weight, _bias_or_zeros(weights.query) + channel / heads.scale)
-        key = self.project(x, weights.key) + bias.unsqueeze(1) * channel
-        return self.project(x, query), key
-
-    def _rotated(self, x: Value, heads: Heads, rotation: Rotation) -> Value:
-        return self.graph.op(
-            "RotaryEmbedding",
-            *(x, [0], *rotation),
-            interleaved=1,
-            num_heads=heads.count,
-            domain=FUSED_DOMAIN,
-        )
-
-
-class CpuDecoder(DecoderLayers):
+class CpuDecoder(FusedDecoder):
     @classmethod
     def write_cross_cache(
         cls, nn: Layers, audio: Value, name: str, heads: Heads, layer: int
     ) -> None:
-        size = _round_up(heads.size, CROSS_HEAD_MULTIPLE)
+        size = round_up(heads.size, CROSS_HEAD_MULTIPLE)
         weights = nn.attention_weights(name, heads, size)
         for kind, part in (("key", weights.key), ("value", weights.value)):
             cache = nn.project(audio, part)
@@ -98,25 +47,8 @@ class CpuDecoder(DecoderLayers):
                 [1, heads.count, "frames", size],
             )
 
-    def cached_attention(self, x: Value, name: str, heads: Heads, layer: int) -> Value:
-        size = _round_up(heads.size, SELF_HEAD_MULTIPLE)
-        weights = self.attention_weights(name, heads, size)
-        packed = self.project(x, _stacked(weights.query, weights.key, weights.value))
-        caches = [f"{kind}_self_{layer}" for kind in ("key", "value")]
-        shape: list[int | str] = ["rows", heads.count, "capacity", size]
-        pasts = (self.floats(f"past_{cache}", shape) for cache in caches)
-        inputs: list[Operand] = [packed, None, None, *pasts, *self._self_lengths]
-        rotary = {}
-        if heads.rotary_size:
-            inputs += self._rotation
-            rotary = {"do_rotary": 1, "rotary_interleaved": 1}
-        attended, *presents = _group_query_attention(self.graph, heads, inputs, **rotary)
-        for cache, present in zip(caches, presents, strict=True):
-            self.graph.output(f"present_{cache}", present, np.float32, shape)
-        return self.project(attended, weights.output)
-
     def cross_attention(self, x: Value, name: str, heads: Heads, layer: int) -> Value:
-        size = _round_up(heads.size, CROSS_HEAD_MULTIPLE)
+        size = round_up(heads.size, CROSS_HEAD_MULTIPLE)
         width = heads.count * size
         weights = self.attention_weights(name, heads, size)
         query = self.by_span(self.project(x, weights.query))
@@ -161,9 +93,8 @@ class CpuDecoder(DecoderLayers):
         return self.graph.op("ScatterElements", rough, best, fine, axis=1)
 
     @cached_property
-    def _self_lengths(self) -> tuple[Value, Value]:
-        last = self.positions.take(-1, axis=1).cast(np.int32)
-        return last, self.graph.op("ReduceMax", last, keepdims=0) + np.int32(1)
+    def most_tokens(self) -> Value:
+        return self.graph.op("ReduceMax", self.last_positions, keepdims=0) + np.int32(1)
 
     @cached_property
     def _cross_extent(self) -> tuple[Value, Value, Value]:
@@ -176,16 +107,9 @@ class CpuDecoder(DecoderLayers):
     @cached_property
     def _no_new_frames(self) -> Value:
         heads = self.family.decoder_heads
-        width = heads.count * _round_up(heads.size, CROSS_HEAD_MULTIPLE)
+        width = heads.count * round_up(heads.size, CROSS_HEAD_MULTIPLE)
         spans = self.graph.op("Shape", self.frame_bias, end=1)
         return self.graph.op("ConstantOfShape", self.graph.op("Concat", spans, [0, width], axis=0))
-
-    @cached_property
-    def _rotation(self) -> Rotation:
-        heads = self.family.decoder_heads
-        frequencies = heads.frequencies(_round_up(heads.size, SELF_HEAD_MULTIPLE))
-        angles = np.outer(np.arange(self.family.max_tokens), frequencies)
-        return Rotation(self.graph.constant(np.cos(angles)), self.graph.constant(np.sin(angles)))
 
 
 def project_by_block(x: Value, layer: Affine, bits: int = 8) -> Value:
@@ -228,34 +152,4 @@ def attend_to_cache(
         attributes |= INT8_CACHE
     if shares:
         attributes["qk_output"] = SOFTMAX_OUTPUT
-    return _group_query_attention(graph, heads, inputs, **attributes)
-
-
-def _group_query_attention(
-    graph: Graph, heads: Heads, inputs: list[Operand], **attributes: Any
-) -> list[Value]:
-    return graph.op_with_outputs(
-        4 if "qk_output" in attributes else 3,
-        "GroupQueryAttention",
-        *inputs,
-        num_heads=heads.count,
-        kv_num_heads=heads.count,
-        scale=heads.scale,
-        domain=FUSED_DOMAIN,
-        **attributes,
-    )
-
-
-def _round_up(size: int, multiple: int) -> int:
-    return size + -size % multiple
-
-
-def _bias_or_zeros(layer: Affine) -> Floats:
-    return np.zeros(len(layer.weight), np.float32) if layer.bias is None else layer.bias
-
-
-def _stacked(*layers: Affine) -> Affine:
-    weight = np.concatenate([layer.weight for layer in layers])
-    if all(layer.bias is None for layer in layers):
-        return Affine(weight, None)
-    return Affine(weight, np.concatenate([_bias_or_zeros(layer) for layer in layers]))
+    return group_query_attention(graph, heads, inputs, **attributes)

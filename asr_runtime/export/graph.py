@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
@@ -67,33 +68,46 @@ class Value:
         return self.graph.op("Shape", self).take(axis)
 
 
-# Python ints become int64 constants and floats float32. None skips an optional input.
+# Python ints become int64 constants, and floats of the graph's type. None skips an optional input.
 Operand: TypeAlias = "Value | Array | np.generic | float | list[int] | None"
 
 
 class Graph:
     """Collects nodes. Given a file, it streams weights there, so that no size limit applies."""
 
-    def __init__(self, name: str, weights_file: BinaryIO | None = None) -> None:
+    def __init__(
+        self, name: str, weights_file: BinaryIO | None = None, sizes: Mapping[str, int] = {}
+    ) -> None:
+        """`sizes` fixes the axes of those names in the inputs and outputs."""
+        self.sizes = sizes
+        self.float_type: DTypeLike = np.float32  # Of constants, unless they are given in float16.
         self._proto = onnx.GraphProto(name=name)
         self._weights_file = weights_file
         self._numbers = itertools.count()
 
+    @contextmanager
+    def computing_in(self, float_type: DTypeLike) -> Iterator[None]:
+        usual, self.float_type = self.float_type, float_type
+        yield
+        self.float_type = usual
+
     def input(self, name: str, dtype: DTypeLike, shape: Shape) -> Value:
-        self._proto.input.append(helper.make_tensor_value_info(name, _element_type(dtype), shape))
+        self._proto.input.append(self._port(name, dtype, shape))
         return Value(self, name)
 
-    def output(self, name: str, value: Value, dtype: DTypeLike, shape: Shape) -> None:
+    def output(self, name: str, value: Value, dtype: DTypeLike, shape: Shape) -> Value:
+        """Later nodes must read the result, which is the value under its new name."""
         # Renamed, not passed through Identity: an in-place operator must write the bound buffer.
         for node in self._proto.node:
             for names in (node.input, node.output):
                 names[:] = [name if old == value.name else old for old in names]
-        self._proto.output.append(helper.make_tensor_value_info(name, _element_type(dtype), shape))
+        self._proto.output.append(self._port(name, dtype, shape))
+        return Value(self, name)
 
     def constant(self, values: Array | np.generic | float | list[int]) -> Value:
         array = np.asarray(values, np.int64 if isinstance(values, int | list) else None, order="C")
-        if array.dtype == np.float64:
-            array = array.astype(np.float32)
+        if array.dtype in (np.float32, np.float64):
+            array = array.astype(self.float_type, copy=False)
         name = f"constant_{next(self._numbers)}"
         if self._weights_file and array.nbytes >= PAGE_BYTES:
             self._proto.initializer.append(_stored_outside(name, array, self._weights_file))
@@ -124,10 +138,22 @@ class Graph:
         )
         return bytes(model.SerializeToString())
 
+    def _port(self, name: str, dtype: DTypeLike, shape: Shape) -> onnx.ValueInfoProto:
+        dims = [self.sizes.get(dim, dim) if isinstance(dim, str) else dim for dim in shape]
+        return helper.make_tensor_value_info(name, _element_type(dtype), dims)
+
     def _name_of(self, operand: Operand) -> str:
         if operand is None:
             return ""
         return (operand if isinstance(operand, Value) else self.constant(operand)).name
+
+
+@contextmanager
+def writing(folder: Path, name: str, sizes: Mapping[str, int] = {}) -> Iterator[Graph]:
+    with (folder / f"{name}.onnx.data").open("wb") as weights_file:
+        graph = Graph(name, weights_file, sizes)
+        yield graph
+    (folder / f"{name}.onnx").write_bytes(graph.serialise())
 
 
 def _element_type(dtype: DTypeLike) -> int:

@@ -18,6 +18,7 @@ from asr_runtime.families.base import Heads
 from asr_runtime.tensors import Floats
 
 NORM_EPSILON = 1e-5
+SAFE_PEAK = 4.0  # Some thousands of its squares still add up within float16.
 
 
 class Affine(NamedTuple):
@@ -41,20 +42,30 @@ class AttentionWeights:
 
 
 class Layers:
-    def __init__(self, graph: Graph, weights: Weights, *, quantized: bool) -> None:
+    guards_norms = True
+
+    def __init__(self, graph: Graph, weights: Weights, precision: str) -> None:
         self.graph = graph
         self.weights = weights
-        self.quantized = quantized
+        self.quantized = precision == "int8"
+        # `mixed` differs from `float16` in all that lies between the matrix products.
+        self.product_type = np.float16 if precision in ("float16", "mixed") else np.float32
+        self.float_type = graph.float_type = np.float16 if precision == "float16" else np.float32
         self._rounded: dict[Value, list[Value]] = {}
 
     def floats(self, name: str, shape: Shape) -> Value:
-        return self.graph.input(name, np.float32, shape)
+        return self._from_float32(self.graph.input(name, np.float32, shape))
 
     def indices(self, name: str, shape: Shape) -> Value:
         return self.graph.input(name, np.int64, shape)
 
-    def lookup(self, name: str, indices: Value) -> Value:
-        return self.graph.op("Gather", self.weights[f"{name}.weight"], indices)
+    def place_in_window(self, x: Value, name: str) -> tuple[Value, Value | None]:
+        """The frames that the front end keeps, with their positions' embeddings, and their bias."""
+        if "frames" in self.graph.sizes:
+            return x + self.weights[f"{name}.weight"], None
+        x = x.take(self.indices("feature_rows", ["frames"]), axis=1)
+        x += self.lookup(name, self.indices("positions", ["frames"]))
+        return x, self.floats("frame_bias", ["frames"])
 
     def gelu(self, x: Value) -> Value:
         return self.graph.op("Gelu", x)
@@ -67,15 +78,20 @@ class Layers:
         return values * (gate * self.graph.op("Sigmoid", gate))
 
     def norm(self, x: Value, name: str) -> Value:
+        if self.float_type is np.float16 and self.guards_norms:
+            # Neural engines square in float16, where 256 overflows. A norm ignores the scale.
+            peaks = self.graph.op("ReduceMax", self.graph.op("Max", x, x * -1.0), [-1])
+            x /= self.graph.op("Max", peaks / SAFE_PEAK, 1.0)
         return self.graph.op("LayerNormalization", x, *self.affine(name), epsilon=NORM_EPSILON)
 
     def clip_norm(self, x: Value, name: str) -> Value:
         """Group norm with one group: the statistics span all channels of the whole clip."""
         gain, bias = self.affine(name)
         one, zero = np.ones(1), np.zeros(1)
-        flat = x.reshape(0, 1, -1)
-        flat = self.graph.op("InstanceNormalization", flat, one, zero, epsilon=NORM_EPSILON)
-        return flat.reshape(0, -1, len(gain)) * gain + bias
+        flat = self.as_float32(x).reshape(0, 1, -1)
+        with self.graph.computing_in(np.float32):
+            flat = self.graph.op("InstanceNormalization", flat, one, zero, epsilon=NORM_EPSILON)
+        return self._from_float32(flat).reshape(0, -1, len(gain)) * gain + bias
 
     def conv(
         self, x: Value, name: str, *, stride: int = 1, padding: int = 0, precise: bool = False
@@ -110,15 +126,28 @@ class Layers:
     ) -> Value:
         """Attention of every position to all others; `bias` [time] adds to each key's score."""
         layer = self.attention_weights(name, heads, heads.size)
-        query, key, value = (
-            self.split_heads(self.project(x, part), heads)
-            for part in (layer.query, layer.key, layer.value)
-        )
+        query, key, value = self.queries_keys_values(x, layer, heads)
         if rotation:
             query, key = self.rotate(query, heads, rotation), self.rotate(key, heads, rotation)
+        key, value = self.for_product(key), self.for_product(value)
         return self.project(self.attend(query, key, value, heads, bias)[0], layer.output)
 
     # What follows serves the targets; families have no need of it.
+
+    def output(self, name: str, x: Value, shape: Shape) -> None:
+        self.graph.output(name, self.as_float32(x), np.float32, shape)
+
+    def as_float32(self, x: Value) -> Value:
+        return x if self.float_type is np.float32 else x.cast(np.float32)
+
+    def for_product(self, x: Value) -> Value:
+        return x if self.product_type is self.float_type else x.cast(self.product_type)
+
+    def from_product(self, x: Value) -> Value:
+        return x if self.product_type is self.float_type else x.cast(self.float_type)
+
+    def lookup(self, name: str, indices: Value) -> Value:
+        return self.graph.op("Gather", self.weights[f"{name}.weight"], indices)
 
     def affine(self, name: str) -> Affine:
         return Affine(self.weights[f"{name}.weight"], self.weights.get(f"{name}.bias"))
@@ -138,13 +167,18 @@ class Layers:
         weight, bias = self.affine(f"{name}.{heads.output_name}")
         return AttentionWeights(query, key, value, Affine(widen(weight.T).T, bias))
 
+    def queries_keys_values(self, x: Value, layer: AttentionWeights, heads: Heads) -> list[Value]:
+        parts = (layer.query, layer.key, layer.value)
+        return [self.split_heads(self.project(x, part), heads) for part in parts]
+
     def split_heads(self, x: Value, heads: Heads) -> Value:
         """To [batch, heads, time, size]."""
         return x.reshape(0, 0, heads.count, -1).transpose(0, 2, 1, 3)
 
     def rotation_at(self, positions: Value, heads: Heads) -> Rotation:
-        angles = positions.cast(np.float32).unsqueeze(1) * heads.frequencies(heads.size)
-        return Rotation(self.graph.op("Cos", angles), self.graph.op("Sin", angles))
+        with self.graph.computing_in(np.float32):
+            angles = positions.cast(np.float32).unsqueeze(1) * heads.frequencies(heads.size)
+        return Rotation(*(self._from_float32(self.graph.op(op, angles)) for op in ("Cos", "Sin")))
 
     def rotate(self, x: Value, heads: Heads, rotation: Rotation) -> Value:
         channels = np.arange(heads.size, dtype=np.int64)
@@ -155,10 +189,16 @@ class Layers:
     def attend(
         self, query: Value, key: Value, value: Value, heads: Heads, bias: Value | None
     ) -> tuple[Value, Value]:
-        """The heads' results side by side, and their weights [batch, heads, queries, keys]."""
-        scores = (query * heads.scale) @ key.transpose(0, 1, 3, 2)
+        """The heads' results side by side, and their weights [batch, heads, queries, keys].
+
+        Keys and values come in the products' type, as the caches hold them.
+        """
+        scores = self.from_product(
+            self.for_product(query * heads.scale) @ key.transpose(0, 1, 3, 2)
+        )
         shares = self.graph.op("Softmax", scores + bias if bias else scores)
-        return (shares @ value).transpose(0, 2, 1, 3).reshape(0, 0, -1), shares
+        attended = self.from_product(self.for_product(shares) @ value)
+        return attended.transpose(0, 2, 1, 3).reshape(0, 0, -1), shares
 
     def project(self, x: Value, layer: Affine) -> Value:
         if not self.quantized:
@@ -184,7 +224,11 @@ class Layers:
         return _add_bias(self.project(x / peaks, Affine(layer.weight, None)) * peaks, layer.bias)
 
     def _in_floats(self, x: Value, layer: Affine) -> Value:
-        return _add_bias(x @ layer.weight.T, layer.bias)
+        weight = layer.weight.T.astype(self.product_type, copy=False)
+        return _add_bias(self.from_product(self.for_product(x) @ weight), layer.bias)
+
+    def _from_float32(self, x: Value) -> Value:
+        return x if self.float_type is np.float32 else x.cast(self.float_type)
 
 
 def _add_bias(x: Value, bias: Floats | None) -> Value:

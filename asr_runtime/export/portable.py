@@ -4,31 +4,17 @@ from __future__ import annotations
 
 from functools import cached_property
 
-import numpy as np
-
 from asr_runtime.export.decoder_layers import DecoderLayers
-from asr_runtime.export.graph import Value
-from asr_runtime.export.layers import Affine, Layers, Rotation
+from asr_runtime.export.graph import Shape, Value
+from asr_runtime.export.layers import Affine, Rotation
 from asr_runtime.families.base import Heads
 from asr_runtime.tensors import MASKED
 
 
 class PortableDecoder(DecoderLayers):
-    @classmethod
-    def write_cross_cache(
-        cls, nn: Layers, audio: Value, name: str, heads: Heads, layer: int
-    ) -> None:
-        weights = nn.attention_weights(name, heads, heads.size)
-        for kind, part in (("key", weights.key), ("value", weights.value)):
-            cache = nn.split_heads(nn.project(audio, part), heads)
-            nn.graph.output(f"present_{kind}_cross_{layer}", cache, np.float32, _cross_shape(heads))
-
     def cached_attention(self, x: Value, name: str, heads: Heads, layer: int) -> Value:
         weights = self.attention_weights(name, heads, heads.size)
-        query, key, value = (
-            self.split_heads(self.project(x, part), heads)
-            for part in (weights.query, weights.key, weights.value)
-        )
+        query, key, value = self.queries_keys_values(x, weights, heads)
         if heads.rotary_size:
             query, key = (self.rotate(part, heads, self._rotation) for part in (query, key))
         key, value = (
@@ -41,10 +27,7 @@ class PortableDecoder(DecoderLayers):
     def cross_attention(self, x: Value, name: str, heads: Heads, layer: int) -> Value:
         weights = self.attention_weights(name, heads, heads.size)
         query = self.by_span(self.project(x, weights.query))
-        key, value = (
-            self.floats(f"past_{kind}_cross_{layer}", _cross_shape(heads))
-            for kind in ("key", "value")
-        )
+        key, value = self.cross_cache(heads, layer, 1)
         attended, shares = self.attend(
             self.split_heads(query, heads), key, value, heads, self.frame_bias
         )
@@ -60,22 +43,19 @@ class PortableDecoder(DecoderLayers):
         return product if layer.bias is None else product + layer.bias
 
     def _append(self, cache: str, new: Value, heads: Heads) -> Value:
-        past = self.floats(f"past_{cache}", ["rows", heads.count, "past", heads.size])
-        present = self.graph.op("Concat", past, new, axis=2)
-        shape: list[int | str] = ["rows", heads.count, "total", heads.size]
-        self.graph.output(f"present_{cache}", present, np.float32, shape)
-        return Value(self.graph, f"present_{cache}")
+        def shape(length: str) -> Shape:
+            return ["rows", heads.count, length, heads.size]
+
+        past = self.graph.input(f"past_{cache}", self.product_type, shape("past"))
+        present = self.graph.op("Concat", past, self.for_product(new), axis=2)
+        return self.graph.output(f"present_{cache}", present, self.product_type, shape("total"))
 
     @cached_property
     def _causal_mask(self) -> Value:
         positions = self.positions.take(0)
         keys = self.graph.op("Range", 0, positions.take(-1) + 1, 1)
-        return self.graph.op("Greater", keys, positions.unsqueeze(1)).cast(np.float32) * MASKED
+        return self.graph.op("Greater", keys, positions.unsqueeze(1)).cast(self.float_type) * MASKED
 
     @cached_property
     def _rotation(self) -> Rotation:
         return self.rotation_at(self.positions.take(0), self.family.decoder_heads)
-
-
-def _cross_shape(heads: Heads) -> list[int | str]:
-    return [1, heads.count, "frames", heads.size]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -26,7 +26,8 @@ class ModelSettings:
 
     config: Mapping[str, Any]
     generation: Mapping[str, Any]
-    tokenizer: Tokenizer
+    tokenizer: Tokenizer  # It may be unable to encode.
+    whole_tokenizer: Callable[[], Tokenizer]
     languages: tuple[str, ...] = ()  # As the catalogue or the model card declares them.
 
 
@@ -70,6 +71,8 @@ class Family(ABC):
     max_tokens: int
     max_frames: int
     frame_seconds: float
+    # The lengths of the encoder's axes over a whole window. Empty where audio cannot be padded.
+    window_sizes: Mapping[str, int] = {}
     span_seconds: tuple[float, float]  # Speech that runs on is cut between these lengths.
 
     languages: tuple[str, ...]  # Empty where the model declares none.
@@ -84,6 +87,7 @@ class Family(ABC):
 
     def __init__(self, settings: ModelSettings) -> None:
         self.tokenizer = settings.tokenizer
+        self.whole_tokenizer = settings.whole_tokenizer
         self.vocabulary_size: int = settings.config["vocab_size"]
         self.tied_embeddings: bool = settings.config.get("tie_word_embeddings", True)
         self._declared_heads = settings.generation.get("alignment_heads") or ()
@@ -100,6 +104,10 @@ class Family(ABC):
 
     @abstractmethod
     def window(self, samples: Floats, *, exact: bool) -> Window: ...
+
+    @abstractmethod
+    def whole_input(self, window: Window) -> dict[str, Array]:
+        """An exact window's one input, for an encoder that cannot skip any of its padding."""
 
     @abstractmethod
     def opening(self, language: str | None, task: str, prompt: Sequence[int] = ()) -> list[int]:

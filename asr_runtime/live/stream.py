@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from numpy.typing import ArrayLike
 
-from asr_runtime.audio.limits import HIGHEST_RATE, LOWEST_RATE
+from asr_runtime.audio.limits import check_sample_rate
 from asr_runtime.audio.segmenter import Segmenter
 from asr_runtime.audio.source import BLOCK_SECONDS, Block
 from asr_runtime.audio.spans import Span
@@ -49,7 +49,7 @@ class Stream:
     def __init__(
         self, plan: Plan, sample_rate: float, pause: float | None, *, partials: bool = True
     ) -> None:
-        check_number("sample_rate", sample_rate, LOWEST_RATE, HIGHEST_RATE)
+        check_sample_rate("sample_rate", sample_rate)
         check_pause(pause)
         self._plan = plan
         self._sample_rate = sample_rate

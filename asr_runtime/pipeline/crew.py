@@ -30,7 +30,7 @@ class Crew:
         """`load` gives an engine that uses that many threads for each call."""
         self.engine = load(size)
         rows = self.engine.batch_rows if isinstance(self.engine, BatchingEngine) else 1
-        self.appetite = size * (rows + 2)  # How many spans keep every row filled.
+        self.appetite = size * (rows + 1)  # How many spans keep every row filled.
         self._load = load
         self._size = self._threads = self._loaded_threads = size
         self._lock, self._loading = threading.Lock(), threading.Lock()

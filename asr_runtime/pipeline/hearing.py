@@ -38,9 +38,10 @@ class Impression(NamedTuple):
     seems_wordless: bool = False
 
 
-def prepare(plan: Plan, span: Span, *, exact: bool) -> tuple[Span, Window]:
+def prepare(plan: Plan, span: Span, *, exact: bool = False) -> tuple[Span, Window]:
     if span.seconds < SHORT_COMMAND and span.voiced[:OPENING_FRAMES].any():
         span = span.after_silence(OPENING_FRAMES)
+    exact = exact or plan.options.exact_window or not plan.model.engine.folds
     return span, plan.model.family.window(levelled(span), exact=exact)
 
 

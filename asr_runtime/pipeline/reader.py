@@ -73,7 +73,7 @@ class Reader:
     def hear(self, span: Span, *, exact: bool = False) -> Iterator[Hearing]:
         self.check()
         plan, options = self.plan, self.plan.options
-        span, window = prepare(plan, span, exact=exact or options.exact_window)
+        span, window = prepare(plan, span, exact=exact)
         engine = self.engine or plan.model.crew.engine_for_now()
         with engine.start(window, max(options.beam_size, RETRY_BEAM) + SPARE_ROWS) as decoder:
             yield Hearing(plan, span, window, decoder, self.check)

@@ -90,7 +90,7 @@ class Worker:
 
     def _join(self, job: Job) -> _Row:
         reader, plan, index = job.reader, job.reader.plan, len(self._rows)
-        span, window = prepare(plan, job.span, exact=plan.options.exact_window)
+        span, window = prepare(plan, job.span)
         self._batch.place(index, window)
         hearing = Hearing(plan, span, window, self._batch.alone(index), reader.check)
         language, chances = hearing.choose_language(plan.given_language)

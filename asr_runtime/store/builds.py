@@ -1,35 +1,67 @@
-"""Builds a checkpoint's bundle into the cache, once."""
+"""Builds or fetches a model's graphs into the cache, once."""
 
 from __future__ import annotations
 
 import logging
 import os
+import shutil
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from asr_runtime.errors import DamagedFile
+from asr_runtime.errors import DamagedFile, NoWeights
 from asr_runtime.store import checkpoint
 from asr_runtime.store.bundle import Manifest, write_bundle
 from asr_runtime.store.cache import CacheEntry, cache_folder, model_folder
 from asr_runtime.store.names import HubModel
+from asr_runtime.store.targets import choose_variant
 
 SOURCE_FILE = "source.txt"
 
 log = logging.getLogger(__name__)
 
 
+def cached_graphs(
+    source: HubModel | Path, precision: str, device: str, *, bare: bool
+) -> CacheEntry:
+    """Built from the model's weights, or else as the hub has them. `bare` asks for the latter."""
+    fetched = _entry(source, f"onnx-{precision}")
+    if isinstance(source, Path) or source.entry:
+        return cached_bundle(source, *choose_variant(device, precision))
+    if not bare and not fetched.is_intact():
+        with suppress(NoWeights):
+            return cached_bundle(source, *choose_variant(device, precision))
+
+    def fetch(folder: Path) -> None:
+        from asr_runtime.store.hub import download_graphs
+
+        _keep(download_graphs(source, precision), folder)
+
+    return _ensure(fetched, source, fetch)
+
+
 def cached_bundle(source: HubModel | Path, target: str, precision: str) -> CacheEntry:
     """The entry, built and intact. Where it already is, no network is used."""
 
     def build(folder: Path) -> None:
+        log.info("Preparing %s for its first use", source)
         build_bundle(source, folder, target, precision)
-        (folder / SOURCE_FILE).write_bytes(os.fsencode(str(source)))
 
-    home = model_folder(source.name if isinstance(source, Path) else str(source), str(source))
-    entry = CacheEntry(home / f"{target}-{precision}", _fingerprint(source))
-    entry.ensure(build)
-    return entry
+    return _ensure(_entry(source, f"{target}-{precision}"), source, build)
+
+
+def cached_settings(source: HubModel) -> CacheEntry:
+    """All of a checkpoint but its weights."""
+
+    def fetch(folder: Path) -> None:
+        from asr_runtime.store.hub import Download
+
+        files = Download(source).settings()
+        paths = (files / name for name in (*checkpoint.SETTINGS, checkpoint.CARD))
+        _keep(filter(Path.exists, paths), folder)
+
+    return _ensure(_entry(source, "settings"), source, fetch)
 
 
 def build_bundle(source: HubModel | Path, folder: Path, target: str, precision: str) -> None:
@@ -45,7 +77,6 @@ def build_bundle(source: HubModel | Path, folder: Path, target: str, precision: 
         )
         write_bundle(files, folder, manifest)
 
-    log.info("Preparing %s for its first use", source)
     if isinstance(source, Path):
         write(source, source.name, None)
         return
@@ -75,12 +106,33 @@ def built_models() -> dict[str, list[Path]]:
     return found
 
 
+def _entry(source: HubModel | Path, name: str) -> CacheEntry:
+    home = model_folder(source.name if isinstance(source, Path) else str(source), str(source))
+    return CacheEntry(home / name, _fingerprint(source))
+
+
+def _ensure(entry: CacheEntry, source: HubModel | Path, fill: Callable[[Path], None]) -> CacheEntry:
+    def build(folder: Path) -> None:
+        fill(folder)
+        (folder / SOURCE_FILE).write_bytes(os.fsencode(str(source)))
+
+    entry.ensure(build)
+    return entry
+
+
+def _keep(downloads: Iterable[Path], folder: Path) -> None:
+    """As real files: the hub's cache holds links, and onnxruntime refuses linked weights."""
+    for path in downloads:
+        try:
+            os.link(path.resolve(), folder / path.name)
+        except OSError:
+            shutil.copyfile(path, folder / path.name)
+
+
 def _fingerprint(source: HubModel | Path) -> str:
     """Changes when a folder's checkpoint does. A hub model stays as it was first fetched."""
     if isinstance(source, HubModel):
         return ""
-    settings = [checkpoint.CONFIG, checkpoint.GENERATION_CONFIG, checkpoint.TOKENIZER]
-    paths = (
-        source / name for name in (*settings, checkpoint.CARD, *checkpoint.weight_names(source))
-    )
+    names = (*checkpoint.SETTINGS, checkpoint.CARD, *checkpoint.weight_names(source))
+    paths = (source / name for name in names)
     return " ".join(f"{p.stat().st_size}:{p.stat().st_mtime_ns}" for p in paths if p.exists())

@@ -1,4 +1,4 @@
-"""A bundle: three graphs, the tokenizer and settings, and a manifest. See models/README.md."""
+"""A bundle: the graphs, the tokenizer and settings, and a manifest. See models/README.md."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ def write_bundle(source: Path, folder: Path, manifest: Manifest) -> None:
         write_graphs(family, weights, folder, target=manifest.target, precision=manifest.precision)
     except ValueError as error:
         raise ModelError(f"the weights in {source} do not fit its config.json") from error
-    for name in (checkpoint.CONFIG, checkpoint.GENERATION_CONFIG, checkpoint.TOKENIZER):
+    for name in (*checkpoint.SETTINGS, "LICENSE"):
         if (source / name).exists():
             shutil.copyfile(source / name, folder / name)
     fields = {"version": FORMAT_VERSION, **dataclasses.asdict(manifest)}

@@ -15,12 +15,14 @@ from typing import TYPE_CHECKING
 
 import platformdirs
 
+from asr_runtime.engine.devices import Placement
 from asr_runtime.errors import DamagedFile, ModelError, reason
 
 if TYPE_CHECKING:
     from asr_runtime.engine.runtime import Session
 
-RECIPE = 2  # Raise it whenever the graphs that are written change.
+RECIPE = 3  # Raise it whenever the graphs that are written change.
+ONE_THREAD = Placement(1)
 RECEIPT = "receipt.json"
 
 
@@ -107,7 +109,9 @@ def model_folder(label: str, identity: str) -> Path:
     return cache_folder() / "models" / f"{readable}-{digest}"
 
 
-def small_graph(name: str, build: Callable[[], bytes]) -> Session:
+def small_graph(
+    name: str, build: Callable[[], bytes], placement: Placement = ONE_THREAD
+) -> Session:
     """A helper graph. It is cached only to spare the import of onnx, so memory will do instead."""
     from asr_runtime.engine.runtime import Session
 
@@ -115,8 +119,8 @@ def small_graph(name: str, build: Callable[[], bytes]) -> Session:
         (folder / "graph.onnx").write_bytes(build())
 
     with suppress(UnwritableCache, DamagedFile):
-        return Session(CacheEntry(cache_folder() / name).ensure(write) / "graph.onnx", threads=1)
-    return Session(build(), threads=1)
+        return Session(CacheEntry(cache_folder() / name).ensure(write) / "graph.onnx", placement)
+    return Session(build(), placement)
 
 
 def _unchanged(path: Path, size: int, modified: int, checksum: int) -> bool:

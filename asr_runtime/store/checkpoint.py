@@ -7,17 +7,19 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from asr_runtime.engine.damage import refuse_pointer
 from asr_runtime.errors import DamagedFile, ModelError, reason
 from asr_runtime.families import family_type, load_family
 from asr_runtime.families.base import Family, ModelSettings
+from asr_runtime.store.tokenizer import read_tokenizer
 
 CONFIG = "config.json"
 GENERATION_CONFIG = "generation_config.json"
 TOKENIZER = "tokenizer.json"
+SETTINGS = (CONFIG, GENERATION_CONFIG, TOKENIZER)
 CARD = "README.md"
 WEIGHTS = "model.safetensors"
 WEIGHTS_INDEX = "model.safetensors.index.json"
-LFS_POINTER = b"version https://git-lfs"
 
 
 class Card(NamedTuple):
@@ -26,21 +28,16 @@ class Card(NamedTuple):
 
 
 def read_family(folder: Path, languages: tuple[str, ...]) -> Family:
-    from tokenizers import Tokenizer
-
     config = read_json(folder / CONFIG)
     family_type(config)
     generation = folder / GENERATION_CONFIG
-    path = existing(folder / TOKENIZER)
-    try:
-        tokenizer = Tokenizer.from_buffer(path.read_bytes())
-    except Exception as error:  # tokenizers raises nothing narrower.
-        raise DamagedFile.at(path, reason(error)) from error
+    tokenizer, whole_tokenizer = read_tokenizer(existing(folder / TOKENIZER))
     return load_family(
         ModelSettings(
             config=config,
             generation=read_json(generation) if generation.exists() else {},
             tokenizer=tokenizer,
+            whole_tokenizer=whole_tokenizer,
             languages=languages,
         )
     )
@@ -88,11 +85,3 @@ def existing(path: Path) -> Path:
         )
     refuse_pointer(path)
     return path
-
-
-def refuse_pointer(path: Path) -> None:
-    with suppress(OSError), path.open("rb") as file:
-        if file.read(len(LFS_POINTER)) == LFS_POINTER:
-            raise ModelError(
-                f"{path} is a Git LFS pointer, not the file itself; run `git lfs pull`"
-            )

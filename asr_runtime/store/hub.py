@@ -1,4 +1,4 @@
-"""Downloads the files of a checkpoint from the Hugging Face hub, into that library's own cache."""
+"""Downloads a checkpoint or graphs from the Hugging Face hub, into that library's own cache."""
 
 from __future__ import annotations
 
@@ -11,9 +11,11 @@ import huggingface_hub
 from huggingface_hub import errors
 from huggingface_hub.utils.tqdm import tqdm
 
-from asr_runtime.errors import ModelError, reason
+from asr_runtime.errors import ModelError, NoWeights, reason
 from asr_runtime.families import family_type
 from asr_runtime.store import checkpoint
+from asr_runtime.store.bundle import MANIFEST
+from asr_runtime.store.foreign import choose_graphs, only_graphs
 from asr_runtime.store.names import HubModel
 
 SMALLEST_SHOWN_BYTES = 5_000_000
@@ -31,17 +33,19 @@ class _Progress(tqdm):
 class Download:
     """The files of one commit. `afresh` replaces copies that turned out to be damaged."""
 
-    def __init__(self, model: HubModel, *, afresh: bool = False) -> None:
+    def __init__(
+        self, model: HubModel, *, afresh: bool = False, first: str = checkpoint.CONFIG
+    ) -> None:
         self._model = model
         self._afresh = afresh
         self._revision = model.revision
         self._unreachable = _connection_failure(model)
-        self.folder = self.file(checkpoint.CONFIG).parent
+        self.folder = self.file(first).parents[first.count("/")]
         # The snapshot's folder is named for its commit. Asking for that keeps the files together.
         self._revision = self.commit = self.folder.name
-        family_type(checkpoint.read_json(self.folder / checkpoint.CONFIG))
 
     def settings(self) -> Path:
+        family_type(checkpoint.read_json(self.folder / checkpoint.CONFIG))
         self.file(checkpoint.TOKENIZER)
         self.optional_file(checkpoint.GENERATION_CONFIG)
         if not self._model.entry:
@@ -54,10 +58,7 @@ class Download:
         sharded = (self.folder / checkpoint.WEIGHTS_INDEX).exists()
         if sharded or not self.optional_file(checkpoint.WEIGHTS):
             if not self.optional_file(checkpoint.WEIGHTS_INDEX):
-                raise ModelError(
-                    f"{self._model} has no safetensors weights; choose a model that has, "
-                    "or load it in transformers and pass the folder that save_pretrained writes"
-                )
+                raise _no_weights(self._model)
             for name in checkpoint.weight_names(self.folder):
                 self.file(name)
         return self.folder
@@ -65,7 +66,7 @@ class Download:
     def file(self, name: str) -> Path:
         if path := self.optional_file(name):
             return path
-        raise ModelError(f"{self._model} has no {name}; choose a model in the transformers format")
+        raise NoWeights(f"{self._model} has no {name}; choose a model in the transformers format")
 
     def optional_file(self, name: str) -> Path | None:
         """None where the model has no such file; an error where that cannot be known."""
@@ -90,6 +91,32 @@ class Download:
             raise ModelError(
                 f"cannot download {self._model}: {_advice(self._unreachable or error)}"
             ) from error
+
+
+def download_graphs(model: HubModel, precision: str) -> list[Path]:
+    """A bundle, or one set of another exporter's graphs with whatever settings come with them."""
+    try:
+        names = huggingface_hub.list_repo_files(model.repository, revision=model.revision)
+    except Exception as error:
+        raise ModelError(f"cannot list the files of {model}: {_advice(error)}") from error
+    if not (graphs := only_graphs(names)):
+        raise _no_weights(model)
+    if MANIFEST in names:
+        wanted = [name for name in names if "/" not in name]
+    else:
+        chosen = tuple(choose_graphs(graphs, precision, model))
+        # Their weights are in files such as NAME.onnx_data and NAME.onnx.data.
+        others = (*checkpoint.SETTINGS, checkpoint.CARD)
+        wanted = [name for name in names if name.startswith(chosen) or name in others]
+    download = Download(model, first=wanted[0])
+    return [download.file(name) for name in wanted]
+
+
+def _no_weights(model: HubModel) -> NoWeights:
+    return NoWeights(
+        f"{model} has no safetensors weights; choose a model that has those or ONNX graphs, "
+        "or load it in transformers and pass the folder that save_pretrained writes"
+    )
 
 
 def _connection_failure(model: HubModel) -> Exception | None:

@@ -17,6 +17,7 @@ FORMATS: dict[str, Callable[[Transcript, Limits], str]] = {
     "json": lambda transcript, _: to_json(transcript),
     "jsonl": lambda transcript, _: to_jsonl(transcript),
 }
+STREAMED_FORMATS = ("txt", "jsonl")  # Written as the segments come.
 SUBTITLE_FORMATS = ("srt", "vtt")
 
 

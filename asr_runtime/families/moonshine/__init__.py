@@ -9,7 +9,7 @@ import numpy as np
 
 from asr_runtime.families.base import Family, Heads, ModelSettings, Window, require
 from asr_runtime.families.moonshine import network
-from asr_runtime.tensors import SAMPLE_RATE, Floats
+from asr_runtime.tensors import SAMPLE_RATE, Array, Floats
 
 if TYPE_CHECKING:
     from asr_runtime.export.decoder_layers import DecoderLayers
@@ -57,6 +57,9 @@ class Moonshine(Family):
             frame_bias=np.zeros(frames, np.float32),
             audio_frames=frames,
         )
+
+    def whole_input(self, window: Window) -> dict[str, Array]:
+        return dict(window.inputs)
 
     def opening(self, language: str | None, task: str, prompt: Sequence[int] = ()) -> list[int]:
         return [self.start_token]

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from asr_runtime.errors import ModelError
 from asr_runtime.families.base import Family, Heads, ModelSettings, Window, require
 from asr_runtime.families.whisper import frontend, network
-from asr_runtime.tensors import SAMPLE_RATE, Floats
+from asr_runtime.tensors import SAMPLE_RATE, Array, Floats
 
 if TYPE_CHECKING:
     from asr_runtime.export.decoder_layers import DecoderLayers
@@ -38,6 +40,7 @@ class Whisper(Family):
                 "max_source_positions": [frontend.WINDOW_FRAMES],
             },
         )
+        self.window_sizes = {"feature_frames": 2 * self.max_frames, "frames": self.max_frames}
         self.width = config["d_model"]
         self.max_tokens = config["max_target_positions"]
         self.decoder_layers = config["decoder_layers"]
@@ -50,6 +53,11 @@ class Whisper(Family):
         self.start_token = self._token("startoftranscript")
         self._no_timestamps = self._token("notimestamps")
         self.no_speech_token = self._no_timestamps - 1  # Its name differs between versions.
+        if settings.generation.get("no_timestamps_token_id") not in (None, self._no_timestamps):
+            raise ModelError(
+                "tokenizer.json does not fit this Whisper model: it numbers <|notimestamps|> "
+                "otherwise than generation_config.json; use the model's own tokenizer"
+            )
         rules = {**config, **settings.generation}
         # Everything after the end token is a control or timestamp token, never text.
         controls = range(self.end_token + 1, self.vocabulary_size)
@@ -68,6 +76,11 @@ class Whisper(Family):
     def window(self, samples: Floats, *, exact: bool) -> Window:
         folding = frontend.CAUTIOUS if self.width <= TINY_WIDTH else frontend.USUAL
         return frontend.window(samples, self._bands, frontend.EXACT if exact else folding)
+
+    def whole_input(self, window: Window) -> dict[str, Array]:
+        features = window.inputs["features"]
+        rest = self.window_sizes["feature_frames"] - features.shape[1]
+        return {"features": np.pad(features, ((0, 0), (0, rest), (0, 0)), "edge")}
 
     def opening(self, language: str | None, task: str, prompt: Sequence[int] = ()) -> list[int]:
         context = [self._token("startofprev"), *prompt] if prompt else []

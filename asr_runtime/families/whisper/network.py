@@ -17,9 +17,7 @@ def encoder(nn: Layers, layers: int, heads: Heads, bands: int) -> Value:
     x = nn.gelu(nn.conv(x, "encoder.conv2", padding=1, stride=2))
 
     # The front end chooses which frames of the 30 s window to keep, and how much each counts.
-    x = x.take(nn.indices("feature_rows", ["frames"]), axis=1)
-    x += nn.lookup("encoder.embed_positions", nn.indices("positions", ["frames"]))
-    bias = nn.floats("frame_bias", ["frames"])
+    x, bias = nn.place_in_window(x, "encoder.embed_positions")
 
     for layer in range(layers):
         at = f"encoder.layers.{layer}"
@@ -31,7 +29,7 @@ def encoder(nn: Layers, layers: int, heads: Heads, bands: int) -> Value:
 
 
 def decoder(nn: DecoderLayers, layers: int, heads: Heads) -> None:
-    x = nn.embed("decoder.embed_tokens") + nn.lookup("decoder.embed_positions", nn.positions)
+    x = nn.embed("decoder.embed_tokens") + nn.embed_positions("decoder.embed_positions")
     for layer in range(layers):
         at = f"decoder.layers.{layer}"
         normed = nn.norm(x, f"{at}.self_attn_layer_norm")

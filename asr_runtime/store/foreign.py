@@ -1,0 +1,66 @@
+"""Picks one set of graphs from the files that another exporter wrote."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+
+from asr_runtime.errors import ModelError, OptionError
+
+# The decoders that make a whole set, the quickest first.
+DECODER_SETS = (
+    ("decoder_init", "decoder_step"),
+    ("decoder_model", "decoder_with_past_model"),
+    ("decoder_model_merged",),
+    ("decoder",),
+)
+ROLES = sorted({"encoder", "encoder_model", *sum(DECODER_SETS, ())}, key=len, reverse=True)
+GRAPH_NAME = re.compile(rf"(?:onnx/)?[^/]*?({'|'.join(ROLES)})([._][^/]*)?\.(?:onnx|ort)")
+SUFFIXES = {
+    "float32": ("",),
+    "int8": ("quantized", "int8", "uint8"),
+    "float16": ("fp16",),
+    "mixed": ("fp16_mixed",),
+}
+
+
+def graph_names(folder: Path) -> list[str]:
+    paths = (path for inner in (folder, folder / "onnx") for path in inner.glob("*"))
+    return only_graphs(path.relative_to(folder).as_posix() for path in paths)
+
+
+def only_graphs(names: Iterable[str]) -> list[str]:
+    return [name for name in names if re.fullmatch(r"(onnx/)?[^/.][^/]*\.(onnx|ort)", name)]
+
+
+def choose_graphs(names: Iterable[str], precision: str, place: object) -> list[str]:
+    """The encoder and then its decoders. Exporters tell precisions apart only by a suffix."""
+    found: dict[str, dict[str, str]] = defaultdict(dict)  # By suffix, then by role.
+    for name in sorted(names, reverse=True):  # So that .onnx wins over .ort.
+        if match := GRAPH_NAME.fullmatch(name):
+            found[(match[2] or "")[1:]][match[1].replace("encoder_model", "encoder")] = name
+    # Dynamic quantisation costs other exporters' graphs accuracy, so it is not the first choice.
+    usual = [suffix for suffixes in SUFFIXES.values() for suffix in suffixes]
+    wanted = SUFFIXES.get(precision) or [*usual, *sorted(found)]
+    mixture = {role: name for suffix in wanted[::-1] for role, name in found[suffix].items()}
+    for roles in (*(found[suffix] for suffix in wanted), mixture):
+        for decoders in DECODER_SETS:
+            if {"encoder", *decoders} <= roles.keys():
+                return [roles[role] for role in ("encoder", *decoders)]
+    if precision != "auto" and not mixture:
+        ending = "".join(f"_{suffix}" for suffix in wanted[:1] if suffix)
+        raise OptionError(
+            f"{place} has no {precision} graphs, such as encoder_model{ending}.onnx; "
+            "leave precision as auto to take what is there"
+        )
+    raise ModelError(f"{place} has no {_missing(mixture)}; copy the export's whole folder")
+
+
+def _missing(roles: dict[str, str]) -> str:
+    for decoders in DECODER_SETS:
+        if present := [role for role in decoders if role in roles]:
+            encoder = "encoder_model" if "model" in present[0] else "encoder"
+            absent = next((role for role in decoders if role not in roles), encoder)
+            return PurePosixPath(roles[present[0]]).name.replace(present[0], absent)
+    decoders_named = "decoder_model_merged.onnx, decoder_step.onnx or decoder.onnx"
+    return f"{'' if roles else 'encoder.onnx and no '}decoder, such as {decoders_named}"

@@ -1,0 +1,38 @@
+"""Loads a tokenizer.json, quickly."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from tokenizers import Tokenizer
+
+from asr_runtime.errors import DamagedFile, reason
+
+# The order in which the library writes the file.
+USUAL_START = re.compile(rb'"added_tokens":.*?"decoder":.*?"vocab":.*?"merges":\s*\[', re.DOTALL)
+USUAL_END = re.compile(rb"\]\s*\}\s*\}\s*$")
+
+
+def read_tokenizer(path: Path) -> tuple[Tokenizer, Callable[[], Tokenizer]]:
+    """One that can only decode, and a function that gives the whole one.
+
+    The merges take two fifths of the time and memory, and only prompts and hotwords need them.
+    """
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise DamagedFile.at(path, reason(error)) from error
+
+    @cache
+    def whole() -> Tokenizer:
+        try:
+            return Tokenizer.from_buffer(data)
+        except Exception as error:  # tokenizers raises nothing narrower.
+            raise DamagedFile.at(path, reason(error)) from error
+
+    if USUAL_END.search(data[-40:]) and (start := USUAL_START.search(data)):
+        with suppress(Exception):
+            return Tokenizer.from_buffer(data[: start.end()] + b"]}}"), whole
+    return whole(), whole
