@@ -50,7 +50,8 @@ def main(job: str = "", *arguments: str) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036  (any Python may be asked to run this file)
         sys.exit("asr-runtime needs Python 3.11 or later.")
     if job in ("transcribe", "asr-runtime"):
-        install(arguments[0] if job == "asr-runtime" and arguments[:1] == ("evaluate",) else "")
+        has_extra = job == "asr-runtime" and arguments[:1] in (("evaluate",), ("serve",))
+        install(arguments[0] if has_extra else "")
         return call(str(PROGRAMS / job), *arguments)
     if job == "benchmark" and arguments:
         install("benchmark")

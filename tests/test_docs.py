@@ -3,14 +3,17 @@
 import re
 import shutil
 import sys
+from contextlib import ExitStack
 
 import pytest
+from serving import Server
 from support import ROOT, SAMPLE, SAMPLE_WORDS, join, say, words
 from test_microphone import FakePortAudio
 
 from asr_runtime import Transcript
 from asr_runtime.store.catalogue import CATALOGUE
 
+USUAL_ADDRESS = "127.0.0.1:8000"
 PAGES = [ROOT / "README.md", ROOT / "models/README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -35,7 +38,11 @@ def test_examples_run(code, base, sample, tmp_path, monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "sounddevice", Speaking())
     monkeypatch.chdir(tmp_path)
     shutil.copy(SAMPLE, "talk.flac")
-    exec(code, {})
+    with ExitStack() as stack:
+        if USUAL_ADDRESS in code:
+            server = stack.enter_context(Server(tmp_path))
+            code = code.replace(USUAL_ADDRESS, f"127.0.0.1:{server.port}")
+        exec(code, {})
     assert SAMPLE_WORDS in words(capsys.readouterr().out)
 
 

@@ -4,8 +4,10 @@ import os
 import shutil
 import subprocess
 import sys
+import urllib.request
 import venv
 
+from serving import Server
 from support import ROOT, SAMPLE, SAMPLE_WORDS, needed, words
 
 
@@ -21,10 +23,24 @@ def test_a_wheel_and_a_git_url_both_work_without_torch(tmp_path):
             [programs / name, *arguments], cwd=tmp_path, env=env, text=True
         )
 
-    for source in (next(tmp_path.glob("*.whl")), f"git+{ROOT.as_uri()}"):
+    def install(source):
         run("python", "-m", "pip", "install", "--quiet", "--no-compile", source)
+
+    wheel = next(tmp_path.glob("*.whl"))
+    for source in (wheel, f"git+{ROOT.as_uri()}"):
+        install(source)
         assert "torch" not in run("python", "-m", "pip", "freeze")
         assert list((tmp_path / "env").rglob("asr_runtime/py.typed"))
         assert words(run("transcribe", SAMPLE, "-m", "whisper-tiny")) == SAMPLE_WORDS
+        refused = subprocess.run([programs / "asr-runtime", "serve"], env=env, capture_output=True)
+        assert b"needs its extra" in refused.stderr
         run("python", "-m", "pip", "uninstall", "--yes", "asr-runtime")
         shutil.rmtree(tmp_path / "cache")
+
+    install(f"{wheel}[serve]")
+    with Server(tmp_path, "-m", "whisper-tiny", command=programs / "asr-runtime") as server:
+        result = server.client().audio.transcriptions.create(file=SAMPLE, model="whisper-1")
+        assert words(result.text) == SAMPLE_WORDS
+        for file in (ROOT / "asr_runtime/server/page").iterdir():
+            with urllib.request.urlopen(f"{server.url}/page/files/{file.name}") as response:
+                assert response.read() == file.read_bytes()

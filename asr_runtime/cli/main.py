@@ -3,18 +3,19 @@
 from collections.abc import Sequence
 
 from asr_runtime import __version__
-from asr_runtime.cli import evaluate, export, models
+from asr_runtime.cli import evaluate, export, models, serve
 from asr_runtime.cli.shell import Parser, run_command
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = Parser(
         prog="asr-runtime",
-        description="Manage and measure speech models. To turn speech into text, run `transcribe`.",
+        description="Manage, serve and measure speech models. For files, run `transcribe`.",
     )
     parser.add_argument("--version", action="version", version=f"asr-runtime {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for name, module in {"models": models, "export": export, "evaluate": evaluate}.items():
+    modules = {"models": models, "serve": serve, "export": export, "evaluate": evaluate}
+    for name, module in modules.items():
         command = commands.add_parser(name, help=module.SUMMARY, description=module.SUMMARY)
         module.add_flags(command)
         command.set_defaults(run=module.run)

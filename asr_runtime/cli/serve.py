@@ -1,0 +1,78 @@
+"""`asr-runtime serve`."""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import os
+from functools import partial
+from importlib.util import find_spec
+
+from asr_runtime.cli import arguments
+from asr_runtime.errors import AsrError
+from asr_runtime.server.settings import Settings
+from asr_runtime.store.catalogue import DEFAULT_MODEL
+
+SUMMARY = "serve OpenAI's audio API, live audio, a page for the browser, and Home Assistant"
+NEEDED = ("fastapi", "python_multipart", "uvicorn", "websockets", "wyoming")
+WYOMING_PORT = 10_300
+LIMIT_HELP = {
+    "max_upload_mb": "the largest upload",
+    "max_minutes": "the longest audio in one",
+    "queue_size": "requests at once; more get 429",
+    "max_streams": "live streams at once",
+}
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    usual = Settings()
+    add = parser.add_argument
+    add(
+        "-m",
+        "--model",
+        default=DEFAULT_MODEL,
+        help=f"{arguments.MODEL_HELP} (default: %(default)s)",
+    )
+    add("--host", default=usual.host, help="default: %(default)s, this machine alone")
+    add("--port", type=int, default=usual.port, help="default: %(default)s; 0 takes a free one")
+    add(
+        "--wyoming",
+        type=int,
+        nargs="?",
+        const=WYOMING_PORT,
+        metavar="PORT",
+        help=f"also serve Home Assistant (default port: {WYOMING_PORT})",
+    )
+
+    add = parser.add_argument_group("access").add_argument
+    add("--api-key", metavar="KEY", help="or set ASR_RUNTIME_API_KEY, which other users cannot see")
+    several = partial(add, action="append", default=[], type=lambda text: text.lower().rstrip("/"))
+    several("--allow-host", metavar="NAME", help="another name to answer to, or *")
+    several("--allow-origin", metavar="URL", help="a site whose pages may call, or *")
+
+    add = parser.add_argument_group("limits").add_argument
+    for name, meaning in LIMIT_HELP.items():
+        default = getattr(usual, name)
+        flag, text = f"--{name.replace('_', '-')}", f"{meaning} (default: %(default)g)"
+        add(flag, type=type(default), default=default, metavar="N", help=text)
+    arguments.add_decoding_flags(parser)
+
+
+def run(flags: argparse.Namespace) -> int:
+    if not all(map(find_spec, NEEDED)):
+        raise AsrError("the server needs its extra; in the clone, run: pip install '.[serve]'")
+    from asr_runtime.audio.voice import load_silero
+    from asr_runtime.server.app import Server, listen
+    from asr_runtime.server.service import Service
+
+    if flags.api_key is None:
+        flags.api_key = os.environ.get("ASR_RUNTIME_API_KEY")
+    settings = Settings(**{f.name: getattr(flags, f.name) for f in dataclasses.fields(Settings)})
+    options, choice = arguments.decoding_options(flags), arguments.model_choice(flags, flags.model)
+    # First, so that a port in use is reported before a model is downloaded.
+    web = listen(settings.host, settings.port)
+    wyoming = None if settings.wyoming is None else listen(settings.host, settings.wyoming)
+    service = Service(choice.load(), options, settings)
+    load_silero()
+    Server(service, web, wyoming).run_until_stopped()
+    return 0

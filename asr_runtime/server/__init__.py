@@ -1,0 +1,1 @@
+"""`asr-runtime serve`: OpenAI's audio routes, live audio, a page, and Wyoming."""

@@ -1,0 +1,117 @@
+"""Puts the routes together, and runs them until a signal comes."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import signal
+import socket
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
+
+from asr_runtime.errors import AsrError, reason
+from asr_runtime.server import live_route, openai_routes, page_routes
+from asr_runtime.server.errors import refusal_for
+from asr_runtime.server.guard import Guard, is_loopback
+from asr_runtime.server.service import Service
+from asr_runtime.server.wyoming_handler import serve_wyoming
+
+LAST_UTTERANCE_SECONDS = 30  # How long a stopping server lets a Wyoming client speak on.
+
+log = logging.getLogger(__name__)
+
+
+def create_app(service: Service) -> FastAPI:
+    # FastAPI's own documentation pages would load scripts from elsewhere.
+    app = FastAPI(openapi_url=None)
+    app.state.service = service
+    for module in (openai_routes, live_route, page_routes):
+        app.include_router(module.router)
+
+    @app.get("/health")
+    async def health() -> dict[str, Any]:
+        return {
+            "status": "ok",
+            "requests": service.requests.taken,
+            "streams": service.streams.taken,
+        }
+
+    async def refuse(request: Request, error: Exception) -> Response:
+        return refusal_for(error).response()
+
+    for kind in (AsrError, HTTPException, Exception):
+        app.add_exception_handler(kind, refuse)
+    app.add_middleware(Guard, service.settings)
+    if origins := service.settings.allow_origin:  # Outside the guard: a preflight has no key.
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["Retry-After"],
+        )
+    return app
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family, *_ = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, UnicodeError) as error:
+        raise AsrError(
+            f"cannot listen on {host}, port {port}: {reason(error)}; choose another host or port"
+        ) from error
+    # Connections inherit it. Without it, each small reply would wait 40 ms for the one before.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+class Server(uvicorn.Server):
+    def __init__(self, service: Service, web: socket.socket, wyoming: socket.socket | None) -> None:
+        app = create_app(service)
+        super().__init__(
+            uvicorn.Config(app, log_level="warning", ws_max_size=live_route.MESSAGE_BYTES)
+        )
+        self._service = service
+        self._web = web
+        self._wyoming = wyoming
+
+    def run_until_stopped(self) -> None:
+        # uvicorn raises the signal again once all is finished, which should not count as a failure.
+        signal.signal(signal.SIGTERM, lambda *_: None)
+        self.run([self._web])
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        settings = self._service.settings
+        if not is_loopback(settings.host) and not settings.api_key:
+            log.warning("anyone who can reach this machine can use the server; set --api-key")
+        if self._wyoming:
+            handle = partial(serve_wyoming, self._service)
+            self._wyoming_server = await asyncio.start_server(handle, sock=self._wyoming)
+            if settings.api_key:
+                log.warning("Wyoming has no keys, so its port is open to all who can reach it")
+            log.info("Wyoming is at tcp://%s", _address(self._wyoming))
+        log.info("Serving %s at http://%s", self._service.model.name, _address(self._web))
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """uvicorn waits for requests, but it would cut live audio off before its last words."""
+        for server in (*self.servers, *([self._wyoming_server] if self._wyoming else [])):
+            server.close()
+        self._service.closing.set()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(LAST_UTTERANCE_SECONDS):
+                while self._service.streams.taken and not self.force_exit:
+                    await asyncio.sleep(0.05)
+        await super().shutdown(sockets)
+
+
+def _address(listener: socket.socket) -> str:
+    host, port, *_ = listener.getsockname()
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"

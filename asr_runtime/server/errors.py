@@ -1,0 +1,65 @@
+"""Errors in the shape that OpenAI's clients expect."""
+
+from __future__ import annotations
+
+import logging
+from typing import Any
+
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse
+
+from asr_runtime.errors import AsrError, AudioError, Cancelled, OptionError
+
+RETRY_SECONDS = 1
+CLIENT_LEFT = 499  # Nobody reads it.
+
+
+class Refusal(AsrError):
+    def __init__(
+        self, status: int, message: str, code: str | None, param: str | None = None
+    ) -> None:
+        super().__init__(message)
+        self.status = status
+        self.code = code
+        self.param = param
+
+    @classmethod
+    def of(cls, error: Exception) -> Refusal:
+        match error:
+            case Refusal():
+                return error
+            case HTTPException():
+                return cls(error.status_code, error.detail, None)
+            case AudioError():
+                return cls(400, str(error), "invalid_audio", "file")
+            case OptionError():
+                return cls(400, str(error), "invalid_value")
+            case Cancelled():
+                return cls(CLIENT_LEFT, str(error), "cancelled")
+        # Other messages can name the server's own files.
+        return cls(500, "the server failed; its log has the reason", "server_error")
+
+    @property
+    def body(self) -> dict[str, Any]:
+        kinds = {429: "rate_limit_error", 500: "server_error", 503: "server_error"}
+        kind = kinds.get(self.status, "invalid_request_error")
+        return {
+            "error": {"message": str(self), "type": kind, "param": self.param, "code": self.code}
+        }
+
+    @property
+    def event(self) -> dict[str, Any]:
+        return {"type": "error", **self.body}
+
+    def response(self) -> JSONResponse:
+        retry = {"Retry-After": str(RETRY_SECONDS)}
+        headers = {401: {"WWW-Authenticate": "Bearer"}, 429: retry, 503: retry}
+        return JSONResponse(self.body, self.status, headers.get(self.status))
+
+
+def refusal_for(error: Exception) -> Refusal:
+    """The server's own failures are logged, since the client is not told their reason."""
+    refusal = Refusal.of(error)
+    if refusal.status == 500:
+        logging.getLogger(__name__).error("a request failed: %r", error)
+    return refusal

@@ -1,0 +1,105 @@
+"""The routes of OpenAI's audio API."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import AsyncIterator
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from starlette.responses import StreamingResponse
+
+from asr_runtime.model import Model
+from asr_runtime.pipeline.flow import Update
+from asr_runtime.scripts import separator
+from asr_runtime.server import openai_replies
+from asr_runtime.server.errors import Refusal, refusal_for
+from asr_runtime.server.fields import Fields, wrong
+from asr_runtime.server.openai_replies import server_sent
+from asr_runtime.server.uploads import CurrentUpload, Upload
+from asr_runtime.store.catalogue import CATALOGUE
+from asr_runtime.writers import SUBTITLE_FORMATS
+
+OPENAI_MODELS = re.compile(r"whisper-1|gpt-[\w.-]*transcribe[\w.-]*")
+STARTED = int(time.time())
+
+router = APIRouter(prefix="/v1")
+
+
+@router.post("/audio/transcriptions")
+async def transcriptions(upload: CurrentUpload) -> Response:
+    return await _answer(upload, "transcribe")
+
+
+@router.post("/audio/translations")
+async def translations(upload: CurrentUpload) -> Response:
+    return await _answer(upload, "translate")
+
+
+@router.get("/models")
+async def models(request: Request) -> dict[str, Any]:
+    names = (request.app.state.service.model.name, "whisper-1")
+    return {"object": "list", "data": [_card(name) for name in dict.fromkeys(names)]}
+
+
+@router.get("/models/{name:path}")
+async def model(request: Request, name: str) -> dict[str, Any]:
+    _check_model(request.app.state.service.model, name)
+    return _card(name)
+
+
+async def _answer(upload: Upload, task: str) -> Response:
+    form, served = await upload.form(), upload.service.model
+    fields = Fields(form)
+    _check_model(served, fields.text("model") or served.name)
+    *_, format = "json", *fields.choices("response_format", openai_replies.FORMATS)
+    detail = fields.choices("timestamp_granularities", ("word", "segment")) or ["segment"]
+    if "word" in detail and format != "verbose_json":
+        raise wrong("timestamp_granularities", "needs the response_format verbose_json")
+    if (streams := fields.flag("stream")) and format not in ("json", "text"):
+        raise wrong("stream", "needs the response_format json or text")
+    fields.number("temperature", 0)  # Nothing is sampled, so it has no effect.
+    plan = await upload.service.plan(
+        task=task,
+        language=[*fields.texts("language"), *fields.texts("languages")],
+        prompt=fields.text("prompt"),
+        hotwords=fields.texts("keywords"),
+        word_timestamps="word" in detail or (format in SUBTITLE_FORMATS and served.engine.aligns),
+    )
+    updates = await upload.transcribe(form, plan)
+    if streams:
+        return StreamingResponse(_events(updates), media_type="text/event-stream")
+    *_, last = [update async for update in updates]
+    return await upload.service.call(
+        openai_replies.reply, last.recording.transcript, format, detail, plan
+    )
+
+
+async def _events(updates: AsyncIterator[Update]) -> AsyncIterator[str]:
+    text = ""
+    try:
+        async for recording, segments, finished in updates:
+            for segment in segments:
+                text += (delta := separator(text, segment.text) + segment.text)
+                yield server_sent({"type": "transcript.text.delta", "delta": delta})
+            if finished:
+                done = {"type": "transcript.text.done", "text": text}
+                yield server_sent(done | openai_replies.warnings(recording.transcript))
+            elif not segments:
+                yield ": working\n\n"  # A comment, so that nothing times out during a long silence.
+    except Exception as error:
+        yield "event: error\n" + server_sent(refusal_for(error).event)
+    yield "data: [DONE]\n\n"
+
+
+def _check_model(served: Model, name: str) -> None:
+    """The name is only ever compared, so a client cannot make the server open another model."""
+    entry = CATALOGUE.get(served.name)
+    if name not in (served.name, entry and entry.repository) and not OPENAI_MODELS.fullmatch(name):
+        message = f"this server has no model {name!r:.80}; use '{served.name}' or 'whisper-1'"
+        raise Refusal(404, message, "model_not_found", "model")
+
+
+def _card(name: str) -> dict[str, Any]:
+    return {"id": name, "object": "model", "created": STARTED, "owned_by": "asr-runtime"}

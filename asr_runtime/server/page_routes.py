@@ -1,0 +1,94 @@
+"""The page, and the routes that only it uses. They may change with it."""
+
+import json
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from starlette.responses import PlainTextResponse, StreamingResponse
+
+from asr_runtime.errors import AsrError
+from asr_runtime.languages import NAMES
+from asr_runtime.pipeline.flow import Update
+from asr_runtime.server.errors import Refusal, refusal_for
+from asr_runtime.server.fields import Fields
+from asr_runtime.server.guard import PAGE_FILES
+from asr_runtime.server.uploads import CurrentUpload
+from asr_runtime.transcript import Transcript
+from asr_runtime.writers import FORMATS
+from asr_runtime.writers.json_format import event_line
+
+FOLDER = Path(__file__).with_name("page")
+# Spelt out, because Windows takes media types from a registry that often has them wrong.
+MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self'; media-src blob:; img-src data:; "
+        "base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+TRANSCRIPT_BYTES = 20e6
+
+router = APIRouter()
+
+
+@router.get("/")
+def index() -> Response:
+    return page_file("index.html")
+
+
+@router.get(PAGE_FILES + "{name}")
+def page_file(name: str) -> Response:
+    if not (path := next((path for path in FOLDER.iterdir() if path.name == name), None)):
+        raise Refusal(404, "the page has no such file", None)
+    return Response(path.read_bytes(), headers=HEADERS, media_type=MEDIA_TYPES[path.suffix])
+
+
+@router.get("/page/about")
+async def about(request: Request) -> dict[str, Any]:
+    service = request.app.state.service
+    model = service.model
+    return {
+        "model": model.name,
+        "languages": {code: NAMES.get(code, code) for code in model.family.language_tokens},
+        "formats": list(FORMATS),
+        "has_words": model.engine.aligns,
+        "most_bytes": service.settings.max_upload_mb * 1e6,
+    }
+
+
+@router.post("/page/transcribe")
+async def transcribe(upload: CurrentUpload) -> Response:
+    form, service = await upload.form(), upload.service
+    language = Fields(form).texts("language")
+    plan = await service.plan(language=language, word_timestamps=service.model.engine.aligns)
+    return StreamingResponse(_lines(await upload.transcribe(form, plan)), media_type="text/plain")
+
+
+@router.post("/page/render/{format}")
+async def render(upload: CurrentUpload, format: str) -> Response:
+    text = await upload.body(TRANSCRIPT_BYTES).body()
+    try:
+        return PlainTextResponse(
+            await upload.service.call(lambda: Transcript.from_json(text).to(format))
+        )
+    except AsrError as error:
+        raise Refusal(400, str(error), "invalid_value") from error
+
+
+async def _lines(updates: AsyncIterator[Update]) -> AsyncIterator[str]:
+    try:
+        async for recording, segments, finished in updates:
+            progress = {
+                "type": "progress",
+                "done": recording.seconds,
+                "of": recording.expected_seconds,
+            }
+            yield "".join(map(event_line, segments)) + json.dumps(progress) + "\n"
+            if finished:
+                yield json.dumps({"type": "done", "json": recording.transcript.to("json")}) + "\n"
+    except Exception as error:
+        yield json.dumps(refusal_for(error).event) + "\n"

@@ -1,0 +1,120 @@
+"""Receives an upload within the limits, and follows its transcription."""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, closing
+from typing import Annotated, BinaryIO
+
+from fastapi import Depends
+from starlette.datastructures import FormData, UploadFile
+from starlette.requests import Request
+from starlette.types import Message
+
+from asr_runtime.pipeline.flow import Flow, Update
+from asr_runtime.pipeline.plan import Plan
+from asr_runtime.server.errors import CLIENT_LEFT, Refusal
+from asr_runtime.server.service import Service
+
+STALL_SECONDS = 30  # A silent client would otherwise hold its place for ever.
+FIELD_BYTES = 2**15
+MOST_FIELDS = 200
+PROGRESS_SECONDS = 30  # Of audio without text, after which a client still hears from us.
+
+
+class Upload:
+    """One request's place, files and work. All are let go once its response has been sent."""
+
+    def __init__(self, request: Request, stack: AsyncExitStack) -> None:
+        self.service: Service = request.app.state.service
+        self._request = request
+        self._stack = stack
+        self._updates: asyncio.Queue[Update | None] = asyncio.Queue()
+        self._cancel = threading.Event()
+
+    def body(self, most_bytes: float) -> Request:
+        """The request, which now refuses to be read past that size."""
+        too_large = Refusal(
+            413, f"the upload is over the limit of {most_bytes / 1e6:g} MB", "too_large", "file"
+        )
+        if int(self._request.headers.get("content-length", 0)) > most_bytes:
+            raise too_large
+        self._stack.enter_context(self.service.requests.take())
+        received = 0
+
+        async def receive() -> Message:
+            nonlocal received
+            try:
+                message = await asyncio.wait_for(self._request.receive(), STALL_SECONDS)
+            except TimeoutError:
+                raise Refusal(408, f"nothing arrived for {STALL_SECONDS} s", "timeout") from None
+            if message["type"] == "http.disconnect":
+                raise Refusal(CLIENT_LEFT, "the client left", "cancelled")
+            if (received := received + len(message.get("body", b""))) > most_bytes:
+                raise too_large
+            return message
+
+        return Request(self._request.scope, receive)
+
+    async def form(self) -> FormData:
+        """Its file is spooled to a nameless temporary one."""
+        request = self.body(self.service.settings.max_upload_mb * 1e6)
+        return await self._stack.enter_async_context(
+            request.form(max_files=1, max_fields=MOST_FIELDS, max_part_size=FIELD_BYTES)
+        )
+
+    async def transcribe(self, form: FormData, plan: Plan) -> AsyncIterator[Update]:
+        """Returns once the audio has opened, so that a bad file can still get its own status."""
+        if not isinstance(file := form.get("file"), UploadFile):
+            message = "send the audio as the field 'file' of a multipart form"
+            raise Refusal(400, message, "missing_required_parameter", "file")
+        work = self.service.call(self._work, plan, file.file, asyncio.get_running_loop())
+        work.add_done_callback(lambda _: self._updates.put_nowait(None))
+        watcher = asyncio.create_task(self._cancel_when_left())
+
+        async def stop() -> None:
+            self._cancel.set()
+            watcher.cancel()
+            await asyncio.gather(work, watcher, return_exceptions=True)
+
+        async def updates(update: Update | None) -> AsyncIterator[Update]:
+            while update:
+                yield update
+                update = await self._updates.get()
+            await work
+
+        self._stack.push_async_callback(stop)
+        if (first := await self._updates.get()) is None:
+            await work
+        return updates(first)
+
+    def _work(self, plan: Plan, file: BinaryIO, loop: asyncio.AbstractEventLoop) -> None:
+        minutes, reported = self.service.settings.max_minutes, -float("inf")
+        with closing(Flow(plan, cancel=self._cancel).run([file])) as updates:
+            next(updates)
+            for update in updates:
+                recording = update.recording
+                if recording.error:
+                    raise recording.error
+                if max(recording.seconds, recording.expected_seconds or 0) > 60 * minutes:
+                    message = f"the audio is over the limit of {minutes:g} minutes"
+                    raise Refusal(413, message, "too_long", "file")
+                is_due = recording.seconds - reported > PROGRESS_SECONDS
+                if update.segments or update.finished or is_due:
+                    reported = recording.seconds
+                    loop.call_soon_threadsafe(self._updates.put_nowait, update)
+
+    async def _cancel_when_left(self) -> None:
+        while (await self._request.receive())["type"] != "http.disconnect":
+            pass
+        self._cancel.set()
+
+
+async def _upload(request: Request) -> AsyncIterator[Upload]:
+    async with AsyncExitStack() as stack:
+        yield Upload(request, stack)
+
+
+CurrentUpload = Annotated[Upload, Depends(_upload)]

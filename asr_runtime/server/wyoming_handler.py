@@ -1,0 +1,158 @@
+"""Wyoming, the protocol through which Home Assistant asks for speech to text."""
+
+from __future__ import annotations
+
+import asyncio
+from contextlib import ExitStack, suppress
+from functools import partial
+from typing import cast
+
+import numpy as np
+from wyoming.asr import Transcribe, Transcript
+from wyoming.audio import AudioChunk, AudioStart, AudioStop
+from wyoming.error import Error
+from wyoming.event import Event
+from wyoming.info import AsrModel, AsrProgram, Attribution, Describe, Info
+from wyoming.ping import Ping, Pong
+from wyoming.server import AsyncEventHandler
+
+from asr_runtime import __version__
+from asr_runtime.audio.arrays import as_floats, type_scale
+from asr_runtime.audio.conditioner import mix_down
+from asr_runtime.audio.limits import check_format
+from asr_runtime.errors import AudioError
+from asr_runtime.live import stream
+from asr_runtime.model import Model
+from asr_runtime.pipeline.intake import SPAN_PAUSE
+from asr_runtime.scripts import joined
+from asr_runtime.server.errors import Refusal, refusal_for
+from asr_runtime.server.live_route import MESSAGE_BYTES
+from asr_runtime.server.service import Service
+from asr_runtime.server.uploads import STALL_SECONDS
+from asr_runtime.tensors import Floats
+from asr_runtime.transcript import Segment
+
+SAMPLE_TYPES = {1: "u1", 2: "<i2", 4: "<i4"}  # By width in bytes.
+
+
+async def serve_wyoming(
+    service: Service, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+) -> None:
+    with suppress(
+        OSError, EOFError, AttributeError, KeyError, TypeError
+    ):  # It left, or is not Wyoming.
+        await Handler(service, reader, writer).run()
+
+
+class _BoundedReader:
+    """The library would wait for, and hold, as many bytes as a client announces."""
+
+    def __init__(self, reader: asyncio.StreamReader) -> None:
+        self._reader = reader
+
+    async def readline(self) -> bytes:
+        return await asyncio.wait_for(self._reader.readline(), STALL_SECONDS)
+
+    async def readexactly(self, count: int) -> bytes:
+        if count > 16 * MESSAGE_BYTES:
+            raise EOFError
+        return await asyncio.wait_for(self._reader.readexactly(count), STALL_SECONDS)
+
+
+class Handler(AsyncEventHandler):
+    def __init__(
+        self, service: Service, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
+        super().__init__(cast(asyncio.StreamReader, _BoundedReader(reader)), writer)
+        self._service = service
+        self._place = ExitStack()
+        self._language: str | None = None
+        self._stream: stream.Stream | None = None
+        self._rate = 0
+        self._segments: list[Segment] = []
+
+    async def handle_event(self, event: Event) -> bool:
+        try:
+            await self._handle(event)
+        except OSError:
+            raise
+        except Exception as error:
+            if isinstance(error, KeyError | TypeError):
+                error = Refusal(400, f"that {event.type} event is malformed", "invalid_message")
+            refusal = refusal_for(error)
+            await self.write_event(Error(str(refusal), refusal.code).event())
+            return False
+        return True
+
+    async def disconnect(self) -> None:
+        self._place.close()
+        self._stream, self._segments = None, []
+
+    async def _handle(self, event: Event) -> None:
+        if Describe.is_type(event.type):
+            await self.write_event(_info(self._service.model).event())
+        elif Ping.is_type(event.type):
+            await self.write_event(Pong(Ping.from_event(event).text).event())
+        elif Transcribe.is_type(event.type):
+            self._language = Transcribe.from_event(event).language
+        elif AudioStart.is_type(event.type):
+            await self.disconnect()
+            await self._begin(AudioStart.from_event(event).rate)
+        elif AudioChunk.is_type(event.type):
+            await self._feed(AudioChunk.from_event(event))
+        elif AudioStop.is_type(event.type):
+            if self._stream:
+                self._keep(await self._service.call(self._stream.finish))
+            language = self._segments[0].language if self._segments else self._language
+            text = joined(segment.text for segment in self._segments)
+            await self.disconnect()
+            await self.write_event(Transcript(text, language=language).event())
+
+    async def _begin(self, rate: int) -> stream.Stream:
+        self._place.enter_context(self._service.streams.take())
+        plan = await self._service.plan(language=self._language)
+        # A stream reads its audio at each short silence, so the text is ready when the stop comes.
+        begin = partial(stream.Stream, plan, rate, SPAN_PAUSE, partials=False)
+        self._stream, self._rate = await self._service.call(begin), rate
+        return self._stream
+
+    async def _feed(self, chunk: AudioChunk) -> None:
+        listening = self._stream or await self._begin(chunk.rate)
+        if chunk.rate != self._rate:
+            raise AudioError(f"the audio changed from {self._rate} Hz to {chunk.rate} Hz")
+        if listening.seconds > 60 * (minutes := self._service.settings.max_minutes):
+            raise Refusal(413, f"the audio is over the limit of {minutes:g} minutes", "too_long")
+        self._keep(await self._service.call(listening.feed, _mono(chunk)))
+
+    def _keep(self, events: list[stream.Event]) -> None:
+        self._segments += [event for event in events if isinstance(event, Segment) and event.text]
+
+
+def _mono(chunk: AudioChunk) -> Floats:
+    check_format(chunk.rate, chunk.channels)
+    if chunk.width not in SAMPLE_TYPES or len(chunk.audio) % (chunk.width * chunk.channels):
+        raise AudioError("a chunk must hold whole samples of 1, 2 or 4 bytes")
+    samples = np.frombuffer(chunk.audio, SAMPLE_TYPES[chunk.width]).reshape(-1, chunk.channels)
+    return mix_down(as_floats(samples, type_scale(samples)))
+
+
+def _info(model: Model) -> Info:
+    family = model.family
+    served = AsrModel(
+        name=model.name,
+        description=model.name,
+        attribution=Attribution(family.name, ""),
+        installed=True,
+        version=None,
+        # Home Assistant offers a model only for the languages that it lists.
+        languages=list(family.languages or ["en"]),
+    )
+    program = AsrProgram(
+        name="asr-runtime",
+        description="Fast on-device speech to text",
+        attribution=Attribution("asr-runtime", ""),
+        installed=True,
+        version=__version__,
+        models=[served],
+    )
+    return Info(asr=[program])

@@ -1,0 +1,176 @@
+"""The server under load, through real clients on the same machine."""
+
+import argparse
+import io
+import json
+import re
+import statistics
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from itertools import cycle, islice
+from pathlib import Path
+
+import numpy as np
+import openai
+import psutil
+import soundfile
+from websockets.sync.client import connect
+
+from asr_runtime import Recognizer
+from asr_runtime.tensors import SAMPLE_RATE, Floats
+from benchmarks import corpus
+
+CLIENTS = 20
+TURNS = 5
+SHORT_CLIP = 5.0  # Seconds.
+LIVE_BLOCK = SAMPLE_RATE // 10
+
+
+@contextmanager
+def serving(model: str, *flags: str) -> Iterator[tuple[str, psutil.Process]]:
+    program = Path(sys.executable).with_name("asr-runtime")
+    command = [
+        program,
+        "serve",
+        "-m",
+        corpus.model_source(model),
+        "-l",
+        "en",
+        "--port",
+        "0",
+        *flags,
+    ]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        addresses = (
+            re.search(r"Serving .* at http://(\S+)", line) for line in process.stderr or ()
+        )
+        try:
+            yield next(filter(None, addresses))[1], psutil.Process(process.pid)
+        finally:
+            process.kill()
+
+
+def short_clips() -> list[bytes]:
+    files = []
+    for clip in corpus.utterances("clean"):
+        if clip.seconds < SHORT_CLIP:
+            soundfile.write(file := io.BytesIO(), clip.samples, SAMPLE_RATE, format="WAV")
+            files.append(file.getvalue())
+    return files
+
+
+def ask(client: openai.OpenAI, file: bytes) -> str | None:
+    """None for a 429."""
+    try:
+        return client.audio.transcriptions.create(file=("clip.wav", file), model="whisper-1").text
+    except openai.RateLimitError:
+        return None
+
+
+def new_client(address: str) -> openai.OpenAI:
+    return openai.OpenAI(base_url=f"http://{address}/v1", api_key="unused", max_retries=0)
+
+
+def throughput(flags: argparse.Namespace) -> None:
+    """In turns with `transcribe_many` on the same clips, whose texts are the ones expected."""
+    recognizer, clips = Recognizer(corpus.model_source(flags.model)), cycle(short_clips())
+    direct = served = right = 0.0
+    resident = []
+    with serving(flags.model) as (address, process), ThreadPoolExecutor(CLIENTS) as clients:
+        client = new_client(address)
+        for _ in range(TURNS):
+            files = list(islice(clips, flags.requests // TURNS))
+            began = time.perf_counter()
+            expected = [result.text for result in recognizer.transcribe_many(files, language="en")]
+            middle = time.perf_counter()
+            texts = list(clients.map(partial(ask, client), files))
+            direct, served = direct + middle - began, served + time.perf_counter() - middle
+            right += sum(a == b for a, b in zip(texts, expected, strict=True))
+            resident.append(f"{process.memory_info().rss / 1e6:.0f}")
+    print(
+        f"{CLIENTS} clients: {right:.0f} of {flags.requests} got their own text, at "
+        f"{flags.requests / served:.1f} a second, {direct / served:.0%} of transcribe_many; "
+        f"MB after each fifth: {', '.join(resident)}"
+    )
+
+
+def overload(flags: argparse.Namespace) -> None:
+    size, clips = 8, short_clips()
+    files = list(islice(cycle(clips), 10 * size))
+    together = threading.Barrier(len(files))
+    with serving(flags.model, "--queue-size", str(size)) as (address, _):
+        client = new_client(address)
+
+        def ask_at_once(file: bytes) -> str | None:
+            together.wait()
+            return ask(client, file)
+
+        with ThreadPoolExecutor(len(files)) as clients:
+            texts = list(clients.map(ask_at_once, files))
+        answered = [
+            (file, text) for file, text in zip(files, texts, strict=True) if text is not None
+        ]
+        right = sum(text == ask(client, file) for file, text in answered)
+    print(
+        f"{len(files)} at once on a queue of {size}: {texts.count(None)} got 429, and {right} of "
+        f"the other {len(answered)} their own text"
+    )
+
+
+def live(flags: argparse.Namespace) -> None:
+    """Each stream speaks without a break, at real-time pace."""
+    speech, length = corpus.long_recording().samples, round(flags.seconds * SAMPLE_RATE)
+    with serving(flags.model, "--max-streams", str(max(flags.streams))) as (address, _):
+        for count in flags.streams:
+            parts = [speech[n * length :][:length] for n in range(count)]
+            with ThreadPoolExecutor(count) as speakers:
+                lags, partials = zip(*speakers.map(partial(_speak, address), parts), strict=True)
+            finals = np.concatenate(lags)
+            print(
+                f"{count} streams: finals {statistics.median(finals):.1f} s after the speech "
+                f"(at most {finals.max():.1f}), {np.mean(partials) / flags.seconds:.1f} partials a second",
+                flush=True,
+            )
+
+
+def _speak(address: str, samples: Floats) -> tuple[list[float], int]:
+    with connect(f"ws://{address}/v1/audio/live", proxy=None) as socket:
+        began = time.perf_counter()
+
+        def send() -> None:
+            for start in range(0, len(samples), LIVE_BLOCK):
+                time.sleep(max(began + (start + LIVE_BLOCK) / SAMPLE_RATE - time.perf_counter(), 0))
+                socket.send((samples[start : start + LIVE_BLOCK] * 32767).astype("<i2").tobytes())
+            socket.send('{"type": "finish"}')
+
+        threading.Thread(target=send).start()
+        lags, partials = [], 0
+        while (event := json.loads(socket.recv()))["type"] != "finished":
+            partials += event["type"] == "partial"
+            if event["type"] == "segment" and event["ends_utterance"]:
+                lags.append(time.perf_counter() - began - event["end"])
+    return lags, partials
+
+
+def main() -> None:
+    checks = {"throughput": throughput, "overload": overload, "live": live}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("checks", nargs="+", choices=checks)
+    parser.add_argument("--model", default="whisper-base")
+    parser.add_argument("--requests", type=int, default=500)
+    parser.add_argument("--streams", type=int, nargs="+", default=[1, 2, 4, 8, 16])
+    parser.add_argument("--seconds", type=float, default=30, help="of each live stream")
+    flags = parser.parse_args()
+    print(f"{flags.model}; {corpus.machine()}")
+    for name in flags.checks:
+        checks[name](flags)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,306 @@
+"""The HTTP side, through OpenAI's own client where it can say what is wanted."""
+
+import http.client
+import json
+import signal
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import openai
+import psutil
+import pytest
+import srt
+import webvtt
+from serving import Server, wait_until, wav
+from support import (
+    SAMPLE,
+    SAMPLE_WORDS,
+    SENTENCES,
+    assert_one_line,
+    join,
+    moonshine_folder,
+    posix_only,
+    run,
+    say,
+    sentences,
+    silence,
+    words,
+)
+
+TEXT = "The quick brown fox jumps over the lazy dog."
+KEY = "s3cret"
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("open"), "-m", "whisper-tiny") as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def strict(tmp_path_factory):
+    flags = ["-m", moonshine_folder("checkpoint"), "--api-key", KEY, "--queue-size", 2]
+    flags += ["--max-upload-mb", 4, "--max-minutes", 1.5]
+    flags += ["--allow-host", "Speech.Home", "--allow-origin", "https://notes.example/"]
+    with Server(tmp_path_factory.mktemp("strict"), *flags) as running:
+        yield running
+
+
+def transcribe(server, file=SAMPLE, key=KEY, **fields):
+    return server.client(key).audio.transcriptions.create(
+        file=file, **{"model": "whisper-1"} | fields
+    )
+
+
+def ask(server, method="GET", path="/v1/models", body=None, **headers):
+    connection = http.client.HTTPConnection("127.0.0.1", server.port)
+    named = {name.replace("_", "-"): value for name, value in headers.items()}
+    connection.request(method, path, body, {"Authorization": f"Bearer {KEY}", **named})
+    response = connection.getresponse()
+    response.body = response.read()
+    return response
+
+
+def multipart(data):
+    head = b'--edge\r\nContent-Disposition: form-data; name="file"; filename="a.wav"\r\n\r\n'
+    return head + data + b"\r\n--edge--\r\n"
+
+
+def begin_upload(server, data, share=1.0):
+    """A connection that has sent this share of a request, and the rest of that request."""
+    body = multipart(data)
+    head = (
+        f"POST /v1/audio/transcriptions HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}"
+        f"\r\nAuthorization: Bearer {KEY}\r\n"
+        "Content-Type: multipart/form-data; boundary=edge\r\n\r\n"
+    )
+    connection, sent = socket.create_connection(("127.0.0.1", server.port)), int(len(body) * share)
+    connection.sendall(head.encode() + body[:sent])
+    return connection, body[sent:]
+
+
+def finish_upload(connection, rest):
+    with connection:
+        connection.sendall(rest)
+        (response := http.client.HTTPResponse(connection)).begin()
+        return json.load(response)
+
+
+def test_every_response_format(server):
+    assert transcribe(server).text == TEXT
+    assert transcribe(server, response_format="text") == TEXT + "\n"
+    cues = srt.parse(transcribe(server, response_format="srt"))
+    assert words(" ".join(cue.content for cue in cues)) == SAMPLE_WORDS
+    cues = webvtt.from_string(transcribe(server, response_format="vtt", language="en"))
+    assert words(" ".join(cue.text for cue in cues)) == SAMPLE_WORDS
+
+
+def test_verbose_json_fits_openais_own_types(server):
+    def verbose(**fields):
+        result = transcribe(server, response_format="verbose_json", temperature=0, **fields)
+        return type(result).model_validate(result.to_dict())
+
+    plain = verbose()
+    assert (plain.language, plain.text, plain.words) == ("english", TEXT, None)
+    (segment,) = plain.segments
+    assert (segment.text, len(segment.tokens)) == (" " + TEXT, 10)
+    assert -0.5 < segment.avg_logprob < 0 <= segment.start < segment.end <= plain.duration
+    both = verbose(timestamp_granularities=["word", "segment"])
+    assert [word.word for word in both.words] == TEXT.split()
+    assert both.segments == plain.segments
+    assert verbose(timestamp_granularities=["word"]).segments is None
+
+
+def test_streaming(server):
+    file = wav(sentences(4, gap=2)[0])
+    *deltas, done = transcribe(server, file, stream=True)
+    assert [event.type for event in deltas] == ["transcript.text.delta"] * 4
+    assert done.type == "transcript.text.done"
+    assert "".join(event.delta for event in deltas) == done.text == transcribe(server, file).text
+
+
+def test_language_prompt_and_translation_reach_the_model(server, speech):
+    german = speech.folder / "multilingual/fleurs-de-004.ogg"
+    assert transcribe(server, german, response_format="verbose_json").language == "german"
+    assert transcribe(server, language="fr", response_format="verbose_json").language == "french"
+    english = server.client().audio.translations.create(file=german, model="whisper-1")
+    assert {"the", "of"} <= set(words(english.text).split())
+    file = wav(join(0.5, say("Please call Kathryn today."), 0.5))
+    assert "Cathryn" not in transcribe(server, file).text
+    assert "Cathryn" in transcribe(server, file, prompt="Cathryn is here. I spoke to Cathryn.").text
+
+
+def test_openais_model_names_mean_the_served_model_and_no_other_does(server):
+    assert [model.id for model in server.client().models.list()] == ["whisper-tiny", "whisper-1"]
+    assert server.client().models.retrieve("whisper-1").object == "model"
+    for name in ("gpt-4o-mini-transcribe", "whisper-tiny", "openai/whisper-tiny"):
+        assert transcribe(server, model=name).text == TEXT
+    for name in ("whisper-base", "acme/model", str(moonshine_folder("checkpoint"))):
+        with pytest.raises(openai.NotFoundError) as caught:
+            transcribe(server, model=name)
+        assert (caught.value.code, caught.value.param) == ("model_not_found", "model")
+
+
+@pytest.mark.parametrize(
+    ("fields", "status", "phrase"),
+    [
+        ({"file": ("a.wav", b"just some text\n" * 100_000)}, 400, "not audio"),
+        ({"file": ("a.wav", b"just text"), "stream": True}, 400, "not audio"),
+        ({"file": ("a.wav", b"")}, 400, "empty"),
+        ({"file": ("a.wav", bytes(5_000_000))}, 413, "limit of 4 MB"),
+        ({"file": wav(silence(100))}, 413, "limit of 1.5 minutes"),
+        ({"key": "wrong"}, 401, "API key"),
+        ({"response_format": "docx"}, 400, "response_format cannot be 'docx'"),
+        ({"response_format": "srt", "stream": True}, 400, "stream needs"),
+        ({"timestamp_granularities": ["word"]}, 400, "verbose_json"),
+        ({"language": "klingonese"}, 400, "unknown language"),
+        ({"temperature": "warm"}, 400, "temperature must be a number"),
+        ({"prompt": "Hello."}, 400, "take no prompt"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_request_gets_its_answer_and_leaves_nothing(strict, fields, status, phrase):
+    with pytest.raises(openai.APIStatusError, match=phrase) as caught:
+        transcribe(strict, **fields)
+    assert caught.value.status_code == status
+    assert caught.value.body.keys() == {"message", "type", "param", "code"}
+    strict.settle()
+    assert transcribe(strict).text == TEXT
+
+
+def test_requests_that_no_client_library_would_send(strict):
+    path, form = "/v1/audio/transcriptions", "multipart/form-data; boundary=edge"
+    unannounced = iter([multipart(bytes(5_000_000))])  # Chunked, so no header gives its size away.
+    for response, status in (
+        (ask(strict, "POST", path, unannounced, Content_Type=form), 413),
+        (ask(strict, "POST", path, b"{}", Content_Type="application/json"), 400),
+        (ask(strict, "POST", path, b"nonsense", Content_Type=form), 400),
+        (ask(strict, "GET", path), 405),
+        (ask(strict, "GET", "/page/files/..%2Fapp.py"), 404),
+        (ask(strict, "POST", "/page/render/srt", b"[]"), 400),
+    ):
+        assert (response.status, bool(json.loads(response.body)["error"]["message"])) == (
+            status,
+            True,
+        )
+    strict.settle()
+
+
+def test_a_playlist_opens_nothing(strict):
+    with socket.create_server(("127.0.0.1", 0)) as bait:
+        bait.setblocking(False)
+        for target in (f"http://127.0.0.1:{bait.getsockname()[1]}/a.flac", SAMPLE):
+            hls = f"#EXTM3U\n#EXT-X-TARGETDURATION:3\n#EXTINF:3,\n{target}\n#EXT-X-ENDLIST\n"
+            for name, text in (
+                ("a.m3u8", hls),
+                ("a.txt", f"ffconcat version 1.0\nfile {target}\n"),
+            ):
+                with pytest.raises(openai.BadRequestError):
+                    transcribe(strict, (name, text.encode()))
+        with pytest.raises(BlockingIOError):
+            bait.accept()
+
+
+def test_a_file_that_is_cut_short_says_so(strict, sample):
+    name, data = wav(join(sample, 3))
+    result = transcribe(strict, (name, data[:-40_000]))
+    assert (result.text, "cut short" in result.warnings[0]) == (TEXT, True)
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Host": "localhost:1"}, 200),
+        ({"Host": "[::1]"}, 200),
+        ({"Host": "speech.home"}, 200),
+        ({"Host": "rebound.example"}, 403),
+        ({"Host": "localhost.example"}, 403),
+        ({"Host": "["}, 403),
+        ({"Host": "localhost:1", "Origin": "http://localhost:1"}, 200),
+        ({"Host": "localhost:1", "Origin": "http://localhost:2"}, 403),
+        ({"Origin": "https://notes.example"}, 200),
+        ({"Origin": "https://other.example"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Authorization": ""}, 401),
+        ({"Authorization": "Bearer é"}, 401),
+    ],
+    ids=str,
+)
+def test_who_may_call(strict, headers, status):
+    assert ask(strict, **headers).status == status
+
+
+def test_only_an_allowed_site_passes_a_preflight(strict):
+    for origin, allowed in (("https://notes.example",) * 2, ("https://other.example", None)):
+        asked = {"Origin": origin, "Authorization": "", "Access_Control_Request_Method": "POST"}
+        assert ask(strict, "OPTIONS", **asked).getheader("Access-Control-Allow-Origin") == allowed
+
+
+def test_a_client_that_vanishes_mid_upload_leaves_nothing(strict):
+    connection, _ = begin_upload(strict, bytes(3_000_000), 0.7)
+    wait_until(strict.spooled)
+    connection.close()
+    strict.settle()
+    assert transcribe(strict).text == TEXT
+
+
+def test_a_long_upload_lets_short_ones_by_and_stops_when_its_client_leaves(server):
+    hour = wav(np.tile(sentences(6)[0], 160))[1]
+    connection, _ = begin_upload(server, hour)
+    assert [transcribe(server).text for _ in range(2)] == [TEXT] * 2
+    assert server.health()["requests"] >= 1
+    process = psutil.Process(server.process.pid)
+    before = process.cpu_times().user
+    connection.close()
+    server.settle()
+    assert process.cpu_times().user - before < 20, "finishing the hour would take minutes"
+
+
+def test_past_the_queue_requests_get_429_and_none_is_mixed_up(strict):
+    files = [wav(join(0.3, say(text), 0.3)) for text in SENTENCES]
+    alone = [transcribe(strict, file).text for file in files]
+    assert list(map(words, alone)) == list(map(words, SENTENCES))
+    strict.settle()
+    held = [begin_upload(strict, data, 0.5) for _, data in files[:2]]
+    wait_until(lambda: strict.health()["requests"] == 2)
+    refused, all_refused = [], threading.Barrier(21, timeout=120)
+
+    def insist(number):
+        with pytest.raises(openai.RateLimitError) as caught:
+            transcribe(strict, files[number % 6])
+        refused.append(caught.value.response.headers["Retry-After"])
+        all_refused.wait()
+        patient = strict.client(KEY).with_options(max_retries=100)
+        return patient.audio.transcriptions.create(file=files[number % 6], model="whisper-1").text
+
+    with ThreadPoolExecutor(20) as clients:
+        texts = clients.map(insist, range(20))
+        all_refused.wait()
+        assert [finish_upload(*upload)["text"] for upload in held] == alone[:2]
+        assert list(texts) == [alone[number % 6] for number in range(20)]
+    assert refused == ["1"] * 20
+    strict.settle()
+
+
+@posix_only
+def test_sigterm_finishes_what_is_running(tmp_path, sample):
+    with Server(tmp_path, "-m", moonshine_folder("checkpoint")) as server:
+        upload = begin_upload(server, wav(sample)[1], 0.5)
+        wait_until(lambda: server.health()["requests"])
+        server.process.send_signal(signal.SIGTERM)
+
+        def is_closed():
+            with socket.socket() as probe:
+                return probe.connect_ex(("127.0.0.1", server.port)) != 0
+
+        wait_until(is_closed)
+        assert finish_upload(*upload)["text"] == TEXT
+        assert server.process.wait(60) == 0
+
+
+def test_wrong_calls_get_one_line(server):
+    assert_one_line(run("asr-runtime", "serve", "--port", server.port), 1, "cannot listen")
+    assert_one_line(run("asr-runtime", "serve", "--queue-size", 0), 2, "--queue-size")
+    assert_one_line(run("asr-runtime", "serve", env={"ASR_RUNTIME_API_KEY": ""}), 2, "key is empty")
