@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import logging
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from asr_runtime.decoding.detokenizer import Vocabulary
 from asr_runtime.engine.devices import Placement
 from asr_runtime.engine.protocol import Engine
-from asr_runtime.engine.providers import best_device, require_device
+from asr_runtime.engine.providers import has_cuda, require_device
 from asr_runtime.engine.threads import default_threads
-from asr_runtime.errors import DamagedFile, OptionError
+from asr_runtime.errors import DamagedFile, ModelError, OptionError
 from asr_runtime.families.base import Family
 from asr_runtime.options import DEVICE_NAMES, PRECISIONS, check_choice, check_count
 from asr_runtime.pipeline.crew import Crew
@@ -18,6 +20,8 @@ from asr_runtime.store import builds, folders
 from asr_runtime.store.names import HubModel, ModelName, resolve
 
 MOST_THREADS = 1024
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -59,33 +63,35 @@ class ModelChoice:
         return cls(resolve(model), precision, device, threads, settings)
 
     def load(self) -> Model:
-        source, device = self.source, self._device()
-        if isinstance(source, Path) and folders.holds_graphs(source, bare=bool(self.checkpoint)):
+        if self.device != "auto":
+            require_device(self.device)
+            return self._load_on(self.device)
+        if self.precision != "int8" and has_cuda():
+            try:
+                return self._load_on("cuda")
+            except ModelError as error:
+                log.warning("running on the CPU: %s", error)
+        return self._load_on("cpu")
+
+    def _load_on(self, device: str) -> Model:
+        source, bare = self.source, bool(self.checkpoint)
+        if isinstance(source, Path) and folders.holds_graphs(source, bare=bare):
             return self._load_from(source, device)
-        if self.checkpoint and (isinstance(source, Path) or source.entry):
+        if bare and (isinstance(source, Path) or source.entry):
             raise OptionError(
                 f"checkpoint is only for ONNX graphs, and {source} is not a folder of them"
             )
-        entry = builds.cached_graphs(source, self.precision, device, bare=bool(self.checkpoint))
+        cached = partial(builds.cached_graphs, source, self.precision, device, bare=bare)
+        entry = cached()
         try:
             return self._load_from(entry.folder, device)
-        except DamagedFile:  # Damage that left the files' sizes and dates alone.
-            entry.remove()
-        entry = builds.cached_graphs(source, self.precision, device, bare=bool(self.checkpoint))
-        return self._load_from(entry.folder, device)
-
-    def _device(self) -> str:
-        if self.device != "auto":
-            require_device(self.device)
-            return self.device
-        return "cpu" if self.precision == "int8" else best_device()
+        except DamagedFile:
+            if not entry.discredit():  # Damage can leave the files' sizes and dates alone.
+                raise
+        return self._load_from(cached().folder, device)
 
     def _load_from(self, folder: Path, device: str) -> Model:
-        graphs = folders.open_folder(folder, self.precision, self.checkpoint)
-        if self.device == "auto" and graphs.objection(device):
-            device = "cpu"
-        if objection := graphs.objection(device):
-            raise objection
+        graphs = folders.open_folder(folder, self.precision, device, self.checkpoint)
         threads = int(self.threads or default_threads())
         if device == "cpu":
             crew = Crew(lambda share: graphs.load(Placement(share)), threads)

@@ -134,7 +134,8 @@ def live(flags: argparse.Namespace) -> None:
             finals = np.concatenate(lags)
             print(
                 f"{count} streams: finals {statistics.median(finals):.1f} s after the speech "
-                f"(at most {finals.max():.1f}), {np.mean(partials) / flags.seconds:.1f} partials a second",
+                f"(at most {finals.max():.1f}), "
+                f"{np.mean(partials) / flags.seconds:.1f} partials a second",
                 flush=True,
             )
 

@@ -11,7 +11,7 @@ from asr_runtime import Recognizer
 from asr_runtime.audio.segmenter import Segmenter
 from asr_runtime.cli.tables import table
 from asr_runtime.decoding.search import Beam
-from asr_runtime.engine.runtime import Binding
+from asr_runtime.engine.binding import Binding
 from asr_runtime.families import FAMILIES
 from asr_runtime.pipeline.hearing import Hearing
 from benchmarks import corpus

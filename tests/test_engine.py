@@ -26,7 +26,7 @@ from support import (
 )
 
 from asr_runtime import AsrError, Recognizer
-from asr_runtime.engine.runtime import Binding, DeviceArray
+from asr_runtime.engine.binding import Binding, DeviceArray
 from asr_runtime.engine.threads import default_threads
 
 
@@ -79,6 +79,21 @@ def test_rows_follow_their_parents(model, sample, length):
     with start(model, sample[:length]) as decoder:
         assert_close(found, [logits_after(decoder, row)[-1] for row in rows])
         assert_close(rewound, logits_after(decoder, [*rows[0][:3], 77])[-1])
+
+
+@pytest.mark.parametrize("adapter", ["portable", "static", "growing", "merged"])
+def test_inputs_are_filled_before_they_are_bound(load, sample, monkeypatch, adapter):
+    """A GPU copies an input when it is bound, and misses what is written later."""
+    model = load("moonshine", adapter)
+    expected, bind = decode(model, sample[:RATE], 2, exact=False).tokens, Binding.bind
+    decode(model, sample[RATE : 2 * RATE], exact=False)  # Leaves other contents in the pool.
+
+    def bind_copies(self, arrays):
+        bind(self, {n: np.copy(a) if n in self.session.inputs else a for n, a in arrays.items()})
+
+    monkeypatch.setattr(Binding, "bind", bind_copies)
+    monkeypatch.setattr(model.engine.graphs.decoder_step, "copies_inputs", True)
+    assert decode(model, sample[:RATE], 2, exact=False).tokens == expected
 
 
 def extent(array):

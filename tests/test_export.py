@@ -13,7 +13,7 @@ from support import SAMPLE, SAMPLE_WORDS, assert_one_line, moonshine_folder, run
 
 from asr_runtime import AsrError, Recognizer
 from asr_runtime.cli.main import main
-from asr_runtime.engine.runtime import DeviceArray
+from asr_runtime.engine.binding import DeviceArray
 from asr_runtime.export import verify
 
 VERSION_1_MANIFEST = """{

@@ -88,6 +88,13 @@ def test_files_are_matched_by_name(names, precision, chosen):
     assert choose_graphs(files, precision, "there") == expected
 
 
+def test_graphs_of_two_models_are_never_paired():
+    with pytest.raises(AsrError, match="several models"):
+        choose_graphs(["a-encoder.onnx", "a-decoder.onnx", "b-encoder.onnx"], "auto", "there")
+    with pytest.raises(AsrError, match="has no decoder"):
+        choose_graphs(["encoder_model.onnx", "onnx/decoder_model_merged.onnx"], "auto", "there")
+
+
 def word_starts(recognizer, sample):
     result = recognizer.transcribe(sample, language="en", word_timestamps=True, exact_window=True)
     return [word.start for segment in result.segments for word in segment.words]

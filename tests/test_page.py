@@ -122,3 +122,10 @@ def test_html_shows_as_text_and_doubt_is_marked(page, sample):
     assert page.locator(".word").all_inner_texts() == [HTML, "maybe"]
     assert page.locator(".word.doubtful").all_inner_texts() == ["maybe"]
     assert page.locator("img, b").count() == 0
+
+
+def test_an_error_page_from_a_proxy_does_not_lock_the_page(page, sample):
+    page.route("**/page/transcribe", lambda route: route.fulfill(status=502, body="<html>"))
+    upload(page, *wav(sample))
+    expect(page.get_by_role("alert")).to_have_text("The server answered 502.")
+    expect(page.get_by_role("button", name="Choose a file")).to_be_visible()

@@ -5,6 +5,7 @@ import json
 import signal
 import socket
 import threading
+import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -15,10 +16,12 @@ import srt
 import webvtt
 from serving import Server, wait_until, wav
 from support import (
+    RATE,
     SAMPLE,
     SAMPLE_WORDS,
     SENTENCES,
     assert_one_line,
+    encode,
     join,
     moonshine_folder,
     posix_only,
@@ -28,6 +31,8 @@ from support import (
     silence,
     words,
 )
+
+from asr_runtime.audio.inputs import open_audio
 
 TEXT = "The quick brown fox jumps over the lazy dog."
 KEY = "s3cret"
@@ -186,6 +191,20 @@ def test_requests_that_no_client_library_would_send(strict):
             True,
         )
     strict.settle()
+
+
+def test_a_refusal_reaches_a_client_that_closes_after_each_request(strict):
+    request = urllib.request.Request(f"{strict.url}/v1/audio/transcriptions", bytes(30_000_000))
+    with pytest.raises(urllib.error.HTTPError, match="401"):
+        urllib.request.urlopen(request)
+
+
+def test_a_length_that_is_only_guessed_does_not_count_against_the_limit(strict, sample, tmp_path):
+    """Raw AAC is measured by its first frames' bit rate, and silence has next to none."""
+    path = encode(tmp_path / "a.aac", join(25, *[sample] * 4), "aac", format="adts")
+    with open_audio(path, RATE, print) as source:
+        assert source.seconds > 90
+    assert words(transcribe(strict, path).text).startswith(SAMPLE_WORDS)
 
 
 def test_a_playlist_opens_nothing(strict):

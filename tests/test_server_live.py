@@ -187,6 +187,7 @@ def test_wyoming_has_the_text_before_the_audio_stops(moonshine, sample, monkeypa
         *audio, stop = utterance(join(sample, 0.7))
         for event in audio:
             await handler.handle_event(event)
+        await handler._feeder._feeding
         before = len(reads)
         await handler.handle_event(stop)
         return before
@@ -210,3 +211,13 @@ def test_sigterm_lets_the_last_words_through(tmp_path, sample):
         (reply,) = exchange(server, [*events[:9], terminate, *events[9:]])
         assert words(Transcript.from_event(reply).text) == SAMPLE_WORDS
         assert server.process.wait(60) == 0
+
+
+@posix_only
+def test_sigterm_takes_the_audio_that_was_already_sent(tmp_path, sample):
+    with start(tmp_path) as server, open_socket(server, max_queue=None) as live:
+        for _ in range(24):  # More than the server holds at once.
+            live.send(pcm(join(sample, 1)))
+        live.send(FINISH)
+        server.process.send_signal(signal.SIGTERM)
+        assert finals(events_until(live, "finished")) == [SAMPLE_WORDS] * 24

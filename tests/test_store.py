@@ -277,3 +277,18 @@ def test_a_hub_model_with_only_graphs_is_fetched_once(hub, tmp_path):
     shutil.rmtree(tmp_path / "downloads")
     done = run(*command, "--checkpoint", moonshine_folder("checkpoint"))
     assert (words(done.stdout), hub.requests) == (SAMPLE_WORDS, [])
+
+
+def test_a_hub_checkpoint_without_a_tokenizer_is_told_so(hub):
+    (hub.folder / "tokenizer.json").unlink()
+    assert_one_line(fetch("acme/model"), 1, "has no tokenizer.json")
+
+
+def test_a_load_that_fails_on_whole_files_builds_nothing_again(cache, checkpoint, monkeypatch):
+    Recognizer(checkpoint)
+    (receipt,) = cache.glob("models/*/*/receipt.json")
+    built = receipt.stat().st_mtime_ns
+    monkeypatch.setattr("onnxruntime.InferenceSession", lambda *_, **__: 1 / 0)
+    with pytest.raises(AsrError, match="cannot load"):
+        Recognizer(checkpoint)
+    assert receipt.stat().st_mtime_ns == built

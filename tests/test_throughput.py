@@ -1,13 +1,17 @@
 """Workers, batches and reading ahead change when a result comes, and never what it is."""
 
 import gc
+import io
 import shutil
+import subprocess
+import sys
 import threading
 import weakref
 
 import numpy as np
 import pytest
-from support import RATE, SAMPLE_WORDS, moonshine_folder, noise, read, sentences, words
+from serving import wav
+from support import RATE, SAMPLE, SAMPLE_WORDS, moonshine_folder, noise, read, sentences, words
 from support import window as window_of
 
 from asr_runtime import AsrError, Recognizer
@@ -102,10 +106,13 @@ def test_a_backlog_gets_a_worker_for_each_core_and_the_weights_once(pair, sample
     assert list(engines.values()) == [2]
 
 
-def test_a_model_whose_files_have_gone_keeps_working(graphs, sample, tmp_path):
-    shutil.copytree(graphs("moonshine", "cpu", "int8")["model"], tmp_path / "bundle")
-    recognizer = Recognizer(tmp_path / "bundle", threads=2)
-    (tmp_path / "bundle/encoder.onnx").unlink()
+@pytest.mark.parametrize("fate", ["removed", "replaced"])
+def test_a_running_model_does_not_depend_on_its_folder(graphs, sample, tmp_path, fate):
+    folder = shutil.copytree(graphs("moonshine", "cpu", "int8")["model"], tmp_path / "bundle")
+    recognizer = Recognizer(folder, threads=2)
+    folder.rename(tmp_path / "elsewhere")
+    if fate == "replaced":
+        shutil.copytree(graphs("whisper-tiny", "cpu", "int8")["model"], folder)
     assert {words(r) for r in recognizer.transcribe_many([sample] * 12)} == {SAMPLE_WORDS}
 
 
@@ -155,3 +162,28 @@ def test_a_failed_batch_reaches_the_caller_and_returns_its_lease(pair, sample, m
                 thread.join()
     assert {words(r) for r in pair.transcribe_many([sample] * 12)} == {SAMPLE_WORDS}
     assert len(pair._model.engine.batch_pool.idle) <= 2
+
+
+def test_a_thread_that_outlives_the_main_one_can_transcribe():
+    script = f"""
+import threading
+from asr_runtime import Recognizer
+recognizer = Recognizer("whisper-tiny")
+def late():
+    threading.main_thread().join()
+    print(recognizer.transcribe({str(SAMPLE)!r}))
+threading.Thread(target=late).start()
+"""
+    assert words(subprocess.check_output([sys.executable, "-c", script], text=True)) == SAMPLE_WORDS
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_a_file_that_is_closed_while_it_is_read_is_an_error(moonshine, sample):
+    class Closing(io.BytesIO):
+        def read(self, count):
+            if self.tell() > 200_000:
+                self.close()
+            return super().read(count)
+
+    with pytest.raises(AsrError, match="closed file"):
+        moonshine.transcribe(Closing(wav(np.tile(sample, 5))[1]))

@@ -58,7 +58,8 @@ def open_container(
     first = next(blocks, None)
     if first is None and (track.damaged or track.seconds):
         raise AudioError("none of its sound can be decoded; it is damaged or cut short")
-    return Source(itertools.chain([first] if first else [], blocks), track.seconds)
+    is_guess = not track.promised_seconds()
+    return Source(itertools.chain([first] if first else [], blocks), track.seconds, is_guess)
 
 
 class _Track:
@@ -101,7 +102,7 @@ class _Track:
             done += seconds
 
         self._file.raise_any_failure()
-        if done and done < self._promised_seconds() - MISSING_SECONDS:
+        if done and done < self.promised_seconds() - MISSING_SECONDS:
             self._warn(TRUNCATED.format(done))
         elif done and self.damaged:
             self._warn(DAMAGED)
@@ -124,7 +125,7 @@ class _Track:
         """Bare streams count samples, which is no measure of time once their rate changes."""
         return self._container.format.name not in ("flac", "aac", "mp3", "ogg")
 
-    def _promised_seconds(self) -> float:
+    def promised_seconds(self) -> float:
         # A container's own duration may be that of a picture that outlasts the sound.
         is_the_sounds = self._stream.duration or len(self._container.streams) == 1
         name = self._container.format.name

@@ -32,7 +32,7 @@ def open_file(file: IO[bytes], resources: ExitStack, warn: Warn) -> Source:
         source = _open_seekable(FromHere(file), resources, warn)
     else:
         source = _open_stream(resources.enter_context(Spool(file)), resources, warn)
-    return Source(_finite(source.blocks, warn), source.seconds)
+    return source._replace(blocks=_finite(source.blocks, warn))
 
 
 def _open_stream(spool: Spool, resources: ExitStack, warn: Warn) -> Source:
@@ -132,7 +132,7 @@ def _ending_in_warning(source: Source, warn: Warn) -> Source:
             yield block
         warn(TRUNCATED.format(seconds))
 
-    return Source(blocks(), source.seconds)
+    return source._replace(blocks=blocks())
 
 
 def _finite(blocks: Iterator[Block], warn: Warn) -> Iterator[Block]:

@@ -40,7 +40,7 @@ def open_audio(audio: Audio, sample_rate: float, warn: Warn) -> Iterator[Source]
             with _naming(audio):
                 yield from source.blocks
 
-        yield Source(blocks(), source.seconds)
+        yield source._replace(blocks=blocks())
 
 
 def _open_path(path: str) -> IO[bytes]:

@@ -20,3 +20,4 @@ class Block(NamedTuple):
 class Source(NamedTuple):
     blocks: Iterator[Block]
     seconds: float | None  # As its header claims; None where only reading to the end can tell.
+    is_guess: bool = False  # From the bit rate, which can be far out.

@@ -44,8 +44,8 @@ class FromHere:
     def read(self, count: int) -> bytes:
         try:
             data = self.bytes_at(self._position, count)
-        except OSError as error:
-            self._failures.append(error)
+        except (OSError, ValueError) as error:  # The second is how a closed file objects.
+            self._failures.append(error if isinstance(error, OSError) else OSError(str(error)))
             return b""
         self._position += len(data)
         return data

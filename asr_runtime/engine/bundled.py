@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
+from asr_runtime.engine.binding import Binding
 from asr_runtime.engine.devices import Placement
 from asr_runtime.engine.graphs import Graphs
 from asr_runtime.engine.pool import CachePool, Slab, bytes_for
 from asr_runtime.engine.protocol import Decoder, Step
-from asr_runtime.engine.runtime import Binding
 from asr_runtime.families.base import Family, Window
 from asr_runtime.tensors import MASKED, Array, Floats
 
@@ -117,7 +117,7 @@ class StepRunner:
         self._scored[:] = [
             slot * count + at for slot in slots for at in range(count - scored, count)
         ]
-        self.binding.run()
+        self.binding.run(self._inputs if self.binding.session.copies_inputs else {})
         return self._step
 
     def _bind(self, rows: int, count: int, scored: int) -> None:
@@ -130,5 +130,9 @@ class StepRunner:
             name: self._slab.view(name, self._outputs[name].shape(**sizes)) for name in RESULTS
         }
         self._step = Step(results["logits"], results["alignment"])
-        inputs = {"input_ids": self._tokens, "positions": self._positions, "scored": self._scored}
-        self.binding.bind(inputs | results)
+        self._inputs = {
+            "input_ids": self._tokens,
+            "positions": self._positions,
+            "scored": self._scored,
+        }
+        self.binding.bind(self._inputs | results)

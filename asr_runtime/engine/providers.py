@@ -28,18 +28,18 @@ def require_device(name: str) -> None:
     raise ModelError(f"the device '{name}' is missing from this onnxruntime; {advice}")
 
 
-def best_device() -> str:
-    """CUDA where it works. The other accelerators are not known to beat int8 on the CPU."""
+def has_cuda() -> bool:
+    """Whether `auto` should try it. Other accelerators are not known to beat int8 on the CPU."""
     if DEVICES["cuda"].package not in installed_builds():
-        return "cpu"
+        return False
     try:
         require_device("cuda")
         copier = small_graph("copy", build_copy_graph, Placement(1, "cuda"))
         copier.run({"source": np.zeros(1, np.uint8)})
     except ModelError as error:
         log.warning("running on the CPU: %s", error)
-        return "cpu"
-    return "cuda"
+        return False
+    return True
 
 
 def build_copy_graph() -> bytes:

@@ -9,9 +9,10 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from asr_runtime.engine.binding import Binding, DeviceArray
 from asr_runtime.engine.graphs import Graphs
 from asr_runtime.engine.protocol import Shortlist, Step
-from asr_runtime.engine.runtime import Binding, DeviceArray, Session
+from asr_runtime.engine.runtime import Session
 from asr_runtime.families.base import Family, Window
 from asr_runtime.tensors import MASKED, Floats
 

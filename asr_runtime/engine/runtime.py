@@ -1,20 +1,16 @@
-"""The one place that imports onnxruntime: sessions, and buffers bound to them."""
+"""Imports onnxruntime, and opens its sessions. All else takes the library from here."""
 
 from __future__ import annotations
 
 import logging
-import math
 import os
 import sys
 import threading
 from collections.abc import Mapping
 from contextlib import nullcontext, redirect_stdout, suppress
-from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from asr_runtime.engine.damage import check_graph_files
 from asr_runtime.engine.devices import DEVICES, Placement, how_to_install, installed_builds
@@ -23,7 +19,7 @@ from asr_runtime.tensors import Array
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Read once, on import.
 try:
-    import onnxruntime
+    import onnxruntime as onnxruntime
 
     VERSION = tuple(int(part) for part in onnxruntime.__version__.split(".")[:2])
 except (ImportError, AttributeError) as broken:  # As removing one of two builds leaves it.
@@ -42,6 +38,7 @@ SPINNING = (
     if VERSION >= (1, 30)
     else ("session.force_spinning_stop", "1")
 )
+FIRST_SAFE_REPLAY = (1, 32)  # In older ones a replayed Concat can read recycled memory.
 CPU_SETTINGS = {
     "session.use_env_allocators": "1",
     "session.use_device_allocator_for_initializers": "1",  # So that weights go with their session.
@@ -110,16 +107,17 @@ class Session:
         """With `replays`, CUDA records the run of each numbered Binding and then repeats it."""
         self.name = str(graph) if isinstance(graph, Path) else "a built-in graph"
         self.native: Any = None
-        if replays and placement.device == "cuda":
+        if replays and placement.device == "cuda" and VERSION < FIRST_SAFE_REPLAY:
+            log.warning("steps will be slower, without a CUDA graph; upgrade onnxruntime-gpu")
+        elif replays and placement.device == "cuda":
             try:
                 self.native = self._open(graph, placement, enable_cuda_graph="1")
             except DamagedFile as error:
                 log.warning("steps will be slower, without a CUDA graph: %s", error)
         self.native = self.native or self._open(graph, placement)
-        self.inputs, self.outputs = (
-            _ports(self.native.get_inputs()),
-            _ports(self.native.get_outputs()),
-        )
+        self.inputs = _ports(self.native.get_inputs())
+        self.outputs = _ports(self.native.get_outputs())
+        self.copies_inputs = placement.device != "cpu"  # When they are bound, not when it runs.
         # Not every provider can run a session twice at once.
         self.turn = nullcontext() if placement.device == "cpu" else threading.Lock()
 
@@ -160,75 +158,3 @@ def _find_cuda_libraries() -> None:
     """Those that pip installed, which are not on the system's path."""
     with suppress(Exception), redirect_stdout(sys.stderr):
         onnxruntime.preload_dlls()
-
-
-@dataclass(frozen=True)
-class DeviceArray:
-    """Memory on a device, or a part of it. Only a whole one can be read or written."""
-
-    whole: Any
-    device: str
-    dtype: str
-    shape: tuple[int, ...]
-    offset: int = 0  # In bytes.
-
-    @classmethod
-    def zeros(cls, shape: tuple[int, ...], dtype: str, device: str) -> DeviceArray:
-        value = onnxruntime.OrtValue.ortvalue_from_numpy(np.zeros(shape, dtype), device, 0)
-        return cls(value, device, dtype, shape)
-
-    def start(self, shape: tuple[int, ...]) -> DeviceArray:
-        return replace(self, shape=shape)
-
-    def rows(self, first: int, count: int) -> DeviceArray:
-        offset = self.offset + first * self._bytes // self.shape[0]
-        return replace(self, shape=(count, *self.shape[1:]), offset=offset)
-
-    def as_bytes(self) -> DeviceArray:
-        return replace(self, dtype="uint8", shape=(self._bytes,))
-
-    def read(self) -> Array:
-        array: Array = self.whole.numpy()
-        return array
-
-    def write(self, values: Array) -> None:
-        self.whole.update_inplace(values)
-
-    @property
-    def _bytes(self) -> int:
-        return math.prod(self.shape) * np.dtype(self.dtype).itemsize
-
-
-class Binding:
-    """Arrays that a session reads and writes where they lie. Bind once, then change contents."""
-
-    def __init__(self, session: Session, replay: int | None = None) -> None:
-        self.session = session
-        self._native = session.native.io_binding()
-        self._alive: dict[str, object] = {}  # onnxruntime holds only their addresses.
-        self._options = None
-        if replay is not None:
-            self._options = onnxruntime.RunOptions()
-            self._options.add_run_config_entry("gpu_graph_id", str(replay))
-
-    def bind(self, arrays: Mapping[str, Array | DeviceArray]) -> None:
-        """Bind the inputs and outputs that the graph declares; other names are passed over."""
-        for name, array in arrays.items():
-            if not (port := self.session.inputs.get(name)) and name not in self.session.outputs:
-                continue
-            if isinstance(array, DeviceArray):
-                device, address = array.device, array.whole.data_ptr() + array.offset
-            else:
-                array = np.asarray(array, port.dtype, order="C") if port else array
-                device, address = "cpu", array.ctypes.data
-            bind = self._native.bind_input if port else self._native.bind_output
-            bind(name, device, 0, np.dtype(array.dtype).type, array.shape, address)
-            self._alive[name] = array
-
-    def run(self, arrays: Mapping[str, Array | DeviceArray] = {}) -> None:
-        try:
-            self.bind(arrays)
-            with self.session.turn:
-                self.session.native.run_with_iobinding(self._native, self._options)
-        except Exception as error:
-            raise self.session.failure(error) from error

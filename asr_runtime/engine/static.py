@@ -9,12 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
+from asr_runtime.engine.binding import Binding
 from asr_runtime.engine.devices import Placement
 from asr_runtime.engine.graphs import Graphs
 from asr_runtime.engine.pool import CachePool, Slab, bytes_for
 from asr_runtime.engine.protocol import Decoder, Step
 from asr_runtime.engine.rows import advance_in_pieces, copy_row, reassign
-from asr_runtime.engine.runtime import Binding, Session
+from asr_runtime.engine.runtime import Session
 from asr_runtime.errors import DamagedFile, reason
 from asr_runtime.families.base import Family, Window
 from asr_runtime.tensors import MASKED, Array, Floats

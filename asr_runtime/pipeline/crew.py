@@ -74,7 +74,7 @@ class Crew:
     def _fitting_engine(self) -> Engine:
         with self._loading:
             if (threads := self._threads) != self._loaded_threads:
-                with suppress(Exception):  # If its files have gone, what is loaded still runs.
+                with suppress(Exception):  # If its files have gone or changed, keep what is loaded.
                     self.engine = self._load(threads)
                 self._loaded_threads = threads
                 give_back_freed_memory()

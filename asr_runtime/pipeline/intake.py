@@ -5,8 +5,7 @@ from __future__ import annotations
 import threading
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
+from concurrent.futures import Future
 from dataclasses import dataclass
 
 from asr_runtime.audio.inputs import Audio, open_audio
@@ -18,7 +17,7 @@ from asr_runtime.pipeline.reader import Heard, Reader
 from asr_runtime.pipeline.recording import Recording
 
 SPAN_PAUSE = 1.5  # Seconds of silence that end a span.
-CLOSING_SECONDS = 0.05
+CLOSING_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,8 @@ class Intake:
         self._current: Generator[Stretch, None, None] | None = None
         self._failure: Exception | None = None
         self._is_reading = self._is_closed = False
-        self._thread = ThreadPoolExecutor(1, "asr-runtime-reading")
+        self._thread: threading.Thread | None = None
+        self._closing = threading.Lock()
 
     @property
     def is_spent(self) -> bool:
@@ -67,11 +67,10 @@ class Intake:
 
     def close(self) -> None:
         self._is_closed = True
-        # In turn, as the thread may still be reading. It takes no more work once Python exits.
-        with suppress(RuntimeError):
-            if current := self._current:
-                wait([self._thread.submit(current.close)], CLOSING_SECONDS)
-        self._thread.shutdown(wait=False)
+        # The caller may want its file back. Only a silent pipe takes as long as this.
+        if self._thread and self._thread is not threading.current_thread():
+            self._thread.join(CLOSING_SECONDS)
+        self._release()
 
     def _has_room(self) -> bool:
         held = self._stretches.copy()
@@ -91,7 +90,8 @@ class Intake:
             self.changed.set()
         if self._current:
             self._is_reading = True
-            self._thread.submit(self._read)
+            self._thread = threading.Thread(target=self._read, name="asr-runtime-reading")
+            self._thread.start()
 
     def _read(self) -> None:
         try:
@@ -104,7 +104,14 @@ class Intake:
             self._audios, self._current, self._failure = None, None, error
         finally:
             self._is_reading = False
+            self._release()
             self.changed.set()
+
+    def _release(self) -> None:
+        """The input is closed by whichever comes last: the caller, or the reading thread."""
+        with self._closing:
+            if self._is_closed and not self._is_reading and self._current:
+                self._current.close()
 
     def _cut(self, audio: Audio, recording: Recording) -> Generator[Stretch, None, None]:
         plan = self._reader.plan
@@ -122,6 +129,7 @@ class Intake:
         try:
             with open_audio(audio, self._sample_rate, warnings.setdefault) as source:
                 recording.expected_seconds = source.seconds
+                recording.stated_seconds = 0 if source.is_guess else source.seconds or 0
                 for block in source.blocks:
                     yield from (stretch(span.end, span) for span in segmenter.feed(block))
                     yield stretch(segmenter.settled_seconds)

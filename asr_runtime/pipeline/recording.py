@@ -13,6 +13,7 @@ from asr_runtime.transcript import Segment, Transcript
 class Recording:
     def __init__(self, reader: Reader) -> None:
         self.expected_seconds: float | None = None
+        self.stated_seconds = 0.0  # The same, unless it is only a guess.
         self.seconds = 0.0  # How far it has been transcribed.
         self.error: AsrError | None = None
         self._reader = reader

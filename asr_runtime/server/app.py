@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import os
 import signal
 import socket
 from contextlib import suppress
 from functools import partial
+from types import FrameType
 from typing import Any
 
 import uvicorn
@@ -19,6 +21,7 @@ from asr_runtime.errors import AsrError, reason
 from asr_runtime.server import live_route, openai_routes, page_routes
 from asr_runtime.server.errors import refusal_for
 from asr_runtime.server.guard import Guard, is_loopback
+from asr_runtime.server.lingering import Lingering
 from asr_runtime.server.service import Service
 from asr_runtime.server.wyoming_handler import serve_wyoming
 
@@ -74,10 +77,13 @@ def listen(host: str, port: int) -> socket.socket:
 
 class Server(uvicorn.Server):
     def __init__(self, service: Service, web: socket.socket, wyoming: socket.socket | None) -> None:
-        app = create_app(service)
-        super().__init__(
-            uvicorn.Config(app, log_level="warning", ws_max_size=live_route.MESSAGE_BYTES)
+        config = uvicorn.Config(
+            Lingering(create_app(service)),
+            log_level="warning",
+            ws_max_size=live_route.MESSAGE_BYTES,
+            ws_ping_timeout=None,  # A pong waits behind all the audio that is held back.
         )
+        super().__init__(config)
         self._service = service
         self._web = web
         self._wyoming = wyoming
@@ -86,6 +92,11 @@ class Server(uvicorn.Server):
         # uvicorn raises the signal again once all is finished, which should not count as a failure.
         signal.signal(signal.SIGTERM, lambda *_: None)
         self.run([self._web])
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        super().handle_exit(sig, frame)
+        if self.force_exit:  # A second Ctrl-C. uvicorn would still wait for open connections.
+            os._exit(128 + sig)
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
@@ -105,9 +116,11 @@ class Server(uvicorn.Server):
         for server in (*self.servers, *([self._wyoming_server] if self._wyoming else [])):
             server.close()
         self._service.closing.set()
+        if running := self._service.requests.taken + self._service.streams.taken:
+            log.info("Finishing %d running; Ctrl-C twice stops at once", running)
         with suppress(TimeoutError):
             async with asyncio.timeout(LAST_UTTERANCE_SECONDS):
-                while self._service.streams.taken and not self.force_exit:
+                while self._service.streams.taken:
                     await asyncio.sleep(0.05)
         await super().shutdown(sockets)
 

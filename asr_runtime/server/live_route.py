@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import json
-from contextlib import suppress
+import time
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
 
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 from starlette.types import Message
@@ -13,13 +15,15 @@ from starlette.websockets import WebSocketState
 from asr_runtime.live.stream import Event, Stream
 from asr_runtime.options import DEFAULT_PAUSE
 from asr_runtime.server.errors import Refusal, refusal_for
+from asr_runtime.server.feeder import Feeder
 from asr_runtime.server.fields import Fields
 from asr_runtime.server.service import Service
 from asr_runtime.tensors import SAMPLE_RATE
 from asr_runtime.writers.json_format import event_line
 
 MESSAGE_BYTES = 2**20
-HELD_BYTES = 2**20  # Past this a client is left to wait, so nothing is ever lost.
+# A stopping server takes what was already sent: until so short a gap, for at most so long.
+GAP_SECONDS, LAST_AUDIO_SECONDS = 0.01, 20
 GOING_AWAY, POLICY, FAILED, TRY_LATER = 1001, 1008, 1011, 1013  # Close codes.
 
 router = APIRouter(prefix="/v1")
@@ -32,7 +36,7 @@ async def live(socket: WebSocket) -> None:
     with suppress(WebSocketDisconnect):
         try:
             with service.streams.take():
-                await _Conversation(socket, service, await _stream(socket, service)).run()
+                await _converse(socket, service, await _stream(socket, service))
         except WebSocketDisconnect:
             raise
         except Exception as error:
@@ -55,64 +59,47 @@ async def _stream(socket: WebSocket, service: Service) -> Stream:
     return await service.call(Stream, plan, fields.number("sample_rate", SAMPLE_RATE), pause)
 
 
-class _Conversation:
-    """Audio that arrives during one feed goes into the next, so delay only costs partials."""
-
-    def __init__(self, socket: WebSocket, service: Service, stream: Stream) -> None:
-        self._socket = socket
-        self._service = service
-        self._stream = stream
-        self._audio = bytearray()
-
-    async def run(self) -> None:
-        receiving = asyncio.create_task(self._socket.receive())
-        closing = asyncio.create_task(self._service.closing.wait())
-        feeding: asyncio.Task[None] | None = None
-        try:
-            while not closing.done():
-                if self._audio and not feeding:
-                    feeding = asyncio.create_task(self._feed())
-                has_room = len(self._audio) < HELD_BYTES
-                awaited = [closing, *filter(None, [feeding]), *([receiving] if has_room else [])]
-                await asyncio.wait(awaited, return_when=asyncio.FIRST_COMPLETED)
-                if has_room and receiving.done():
-                    if _read(receiving.result(), self._audio) == "finish":
-                        await self._finish(feeding)
-                        await self._socket.send_json({"type": "finished"})
-                    receiving = asyncio.create_task(self._socket.receive())
-                if feeding and feeding.done():
-                    feeding = feeding.result()
-            await self._finish(feeding)
-            await self._socket.close(GOING_AWAY)
-        finally:
-            receiving.cancel()
-            closing.cancel()
-            await asyncio.gather(receiving, *filter(None, [feeding]), return_exceptions=True)
-
-    async def _feed(self) -> None:
-        audio, self._audio = self._audio, bytearray()
-        await self._send(await self._service.call(self._stream.feed, audio))
-
-    async def _finish(self, feeding: asyncio.Task[None] | None) -> None:
-        if feeding:
-            await feeding
-        await self._feed()
-        await self._send(await self._service.call(self._stream.finish))
-
-    async def _send(self, events: list[Event]) -> None:
+async def _converse(socket: WebSocket, service: Service, stream: Stream) -> None:
+    async def send(events: list[Event]) -> None:
         for event in events:
-            await self._socket.send_text(event_line(event).rstrip())
+            await socket.send_text(event_line(event).rstrip())
+
+    feeder, messages = Feeder(service, stream, send), _messages(socket, service.closing)
+    async with aclosing(feeder), aclosing(messages):
+        async for message in messages:
+            if message.get("bytes") is not None:
+                await feeder.add(message["bytes"])
+            elif _is_finish(message["text"]):
+                await feeder.finish()
+                await socket.send_json({"type": "finished"})
+            else:
+                advice = 'send 16-bit PCM as binary, or the text {"type": "finish"}'
+                raise Refusal(400, f"that message means nothing here; {advice}", "invalid_message")
+        await feeder.finish()
+    await socket.close(GOING_AWAY)
 
 
-def _read(message: Message, audio: bytearray) -> str | None:
-    """Adds a message's audio, or gives its command."""
-    if message["type"] == "websocket.disconnect":
-        raise WebSocketDisconnect(message.get("code", GOING_AWAY))
-    if message.get("bytes") is not None:
-        audio += message["bytes"]
-        return None
+async def _messages(socket: WebSocket, closing: asyncio.Event) -> AsyncGenerator[Message, None]:
+    """They end when the server stops."""
+    stopping, deadline = asyncio.create_task(closing.wait()), float("inf")
+    try:
+        while time.monotonic() < deadline:
+            receiving = asyncio.create_task(socket.receive())
+            await asyncio.wait([receiving, stopping], return_when=asyncio.FIRST_COMPLETED)
+            if stopping.done():
+                deadline = min(deadline, time.monotonic() + LAST_AUDIO_SECONDS)
+            try:
+                message = await asyncio.wait_for(receiving, GAP_SECONDS)
+            except TimeoutError:
+                return
+            if message["type"] == "websocket.disconnect":
+                raise WebSocketDisconnect(message.get("code", GOING_AWAY))
+            yield message
+    finally:
+        stopping.cancel()
+
+
+def _is_finish(text: str) -> bool:
     with suppress(ValueError, TypeError, KeyError, RecursionError):
-        if json.loads(message["text"])["type"] == "finish":
-            return "finish"
-    advice = 'send 16-bit PCM as binary, or the text {"type": "finish"}'
-    raise Refusal(400, f"that message means nothing here; {advice}", "invalid_message")
+        return bool(json.loads(text)["type"] == "finish")
+    return False

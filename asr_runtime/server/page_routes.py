@@ -54,6 +54,7 @@ async def about(request: Request) -> dict[str, Any]:
     return {
         "model": model.name,
         "languages": {code: NAMES.get(code, code) for code in model.family.language_tokens},
+        "language": (await service.plan()).given_language or "auto",
         "formats": list(FORMATS),
         "has_words": model.engine.aligns,
         "most_bytes": service.settings.max_upload_mb * 1e6,

@@ -98,7 +98,7 @@ class Upload:
                 recording = update.recording
                 if recording.error:
                     raise recording.error
-                if max(recording.seconds, recording.expected_seconds or 0) > 60 * minutes:
+                if max(recording.seconds, recording.stated_seconds) > 60 * minutes:
                     message = f"the audio is over the limit of {minutes:g} minutes"
                     raise Refusal(413, message, "too_long", "file")
                 is_due = recording.seconds - reported > PROGRESS_SECONDS

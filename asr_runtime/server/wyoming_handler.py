@@ -22,14 +22,15 @@ from asr_runtime.audio.conditioner import mix_down
 from asr_runtime.audio.limits import check_format
 from asr_runtime.errors import AudioError
 from asr_runtime.live import stream
+from asr_runtime.live.blocks import PCM
 from asr_runtime.model import Model
 from asr_runtime.pipeline.intake import SPAN_PAUSE
 from asr_runtime.scripts import joined
 from asr_runtime.server.errors import Refusal, refusal_for
+from asr_runtime.server.feeder import Feeder
 from asr_runtime.server.live_route import MESSAGE_BYTES
 from asr_runtime.server.service import Service
 from asr_runtime.server.uploads import STALL_SECONDS
-from asr_runtime.tensors import Floats
 from asr_runtime.transcript import Segment
 
 SAMPLE_TYPES = {1: "u1", 2: "<i2", 4: "<i4"}  # By width in bytes.
@@ -67,7 +68,7 @@ class Handler(AsyncEventHandler):
         self._service = service
         self._place = ExitStack()
         self._language: str | None = None
-        self._stream: stream.Stream | None = None
+        self._feeder: Feeder | None = None
         self._rate = 0
         self._segments: list[Segment] = []
 
@@ -85,8 +86,10 @@ class Handler(AsyncEventHandler):
         return True
 
     async def disconnect(self) -> None:
+        if self._feeder:
+            await self._feeder.aclose()
         self._place.close()
-        self._stream, self._segments = None, []
+        self._feeder, self._segments = None, []
 
     async def _handle(self, event: Event) -> None:
         if Describe.is_type(event.type):
@@ -101,39 +104,41 @@ class Handler(AsyncEventHandler):
         elif AudioChunk.is_type(event.type):
             await self._feed(AudioChunk.from_event(event))
         elif AudioStop.is_type(event.type):
-            if self._stream:
-                self._keep(await self._service.call(self._stream.finish))
+            if self._feeder:
+                await self._feeder.finish()
             language = self._segments[0].language if self._segments else self._language
             text = joined(segment.text for segment in self._segments)
             await self.disconnect()
             await self.write_event(Transcript(text, language=language).event())
 
-    async def _begin(self, rate: int) -> stream.Stream:
+    async def _begin(self, rate: int) -> Feeder:
         self._place.enter_context(self._service.streams.take())
         plan = await self._service.plan(language=self._language)
         # A stream reads its audio at each short silence, so the text is ready when the stop comes.
         begin = partial(stream.Stream, plan, rate, SPAN_PAUSE, partials=False)
-        self._stream, self._rate = await self._service.call(begin), rate
-        return self._stream
+        self._feeder = Feeder(self._service, await self._service.call(begin), self._keep)
+        self._rate = rate
+        return self._feeder
 
     async def _feed(self, chunk: AudioChunk) -> None:
-        listening = self._stream or await self._begin(chunk.rate)
+        feeder = self._feeder or await self._begin(chunk.rate)
         if chunk.rate != self._rate:
             raise AudioError(f"the audio changed from {self._rate} Hz to {chunk.rate} Hz")
-        if listening.seconds > 60 * (minutes := self._service.settings.max_minutes):
+        if feeder.stream.seconds > 60 * (minutes := self._service.settings.max_minutes):
             raise Refusal(413, f"the audio is over the limit of {minutes:g} minutes", "too_long")
-        self._keep(await self._service.call(listening.feed, _mono(chunk)))
+        await feeder.add(_mono_pcm(chunk))
 
-    def _keep(self, events: list[stream.Event]) -> None:
+    async def _keep(self, events: list[stream.Event]) -> None:
         self._segments += [event for event in events if isinstance(event, Segment) and event.text]
 
 
-def _mono(chunk: AudioChunk) -> Floats:
+def _mono_pcm(chunk: AudioChunk) -> bytes:
     check_format(chunk.rate, chunk.channels)
     if chunk.width not in SAMPLE_TYPES or len(chunk.audio) % (chunk.width * chunk.channels):
         raise AudioError("a chunk must hold whole samples of 1, 2 or 4 bytes")
     samples = np.frombuffer(chunk.audio, SAMPLE_TYPES[chunk.width]).reshape(-1, chunk.channels)
-    return mix_down(as_floats(samples, type_scale(samples)))
+    mono = mix_down(as_floats(samples, type_scale(samples)))
+    return np.clip(mono * 2**15, -(2**15), 2**15 - 1).astype(PCM).tobytes()
 
 
 def _info(model: Model) -> Info:

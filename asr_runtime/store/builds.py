@@ -26,17 +26,26 @@ def cached_graphs(
     source: HubModel | Path, precision: str, device: str, *, bare: bool
 ) -> CacheEntry:
     """Built from the model's weights, or else as the hub has them. `bare` asks for the latter."""
-    fetched = _entry(source, f"onnx-{precision}")
     if isinstance(source, Path) or source.entry:
         return cached_bundle(source, *choose_variant(device, precision))
-    if not bare and not fetched.is_intact():
-        with suppress(NoWeights):
+    fetched = _entry(source, f"onnx-{precision}", is_built=False)
+    if bare and not fetched.folder.exists():  # The model may have weights too, for other calls.
+        fetched = _entry(source, f"bare-{precision}", is_built=False)
+    lack = None
+    if not bare and not fetched.folder.exists():
+        try:
             return cached_bundle(source, *choose_variant(device, precision))
+        except NoWeights as error:
+            lack = error
 
     def fetch(folder: Path) -> None:
         from asr_runtime.store.hub import download_graphs
 
-        _keep(download_graphs(source, precision), folder)
+        try:
+            # The files are links to the downloads, so damage to them is damage to those too.
+            _keep(download_graphs(source, precision, afresh=fetched.folder.exists()), folder)
+        except NoWeights as error:
+            raise lack or error from None
 
     return _ensure(fetched, source, fetch)
 
@@ -53,15 +62,16 @@ def cached_bundle(source: HubModel | Path, target: str, precision: str) -> Cache
 
 def cached_settings(source: HubModel) -> CacheEntry:
     """All of a checkpoint but its weights."""
+    entry = _entry(source, "settings", is_built=False)
 
     def fetch(folder: Path) -> None:
         from asr_runtime.store.hub import Download
 
-        files = Download(source).settings()
+        files = Download(source, afresh=entry.folder.exists()).settings()
         paths = (files / name for name in (*checkpoint.SETTINGS, checkpoint.CARD))
         _keep(filter(Path.exists, paths), folder)
 
-    return _ensure(_entry(source, "settings"), source, fetch)
+    return _ensure(entry, source, fetch)
 
 
 def build_bundle(source: HubModel | Path, folder: Path, target: str, precision: str) -> None:
@@ -106,9 +116,9 @@ def built_models() -> dict[str, list[Path]]:
     return found
 
 
-def _entry(source: HubModel | Path, name: str) -> CacheEntry:
+def _entry(source: HubModel | Path, name: str, *, is_built: bool = True) -> CacheEntry:
     home = model_folder(source.name if isinstance(source, Path) else str(source), str(source))
-    return CacheEntry(home / name, _fingerprint(source))
+    return CacheEntry(home / name, _fingerprint(source), is_built=is_built)
 
 
 def _ensure(entry: CacheEntry, source: HubModel | Path, fill: Callable[[Path], None]) -> CacheEntry:

@@ -45,6 +45,12 @@ def write_bundle(source: Path, folder: Path, manifest: Manifest) -> None:
     (folder / MANIFEST).write_text(json.dumps(fields, indent=2) + "\n", "utf-8")
 
 
+def is_bundle(folder: Path) -> bool:
+    """Other tools write files of the manifest's name too, but not beside graphs named as ours."""
+    theirs = any(folder.glob("*_model*.onnx")) or any(folder.glob("model*.safetensors"))
+    return (folder / MANIFEST).exists() and not theirs and not (folder / "onnx").is_dir()
+
+
 def read_manifest(folder: Path) -> Manifest:
     fields = checkpoint.read_json(folder / MANIFEST)
     try:

@@ -36,17 +36,17 @@ def cache_folder() -> Path:
 class CacheEntry:
     """A folder that appears whole or not at all, with a receipt of what it should hold."""
 
-    def __init__(self, folder: Path, fingerprint: str = "") -> None:
+    def __init__(self, folder: Path, fingerprint: str = "", *, is_built: bool = True) -> None:
         """A changed `fingerprint`, which describes what it is built from, makes it stale."""
         self.folder = folder
-        self._origin = f"{RECIPE} {fingerprint}"
+        self._origin = f"{RECIPE} {fingerprint}" if is_built else fingerprint
 
-    def is_intact(self) -> bool:
+    def is_intact(self, *, thoroughly: bool = False) -> bool:
         try:
             receipt = json.loads((self.folder / RECEIPT).read_bytes())
             files = receipt["files"].items()
             return receipt["origin"] == self._origin and all(
-                _unchanged(self.folder / name, *noted) for name, noted in files
+                _unchanged(self.folder / name, noted, thoroughly) for name, noted in files
             )
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             return False
@@ -57,6 +57,14 @@ class CacheEntry:
                 if not self.is_intact():  # Another process may have built it while we waited.
                     self._replace(build)
         return self.folder
+
+    def discredit(self) -> bool:
+        """Reads every file. If any has changed, the next `ensure` replaces them all."""
+        if self.is_intact(thoroughly=True):
+            return False
+        with self._locked():
+            _delete(self.folder / RECEIPT)
+        return True
 
     def remove(self) -> None:
         with self._locked():
@@ -123,11 +131,11 @@ def small_graph(
     return Session(build(), placement)
 
 
-def _unchanged(path: Path, size: int, modified: int, checksum: int) -> bool:
+def _unchanged(path: Path, noted: list[int], thoroughly: bool) -> bool:
     """Reading every weight at every start would be slow, so an untouched file is trusted."""
-    status = path.stat()
+    (size, modified, checksum), status = noted, path.stat()
     return status.st_size == size and (
-        status.st_mtime_ns == modified or _checksum(path) == checksum
+        (status.st_mtime_ns == modified and not thoroughly) or _checksum(path) == checksum
     )
 
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from asr_runtime.engine.cuda import CudaEngine
-from asr_runtime.engine.devices import DEVICES, Placement
+from asr_runtime.engine.devices import Placement
 from asr_runtime.engine.foreign import load_foreign
 from asr_runtime.engine.in_place import InPlaceEngine
 from asr_runtime.engine.portable import PortableEngine
@@ -16,7 +16,7 @@ from asr_runtime.engine.static import StaticEngine
 from asr_runtime.errors import ModelError, OptionError
 from asr_runtime.families.base import Family
 from asr_runtime.store import builds, checkpoint
-from asr_runtime.store.bundle import MANIFEST, Manifest, read_manifest
+from asr_runtime.store.bundle import is_bundle, read_manifest
 from asr_runtime.store.foreign import choose_graphs, graph_names
 from asr_runtime.store.names import HubModel
 from asr_runtime.store.targets import can_run, choose_variant
@@ -31,57 +31,49 @@ ENGINES: dict[str, Callable[[Path, Family, Placement], Engine]] = {
 LEAST_SHARE_OF_VOCABULARY = 0.95
 
 
-class Bundle(NamedTuple):
-    folder: Path
-    manifest: Manifest
-    family: Family
-
-    def objection(self, device: str) -> ModelError | None:
-        target, precision = self.manifest.target, self.manifest.precision
-        if can_run(device, target, precision):
-            return None
-        advice = f"export it again with --target {choose_variant(device, 'auto')[0]}"
-        if device != "cpu":
-            advice += f" --precision {DEVICES[device].precision}"
-        return ModelError(
-            f"{self.folder} was built for the target '{target}' in {precision}, which the device "
-            f"'{device}' cannot run correctly here; {advice}, "
-            "or upgrade onnxruntime and asr-runtime"
-        )
+class OpenFolder:
+    def __init__(self, folder: Path, family: Family, load: Callable[[Placement], Engine]) -> None:
+        self.family = family
+        self._folder = folder
+        self._load = load
+        self._dates = self._read_dates()
 
     def load(self, placement: Placement) -> Engine:
-        return ENGINES[self.manifest.target](self.folder, self.family, placement)
+        """A running model loads its graphs again, and must not turn into another one by that."""
+        if self._read_dates() != self._dates:
+            raise ModelError(f"the graphs in {self._folder} have changed since they were opened")
+        return self._load(placement)
 
-
-class ForeignExport(NamedTuple):
-    files: list[Path]
-    family: Family
-
-    def objection(self, device: str) -> None:
-        return None
-
-    def load(self, placement: Placement) -> Engine:
-        return load_foreign(self.files, self.family, placement)
+    def _read_dates(self) -> list[int]:
+        paths = (self._folder / name for name in sorted(graph_names(self._folder)))
+        return [path.stat().st_mtime_ns for path in paths if path.exists()]
 
 
 def holds_graphs(folder: Path, *, bare: bool) -> bool:
     """Weights win over graphs beside them, unless the user has said that the graphs are meant."""
-    if (folder / MANIFEST).exists() and (folder / "decoder_step.onnx").exists():
-        return True
-    has_weights = any(folder.glob("*.safetensors"))
-    return bool(graph_names(folder)) and (bare or not has_weights)
+    has_weights = any(folder.glob("model*.safetensors"))
+    return is_bundle(folder) or (bool(graph_names(folder)) and (bare or not has_weights))
 
 
 def open_folder(
-    folder: Path, precision: str, settings: HubModel | Path | None
-) -> Bundle | ForeignExport:
-    if not (folder / MANIFEST).exists():
-        names = choose_graphs(graph_names(folder), precision, folder)
-        return ForeignExport([folder / name for name in names], _foreign_family(folder, settings))
+    folder: Path, precision: str, device: str, settings: HubModel | Path | None
+) -> OpenFolder:
+    if not is_bundle(folder):
+        files = [folder / name for name in choose_graphs(graph_names(folder), precision, folder)]
+        family = _foreign_family(folder, settings)
+        return OpenFolder(folder, family, partial(load_foreign, files, family))
     manifest = read_manifest(folder)
     if precision not in ("auto", manifest.precision):
         raise OptionError(f"{folder} holds {manifest.precision} graphs; leave precision as auto")
-    return Bundle(folder, manifest, checkpoint.read_family(folder, manifest.languages))
+    if not can_run(device, manifest.target, manifest.precision):
+        target, precision = choose_variant(device, "auto")
+        raise ModelError(
+            f"{folder} was built for the target '{manifest.target}' in {manifest.precision}, which "
+            f"the device '{device}' cannot run correctly here; export it again with --target "
+            f"{target} --precision {precision}, or upgrade onnxruntime and asr-runtime"
+        )
+    family = checkpoint.read_family(folder, manifest.languages)
+    return OpenFolder(folder, family, partial(ENGINES[manifest.target], folder, family))
 
 
 def _foreign_family(folder: Path, settings: HubModel | Path | None) -> Family:

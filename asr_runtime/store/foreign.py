@@ -15,7 +15,7 @@ DECODER_SETS = (
     ("decoder",),
 )
 ROLES = sorted({"encoder", "encoder_model", *sum(DECODER_SETS, ())}, key=len, reverse=True)
-GRAPH_NAME = re.compile(rf"(?:onnx/)?[^/]*?({'|'.join(ROLES)})([._][^/]*)?\.(?:onnx|ort)")
+GRAPH_NAME = re.compile(rf"(onnx/)?([^/]*?)({'|'.join(ROLES)})([._][^/]*)?\.(?:onnx|ort)")
 SUFFIXES = {
     "float32": ("",),
     "int8": ("quantized", "int8", "uint8"),
@@ -35,10 +35,7 @@ def only_graphs(names: Iterable[str]) -> list[str]:
 
 def choose_graphs(names: Iterable[str], precision: str, place: object) -> list[str]:
     """The encoder and then its decoders. Exporters tell precisions apart only by a suffix."""
-    found: dict[str, dict[str, str]] = defaultdict(dict)  # By suffix, then by role.
-    for name in sorted(names, reverse=True):  # So that .onnx wins over .ort.
-        if match := GRAPH_NAME.fullmatch(name):
-            found[(match[2] or "")[1:]][match[1].replace("encoder_model", "encoder")] = name
+    found = _by_suffix_and_role(names, place)
     # Dynamic quantisation costs other exporters' graphs accuracy, so it is not the first choice.
     usual = [suffix for suffixes in SUFFIXES.values() for suffix in suffixes]
     wanted = SUFFIXES.get(precision) or [*usual, *sorted(found)]
@@ -54,6 +51,23 @@ def choose_graphs(names: Iterable[str], precision: str, place: object) -> list[s
             "leave precision as auto to take what is there"
         )
     raise ModelError(f"{place} has no {_missing(mixture)}; copy the export's whole folder")
+
+
+def _by_suffix_and_role(names: Iterable[str], place: object) -> dict[str, dict[str, str]]:
+    matches = [match for name in sorted(names) if (match := GRAPH_NAME.fullmatch(name))]
+    encoders = [match for match in matches if "encoder" in match[3]]
+    if len({match[2] for match in encoders}) > 1:
+        raise ModelError(
+            f"{place} holds several models, such as {encoders[0][0]} and {encoders[-1][0]}; "
+            "give each a folder of its own"
+        )
+    found: dict[str, dict[str, str]] = defaultdict(dict)
+    for match in matches:
+        # Graphs from two folders are never paired, and .onnx wins over .ort by coming first.
+        if not encoders or match.group(1, 2) == encoders[-1].group(1, 2):
+            role = match[3].replace("encoder_model", "encoder")
+            found[(match[4] or "")[1:]].setdefault(role, match[0])
+    return found
 
 
 def _missing(roles: dict[str, str]) -> str:

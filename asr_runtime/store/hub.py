@@ -93,28 +93,34 @@ class Download:
             ) from error
 
 
-def download_graphs(model: HubModel, precision: str) -> list[Path]:
+def download_graphs(model: HubModel, precision: str, *, afresh: bool) -> list[Path]:
     """A bundle, or one set of another exporter's graphs with whatever settings come with them."""
     try:
         names = huggingface_hub.list_repo_files(model.repository, revision=model.revision)
     except Exception as error:
         raise ModelError(f"cannot list the files of {model}: {_advice(error)}") from error
     if not (graphs := only_graphs(names)):
+        deeper = {name.rpartition("/")[0] for name in names if name.endswith((".onnx", ".ort"))}
+        if deeper:
+            raise ModelError(
+                f"{model} keeps its graphs in folders such as {min(deeper)}; "
+                "download the one that you want, and pass that folder"
+            )
         raise _no_weights(model)
-    if MANIFEST in names:
+    if {MANIFEST, "decoder_step.onnx"} <= {*names}:
         wanted = [name for name in names if "/" not in name]
     else:
         chosen = tuple(choose_graphs(graphs, precision, model))
         # Their weights are in files such as NAME.onnx_data and NAME.onnx.data.
         others = (*checkpoint.SETTINGS, checkpoint.CARD)
         wanted = [name for name in names if name.startswith(chosen) or name in others]
-    download = Download(model, first=wanted[0])
+    download = Download(model, afresh=afresh, first=wanted[0])
     return [download.file(name) for name in wanted]
 
 
 def _no_weights(model: HubModel) -> NoWeights:
     return NoWeights(
-        f"{model} has no safetensors weights; choose a model that has those or ONNX graphs, "
+        f"{model} has no safetensors weights; choose a model that has, "
         "or load it in transformers and pass the folder that save_pretrained writes"
     )
 

@@ -8,10 +8,11 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from asr_runtime.engine.binding import Binding
 from asr_runtime.engine.graphs import Graphs
 from asr_runtime.engine.pool import CachePool, Slab, bytes_for
 from asr_runtime.engine.protocol import Decoder
-from asr_runtime.engine.runtime import Binding, Session
+from asr_runtime.engine.runtime import Session
 from asr_runtime.engine.swapping import CacheForm
 from asr_runtime.errors import ModelError
 from asr_runtime.families.base import Family, Window

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from asr_runtime.engine.binding import Binding
 from asr_runtime.engine.foreign.base import ForeignEngine, last_logits
 from asr_runtime.engine.pool import Slab
 from asr_runtime.engine.protocol import Decoder, Step
 from asr_runtime.engine.rows import advance_in_pieces
-from asr_runtime.engine.runtime import Binding
 from asr_runtime.engine.swapping import SwappingCache, SwappingDecoder
 from asr_runtime.tensors import Array
 
@@ -38,7 +38,7 @@ class GrowingDecoder(SwappingDecoder):
         cross = engine.cross.views(slab, 1, audio.shape[1])
         self._first, self._later = map(Binding, engine.graphs[1:])
         self._first.bind({"encoder_hidden_states": audio, **engine.cross.as_presents(cross)})
-        self._later.bind({"encoder_hidden_states": audio, **cross})
+        self._heard = {"encoder_hidden_states": audio, **cross}
 
     def advance(self, tokens: Sequence[Sequence[int]], *, scored: int = 1) -> Step:
         if len(tokens[0]) > 1:
@@ -51,4 +51,6 @@ class GrowingDecoder(SwappingDecoder):
             (self._later if past else self._first).run(
                 {**arrays, "cache_position": np.array([past])}
             )
+        if not past:  # Only now are the caches filled, and a GPU copies them as they are bound.
+            self._later.bind(self._heard)
         return Step(last_logits(logits, 1))

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from asr_runtime.engine.binding import Binding
 from asr_runtime.engine.foreign.base import ForeignEngine, last_logits
 from asr_runtime.engine.pool import Slab
 from asr_runtime.engine.protocol import Decoder, Step
 from asr_runtime.engine.rows import advance_in_pieces
-from asr_runtime.engine.runtime import Binding
 from asr_runtime.engine.swapping import SwappingCache, SwappingDecoder
 from asr_runtime.errors import ModelError
 from asr_runtime.tensors import Array

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from asr_runtime.engine.binding import Binding
 from asr_runtime.engine.foreign.base import ForeignEngine, last_logits
 from asr_runtime.engine.pool import Slab, bytes_for
 from asr_runtime.engine.protocol import Decoder, Step
 from asr_runtime.engine.rows import advance_in_pieces
-from asr_runtime.engine.runtime import Binding
 from asr_runtime.tensors import Array, Floats
 
 CACHES = ("kv_cache", "output_kv_cache")

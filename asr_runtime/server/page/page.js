@@ -14,25 +14,28 @@ async function call(path, options = {}) {
     throw error.name === "AbortError" ? error : new Error("The server cannot be reached.");
   });
   if (response.ok) return response;
-  const { error } = await response.json().catch(() => ({ error: { message: response.statusText } }));
-  throw Object.assign(new Error(error.message), { status: response.status });
+  const { error } = await response.json().catch(() => ({})); // A proxy's errors are not ours.
+  const message = error?.message || `The server answered ${response.status}.`;
+  throw Object.assign(new Error(message), { status: response.status });
 }
 
 function complain(error) {
-  $("problem").textContent = error.message[0].toUpperCase() + error.message.slice(1);
+  $("problem").append(error.message.replace(/^./, (first) => first.toUpperCase()), "\n");
 }
 
 async function connect() {
+  $("problem").textContent = "";
   try {
     about = await (await call("page/about")).json();
   } catch (error) {
     $("unlock").hidden = error.status !== 401;
     return error.status === 401 && !key ? $("key").focus() : complain(error);
   }
-  [$("unlock").hidden, $("inputs").hidden, $("problem").textContent] = [true, false, ""];
+  [$("unlock").hidden, $("inputs").hidden] = [true, false];
   $("about").textContent = `${about.model} on asr-runtime. Audio goes to ${location.host} and nowhere else.`;
   const languages = Object.entries(about.languages).sort((a, b) => a[1].localeCompare(b[1]));
   $("language").append(...languages.map(([code, name]) => new Option(name, code)));
+  if (languages.length) $("language").value = about.language;
   $("languages").hidden = !languages.length;
   for (const format of about.formats) {
     const button = $("downloads").appendChild(document.createElement("button"));
@@ -115,7 +118,7 @@ async function upload(file) {
     lines.forEach((line) => handle(JSON.parse(line)));
   }
   if (!saved.json) throw new Error("The connection broke before the end.");
-  $("problem").textContent = JSON.parse(saved.json).warnings.map((w) => `Note: ${w}`).join("\n");
+  JSON.parse(saved.json).warnings.forEach((message) => complain({ message }));
 }
 
 async function listen(microphone) {
