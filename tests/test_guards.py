@@ -84,10 +84,10 @@ def stuck(monkeypatch):
             attempts.append((self.window.exact, width, round(self.span.seconds)))
             return attempt(self, language, width, **hints)
 
-        def stick(self, hypothesis, logits, count):
+        def stick(self, hypothesis, step, row, count):
             if len(hypothesis.tokens) >= 3 and condition(*attempts[-1]):
-                logits[hypothesis.tokens[2]] = logits.max() + 30
-            return choices(self, hypothesis, logits, count)
+                step.logits[row, hypothesis.tokens[2]] = step.logits[row].max() + 30
+            return choices(self, hypothesis, step, row, count)
 
         monkeypatch.setattr(Hearing, "attempt", spy)
         monkeypatch.setattr(Rules, "choices", stick)

@@ -87,8 +87,8 @@ def test_greedy_tokens_are_identical_on_real_clips(load, greedy_reference, name,
     model = load(name, adapter)
     reference = greedy_reference(name)
     assert len(reference) == 40
-    # These encode all 30 s, and 40 clips through each would take minutes.
-    is_slow = name == "whisper-tiny" and (name, adapter) not in OURS
+    # Whisper encodes all 30 s here, and 40 clips through every adapter would take minutes.
+    is_slow = name != "moonshine" and adapter != "cpu" and (name, adapter) not in OURS
     for samples, tokens in reference[:: 8 if is_slow and not ALL_CLIPS else 1]:
         assert list(decode(model, samples).tokens) == [
             t for t in tokens if model.vocabulary.bytes_of(t)
