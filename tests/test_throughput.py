@@ -134,6 +134,15 @@ def test_inputs_are_taken_on_the_callers_thread_and_not_far_ahead(pair, sample):
     assert set(takers) == {threading.get_ident()}
 
 
+def test_an_iterator_that_claims_no_length_is_still_read(moonshine, sample):
+    class Inputs(map):
+        def __len__(self):
+            return 0
+
+    results = moonshine.transcribe_many(Inputs(np.copy, [sample] * 2))
+    assert [words(result) for result in results] == [SAMPLE_WORDS] * 2
+
+
 def test_a_short_call_does_not_wait_for_a_long_one(pair, sample):
     seen, under_way = [], threading.Event()
 

@@ -38,7 +38,8 @@ class Intake:
 
     def __init__(self, audios: Iterable[Audio], sample_rate: float, reader: Reader) -> None:
         self.changed = threading.Event()  # Set whenever `take` may have something new.
-        self._audios: Iterator[Audio] | None = iter(audios)
+        # Wrapped, since a caller's iterator may have a length, and so be false while it has more.
+        self._audios: Iterator[Audio] | None = (audio for audio in audios)
         self._sample_rate = sample_rate
         self._reader = reader
         self._crew = reader.plan.model.crew
