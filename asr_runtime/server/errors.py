@@ -41,7 +41,7 @@ class Refusal(AsrError):
 
     @property
     def body(self) -> dict[str, Any]:
-        kinds = {429: "rate_limit_error", 500: "server_error", 503: "server_error"}
+        kinds = {429: "rate_limit_error", 500: "server_error"}
         kind = kinds.get(self.status, "invalid_request_error")
         return {
             "error": {"message": str(self), "type": kind, "param": self.param, "code": self.code}
@@ -52,8 +52,7 @@ class Refusal(AsrError):
         return {"type": "error", **self.body}
 
     def response(self) -> JSONResponse:
-        retry = {"Retry-After": str(RETRY_SECONDS)}
-        headers = {401: {"WWW-Authenticate": "Bearer"}, 429: retry, 503: retry}
+        headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": str(RETRY_SECONDS)}}
         return JSONResponse(self.body, self.status, headers.get(self.status))
 
 

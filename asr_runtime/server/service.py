@@ -54,6 +54,11 @@ class Service:
         """Off the event loop. There is a thread for each place, so it never waits for one."""
         return asyncio.get_running_loop().run_in_executor(self._threads, work, *arguments)
 
+    def check_length(self, seconds: float) -> None:
+        if seconds > 60 * (minutes := self.settings.max_minutes):
+            message = f"the audio is over the limit of {minutes:g} minutes"
+            raise Refusal(413, message, "too_long", "file")
+
     async def plan(self, **asked: Any) -> Plan:
         """What a client leaves out or empty stays as the server's flags set it."""
         given = {name: value for name, value in asked.items() if value}

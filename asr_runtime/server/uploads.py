@@ -91,16 +91,14 @@ class Upload:
         return updates(first)
 
     def _work(self, plan: Plan, file: BinaryIO, loop: asyncio.AbstractEventLoop) -> None:
-        minutes, reported = self.service.settings.max_minutes, -float("inf")
+        reported = -float("inf")
         with closing(Flow(plan, cancel=self._cancel).run([file])) as updates:
             next(updates)
             for update in updates:
                 recording = update.recording
                 if recording.error:
                     raise recording.error
-                if max(recording.seconds, recording.stated_seconds) > 60 * minutes:
-                    message = f"the audio is over the limit of {minutes:g} minutes"
-                    raise Refusal(413, message, "too_long", "file")
+                self.service.check_length(max(recording.seconds, recording.stated_seconds))
                 is_due = recording.seconds - reported > PROGRESS_SECONDS
                 if update.segments or update.finished or is_due:
                     reported = recording.seconds

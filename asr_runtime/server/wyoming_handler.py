@@ -39,9 +39,8 @@ SAMPLE_TYPES = {1: "u1", 2: "<i2", 4: "<i4"}  # By width in bytes.
 async def serve_wyoming(
     service: Service, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
 ) -> None:
-    with suppress(
-        OSError, EOFError, AttributeError, KeyError, TypeError
-    ):  # It left, or is not Wyoming.
+    # The client left, or does not speak Wyoming.
+    with suppress(OSError, EOFError, AttributeError, KeyError, TypeError):
         await Handler(service, reader, writer).run()
 
 
@@ -124,8 +123,7 @@ class Handler(AsyncEventHandler):
         feeder = self._feeder or await self._begin(chunk.rate)
         if chunk.rate != self._rate:
             raise AudioError(f"the audio changed from {self._rate} Hz to {chunk.rate} Hz")
-        if feeder.stream.seconds > 60 * (minutes := self._service.settings.max_minutes):
-            raise Refusal(413, f"the audio is over the limit of {minutes:g} minutes", "too_long")
+        self._service.check_length(feeder.stream.seconds)
         await feeder.add(_mono_pcm(chunk))
 
     async def _keep(self, events: list[stream.Event]) -> None:
