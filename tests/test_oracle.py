@@ -12,7 +12,7 @@ import transformers
 from support import ADAPTERS, OURS, RATE, decode, moonshine_folder
 
 from asr_runtime import Recognizer
-from asr_runtime.families.whisper import frontend
+from asr_runtime.families.whisper import folding, frontend
 
 ALL_CLIPS = bool(os.environ.get("ASR_RUNTIME_TEST_ALL_CLIPS"))
 REAL_ADAPTERS = [*ADAPTERS, ("whisper-base", "cpu"), ("whisper-base", "portable")]
@@ -66,7 +66,7 @@ def greedy_reference(speech):
 def test_features_match(sample, bands, length):
     samples = np.resize(sample[4000:], length)
     expected = features(samples, bands)[0].numpy().T
-    ours = frontend.window(samples, bands, frontend.EXACT).inputs["features"][0]
+    ours = frontend.window(samples, bands, folding.EXACT, {}).inputs["features"][0]
     np.testing.assert_allclose(ours, expected[: len(ours)], atol=2e-4)
     assert (expected[len(ours) :] == expected[len(ours) - 1]).all(), "only padding is left out"
 

@@ -15,6 +15,10 @@ from asr_runtime.tensors import Floats
 
 WEIGHTS_FILE = "ggml-silero-v6.2.0.bin"
 CONTEXT = 64  # Samples before a frame that the network also sees.
+FFT_SIZE = 256
+FFT_HOP = 128
+# Periodic. Only with a norm does numpy's FFT stay in float32, so the window undoes that norm.
+HANN = (np.hanning(FFT_SIZE + 1)[:-1] * FFT_SIZE).astype(np.float32)
 STATE_SHAPE = (1, 1, 128)
 # Silero misses two fifths of speech at -35 dB, so quiet passages are raised to a usual level.
 USUAL_LEVEL = 0.03
@@ -69,6 +73,14 @@ class VoiceDetector:
         return np.concatenate([self._run(batch) for batch in batches])
 
     def _run(self, windows: Floats) -> Floats:
-        speech, *state = self._silero.run({"windows": windows, **self._state})
+        speech, *state = self._silero.run({"spectra": _spectra(windows), **self._state})
         self._state = dict(zip(self._state, state, strict=True))
         return speech
+
+
+def _spectra(windows: Floats) -> Floats:
+    """Each window's magnitudes side by side, with its end mirrored as Silero's training had it."""
+    mirrored = np.concatenate([windows, windows[:, -2 : -2 - CONTEXT : -1]], axis=1)
+    pieces = sliding_window_view(mirrored, FFT_SIZE, axis=1)[:, ::FFT_HOP]
+    magnitudes: Floats = np.abs(np.fft.rfft(pieces * HANN, norm="forward"))
+    return magnitudes.reshape(len(windows), -1)

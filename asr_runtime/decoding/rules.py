@@ -101,7 +101,8 @@ def _take_best(scores: Floats, count: int) -> dict[int, float]:
 def log_sum_exp(logits: Floats) -> float:
     _check_finite(peak := float(logits.max()))
     # Tokens far below the best add nothing, and they are nearly all of the vocabulary.
-    return peak + math.log(np.exp(logits[logits >= peak - NEGLIGIBLE] - np.float32(peak)).sum())
+    likely = logits.compress(logits >= peak - NEGLIGIBLE)  # Twice as fast as indexing.
+    return peak + math.log(np.exp(likely - np.float32(peak)).sum())
 
 
 def _check_finite(score: float) -> None:

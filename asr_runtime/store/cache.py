@@ -21,7 +21,7 @@ from asr_runtime.errors import DamagedFile, ModelError, reason
 if TYPE_CHECKING:
     from asr_runtime.engine.runtime import Session
 
-RECIPE = 3  # Raise it whenever the graphs that are written change.
+RECIPE = 4  # Raise it whenever the graphs that are written change.
 ONE_THREAD = Placement(1)
 RECEIPT = "receipt.json"
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,7 +28,9 @@ class Card(NamedTuple):
     languages: tuple[str, ...] = ()
 
 
-def read_family(folder: Path, languages: tuple[str, ...]) -> Family:
+def read_family(
+    folder: Path, languages: tuple[str, ...], sinks: Mapping[int, float] = {}
+) -> Family:
     config = read_json(folder / CONFIG)
     family_type(config)
     generation = folder / GENERATION_CONFIG
@@ -39,6 +42,7 @@ def read_family(folder: Path, languages: tuple[str, ...]) -> Family:
             tokenizer=tokenizer,
             whole_tokenizer=whole_tokenizer,
             languages=languages,
+            sinks=sinks,
         )
     )
 

@@ -6,27 +6,19 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from asr_runtime.engine.cuda import CudaEngine
+from asr_runtime.engine.adapters import ENGINES
 from asr_runtime.engine.devices import Placement
 from asr_runtime.engine.foreign import load_foreign
-from asr_runtime.engine.in_place import InPlaceEngine
-from asr_runtime.engine.portable import PortableEngine
 from asr_runtime.engine.protocol import Engine
-from asr_runtime.engine.static import StaticEngine
 from asr_runtime.errors import ModelError, OptionError
 from asr_runtime.families.base import Family
 from asr_runtime.store import builds, checkpoint
 from asr_runtime.store.bundle import is_bundle, read_manifest
 from asr_runtime.store.foreign import choose_graphs, graph_names
 from asr_runtime.store.names import HubModel
+from asr_runtime.store.sinks import read_sinks
 from asr_runtime.store.targets import can_run, choose_variant
 
-ENGINES: dict[str, Callable[[Path, Family, Placement], Engine]] = {
-    "cpu": InPlaceEngine,
-    "portable": PortableEngine,
-    "cuda": CudaEngine,
-    "static": StaticEngine,
-}
 # Whisper's older tokenizers leave out its 1,501 timestamps.
 LEAST_SHARE_OF_VOCABULARY = 0.95
 
@@ -72,7 +64,7 @@ def open_folder(
             f"the device '{device}' cannot run correctly here; export it again with --target "
             f"{target} --precision {precision}, or upgrade onnxruntime and asr-runtime"
         )
-    family = checkpoint.read_family(folder, manifest.languages)
+    family = checkpoint.read_family(folder, manifest.languages, read_sinks(folder))
     return OpenFolder(folder, family, partial(ENGINES[manifest.target], folder, family))
 
 

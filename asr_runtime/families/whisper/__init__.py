@@ -10,6 +10,7 @@ import numpy as np
 from asr_runtime.errors import ModelError
 from asr_runtime.families.base import Family, Heads, ModelSettings, Window, require
 from asr_runtime.families.whisper import frontend, network
+from asr_runtime.families.whisper.folding import EXACT, WINDOW_FRAMES, usual_folding
 from asr_runtime.tensors import SAMPLE_RATE, Array, Floats
 
 if TYPE_CHECKING:
@@ -19,12 +20,12 @@ if TYPE_CHECKING:
 
 # English-only vocabularies hold the language tokens too, but those models never learnt them.
 SMALLEST_MULTILINGUAL_VOCABULARY = 51_865
-TINY_WIDTH = 384  # The smallest model is the most sensitive to folding.
+SMALL_WIDTH = 768  # Folding around sinks has not been tried on wider models.
 
 
 class Whisper(Family):
     name = "Whisper"
-    max_frames = frontend.WINDOW_FRAMES
+    max_frames = WINDOW_FRAMES
     frame_seconds = frontend.FRAME_SAMPLES / SAMPLE_RATE
     span_seconds = (8.0, 20.0)  # Attention is quadratic, so longer spans are slower.
     takes_prompt = True
@@ -37,7 +38,7 @@ class Whisper(Family):
             {
                 "activation_function": ["gelu"],
                 "scale_embedding": [False],
-                "max_source_positions": [frontend.WINDOW_FRAMES],
+                "max_source_positions": [WINDOW_FRAMES],
             },
         )
         self.window_sizes = {"feature_frames": 2 * self.max_frames, "frames": self.max_frames}
@@ -48,6 +49,9 @@ class Whisper(Family):
         self._encoder_layers = config["encoder_layers"]
         self._encoder_heads = self._heads(config["encoder_attention_heads"])
         self._bands = config["num_mel_bins"]
+        self.folds_around_sinks = self.width <= SMALL_WIDTH
+        self._sinks = settings.sinks
+        self._folding = usual_folding(self.width, knows_sinks=bool(self._sinks))
 
         self.end_token = self._token("endoftext")
         self.start_token = self._token("startoftranscript")
@@ -74,8 +78,7 @@ class Whisper(Family):
             self.tasks = ("transcribe", "translate")
 
     def window(self, samples: Floats, *, exact: bool) -> Window:
-        folding = frontend.CAUTIOUS if self.width <= TINY_WIDTH else frontend.USUAL
-        return frontend.window(samples, self._bands, frontend.EXACT if exact else folding)
+        return frontend.window(samples, self._bands, EXACT if exact else self._folding, self._sinks)
 
     def whole_input(self, window: Window) -> dict[str, Array]:
         features = window.inputs["features"]

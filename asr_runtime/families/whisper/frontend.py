@@ -1,41 +1,23 @@
-"""Whisper's log-mel features, and the folding of its padding.
+"""Whisper's log-mel features, for the frames of its window that folding keeps."""
 
-Whisper always hears 30 s, and loops if the padding after a short clip is cut off. But the padding
-is nearly the same everywhere, so a few frames of it can stand for the rest: each gets
-log(frames it stands for) added to its attention score. Cost then follows the audio's length.
-"""
-
+from collections.abc import Mapping
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from asr_runtime.families.base import Window
-from asr_runtime.tensors import SAMPLE_RATE, Floats, Ints
+from asr_runtime.families.whisper.folding import WINDOW_FRAMES, Folding, fold
+from asr_runtime.tensors import SAMPLE_RATE, Floats
 
 FFT_SIZE = 400
 HOP = 160
 FRAME_SAMPLES = 2 * HOP  # The second convolution halves the rate.
-WINDOW_FRAMES = 1500
 DYNAMIC_RANGE = 8.0  # In powers of ten.
 # Frames after the audio before the convolutions' output is constant, plus the window's last.
 SETTLING_FRAMES = 4
-KEPT_AT_END = 2
-STRIDE_GROWTH = 1.2
 PRODUCT_FRAMES = 8  # A larger product would wake BLAS threads, which then spin on our cores.
 FFT_FRAMES = 256  # So that the spectra stay in the processor's cache.
-
-
-class Folding(NamedTuple):
-    margin: int  # Frames of padding kept whole after the audio.
-    stride: int  # Past them, samples thin out to one in this many frames.
-
-
-EXACT = Folding(WINDOW_FRAMES, 1)
-# With a stride of 37, whisper-base took speech of some lengths for silence.
-USUAL = Folding(16, 17)
-CAUTIOUS = Folding(100, 11)
 
 
 def log_mel(samples: Floats, frames: int, bands: int) -> Floats:
@@ -60,14 +42,14 @@ def _mel_power(pieces: Floats, bands: int) -> Floats:
     return summed
 
 
-def window(samples: Floats, bands: int, folding: Folding) -> Window:
+def window(samples: Floats, bands: int, folding: Folding, sinks: Mapping[int, float]) -> Window:
     audio_frames = -(-len(samples) // FRAME_SAMPLES)
-    positions, counts = _fold(audio_frames, folding)
+    positions, counts = fold(audio_frames, folding, sinks)
     computed = min(audio_frames + SETTLING_FRAMES, WINDOW_FRAMES)
     # The convolutions run only until their output is constant; the window's edge differs again.
     rows = np.minimum(positions, computed - 2)
     rows[-1] = computed - 1
-    bias = np.log(counts).astype(np.float32)
+    bias = np.log(counts)
     inputs = {
         "features": log_mel(samples, 2 * computed, bands)[None],
         "feature_rows": rows,
@@ -76,19 +58,6 @@ def window(samples: Floats, bands: int, folding: Folding) -> Window:
     }
     exact = len(positions) == WINDOW_FRAMES
     return Window(inputs=inputs, frame_bias=bias, audio_frames=audio_frames, exact=exact)
-
-
-def _fold(audio_frames: int, folding: Folding) -> tuple[Ints, Ints]:
-    """The positions that remain of the window, and how many frames each stands for."""
-    tail = WINDOW_FRAMES - KEPT_AT_END
-    starts = list(range(min(audio_frames + folding.margin, tail)))
-    stride = 2.0
-    while (start := starts[-1] + int(stride)) < tail:
-        starts.append(start)
-        stride = min(stride * STRIDE_GROWTH, folding.stride)
-    kept = np.array([*starts, *range(tail, WINDOW_FRAMES)], np.int64)
-    counts = np.diff(kept, append=WINDOW_FRAMES)
-    return kept + (counts - 1) // 2, counts
 
 
 @cache
