@@ -33,11 +33,8 @@ log = logging.getLogger(__name__)
 FATAL_ONLY = 4  # Failures reach the caller as exceptions; onnxruntime need not print them too.
 # By default an idle session's threads spin on, and take cores from the session that runs.
 # A short spin, where it can be had, still bridges the gap between two decoder steps.
-SPINNING = (
-    ("session.intra_op.spin_duration_us", "1000")
-    if VERSION >= (1, 30)
-    else ("session.force_spinning_stop", "1")
-)
+NO_SPIN = ("session.force_spinning_stop", "1")
+SHORT_SPIN = ("session.intra_op.spin_duration_us", "1000") if VERSION >= (1, 30) else NO_SPIN
 FIRST_SAFE_REPLAY = (1, 32)  # In older ones a replayed Concat can read recycled memory.
 CPU_SETTINGS = {
     "session.use_env_allocators": "1",
@@ -69,13 +66,13 @@ def _share_one_arena() -> None:
         )
 
 
-def _options(placement: Placement) -> onnxruntime.SessionOptions:
+def _options(placement: Placement, *, repeats: bool) -> onnxruntime.SessionOptions:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = placement.threads
     options.log_severity_level = FATAL_ONLY
     # A plan would be kept for every input shape, and nearly every span has a new one.
     options.enable_mem_pattern = False
-    options.add_session_config_entry(*SPINNING)
+    options.add_session_config_entry(*(SHORT_SPIN if repeats else NO_SPIN))
     if placement.device == "cpu":
         _share_one_arena()
         options.enable_mem_reuse = False  # The arena reuses buffers too, and frees them sooner.
@@ -103,8 +100,19 @@ def _ports(declared: Any) -> dict[str, Port]:
 class Session:
     """One graph, ready to run from any number of threads."""
 
-    def __init__(self, graph: Path | bytes, placement: Placement, *, replays: bool = False) -> None:
-        """With `replays`, CUDA records the run of each numbered Binding and then repeats it."""
+    def __init__(
+        self,
+        graph: Path | bytes,
+        placement: Placement,
+        *,
+        repeats: bool = True,
+        replays: bool = False,
+    ) -> None:
+        """`repeats` says that one run may soon follow another, as a decoder's steps do.
+
+        With `replays`, CUDA records the run of each numbered Binding and then plays it back.
+        """
+        self._repeats = repeats
         self.name = str(graph) if isinstance(graph, Path) else "a built-in graph"
         self.native: Any = None
         if replays and placement.device == "cuda" and VERSION < FIRST_SAFE_REPLAY:
@@ -138,7 +146,7 @@ class Session:
         providers = [(provider, {**DEVICES[device].options, **settings})]
         try:
             native = onnxruntime.InferenceSession(
-                graph, _options(placement), providers, enable_fallback=0
+                graph, _options(placement, repeats=self._repeats), providers, enable_fallback=0
             )
         except Exception as error:  # onnxruntime's errors have no narrower common base.
             if isinstance(graph, Path):

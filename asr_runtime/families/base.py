@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from asr_runtime.errors import ModelError
-from asr_runtime.tensors import Array, Floats
+from asr_runtime.tensors import Array, Floats, Ints
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
@@ -58,8 +58,13 @@ class Window:
 
     inputs: Mapping[str, Array]
     frame_bias: Floats  # Added to the attention score of each frame that the encoder gives.
-    audio_frames: int  # How many of those frames are audio; the rest is padding.
+    stand_ins: Ints  # For each frame of the audio, the one of those that stands for it.
     exact: bool = True
+
+    def over_audio(self, attention: Floats) -> Floats:
+        """Attention [tokens, the encoder's frames], shared out over the frames of the audio."""
+        shares: Floats = attention[:, self.stand_ins] * np.exp(-self.frame_bias[self.stand_ins])
+        return shares
 
 
 class Family(ABC):

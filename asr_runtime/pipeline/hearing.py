@@ -91,8 +91,8 @@ class Hearing:
         return search(self.decoder, opening, rules, width, self.check, draft)
 
     def judged(self, found: Hypothesis, language: str | None) -> Reading:
-        model, span, frames = self.plan.model, self.span, self.window.audio_frames
-        reading = read_hypothesis(model, span, language, without_loop(found), frames)
+        model, span = self.plan.model, self.span
+        reading = read_hypothesis(model, span, language, without_loop(found), self.window)
         heard = reading.speech_per_word() if self.plan.options.vad else []
         return replace(reading, fault=guards.find_fault(found, reading.text, span.seconds, heard))
 

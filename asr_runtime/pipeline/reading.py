@@ -15,6 +15,7 @@ from asr_runtime.audio.spans import Span, frame_levels, runs
 from asr_runtime.decoding import alignment
 from asr_runtime.decoding.guards import Fault
 from asr_runtime.decoding.hypothesis import Hypothesis
+from asr_runtime.families.base import Window
 from asr_runtime.scripts import ends_clause, ends_sentence, group_words, is_spoken, width
 from asr_runtime.transcript import Segment, Word
 
@@ -90,7 +91,7 @@ class Reading:
 
 
 def read_hypothesis(
-    model: Model, span: Span, language: str | None, hypothesis: Hypothesis, audio_frames: int
+    model: Model, span: Span, language: str | None, hypothesis: Hypothesis, window: Window
 ) -> Reading:
     reading = Reading(span=span, language=language, hypothesis=hypothesis)
     pieces = model.vocabulary.pieces(hypothesis.tokens)
@@ -102,7 +103,7 @@ def read_hypothesis(
     if hypothesis.alignment:
         # Punctuation attends to anything, so it is left out.
         rows = [[at for at in group if is_spoken(pieces[at]) or not pieces[at]] for group in groups]
-        attention = np.array(hypothesis.alignment)[:, :audio_frames]
+        attention = window.over_audio(np.array(hypothesis.alignment))
         edges, pull = (
             alignment.word_edges(attention, rows, model.family.frame_seconds),
             ALIGNED_PULL,

@@ -55,7 +55,7 @@ class Moonshine(Family):
         return Window(
             inputs={"input_values": samples[None]},
             frame_bias=np.zeros(frames, np.float32),
-            audio_frames=frames,
+            stand_ins=np.arange(frames),
         )
 
     def whole_input(self, window: Window) -> dict[str, Array]:

@@ -1,4 +1,4 @@
-"""Chooses the few frames of Whisper's padding that stand for all of it.
+"""Chooses the frames of Whisper's window that stand for all of it.
 
 Whisper always hears 30 s, and loops if the padding after a short clip is cut off. But the padding
 is nearly the same everywhere, so a kept frame can stand for many: it gets log(their number) added
@@ -8,8 +8,8 @@ The exceptions are the attention sinks: some dozens of frames, at places that ea
 learnt, to which a head turns when it has nothing to look at. They only ever stand for each other.
 """
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -17,6 +17,12 @@ from asr_runtime.tensors import Floats, Ints
 
 WINDOW_FRAMES = 1500
 TINY_WIDTH = 384
+# A pause lies 30 dB below the loud frames, so a noisy recording has none.
+QUIET = 0.03
+LOUD_QUANTILE = 0.95
+PAUSE_EDGE = 2  # Frames kept whole beside any sound.
+
+Counts: TypeAlias = Iterator[tuple[int, float]]
 
 
 class Folding(NamedTuple):
@@ -25,10 +31,11 @@ class Folding(NamedTuple):
     growth: float = 1.2  # From each gap to the next.
     tail: int = 2  # Frames kept whole at the window's end.
     kept_sinks: int = 0
+    halves_pauses: bool = False  # Whether every other frame of a pause stands for two.
 
 
 EXACT = Folding(WINDOW_FRAMES, 1)
-SPARSE = Folding(margin=8, stride=150, kept_sinks=12)
+SPARSE = Folding(margin=8, stride=150, kept_sinks=12, halves_pauses=True)
 # Where the sinks are unknown, only a short stride is sure to meet enough of them.
 DENSE = Folding(margin=16, stride=17)
 # The smallest model is the most sensitive.
@@ -42,21 +49,48 @@ def usual_folding(width: int, *, knows_sinks: bool) -> Folding:
     return SPARSE if knows_sinks else DENSE
 
 
-def fold(audio_frames: int, folding: Folding, sinks: Mapping[int, float]) -> tuple[Ints, Floats]:
-    """The positions that remain of the window, and how many frames each stands for."""
-    padding = range(audio_frames + folding.margin, WINDOW_FRAMES - folding.tail)
+def fold(levels: Floats, folding: Folding, sinks: Mapping[int, float]) -> tuple[Ints, Floats]:
+    """The positions that remain of the window, and how many frames each stands for.
+
+    `levels` has the loudness of each frame of audio.
+    """
     counts = np.ones(WINDOW_FRAMES, np.float32)
+    padding = range(len(levels) + folding.margin, WINDOW_FRAMES - folding.tail)
     counts[padding.start : padding.stop] = 0
-
-    present = sorted((frame for frame in sinks if frame in padding), key=lambda f: -sinks[f])
-    if kept := present[: folding.kept_sinks]:
-        counts[kept] = sum(sinks[f] for f in present) / sum(sinks[f] for f in kept)
-
-    plain = [frame for frame in padding if frame not in sinks]
-    start, size = 0, 2.0
-    while group := plain[start : start + int(size)]:
-        counts[group[(len(group) - 1) // 2]] = len(group)
-        start, size = start + len(group), min(size * folding.growth, folding.stride)
-
+    for frame, count in (
+        *_sink_counts(padding, folding, sinks),
+        *_samples(padding, folding, sinks),
+    ):
+        counts[frame] = count
+    if folding.halves_pauses:
+        pairs = _quiet_pairs(levels)
+        counts[pairs], counts[pairs + 1] = 2, 0
     positions = np.flatnonzero(counts).astype(np.int64)
     return positions, counts[positions]
+
+
+def _sink_counts(padding: range, folding: Folding, sinks: Mapping[int, float]) -> Counts:
+    """The strongest sinks, weighted to draw as much attention as all of them would."""
+    present = sorted((frame for frame in sinks if frame in padding), key=lambda f: -sinks[f])
+    kept = present[: folding.kept_sinks]
+    whole, part = (sum(sinks[frame] for frame in frames) for frames in (present, kept))
+    return ((frame, whole / part) for frame in kept)
+
+
+def _samples(padding: range, folding: Folding, sinks: Mapping[int, float]) -> Counts:
+    """The middle frame of each run. Padding matters most next to the audio, so the runs grow."""
+    plain = [frame for frame in padding if frame not in sinks]
+    start, size = 0, 2.0
+    while run := plain[start : start + int(size)]:
+        yield run[(len(run) - 1) // 2], len(run)
+        start, size = start + len(run), min(size * folding.growth, folding.stride)
+
+
+def _quiet_pairs(levels: Floats) -> Ints:
+    """The first frames of the pairs that lie well inside a pause."""
+    is_loud = levels >= QUIET * np.quantile(levels, LOUD_QUANTILE)
+    # The audio's own ends count as loud, since the convolutions make edges of them.
+    near_sound = np.convolve(
+        np.pad(is_loud, PAUSE_EDGE, constant_values=True), np.ones(2 * PAUSE_EDGE + 1), "valid"
+    )
+    return 2 * np.flatnonzero(near_sound[:-1:2] + near_sound[1::2] == 0)

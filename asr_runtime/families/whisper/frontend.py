@@ -43,9 +43,9 @@ def _mel_power(pieces: Floats, bands: int) -> Floats:
 
 
 def window(samples: Floats, bands: int, folding: Folding, sinks: Mapping[int, float]) -> Window:
-    audio_frames = -(-len(samples) // FRAME_SAMPLES)
-    positions, counts = fold(audio_frames, folding, sinks)
-    computed = min(audio_frames + SETTLING_FRAMES, WINDOW_FRAMES)
+    frames = np.pad(samples, (0, -len(samples) % FRAME_SAMPLES)).reshape(-1, FRAME_SAMPLES)
+    positions, counts = fold(frames.std(axis=1), folding, sinks)
+    computed = min(len(frames) + SETTLING_FRAMES, WINDOW_FRAMES)
     # The convolutions run only until their output is constant; the window's edge differs again.
     rows = np.minimum(positions, computed - 2)
     rows[-1] = computed - 1
@@ -56,8 +56,9 @@ def window(samples: Floats, bands: int, folding: Folding, sinks: Mapping[int, fl
         "positions": positions,
         "frame_bias": bias,
     }
+    stand_ins = np.searchsorted(positions, np.arange(len(frames)), "right") - 1
     exact = len(positions) == WINDOW_FRAMES
-    return Window(inputs=inputs, frame_bias=bias, audio_frames=audio_frames, exact=exact)
+    return Window(inputs=inputs, frame_bias=bias, stand_ins=stand_ins, exact=exact)
 
 
 @cache
