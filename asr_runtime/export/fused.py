@@ -20,6 +20,12 @@ SELF_HEAD_MULTIPLE = 16  # GroupQueryAttention rotates only heads of such a size
 class FusedEncoder(Layers):
     guards_norms = False  # Their kernels sum in float32.
 
+    def gelu(self, x: Value) -> Value:
+        """The quicker approximation errs far less than the rounding to int8 that follows it."""
+        if not self.quantized:
+            return super().gelu(x)
+        return self.graph.op("FastGelu", x, domain=FUSED_DOMAIN)
+
     def attention(
         self,
         x: Value,

@@ -22,9 +22,14 @@ def by_block(weight: Floats, bits: int, block_size: int) -> tuple[Array, Floats]
     outputs, inputs = weight.shape
     if spare := -inputs % block_size:
         weight = np.pad(weight, ((0, 0), (0, spare)))
-    middle = 2 ** (bits - 1)
-    values, scales = by_row(weight.reshape(outputs, -1, block_size), middle - 1)
-    unsigned: Array = values.view(np.uint8) + np.uint8(middle)
+    blocks, middle = weight.reshape(outputs, -1, block_size), 2 ** (bits - 1)
+    # There is one more level below zero than above, and each block's peak is turned to take it.
+    highest, lowest = blocks.max(axis=-1), blocks.min(axis=-1)
+    peaks = np.where(highest > -lowest, highest, lowest)
+    scales = np.where(peaks != 0, peaks / -middle, 1).astype(np.float32)
+    levels = blocks / scales[..., None]
+    levels += middle
+    unsigned: Array = np.rint(levels, out=levels).clip(0, 2 * middle - 1, levels).astype(np.uint8)
     if bits == 4:
         unsigned = unsigned[..., 0::2] | unsigned[..., 1::2] << 4
     return unsigned, scales
