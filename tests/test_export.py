@@ -14,7 +14,7 @@ from support import SAMPLE, SAMPLE_WORDS, assert_one_line, moonshine_folder, run
 from asr_runtime import AsrError, Recognizer
 from asr_runtime.cli.main import main
 from asr_runtime.engine.binding import DeviceArray
-from asr_runtime.export import verify
+from asr_runtime.export import quantize, verify
 
 VERSION_1_MANIFEST = """{
   "version": 1,
@@ -73,6 +73,18 @@ def test_a_bundle_that_fails_its_check_is_not_left_behind(tmp_path, monkeypatch,
     )
     assert "stray too far from float32" in capsys.readouterr().err
     assert [path.name for path in tmp_path.iterdir()] == ["checkpoint"]
+
+
+@pytest.mark.parametrize("bits", [4, 8])
+def test_blocks_use_every_level_and_round_to_the_nearest(bits):
+    weight = np.random.default_rng(0).normal(size=(50, 64)).astype(np.float32)
+    weight[0], weight[1, :2] = 0, (5, -5)
+    stored, scales = quantize.by_block(weight, bits, 32)
+    levels = np.stack([stored & 15, stored >> 4], -1).reshape(50, 2, 32) if bits == 4 else stored
+    errors = np.abs((levels - 2.0 ** (bits - 1)) - weight.reshape(50, 2, 32) / scales[..., None])
+    assert (levels[1:].min(axis=-1) == 0).all()
+    assert errors[levels < 2**bits - 1].max() <= 0.501
+    assert errors.max() <= 1.001  # The opposite of a peak has no level of its own.
 
 
 def test_version_1_opens_and_a_newer_one_is_refused(graphs, sample, tmp_path):

@@ -51,7 +51,6 @@ class Whisper(Family):
         self._bands = config["num_mel_bins"]
         self.folds_around_sinks = self.width <= SMALL_WIDTH
         self._sinks = settings.sinks
-        self._folding = usual_folding(self.width, knows_sinks=bool(self._sinks))
 
         self.end_token = self._token("endoftext")
         self.start_token = self._token("startoftranscript")
@@ -78,7 +77,8 @@ class Whisper(Family):
             self.tasks = ("transcribe", "translate")
 
     def window(self, samples: Floats, *, exact: bool) -> Window:
-        return frontend.window(samples, self._bands, EXACT if exact else self._folding, self._sinks)
+        usual = usual_folding(self.width, len(samples) / SAMPLE_RATE, knows_sinks=bool(self._sinks))
+        return frontend.window(samples, self._bands, EXACT if exact else usual, self._sinks)
 
     def whole_input(self, window: Window) -> dict[str, Array]:
         features = window.inputs["features"]

@@ -17,6 +17,7 @@ from asr_runtime.tensors import Floats, Ints
 
 WINDOW_FRAMES = 1500
 TINY_WIDTH = 384
+BRIEF_SECONDS = 3.0
 # A pause lies 30 dB below the loud frames, so a noisy recording has none.
 QUIET = 0.03
 LOUD_QUANTILE = 0.95
@@ -36,6 +37,7 @@ class Folding(NamedTuple):
 
 EXACT = Folding(WINDOW_FRAMES, 1)
 SPARSE = Folding(margin=8, stride=150, kept_sinks=12, halves_pauses=True)
+BRIEF = SPARSE._replace(margin=16, growth=1.1)  # With little speech, the padding counts for more.
 # Where the sinks are unknown, only a short stride is sure to meet enough of them.
 DENSE = Folding(margin=16, stride=17)
 # The smallest model is the most sensitive.
@@ -43,10 +45,12 @@ TINY_SPARSE = Folding(margin=16, stride=100, growth=1.15, tail=6, kept_sinks=24)
 TINY_DENSE = Folding(margin=100, stride=11)
 
 
-def usual_folding(width: int, *, knows_sinks: bool) -> Folding:
+def usual_folding(width: int, seconds: float, *, knows_sinks: bool) -> Folding:
     if width <= TINY_WIDTH:
         return TINY_SPARSE if knows_sinks else TINY_DENSE
-    return SPARSE if knows_sinks else DENSE
+    if not knows_sinks:
+        return DENSE
+    return BRIEF if seconds < BRIEF_SECONDS else SPARSE
 
 
 def fold(levels: Floats, folding: Folding, sinks: Mapping[int, float]) -> tuple[Ints, Floats]:
@@ -57,10 +61,9 @@ def fold(levels: Floats, folding: Folding, sinks: Mapping[int, float]) -> tuple[
     counts = np.ones(WINDOW_FRAMES, np.float32)
     padding = range(len(levels) + folding.margin, WINDOW_FRAMES - folding.tail)
     counts[padding.start : padding.stop] = 0
-    for frame, count in (
-        *_sink_counts(padding, folding, sinks),
-        *_samples(padding, folding, sinks),
-    ):
+    for frame, count in _sink_counts(padding, folding, sinks):
+        counts[frame] = count
+    for frame, count in _sample_counts(padding, folding, sinks):
         counts[frame] = count
     if folding.halves_pauses:
         pairs = _quiet_pairs(levels)
@@ -77,7 +80,7 @@ def _sink_counts(padding: range, folding: Folding, sinks: Mapping[int, float]) -
     return ((frame, whole / part) for frame in kept)
 
 
-def _samples(padding: range, folding: Folding, sinks: Mapping[int, float]) -> Counts:
+def _sample_counts(padding: range, folding: Folding, sinks: Mapping[int, float]) -> Counts:
     """The middle frame of each run. Padding matters most next to the audio, so the runs grow."""
     plain = [frame for frame in padding if frame not in sinks]
     start, size = 0, 2.0
