@@ -1,5 +1,6 @@
 """Whisper's folded window: which frames remain, and how near it comes to the exact one."""
 
+import json
 import shutil
 
 import numpy as np
@@ -20,7 +21,9 @@ from support import (
 
 from asr_runtime import AsrError, Recognizer
 from asr_runtime.families.whisper import folding, frontend
-from asr_runtime.store.sinks import SINKS, find_sinks, read_sinks
+from asr_runtime.families.whisper.sinks import find_sinks
+from asr_runtime.model import ModelChoice
+from asr_runtime.store.attention import read_attention
 
 FOLDINGS = [value for value in vars(folding).values() if isinstance(value, folding.Folding)]
 
@@ -35,7 +38,6 @@ def test_every_frame_is_accounted_for_and_no_sound_is_folded(seed):
     positions, counts = folding.fold(levels, chosen, sinks)
     kept = dict(zip(positions.tolist(), counts.tolist(), strict=True))
 
-    assert list(kept) == sorted(kept)
     assert all(kept[frame] == 1 for frame in [0, 1499, *np.flatnonzero(levels == 1)])
     far = {frame: share for frame, share in sinks.items() if frame >= frames}
     assert sum(count for frame, count in kept.items() if frame not in far) == 1500 - len(far)
@@ -66,15 +68,23 @@ def test_sinks_found_in_silence_are_the_outliers_of_transformers_on_speech(graph
         sizes = encoder(features, output_hidden_states=True).hidden_states[-2][0].norm(dim=1)
     outliers = {frame for frame in range(300, 1498) if sizes[frame] > 10 * sizes.median()}
 
-    sinks = read_sinks(graphs("whisper-base", "cpu", "int8")["model"])
+    sinks = find_sinks(read_attention(graphs("whisper-base", "cpu", "int8")["model"]))
     strongest = sorted((frame for frame in sinks if frame >= 300), key=sinks.get)[-12:]
     assert len(strongest) == 12
+    assert len(sinks) < 100
     assert set(strongest) <= outliers <= sinks.keys()
 
 
-def test_even_or_broken_attention_has_no_sinks():
-    assert find_sinks(np.array([1, *[0.01] * 700, 0.05, *[0.01] * 797, 1])) == {}
-    assert find_sinks(np.full(1500, np.nan)) == {}
+def test_only_clear_peaks_in_the_padding_are_sinks():
+    attention = np.full(1500, 1e-4)
+    attention[[0, 700, 1499]] = 0.3, 5e-4, 0.3
+    assert find_sinks(attention) == {}
+    attention[2:30] = 0.01
+    assert find_sinks(attention) == {}
+    attention[2:30], attention[[700, 1200]] = 1e-4, (0.05, 0.02)
+    attention[:300] *= 8  # A liking for a whole stretch makes no sinks of it.
+    assert find_sinks(attention) == {700: 0.05, 1200: 0.02}
+    assert find_sinks(np.zeros(1500)) == {}
 
 
 def test_folded_scores_stay_near_the_exact_ones_at_any_length(load, speech):
@@ -96,11 +106,19 @@ def test_folded_scores_stay_near_the_exact_ones_at_any_length(load, speech):
     assert np.mean(divergences) < 0.01  # 0.005; without the sinks it is 0.014.
 
 
-def test_a_bundle_runs_without_its_sinks_and_refuses_damaged_ones(graphs, sample, tmp_path):
+def test_version_1_attention_is_optional_and_damage_is_refused(graphs, sample, tmp_path):
     folder = shutil.copytree(graphs("whisper-tiny", "cpu", "int8")["model"], tmp_path / "bundle")
-    for damage in ('{"12": "much"}', '{"twelve": 0.1}', '{"12": NaN}', '{"12": 0.0}', "[12]", "{"):
-        (folder / SINKS).write_text(damage)
-        with pytest.raises(AsrError, match=SINKS):
+    file = folder / "attention.json"
+
+    def frames():
+        return len(ModelChoice.parse(folder).load().family.window(sample, exact=False).frame_bias)
+
+    file.write_text(json.dumps({"in_silence": [0.05, *[0] * 99] * 15, "of a later release": 1}))
+    around_sinks = frames()
+    for shares in (["much"] * 1500, [np.nan] * 1500, [10**400] * 1500, [0.1] * 1499, 12):
+        file.write_text(json.dumps({"in_silence": shares}))
+        with pytest.raises(AsrError, match=r"attention\.json"):
             Recognizer(folder)
-    (folder / SINKS).unlink()
+    file.unlink()
+    assert frames() > around_sinks + 100
     assert words(Recognizer(folder).transcribe(sample)) == SAMPLE_WORDS

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -282,6 +283,19 @@ def test_a_hub_model_with_only_graphs_is_fetched_once(hub, tmp_path):
 def test_a_hub_checkpoint_without_a_tokenizer_is_told_so(hub):
     (hub.folder / "tokenizer.json").unlink()
     assert_one_line(fetch("acme/model"), 1, "has no tokenizer.json")
+
+
+def test_graphs_that_fail_to_load_while_building_are_no_reason_to_download_again(hub):
+    script = (
+        "import onnxruntime, asr_runtime, asr_runtime.store.targets as targets\n"
+        "targets.runs_cpu_target()\n"
+        "onnxruntime.InferenceSession = lambda *_, **__: 1 / 0\n"
+        "asr_runtime.Recognizer('acme/model')"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "ModelError: cannot load" in done.stderr.splitlines()[-1]
+    weights = [path for method, path in hub.requests if method == "GET" and "safetensors" in path]
+    assert len(weights) == len(set(weights)) > 0
 
 
 def test_a_load_that_fails_on_whole_files_builds_nothing_again(cache, checkpoint, monkeypatch):

@@ -8,6 +8,7 @@ LONGEST_PERIOD = 60  # Tokens.
 FEWEST_REPEATS = 3
 SHORTEST_LOOP = 20  # Tokens in all; "no, no, no, no, no" is shorter.
 # Real repeats move on through the audio by at least this many frames for each token.
+# Speech takes twice as many, even where folding has halved the frames of its pauses.
 LEAST_PROGRESS = 2.5
 
 

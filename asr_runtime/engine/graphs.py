@@ -16,8 +16,8 @@ class Graphs(NamedTuple):
     def load(cls, folder: Path, placement: Placement, *, replays: bool = False) -> Self:
         encoder, first, step = (folder / f"{name}.onnx" for name in cls._fields)
         return cls(
-            Session(encoder, placement, repeats=False),
-            Session(first, placement, repeats=False),
+            Session(encoder, placement, spins=False),
+            Session(first, placement, spins=False),
             Session(step, placement, replays=replays),
         )
 

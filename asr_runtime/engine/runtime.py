@@ -66,13 +66,13 @@ def _share_one_arena() -> None:
         )
 
 
-def _options(placement: Placement, *, repeats: bool) -> onnxruntime.SessionOptions:
+def _options(placement: Placement, *, spins: bool) -> onnxruntime.SessionOptions:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = placement.threads
     options.log_severity_level = FATAL_ONLY
     # A plan would be kept for every input shape, and nearly every span has a new one.
     options.enable_mem_pattern = False
-    options.add_session_config_entry(*(SHORT_SPIN if repeats else NO_SPIN))
+    options.add_session_config_entry(*(SHORT_SPIN if spins else NO_SPIN))
     if placement.device == "cpu":
         _share_one_arena()
         options.enable_mem_reuse = False  # The arena reuses buffers too, and frees them sooner.
@@ -105,14 +105,14 @@ class Session:
         graph: Path | bytes,
         placement: Placement,
         *,
-        repeats: bool = True,
+        spins: bool = True,
         replays: bool = False,
     ) -> None:
-        """`repeats` says that one run may soon follow another, as a decoder's steps do.
+        """`spins` keeps its threads awake after a run, for a graph that will soon run again.
 
         With `replays`, CUDA records the run of each numbered Binding and then plays it back.
         """
-        self._repeats = repeats
+        self._spins = spins
         self.name = str(graph) if isinstance(graph, Path) else "a built-in graph"
         self.native: Any = None
         if replays and placement.device == "cuda" and VERSION < FIRST_SAFE_REPLAY:
@@ -146,7 +146,7 @@ class Session:
         providers = [(provider, {**DEVICES[device].options, **settings})]
         try:
             native = onnxruntime.InferenceSession(
-                graph, _options(placement, repeats=self._repeats), providers, enable_fallback=0
+                graph, _options(placement, spins=self._spins), providers, enable_fallback=0
             )
         except Exception as error:  # onnxruntime's errors have no narrower common base.
             if isinstance(graph, Path):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -29,7 +29,7 @@ class ModelSettings:
     tokenizer: Tokenizer  # It may be unable to encode.
     whole_tokenizer: Callable[[], Tokenizer]
     languages: tuple[str, ...] = ()  # As the catalogue or the model card declares them.
-    sinks: Mapping[int, float] = field(default_factory=dict)  # Frames, and the attention they draw.
+    attention_in_silence: Floats | None = None  # For each frame of an exact window.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,7 +79,7 @@ class Family(ABC):
     frame_seconds: float
     # The lengths of the encoder's axes over a whole window. Empty where audio cannot be padded.
     window_sizes: Mapping[str, int] = {}
-    folds_around_sinks = False  # Whether knowing its attention sinks makes its windows shorter.
+    folds_around_sinks = False  # Whether its attention in silence lets it shorten its windows.
     span_seconds: tuple[float, float]  # Speech that runs on is cut between these lengths.
 
     languages: tuple[str, ...]  # Empty where the model declares none.

@@ -29,7 +29,7 @@ def write_bundle(source: Path, folder: Path, manifest: Manifest) -> None:
     """Build the graphs of the checkpoint in `source` into the empty `folder`."""
     from asr_runtime.export.build import write_graphs
     from asr_runtime.export.weights import Weights
-    from asr_runtime.store.sinks import write_sinks
+    from asr_runtime.store.attention import write_attention
 
     family = checkpoint.read_family(source, manifest.languages)
     weights = Weights(
@@ -39,7 +39,7 @@ def write_bundle(source: Path, folder: Path, manifest: Manifest) -> None:
         write_graphs(family, weights, folder, target=manifest.target, precision=manifest.precision)
     except ValueError as error:
         raise ModelError(f"the weights in {source} do not fit its config.json") from error
-    write_sinks(folder, family, manifest.target)
+    write_attention(folder, family, manifest.target)
     for name in (*checkpoint.SETTINGS, "LICENSE"):
         if (source / name).exists():
             shutil.copyfile(source / name, folder / name)

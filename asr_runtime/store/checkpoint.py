@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ from asr_runtime.errors import DamagedFile, ModelError, reason
 from asr_runtime.families import family_type, load_family
 from asr_runtime.families.base import Family, ModelSettings
 from asr_runtime.store.tokenizer import read_tokenizer
+from asr_runtime.tensors import Floats
 
 CONFIG = "config.json"
 GENERATION_CONFIG = "generation_config.json"
@@ -29,7 +29,7 @@ class Card(NamedTuple):
 
 
 def read_family(
-    folder: Path, languages: tuple[str, ...], sinks: Mapping[int, float] = {}
+    folder: Path, languages: tuple[str, ...], attention: Floats | None = None
 ) -> Family:
     config = read_json(folder / CONFIG)
     family_type(config)
@@ -42,7 +42,7 @@ def read_family(
             tokenizer=tokenizer,
             whole_tokenizer=whole_tokenizer,
             languages=languages,
-            sinks=sinks,
+            attention_in_silence=attention,
         )
     )
 

@@ -13,10 +13,10 @@ from asr_runtime.engine.protocol import Engine
 from asr_runtime.errors import ModelError, OptionError
 from asr_runtime.families.base import Family
 from asr_runtime.store import builds, checkpoint
+from asr_runtime.store.attention import read_attention
 from asr_runtime.store.bundle import is_bundle, read_manifest
 from asr_runtime.store.foreign import choose_graphs, graph_names
 from asr_runtime.store.names import HubModel
-from asr_runtime.store.sinks import read_sinks
 from asr_runtime.store.targets import can_run, choose_variant
 
 # Whisper's older tokenizers leave out its 1,501 timestamps.
@@ -64,7 +64,7 @@ def open_folder(
             f"the device '{device}' cannot run correctly here; export it again with --target "
             f"{target} --precision {precision}, or upgrade onnxruntime and asr-runtime"
         )
-    family = checkpoint.read_family(folder, manifest.languages, read_sinks(folder))
+    family = checkpoint.read_family(folder, manifest.languages, read_attention(folder))
     return OpenFolder(folder, family, partial(ENGINES[manifest.target], folder, family))
 
 

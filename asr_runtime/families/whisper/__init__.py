@@ -11,6 +11,7 @@ from asr_runtime.errors import ModelError
 from asr_runtime.families.base import Family, Heads, ModelSettings, Window, require
 from asr_runtime.families.whisper import frontend, network
 from asr_runtime.families.whisper.folding import EXACT, WINDOW_FRAMES, usual_folding
+from asr_runtime.families.whisper.sinks import find_sinks
 from asr_runtime.tensors import SAMPLE_RATE, Array, Floats
 
 if TYPE_CHECKING:
@@ -50,7 +51,9 @@ class Whisper(Family):
         self._encoder_heads = self._heads(config["encoder_attention_heads"])
         self._bands = config["num_mel_bins"]
         self.folds_around_sinks = self.width <= SMALL_WIDTH
-        self._sinks = settings.sinks
+        self._sinks: dict[int, float] = {}
+        if self.folds_around_sinks and settings.attention_in_silence is not None:
+            self._sinks = find_sinks(settings.attention_in_silence)
 
         self.end_token = self._token("endoftext")
         self.start_token = self._token("startoftranscript")

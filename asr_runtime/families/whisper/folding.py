@@ -4,8 +4,7 @@ Whisper always hears 30 s, and loops if the padding after a short clip is cut of
 is nearly the same everywhere, so a kept frame can stand for many: it gets log(their number) added
 to its attention score. Cost then follows the audio's length.
 
-The exceptions are the attention sinks: some dozens of frames, at places that each model has
-learnt, to which a head turns when it has nothing to look at. They only ever stand for each other.
+The exceptions are its attention sinks, which only ever stand for each other.
 """
 
 from collections.abc import Iterator, Mapping
