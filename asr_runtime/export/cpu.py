@@ -18,7 +18,7 @@ CROSS_HEAD_MULTIPLE = 8  # GroupQueryAttention takes only heads of such a size.
 INT8_CACHE = {"kv_cache_bit_width": 8, "k_quant_type": "PER_TENSOR", "v_quant_type": "PER_TENSOR"}
 SOFTMAX_OUTPUT = 2  # GroupQueryAttention's qk_output
 INT8_ARITHMETIC = 4  # MatMulNBits' accuracy_level
-BLOCK_SIZES = (256, 128, 64, 32)
+BLOCK_SIZES = (128, 64, 32)
 RESCORED_TOKENS = 32
 
 
