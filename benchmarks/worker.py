@@ -38,6 +38,7 @@ def ours_unguarded(model: str, threads: int, beam: int) -> Transcribe:
     patch("asr_runtime.decoding.rules.loop_period", lambda *_: 0).start()
     patch("asr_runtime.decoding.guards.find_fault", lambda *_: None).start()
     patch("asr_runtime.pipeline.no_speech.is_sure", lambda *_, **__: True).start()
+    patch("asr_runtime.pipeline.no_speech.is_noise", lambda *_: False).start()
     return ours(model, threads, beam)
 
 

@@ -2,7 +2,19 @@
 
 import numpy as np
 import pytest
-from support import RATE, SAMPLE_WORDS, SENTENCES, join, noise, say, sentences, silence, wer, words
+from support import (
+    RATE,
+    SAMPLE_WORDS,
+    SENTENCES,
+    join,
+    noise,
+    read,
+    say,
+    sentences,
+    silence,
+    wer,
+    words,
+)
 
 from asr_runtime.decoding.guards import Fault, find_fault
 from asr_runtime.decoding.hypothesis import Hypothesis
@@ -30,6 +42,21 @@ def test_no_text_from_nothing(recognizer, kind):
 def test_no_text_from_animals_machines_or_music(recognizer, speech):
     paths = sorted((speech.folder / "nonspeech").glob("*.ogg"))
     assert [result.text for result in recognizer.transcribe_many(paths)] == [""] * 13
+
+
+@pytest.mark.parametrize(("name", "most"), [("base", 0), ("moonshine", 2)])
+def test_music_seldom_gives_text_wherever_the_detectors_frames_fall(request, name, most, speech):
+    music = read(speech.folder / "nonspeech/music-vibe-ace.ogg")[: 14 * RATE]
+    shifted = (music[shift:] for shift in range(0, 512, 32))
+    results = request.getfixturevalue(name).transcribe_many(shifted)
+    assert sum(bool(result.text) for result in results) <= most
+
+
+def test_single_words_in_loud_noise_are_kept(base):
+    for word in ("Yes.", "Stop.", "Next.", "Okay."):
+        audio = join(1, say(word), 1)
+        audio += noise(len(audio) / RATE, say(word).std() / 10 ** (3 / 20))
+        assert base.transcribe(audio, language="en").text, word
 
 
 @pytest.mark.parametrize("vad", [True, False])

@@ -77,7 +77,7 @@ def test_the_same_audio_gives_the_same_result(recognizer, speech):
 
 
 def test_a_long_recording_is_as_accurate_as_its_utterances(moonshine, speech):
-    clips = speech.clips("chapters")[:40]
+    clips = speech.clips("chapters")
     audio, texts = [read(clip.path) for clip in clips], [clip.reference for clip in clips]
     whole = wer([" ".join(texts)], [moonshine.transcribe(join(*audio))])
     assert whole <= wer(texts, moonshine.transcribe_many(audio)) + 0.5

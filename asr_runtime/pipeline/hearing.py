@@ -65,10 +65,10 @@ class Hearing:
     def impression(self, reading: Reading, chances: Mapping[str, float]) -> Impression:
         has_detector = self.plan.options.vad
         impression = Impression(reading, chances, self.window.exact)
+        if has_detector and no_speech.is_noise(reading):
+            return impression._replace(is_noise=True)
         if no_speech.is_sure(reading, has_detector=has_detector):
             return impression
-        if has_detector and no_speech.is_brief_and_unclear(self.span):
-            return impression._replace(is_noise=True)
         return impression._replace(seems_wordless=self._seems_wordless())
 
     def attempt(self, language: str | None, width: int, *, hinted: bool = True) -> Reading:

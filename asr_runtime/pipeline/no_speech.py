@@ -9,6 +9,10 @@ SURE_WITH_DETECTOR = 0.55
 SURE_WITHOUT_DETECTOR = 0.7
 NO_SPEECH_CHANCE = 0.6  # As in Whisper's own decoder.
 BRIEF = 1.5  # Seconds of speech.
+UNCLEAR = 0.5  # The share of a span's speech that the detector finds clear.
+# That share plus the text's confidence: under 0.9 for most words made of music, and over 1 for
+# most real ones, even in loud noise.
+LEAST_SUPPORT = 0.95
 SHORTEST_WORD = 0.1
 
 
@@ -23,8 +27,15 @@ def cannot_be_speech(span: Span) -> bool:
     return span.is_silent or span.seconds < SHORTEST_WORD or is_blip
 
 
-def is_brief_and_unclear(span: Span) -> bool:
-    return span.speech_seconds < BRIEF and span.clear_seconds < span.speech_seconds / 2
+def is_noise(reading: Reading) -> bool:
+    """Brief sound that both witnesses doubt. The surer one is, the less the other need be."""
+    span = reading.span
+    if span.speech_seconds >= BRIEF:
+        return False
+    clarity = float(span.clear.sum() / max(span.voiced.sum(), 1))
+    if clarity < UNCLEAR and not is_sure(reading, has_detector=True):
+        return True
+    return clarity + reading.hypothesis.confidence < LEAST_SUPPORT
 
 
 def detector_hears_nothing(span: Span) -> bool:
