@@ -8,7 +8,7 @@ LONGEST_PERIOD = 60  # Tokens.
 FEWEST_REPEATS = 3
 SHORTEST_LOOP = 20  # Tokens in all; "no, no, no, no, no" is shorter.
 # Real repeats move on through the audio by at least this many frames for each token.
-# Speech takes twice as many, even where folding has halved the frames of its pauses.
+# These are the encoder's frames, so a folded pause counts for half.
 LEAST_PROGRESS = 2.5
 
 

@@ -22,7 +22,8 @@ CONTRACTS: dict[str, type[ForeignEngine]] = {
 
 def load_foreign(files: Sequence[Path], family: Family, placement: Placement) -> ForeignEngine:
     """`files` is the encoder and then the decoders; a lone one takes every token."""
-    encoder, *decoders = (Session(file, placement, spins=file != files[0]) for file in files)
+    encoder = Session(files[0], placement, spins=False)
+    decoders = [Session(file, placement) for file in files[1:]]
     for mark, engine in CONTRACTS.items():
         if mark in decoders[-1].inputs:
             return engine(Graphs(encoder, decoders[0], decoders[-1]), family)
