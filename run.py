@@ -2,8 +2,8 @@
 
 python run.py transcribe AUDIO...     the `transcribe` command
 python run.py asr-runtime ...         the `asr-runtime` command
-python run.py test [ARGUMENTS]        the tests
-python run.py lint                    ruff and mypy
+python run.py test [ARGUMENTS]        the tests; tests/unit is the quick tier
+python run.py lint                    ruff, mypy and import-linter
 python run.py benchmark NAME ...      one of the modules in benchmarks/
 python run.py python ...              Python, with all that the tests need
 """
@@ -61,8 +61,8 @@ def main(job: str = "", *arguments: str) -> int:
         sys.exit(__doc__)
     install("test")
     if job == "lint":
-        checks = (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"])
-        return max(call(PYTHON, "-m", *check, folder=ROOT) for check in checks)
+        checks = (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"])
+        return max(call(str(PROGRAMS / name), *rest, folder=ROOT) for name, *rest in checks)
     if job == "test":
         return call(PYTHON, "-m", "pytest", *arguments, folder=ROOT)
     return call(PYTHON, *arguments)

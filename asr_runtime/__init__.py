@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from asr_runtime.errors import AsrError, Cancelled
-from asr_runtime.transcript import Partial, Segment, Transcript, Word
+from asr_runtime.errors import AsrError
+from asr_runtime.transcript import Cancelled, Partial, Segment, Transcript, Word
 
 if TYPE_CHECKING:
     from asr_runtime.recognizer import Recognizer

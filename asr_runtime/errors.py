@@ -2,11 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from asr_runtime.transcript import Transcript
-
 
 class AsrError(Exception):
     """Something the user can put right. The message is one line and says how."""
@@ -34,17 +29,6 @@ class DamagedFile(ModelError):
 
 class NoWeights(ModelError):
     """A hub model has no checkpoint to build from. It may still have graphs."""
-
-
-class Cancelled(AsrError):
-    """The caller's `cancel` event was set. `transcript` holds what was finished by then."""
-
-    def __init__(self, transcript: Transcript) -> None:
-        super().__init__(transcript)  # As its argument, so that it survives pickling.
-        self.transcript = transcript
-
-    def __str__(self) -> str:
-        return "the transcription was cancelled"
 
 
 def reason(error: BaseException) -> str:

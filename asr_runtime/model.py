@@ -1,103 +1,130 @@
-"""A loaded model, and the choice that it is loaded from."""
+"""The seam between the pipeline and its models: samples go in, and timed words come out."""
 
 from __future__ import annotations
 
-import logging
+import enum
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
+from typing import NamedTuple, Protocol
 
-from asr_runtime.decoding.detokenizer import Vocabulary
-from asr_runtime.engine.devices import Placement
-from asr_runtime.engine.protocol import Engine
-from asr_runtime.engine.providers import has_cuda, require_device
-from asr_runtime.engine.threads import default_threads
-from asr_runtime.errors import DamagedFile, ModelError, OptionError
-from asr_runtime.families.base import Family
-from asr_runtime.options import DEVICE_NAMES, PRECISIONS, check_choice, check_count
-from asr_runtime.pipeline.crew import Crew
-from asr_runtime.store import builds, folders
-from asr_runtime.store.names import HubModel, ModelName, resolve
-
-MOST_THREADS = 1024
-
-log = logging.getLogger(__name__)
+from asr_runtime.hotwords import Node
+from asr_runtime.tensors import Floats
+from asr_runtime.text.detokenizer import Vocabulary
 
 
-@dataclass(frozen=True)
-class Model:
+@dataclass(frozen=True, kw_only=True)
+class ModelInfo:
     name: str
-    family: Family
+    family: str
     vocabulary: Vocabulary
-    crew: Crew
+    languages: tuple[str, ...]  # Empty where the model declares none.
+    span_seconds: tuple[float, float]  # Speech that runs on is cut between these lengths.
+    tasks: tuple[str, ...] = ("transcribe",)
+    detects_language: bool = False
+    times_words: bool = True
+    longest_prompt: int = 0  # In tokens; 0 where it takes none.
+    relative_cost: float = 1.0  # Roughly, with whisper-base as 1.
+    cores: int = 1  # How many single-threaded workers may share it; 1 on an accelerator.
+    batch_size: int = 1  # More than 1 only for a BatchingModel.
+
+    def prompt_warnings(self, prompt: str) -> list[str]:
+        if not prompt or len(self.vocabulary.tokens(prompt)) <= self.longest_prompt:
+            return []
+        return [f"only the prompt's last {self.longest_prompt} tokens fit; use hotwords for lists"]
+
+
+class TimedWord(NamedTuple):
+    text: str  # With the space before it.
+    logprobs: tuple[float, ...]  # One for each of its pieces.
+    certainty: float  # The probability of its least likely piece, punctuation aside.
+    spelling: tuple[int, ...]  # Those pieces, in a form that only the model reads.
+    # A model counts seconds from the start of the span, and leaves 0 where it cannot time words.
+    start: float = 0.0
+    end: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class DecodeRequest:
+    language: str | None = None
+    task: str = "transcribe"
+    beam_size: int = 1
+    prompt: str = ""
+    hotwords: Node | None = None
+    prefix: Sequence[TimedWord] = ()  # Known to begin the span, and left out of the result.
+    draft: Sequence[TimedWord] = ()  # A guess at the result, which can only save time.
+    check: Callable[[], None] = lambda: None  # Called between steps; raises to abandon the search.
+
+
+class Fault(enum.Enum):
+    """The least harmful first. The values complete "the text here …"."""
+
+    UNSURE = "has low confidence"
+    TOO_LONG = "is too long for the speech"
+    TOO_SHORT = "may be missing words"
+    CUT_OFF = "reached the model's length limit"
+    LOOP = "began to repeat itself, and was trimmed"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attempt:
+    """The result of one search."""
+
+    words: tuple[TimedWord, ...] = ()
+    end_logprobs: tuple[float, ...] = ()  # Of the decision to stop after them.
+    confidence: float = 1.0  # The exponential of the mean log-probability.
+    fault: Fault | None = None
+    exact: bool = True  # Whether the span was encoded without shortcuts.
 
     @property
-    def engine(self) -> Engine:
-        return self.crew.engine
+    def text(self) -> str:
+        return "".join(word.text for word in self.words).strip()
 
 
-@dataclass(frozen=True)
-class ModelChoice:
-    """A model and how to run it, checked but not yet loaded."""
+class EncodedSpan(Protocol):
+    def language_probs(self, languages: Sequence[str]) -> Mapping[str, float]:
+        """Among these, so that they add up to 1. Only asked of a model that detects languages."""
 
-    source: HubModel | Path
-    precision: str
-    device: str
-    threads: int | None
-    checkpoint: HubModel | Path | None  # Describes graphs that come without their own settings.
+    def no_speech_prob(self) -> float | None:
+        """None where the model cannot tell."""
 
-    @classmethod
-    def parse(
-        cls,
-        model: ModelName,
-        precision: str = "auto",
-        device: str = "cpu",
-        threads: int | None = None,
-        checkpoint: ModelName | None = None,
-    ) -> ModelChoice:
-        check_choice("precision", precision, PRECISIONS)
-        check_choice("device", device, DEVICE_NAMES)
-        if threads is not None:
-            check_count("threads", threads, MOST_THREADS)
-        settings = None if checkpoint is None else resolve(checkpoint)
-        return cls(resolve(model), precision, device, threads, settings)
+    def decode(self, request: DecodeRequest) -> Attempt: ...
 
-    def load(self) -> Model:
-        if self.device != "auto":
-            require_device(self.device)
-            return self._load_on(self.device)
-        if self.precision != "int8" and has_cuda():
-            try:
-                return self._load_on("cuda")
-            except ModelError as error:
-                log.warning("running on the CPU: %s", error)
-        return self._load_on("cpu")
 
-    def _load_on(self, device: str) -> Model:
-        source, bare = self.source, bool(self.checkpoint)
-        if isinstance(source, Path) and folders.holds_graphs(source, bare=bare):
-            return self._load_from(source, device)
-        if bare and (isinstance(source, Path) or source.entry):
-            raise OptionError(
-                f"checkpoint is only for ONNX graphs, and {source} is not a folder of them"
-            )
-        cached = partial(builds.cached_graphs, source, self.precision, device, bare=bare)
-        entry = cached()
-        try:
-            return self._load_from(entry.folder, device)
-        except DamagedFile:
-            if not entry.discredit():  # Damage can leave the files' sizes and dates alone.
-                raise
-        return self._load_from(cached().folder, device)
+class SpeechModel(Protocol):
+    """Any number of threads may use it at once."""
 
-    def _load_from(self, folder: Path, device: str) -> Model:
-        graphs = folders.open_folder(folder, self.precision, device, self.checkpoint)
-        threads = int(self.threads or default_threads())
-        if device == "cpu":
-            crew = Crew(lambda share: graphs.load(Placement(share)), threads)
-        else:  # One worker feeds an accelerator.
-            crew = Crew(lambda _: graphs.load(Placement(threads, device)), 1)
-        family = graphs.family
-        name = self.source.name if isinstance(self.source, Path) else str(self.source)
-        vocabulary = Vocabulary(family.tokenizer, family.vocabulary_size, family.whole_tokenizer)
-        return Model(name, family, vocabulary, crew)
+    info: ModelInfo
+
+    def encode(
+        self, samples: Floats, *, exact: bool = False, beam_size: int = 1
+    ) -> AbstractContextManager[EncodedSpan]:
+        """Run the encoder. Memory for a beam of that size is leased until the block ends."""
+
+    def with_threads(self, threads: int) -> SpeechModel:
+        """The same model, loaded again to use that many threads for each call."""
+
+    def logits(
+        self, samples: Floats, tokens: Sequence[int] | None = None
+    ) -> tuple[Sequence[int], Floats]:
+        """These tokens, or else its greedy ones, and its scores along them. It checks exports."""
+
+
+class BatchedSpan(EncodedSpan, Protocol):
+    def begin(self, request: DecodeRequest) -> Future[Attempt]:
+        """Start a greedy search without hints, which the batch's steps carry on."""
+
+    def close(self) -> None:
+        """Leave the batch."""
+
+
+class Batch(Protocol):
+    def encode(self, samples: Floats, *, exact: bool = False) -> BatchedSpan: ...
+
+    def step(self) -> None:
+        """Advance every span's search. Spans whose search has ended must be closed first."""
+
+
+class BatchingModel(SpeechModel, Protocol):
+    def start_batch(self) -> AbstractContextManager[Batch]: ...

@@ -2,25 +2,15 @@
 
 from __future__ import annotations
 
-import dataclasses
-import numbers
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
-from asr_runtime.engine.devices import DEVICES
 from asr_runtime.errors import OptionError
-from asr_runtime.languages import language_code
+from asr_runtime.text.languages import language_code
+from asr_runtime.validation import check_choice, check_count, check_keywords
 
 TASKS = ("transcribe", "translate")
-PRECISIONS = ("auto", "int8", "float32", "float16", "mixed")
-TARGET_PRECISIONS = {  # The usual one first.
-    "cpu": ("int8", "float32"),
-    "cuda": ("float16", "mixed", "float32"),
-    "portable": ("int8", "float32", "float16", "mixed"),
-    "static": ("float16", "mixed", "float32"),
-}
-DEVICE_NAMES = (*DEVICES, "auto")
 WIDEST_BEAM = 64
 DEFAULT_PAUSE = 0.5  # Seconds of silence that end a live utterance.
 
@@ -78,24 +68,3 @@ def _texts(name: str, fields: Mapping[str, Any]) -> tuple[str, ...]:
     # Undecodable bytes in a command line arrive as lone surrogates, which no tokenizer takes.
     tidied = (" ".join(text.encode(errors="ignore").decode().split()) for text in texts)
     return tuple(dict.fromkeys(filter(None, tidied)))
-
-
-def check_keywords(keywords: Iterable[str], fields_of: Any) -> None:
-    known = [field.name for field in dataclasses.fields(fields_of)]
-    if unknown := sorted({*keywords} - {*known}):
-        raise OptionError(f"unknown keyword '{unknown[0]}'; the choices are {', '.join(known)}")
-
-
-def check_choice(name: str, value: object, choices: Collection[str]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise OptionError(f"{name} cannot be {value!r}; choose from {', '.join(choices)}")
-
-
-def check_count(name: str, value: object, most: int) -> None:
-    if not isinstance(value, numbers.Integral) or not 1 <= int(value) <= most:
-        raise OptionError(f"{name} must be a whole number from 1 to {most}, not {value!r}")
-
-
-def check_number(name: str, value: object, least: float, most: float) -> None:
-    if not isinstance(value, numbers.Real) or not least <= float(value) <= most:
-        raise OptionError(f"{name} must be a number from {least:g} to {most:g}, not {value!r}")

@@ -1,7 +1,5 @@
 """The public class. It only wires the stages together."""
 
-from __future__ import annotations
-
 import logging
 import os
 import threading
@@ -12,20 +10,22 @@ from typing import Any, Literal, Self, Unpack, overload
 import numpy as np
 
 from asr_runtime.audio.inputs import Audio
-from asr_runtime.audio.limits import check_sample_rate
+from asr_runtime.audio.source import check_sample_rate
 from asr_runtime.errors import AsrError, OptionError
 from asr_runtime.live.devices import find_device
 from asr_runtime.live.listener import Listener
 from asr_runtime.live.microphone import Microphone
 from asr_runtime.live.stream import Stream
-from asr_runtime.model import Model, ModelChoice
-from asr_runtime.options import DEFAULT_PAUSE, OptionKeywords, Options, check_choice
-from asr_runtime.pipeline.flow import Flow, Progress, Update
-from asr_runtime.pipeline.plan import Plan
+from asr_runtime.loading.choice import ModelChoice
+from asr_runtime.options import DEFAULT_PAUSE, OptionKeywords, Options
+from asr_runtime.pipeline.config import DecodeConfig
+from asr_runtime.pipeline.files import Progress, Update, transcribe_files
+from asr_runtime.pipeline.scheduler import Scheduler
 from asr_runtime.store.catalogue import DEFAULT_MODEL
 from asr_runtime.store.names import ModelName
 from asr_runtime.tensors import SAMPLE_RATE
 from asr_runtime.transcript import Segment, Transcript
+from asr_runtime.validation import check_choice
 
 log = logging.getLogger("asr_runtime")
 
@@ -43,7 +43,7 @@ class Recognizer:
     `checkpoint` names the tokenizer and configuration for graphs that come without them.
     """
 
-    _model: Model | None
+    _scheduler: Scheduler | None
 
     def __init__(
         self,
@@ -54,7 +54,7 @@ class Recognizer:
         threads: int | None = None,
         checkpoint: ModelName | None = None,
     ) -> None:
-        self._load(ModelChoice.parse(model, precision, device, threads, checkpoint))
+        self._load(ModelChoice(model, precision, device, threads, checkpoint))
 
     def transcribe(self, audio: Audio, **keywords: Unpack[FileKeywords]) -> Transcript:
         """Transcribe an array, a path or a binary file.
@@ -127,7 +127,7 @@ class Recognizer:
         A silence of `pause` seconds ends an utterance; with None, only `finish` does.
         The other keywords are those of `transcribe` that say how to decode.
         """
-        return Stream(self._plan(keywords), sample_rate, pause)
+        return Stream(*self._configure(keywords), sample_rate, pause)
 
     def listen(
         self,
@@ -139,13 +139,13 @@ class Recognizer:
         """Start a microphone, chosen by name or number. Use the result in a `with` block."""
         fields: dict[str, Any] = {**keywords}
         fields.pop("sample_rate", None)  # A keyword of stream(), but a device has its own.
-        plan, device = self._plan(fields), find_device(input_device)
-        stream = Stream(plan, device.sample_rate, pause)
+        (scheduler, config), device = self._configure(fields), find_device(input_device)
+        stream = Stream(scheduler, config, device.sample_rate, pause)
         return Listener(Microphone(device), stream)
 
     def close(self) -> None:
         """Let go of the model. Calls that are running finish first."""
-        self._model = None
+        self._scheduler = None
 
     def __enter__(self) -> Self:
         return self
@@ -164,12 +164,12 @@ class Recognizer:
 
     def _load(self, choice: ModelChoice) -> None:
         self._choice = choice
-        self._model = choice.load()
+        self._scheduler = Scheduler(choice.load())
 
-    def _plan(self, keywords: Any) -> Plan:
-        if (model := self._model) is None:
+    def _configure(self, keywords: Any) -> tuple[Scheduler, DecodeConfig]:
+        if (scheduler := self._scheduler) is None:
             raise AsrError("this Recognizer is closed; make a new one")
-        return Plan(model, Options.parse(keywords))
+        return scheduler, DecodeConfig(scheduler.info, Options.parse(keywords))
 
     def _updates(
         self, audios: Iterable[Audio], keywords: FileKeywords
@@ -181,16 +181,16 @@ class Recognizer:
             raise OptionError("progress must be a function of the seconds done and the total")
         if cancel is not None and not hasattr(cancel, "is_set"):
             raise OptionError("cancel must be a threading.Event")
-        return Flow(self._plan(keywords), sample_rate, cancel, progress).run(audios)
+        return transcribe_files(*self._configure(keywords), audios, sample_rate, cancel, progress)
 
 
 def _segments(updates: Generator[Update, None, None]) -> Generator[Segment, None, None]:
     with closing(updates):
         for update in updates:
             yield from update.segments
-    if update.recording.error:
-        raise update.recording.error
-    for warning in update.recording.transcript.warnings:
+    if update.builder.error:
+        raise update.builder.error
+    for warning in update.builder.transcript.warnings:
         log.warning(warning)
 
 
@@ -198,8 +198,8 @@ def _transcripts(
     updates: Generator[Update, None, None], *, raising: bool
 ) -> Iterator[Transcript | AsrError]:
     with closing(updates):
-        for recording, _, finished in updates:
-            if finished and recording.error and raising:
-                raise recording.error
+        for builder, _, finished in updates:
+            if finished and builder.error and raising:
+                raise builder.error
             if finished:
-                yield recording.error or recording.transcript
+                yield builder.error or builder.transcript

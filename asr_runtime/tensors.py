@@ -1,9 +1,12 @@
-"""Names for the array types that pass between the stages."""
+"""The array types that pass between the stages, and arithmetic on scores."""
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from asr_runtime.errors import ModelError
 
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float32]
@@ -14,3 +17,19 @@ Flags: TypeAlias = NDArray[np.bool_]
 SAMPLE_RATE = 16_000
 # Added to an attention score to hide its key. Finite, so that it also fits float16.
 MASKED = -1e4
+NEGLIGIBLE = 16.0  # In logits below the best.
+
+
+def log_sum_exp(logits: Floats) -> float:
+    check_finite(peak := float(logits.max()))
+    # Tokens far below the best add nothing, and they are nearly all of the vocabulary.
+    likely = logits.compress(logits >= peak - NEGLIGIBLE)  # Twice as fast as indexing.
+    return peak + math.log(np.exp(likely - np.float32(peak)).sum())
+
+
+def check_finite(score: float) -> None:
+    if not math.isfinite(score):
+        raise ModelError(
+            "the model's scores are not finite numbers; its weights may be damaged, "
+            "or float16 may have overflowed, which precision 'mixed' avoids"
+        )

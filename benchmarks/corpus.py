@@ -12,9 +12,9 @@ import numpy as np
 import soundfile
 import soxr
 
-from asr_runtime.engine.threads import default_threads
 from asr_runtime.evaluation.clips import load_clips
 from asr_runtime.evaluation.scoring import rate, score
+from asr_runtime.sessions.threads import default_threads
 from asr_runtime.tensors import SAMPLE_RATE, Floats
 
 WORK = Path(__file__).resolve().parents[1] / "build" / "benchmarks"

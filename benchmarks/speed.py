@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from asr_runtime.cli.tables import table
-from asr_runtime.engine.threads import default_threads
+from asr_runtime.sessions.threads import default_threads
 from benchmarks import corpus, peers, worker
 from benchmarks.contender import Contender, cold_start
 

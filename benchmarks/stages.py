@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from asr_runtime import Recognizer
-from asr_runtime.audio.segmenter import Segmenter
 from asr_runtime.cli.tables import table
-from asr_runtime.decoding.search import Beam
-from asr_runtime.engine.binding import Binding
-from asr_runtime.families import FAMILIES
-from asr_runtime.pipeline.hearing import Hearing
+from asr_runtime.pipeline.fallback import FallbackDecoder
+from asr_runtime.seq2seq.family import Seq2SeqFamily
+from asr_runtime.seq2seq.search import Beam
+from asr_runtime.seq2seq.span import Seq2SeqSpan
+from asr_runtime.sessions.binding import Binding
+from asr_runtime.vad.segmenter import Segmenter
 from benchmarks import corpus
 
 
@@ -32,8 +33,9 @@ def time_stages(seconds: Counter[str]) -> None:
     timed(Binding, "run", lambda binding: Path(binding.session.name).stem)
     timed(Segmenter, "feed", lambda _: "voice detection")
     timed(Beam, "update", lambda _: "search")
-    timed(Hearing, "judged", lambda _: "alignment and guards")
-    for family in FAMILIES.values():
+    timed(Seq2SeqSpan, "_attempt", lambda _: "alignment and guards")
+    timed(FallbackDecoder, "_guard", lambda _: "alignment and guards")
+    for family in Seq2SeqFamily.__subclasses__():
         timed(family, "window", lambda _: "features")
 
 

@@ -35,10 +35,9 @@ def ours_unguarded(model: str, threads: int, beam: int) -> Transcribe:
     """Every first attempt is accepted, which shows what the guards cost."""
     from unittest.mock import patch
 
-    patch("asr_runtime.decoding.rules.loop_period", lambda *_: 0).start()
-    patch("asr_runtime.decoding.guards.find_fault", lambda *_: None).start()
-    patch("asr_runtime.pipeline.no_speech.is_sure", lambda *_, **__: True).start()
-    patch("asr_runtime.pipeline.no_speech.is_noise", lambda *_: False).start()
+    patch("asr_runtime.seq2seq.rules.loop_period", lambda *_: 0).start()
+    patch("asr_runtime.pipeline.fallback.find_fault", lambda *_, **__: None).start()
+    patch("asr_runtime.pipeline.no_speech.screen", lambda attempt, *_, **__: attempt).start()
     return ours(model, threads, beam)
 
 

@@ -2,14 +2,16 @@ import os
 from functools import cache, lru_cache
 from pathlib import Path
 
-import packed_graphs
 import pytest
 import soundfile
-from support import SAMPLE, Speech, moonshine_folder, needed, optimum_folder, whisper_checkpoint
+from helpers.audio import SAMPLE
+from helpers.models import whisper_checkpoint
+from helpers.needs import moonshine_folder, needed
+from helpers.speech import Speech
 
 from asr_runtime import Recognizer
-from asr_runtime.model import ModelChoice
-from asr_runtime.store.builds import cached_bundle
+from asr_runtime.loading.builds import cached_bundle
+from asr_runtime.loading.choice import ModelChoice
 from asr_runtime.store.names import resolve
 
 
@@ -64,27 +66,42 @@ def recognizer(request):
 
 @pytest.fixture(scope="session")
 def graphs(tmp_path_factory):
-    """The arguments that load a model through one adapter."""
+    """The arguments that load a model in one graph contract: a target, or another exporter's."""
+
+    @cache
+    def checkpoint(name):
+        if name == "random-moonshine":
+            from helpers import random_models  # torch is slow to import.
+
+            random_models.moonshine(folder := tmp_path_factory.mktemp(name), hidden_size=104)
+            return folder
+        return moonshine_folder("checkpoint") if name == "moonshine" else resolve(name)
 
     @cache
     def packed():
+        from helpers import packed_graphs
+
         return packed_graphs.write(whisper_checkpoint("tiny"), tmp_path_factory.mktemp("packed"))
 
-    def arguments(name, adapter, precision="float32"):
-        source = moonshine_folder("checkpoint") if name == "moonshine" else resolve(name)
-        if adapter == "growing":
+    def arguments(name, contract, precision="float32"):
+        source = checkpoint(name)
+        if contract == "growing":
             return {"model": moonshine_folder("growing"), "checkpoint": source}
-        if adapter == "packed":
+        if contract == "packed":
             return {"model": packed(), "checkpoint": name}
-        if adapter == "official":
+        if contract == "official":
             return {"model": moonshine_folder("official")}
-        if adapter in ("split", "merged"):
-            return {"model": optimum_folder(f"{name}-{adapter}")}
-        return {"model": cached_bundle(source, adapter, precision).folder}
+        if contract in ("split", "merged"):
+            from helpers import optimum_exports
+
+            source = getattr(source, "repository", source)
+            return {"model": optimum_exports.folder(name, source, contract)}
+        return {"model": cached_bundle(source, contract, precision).folder}
 
     return arguments
 
 
 @pytest.fixture(scope="module")
 def load(graphs):
-    return lru_cache(4)(lambda *which: ModelChoice.parse(**graphs(*which)).load())
+    """A SpeechModel, from the same arguments as `graphs` takes."""
+    return lru_cache(4)(lambda *which: ModelChoice(**graphs(*which)).load())

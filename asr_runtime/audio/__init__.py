@@ -1,1 +1,1 @@
-"""From any input to spans of speech: mono float samples at 16 kHz."""
+"""From any input to mono float samples at 16 kHz."""

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from asr_runtime.audio.limits import check_format
-from asr_runtime.audio.source import Block
+from asr_runtime.audio.source import Block, check_format
 from asr_runtime.tensors import SAMPLE_RATE, Floats
 
 if TYPE_CHECKING:

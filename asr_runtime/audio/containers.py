@@ -1,7 +1,5 @@
 """Compressed audio and the sound of videos, through the FFmpeg libraries that PyAV ships."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -10,9 +8,16 @@ from typing import IO, cast
 import av
 import numpy as np
 
-from asr_runtime.audio.arrays import as_floats, type_scale
-from asr_runtime.audio.limits import check_format
-from asr_runtime.audio.source import BLOCK_SECONDS, DAMAGED, TRUNCATED, Block, Source, Warn
+from asr_runtime.audio.pcm import to_floats
+from asr_runtime.audio.source import (
+    BLOCK_SECONDS,
+    DAMAGED,
+    TRUNCATED,
+    Block,
+    Source,
+    Warn,
+    check_format,
+)
 from asr_runtime.audio.streams import FromHere, Spool
 from asr_runtime.errors import AudioError
 from asr_runtime.tensors import Floats
@@ -146,7 +151,7 @@ def _samples(frame: av.AudioFrame) -> Floats:
     count = frame.samples * (1 if frame.format.is_planar else channels)
     planes = [np.frombuffer(cast(bytes, plane), dtype, count) for plane in frame.planes]
     samples = np.stack(planes, axis=1).reshape(-1, channels)
-    return as_floats(samples, type_scale(samples))
+    return to_floats(samples)
 
 
 def _silence(seconds: float, rate: int, channels: int) -> Iterator[Block]:

@@ -1,7 +1,5 @@
 """Chooses a decoder by a file's content: libsndfile where it is dependable, otherwise FFmpeg."""
 
-from __future__ import annotations
-
 import io
 import re
 from collections.abc import Iterator
@@ -12,14 +10,22 @@ import numpy as np
 import soundfile
 
 from asr_runtime.audio import ogg, wav
-from asr_runtime.audio.limits import check_format
-from asr_runtime.audio.source import BLOCK_SECONDS, DAMAGED, TRUNCATED, Block, Source, Warn
+from asr_runtime.audio.source import (
+    BLOCK_SECONDS,
+    DAMAGED,
+    TRUNCATED,
+    Block,
+    Source,
+    Warn,
+    check_format,
+)
 from asr_runtime.audio.streams import FromHere, Spool
 from asr_runtime.errors import AudioError, reason
 
 MP3 = re.compile(rb"ID3|\xff[\xe0-\xff]")
 UNKNOWN_LENGTH = 2**62
-# How libsndfile's log reports a chunk that is longer than the file, and an Ogg file with no end.
+# libsndfile shortens the length of a truncated AIFF, AU or Ogg file to fit, and says so only in its
+# log. Without this pattern, all three lose their end with no warning.
 CUT_SHORT = re.compile(r"(?:SSND|Data Size) *: \d+ \(should be|lacks an end-of-stream")
 
 

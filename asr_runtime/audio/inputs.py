@@ -1,7 +1,5 @@
 """Opens whatever a caller passes as audio."""
 
-from __future__ import annotations
-
 import io
 import os
 from collections.abc import Iterator

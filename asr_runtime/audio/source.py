@@ -1,10 +1,15 @@
-"""What every kind of input is once it has been opened."""
+"""What every kind of input is once it has been opened, and the limits on what it may claim."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeAlias
 
+from asr_runtime.errors import AudioError
 from asr_runtime.tensors import Floats
+from asr_runtime.validation import check_number
 
+LOWEST_RATE = 1_000
+HIGHEST_RATE = 768_000
+MOST_CHANNELS = 64
 BLOCK_SECONDS = 2.0  # Long enough to spread the cost of each call, short enough to react quickly.
 DAMAGED = "parts of the file are damaged or missing and were skipped"
 TRUNCATED = "the file is cut short; only its first {:.1f} s could be read"
@@ -21,3 +26,17 @@ class Source(NamedTuple):
     blocks: Iterator[Block]
     seconds: float | None  # As its header claims; None where only reading to the end can tell.
     is_guess: bool = False  # From the bit rate, which can be far out.
+
+
+def check_sample_rate(option: str, rate: object) -> None:
+    check_number(option, rate, LOWEST_RATE, HIGHEST_RATE)
+
+
+def check_format(rate: float, channels: int) -> None:
+    if not LOWEST_RATE <= rate <= HIGHEST_RATE:
+        raise AudioError(
+            f"a sample rate of {rate:,} Hz is outside the supported "
+            f"{LOWEST_RATE:,} to {HIGHEST_RATE:,} Hz"
+        )
+    if not 1 <= channels <= MOST_CHANNELS:
+        raise AudioError(f"{channels} channels are outside the supported 1 to {MOST_CHANNELS}")

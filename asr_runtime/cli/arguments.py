@@ -6,20 +6,28 @@ import argparse
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from asr_runtime.cli.shell import say
 from asr_runtime.errors import OptionError
-from asr_runtime.options import DEVICE_NAMES, PRECISIONS, TASKS, Options
-from asr_runtime.textfiles import read_text, split_terms
-from asr_runtime.writers import SUBTITLE_FORMATS
+from asr_runtime.options import TASKS, Options
+from asr_runtime.sessions.devices import DEVICE_NAMES, PRECISIONS
+from asr_runtime.store.catalogue import DEFAULT_MODEL
+from asr_runtime.text.files import read_text, split_terms
+from asr_runtime.transcript.writers import SUBTITLE_FORMATS
 
 if TYPE_CHECKING:
-    from asr_runtime.model import Model, ModelChoice
-    from asr_runtime.pipeline.plan import Plan
+    from asr_runtime.loading.choice import ModelChoice
+    from asr_runtime.model import ModelInfo
+    from asr_runtime.pipeline.config import DecodeConfig
 
 MODEL_HELP = "a name from `asr-runtime models`, a Hugging Face id or a folder"
 LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".lst", ".list")
+
+
+def add_model_flag(parser: argparse.ArgumentParser) -> None:
+    text = f"{MODEL_HELP} (default: {DEFAULT_MODEL})"
+    parser.add_argument("-m", "--model", default=DEFAULT_MODEL, help=text)
 
 
 def add_decoding_flags(parser: argparse.ArgumentParser) -> None:
@@ -50,10 +58,18 @@ def add_decoding_flags(parser: argparse.ArgumentParser) -> None:
     add("--threads", type=int, metavar="N", help="default: the processors available, up to 8")
 
 
-def model_choice(flags: argparse.Namespace, model: str) -> ModelChoice:
-    from asr_runtime.model import ModelChoice
+def add_limit_flags(group: Any, usual: object, helps: dict[str, str]) -> None:
+    """A number for each of these attributes, with its value in `usual` as the default."""
+    for name, meaning in helps.items():
+        default = getattr(usual, name)
+        flag, text = f"--{name.replace('_', '-')}", f"{meaning} (default: %(default)g)"
+        group.add_argument(flag, type=type(default), default=default, metavar="N", help=text)
 
-    return ModelChoice.parse(model, flags.precision, flags.device, flags.threads, flags.checkpoint)
+
+def model_choice(flags: argparse.Namespace, model: str) -> ModelChoice:
+    from asr_runtime.loading.choice import ModelChoice
+
+    return ModelChoice(model, flags.precision, flags.device, flags.threads, flags.checkpoint)
 
 
 def decoding_options(flags: argparse.Namespace) -> Options:
@@ -70,12 +86,12 @@ def decoding_options(flags: argparse.Namespace) -> Options:
     )
 
 
-def plan_for_output(flags: argparse.Namespace, model: Model, options: Options) -> Plan:
-    """Subtitles are cut at words, so they turn word times on where the graphs give them."""
-    from asr_runtime.pipeline.plan import Plan
+def config_for_output(flags: argparse.Namespace, info: ModelInfo, options: Options) -> DecodeConfig:
+    """Subtitles are cut at words, so they turn word times on where the model gives them."""
+    from asr_runtime.pipeline.config import DecodeConfig
 
-    for_subtitles = model.engine.aligns and any(name in SUBTITLE_FORMATS for name in flags.format)
-    return Plan(model, replace(options, word_timestamps=flags.word_timestamps or for_subtitles))
+    wanted = flags.word_timestamps or (info.times_words and {*flags.format} & {*SUBTITLE_FORMATS})
+    return DecodeConfig(info, replace(options, word_timestamps=bool(wanted)))
 
 
 def _hotwords(given: str) -> list[str]:

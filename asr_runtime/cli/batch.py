@@ -1,7 +1,5 @@
 """`transcribe` on files and folders."""
 
-from __future__ import annotations
-
 import argparse
 import dataclasses
 import os
@@ -16,22 +14,24 @@ from asr_runtime.cli.outputs import OutputFolder
 from asr_runtime.cli.screen import Screen
 from asr_runtime.cli.shell import FAILED, say
 from asr_runtime.errors import AsrError, OptionError
-from asr_runtime.pipeline.flow import Flow, Update
-from asr_runtime.pipeline.plan import Plan
-from asr_runtime.pipeline.recording import Recording
-from asr_runtime.writers import STREAMED_FORMATS
+from asr_runtime.pipeline.builder import TranscriptBuilder
+from asr_runtime.pipeline.config import DecodeConfig
+from asr_runtime.pipeline.files import Update, transcribe_files
+from asr_runtime.pipeline.scheduler import Scheduler
+from asr_runtime.transcript.writers import STREAMED_FORMATS
 
 
-def transcribe_files(flags: argparse.Namespace) -> int:
+def transcribe_inputs(flags: argparse.Namespace) -> int:
     options = arguments.decoding_options(flags)
     choice = arguments.model_choice(flags, flags.model)
     inputs = [_checked(item) for item in find_inputs(flags.audio)]
     if len(inputs) > 1 and not flags.output_dir and flags.format[0] not in STREAMED_FORMATS:
         raise OptionError(f"several inputs in {flags.format[0]} need a folder: add -o FOLDER")
-    batch = Batch(flags, inputs)
-    if batch.waiting:
-        batch.run(arguments.plan_for_output(flags, choice.load(), options))
-    return batch.summarise()
+    queue = InputQueue(flags, inputs)
+    if queue.waiting:
+        scheduler = Scheduler(choice.load())
+        queue.transcribe(scheduler, arguments.config_for_output(flags, scheduler.info, options))
+    return queue.summarise()
 
 
 def _checked(item: Input) -> Input:
@@ -43,7 +43,7 @@ def _checked(item: Input) -> Input:
     return item._replace(problem=f"cannot read {item.path}: {no_such_file(item.path)}")
 
 
-class Batch:
+class InputQueue:
     def __init__(self, flags: argparse.Namespace, inputs: list[Input]) -> None:
         self._count = len(inputs)
         self._failed = [item.path for item in inputs if item.problem]
@@ -60,9 +60,9 @@ class Batch:
         shown = "txt" if self._folder else flags.format[0]
         self._screen = Screen(shown, flags.limits, is_only_output=not self._folder)
 
-    def run(self, plan: Plan) -> None:
+    def transcribe(self, scheduler: Scheduler, config: DecodeConfig) -> None:
         audios = [sys.stdin.buffer if i.path == STANDARD_INPUT else i.path for i in self.waiting]
-        with self._screen, closing(Flow(plan).run(audios)) as updates:
+        with self._screen, closing(transcribe_files(scheduler, config, audios)) as updates:
             for number, item in enumerate(self.waiting, 1):
                 label = os.path.basename(item.path)
                 if self._count == 1:
@@ -87,19 +87,19 @@ class Batch:
 
     def _follow(self, item: Input, updates: Iterator[Update]) -> None:
         """Show one input's updates. Whatever stops them, the text so far is kept."""
-        recording, _, finished = next(updates)
+        builder, _, finished = next(updates)
         try:
             while not finished:
-                self._screen.progress(recording.seconds, recording.expected_seconds)
+                self._screen.progress(builder.seconds, builder.expected_seconds)
                 _, segments, finished = next(updates)
                 for segment in segments:
                     self._screen.segment(segment, _file(item))
         finally:
-            self._conclude(item, recording, finished=finished and not recording.error)
+            self._conclude(item, builder, finished=finished and not builder.error)
 
-    def _conclude(self, item: Input, recording: Recording, *, finished: bool) -> None:
-        transcript = recording.transcript
-        errors = [recording.error] if recording.error else []
+    def _conclude(self, item: Input, builder: TranscriptBuilder, *, finished: bool) -> None:
+        transcript = builder.transcript
+        errors = [builder.error] if builder.error else []
         written = []
         if not finished:
             note = f"unfinished: only the first {transcript.duration:.1f} s were transcribed"

@@ -1,7 +1,5 @@
 """Live text on a terminal: finals stay, and the current utterance is redrawn below them."""
 
-from __future__ import annotations
-
 import math
 import sys
 from typing import Self
@@ -13,7 +11,7 @@ from rich.text import Text
 from asr_runtime.live.listener import Listener
 from asr_runtime.live.stream import Event
 from asr_runtime.transcript import Partial
-from asr_runtime.writers.text import one_line
+from asr_runtime.transcript.writers.text import one_line
 
 METER_CELLS = 12
 METER_RANGE = 60  # Decibels.

@@ -12,8 +12,8 @@ from asr_runtime.cli import arguments
 from asr_runtime.cli.shell import FAILED, say
 from asr_runtime.cli.tables import table
 from asr_runtime.errors import AsrError
-from asr_runtime.options import check_number
 from asr_runtime.store.catalogue import DEFAULT_MODEL
+from asr_runtime.validation import check_number
 
 if TYPE_CHECKING:
     from asr_runtime.evaluation.run import Evaluation, Outcome
@@ -39,6 +39,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 def run(flags: argparse.Namespace) -> int:
     from asr_runtime.evaluation.clips import load_clips
     from asr_runtime.evaluation.run import evaluate
+    from asr_runtime.pipeline.scheduler import Scheduler
 
     check_number("--worst", flags.worst, 0, 1e9)
     options = arguments.decoding_options(flags)
@@ -56,7 +57,7 @@ def run(flags: argparse.Namespace) -> int:
             line = f"{done}/{len(clips)} clips"
             print(line if done < len(clips) else " " * len(line), end="\r", file=sys.stderr)
 
-    results = [evaluate(choice.load(), clips, options, advance) for choice in choices]
+    results = [evaluate(Scheduler(choice.load()), clips, options, advance) for choice in choices]
     errors = dict.fromkeys(o.error for result in results for o in result.outcomes if o.error)
     for error in errors:
         say(f"error: {error}")

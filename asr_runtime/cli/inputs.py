@@ -1,7 +1,5 @@
 """Finds the files to transcribe, and gives each a name of its own for its outputs."""
 
-from __future__ import annotations
-
 import glob
 import os
 import unicodedata

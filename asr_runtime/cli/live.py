@@ -1,16 +1,13 @@
 """`transcribe --mic`, `--live` and `--list-devices`."""
 
-from __future__ import annotations
-
 import argparse
 import signal
 import sys
 import time
-from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
-from asr_runtime.audio.limits import check_sample_rate
+from asr_runtime.audio.source import check_sample_rate
 from asr_runtime.cli import arguments
 from asr_runtime.cli.outputs import OutputFolder
 from asr_runtime.cli.shell import INTERRUPTED, say, write_output
@@ -21,10 +18,12 @@ from asr_runtime.live.listener import Listener
 from asr_runtime.live.microphone import Microphone
 from asr_runtime.live.pipe import Pipe
 from asr_runtime.live.stream import Stream, check_pause
-from asr_runtime.transcript import Segment, Transcript
-from asr_runtime.writers import STREAMED_FORMATS, render
-from asr_runtime.writers.json_format import event_line
-from asr_runtime.writers.text import one_line
+from asr_runtime.pipeline.builder import TranscriptBuilder
+from asr_runtime.pipeline.scheduler import Scheduler
+from asr_runtime.transcript import Segment
+from asr_runtime.transcript.writers import STREAMED_FORMATS, render
+from asr_runtime.transcript.writers.json_format import event_line
+from asr_runtime.transcript.writers.text import one_line
 
 
 def list_devices() -> int:
@@ -43,20 +42,24 @@ def transcribe_live(flags: argparse.Namespace) -> int:
     options, choice = arguments.decoding_options(flags), arguments.model_choice(flags, flags.model)
     device = find_device(flags.input_device) if flags.mic else None
     folder = flags.output_dir and OutputFolder(flags.output_dir, flags.format, flags.limits, False)
-    plan = arguments.plan_for_output(flags, choice.load(), options)
+    scheduler = Scheduler(choice.load())
+    config = arguments.config_for_output(flags, scheduler.info, options)
     shown = "txt" if folder else flags.format[0]
 
     rate = device.sample_rate if device else flags.sample_rate
-    stream = Stream(plan, rate, flags.pause, partials=shown == "jsonl" or sys.stderr.isatty())
+    shows_partials = shown == "jsonl" or sys.stderr.isatty()
+    stream = Stream(scheduler, config, rate, flags.pause, partials=shows_partials)
     capture = Microphone(device) if device else Pipe(sys.stdin.fileno(), rate)
     name = time.strftime("live-%Y-%m-%d-%H%M%S")
-    segments: list[Segment] = []
+    builder = TranscriptBuilder(config.given_language)
     with Listener(capture, stream) as listener:
         interrupts = _stop_on_signals(listener)
         try:
-            _follow(listener, segments, shown, is_only_output=not folder)
+            _follow(listener, builder, shown, is_only_output=not folder)
         finally:
-            transcript = _transcript(listener, segments, plan.given_language)
+            builder.seconds, lost = listener.seconds, listener.lost_seconds
+            builder.warn([f"about {lost:.2f} s of audio were lost"] if lost else [])
+            transcript = builder.transcript
             if folder:
                 written = folder.write(folder.unused(Path(name)), transcript, None, finished=True)
                 say(f"wrote {', '.join(map(str, written))}")
@@ -81,7 +84,7 @@ def _stop_on_signals(listener: Listener) -> list[int]:
 
 
 def _follow(
-    listener: Listener, segments: list[Segment], shown: str, *, is_only_output: bool
+    listener: Listener, builder: TranscriptBuilder, shown: str, *, is_only_output: bool
 ) -> None:
     with ExitStack() as stack:
         captions = None
@@ -95,24 +98,10 @@ def _follow(
             say(f"Listening to {listener.name}; Ctrl-C stops")
         for event in listener:
             if isinstance(event, Segment) and event.text:
-                segments.append(event)
+                builder.add([event], event.end - event.start)
                 if shown == "txt" and not on_screen:
                     write_output(one_line(event.text) + "\n", is_only_output=is_only_output)
             if shown == "jsonl":
                 write_output(event_line(event), is_only_output=is_only_output)
             if captions:
                 captions.show(event)
-
-
-def _transcript(listener: Listener, segments: list[Segment], language: str | None) -> Transcript:
-    spoken = Counter[str | None]()
-    for segment in segments:
-        spoken[segment.language] += len(segment.text)
-    lost = listener.lost_seconds
-    return Transcript(
-        segments=tuple(segments),
-        language=max(spoken, key=spoken.__getitem__, default=language),
-        language_probability=1.0 if language else None,
-        duration=listener.seconds,
-        warnings=(f"about {lost:.2f} s of audio were lost",) if lost else (),
-    )

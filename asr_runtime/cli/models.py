@@ -1,7 +1,5 @@
 """`asr-runtime models`."""
 
-from __future__ import annotations
-
 import argparse
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,7 +7,7 @@ from pathlib import Path
 from asr_runtime.cli.shell import say
 from asr_runtime.cli.tables import table
 from asr_runtime.errors import OptionError
-from asr_runtime.options import PRECISIONS
+from asr_runtime.sessions.devices import PRECISIONS
 from asr_runtime.store.catalogue import CATALOGUE, DEFAULT_MODEL
 from asr_runtime.store.names import HubModel, resolve
 
@@ -35,8 +33,7 @@ def run(flags: argparse.Namespace) -> int:
 
 
 def _list() -> None:
-    from asr_runtime.store.builds import built_models
-    from asr_runtime.store.cache import cache_folder
+    from asr_runtime.store.cache import built_models, cache_folder
 
     built = built_models()
     rows = [("MODEL", "PARAMETERS", "LANGUAGES", "LICENCE", "BUILT")]
@@ -57,17 +54,16 @@ def _describe(folders: Iterable[Path]) -> str:
 
 
 def _fetch(names: list[str], precision: str) -> None:
-    from asr_runtime.audio.voice import load_silero
-    from asr_runtime.model import ModelChoice
+    from asr_runtime.loading.choice import ModelChoice
+    from asr_runtime.vad.detector import load_silero
 
-    for choice in [ModelChoice.parse(name, precision) for name in names]:
-        say(f"{choice.load().name} is ready, and now starts without the network")
+    for choice in [ModelChoice(name, precision) for name in names]:
+        say(f"{choice.load().info.name} is ready, and now starts without the network")
     load_silero()
 
 
 def _remove(names: list[str]) -> None:
-    from asr_runtime.store.builds import built_models
-    from asr_runtime.store.cache import CacheEntry
+    from asr_runtime.store.cache import CacheEntry, built_models
 
     built = built_models()
     for name in names:

@@ -1,7 +1,5 @@
 """Writes an input's files, each whole or not at all."""
 
-from __future__ import annotations
-
 import os
 import secrets
 from collections.abc import Sequence
@@ -12,9 +10,9 @@ from pathlib import Path
 
 from asr_runtime.errors import AsrError, OptionError, reason
 from asr_runtime.transcript import Transcript
-from asr_runtime.writers import render
-from asr_runtime.writers.cues import Limits
-from asr_runtime.writers.json_format import to_jsonl
+from asr_runtime.transcript.writers import render
+from asr_runtime.transcript.writers.cues import Limits
+from asr_runtime.transcript.writers.json_format import to_jsonl
 
 PARTIAL_SUFFIX = ".partial"
 

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Self
 
 from asr_runtime.cli.shell import say, write_output
 from asr_runtime.transcript import Segment, Transcript
-from asr_runtime.writers import STREAMED_FORMATS, render
-from asr_runtime.writers.cues import Limits
-from asr_runtime.writers.json_format import event_line
-from asr_runtime.writers.text import Paragraphs, one_line
+from asr_runtime.transcript.writers import STREAMED_FORMATS, render
+from asr_runtime.transcript.writers.cues import Limits
+from asr_runtime.transcript.writers.json_format import event_line
+from asr_runtime.transcript.writers.text import Paragraphs, one_line
 
 if TYPE_CHECKING:
     from rich.progress import Progress

@@ -1,7 +1,5 @@
 """`asr-runtime serve`."""
 
-from __future__ import annotations
-
 import argparse
 import dataclasses
 import os
@@ -11,7 +9,6 @@ from importlib.util import find_spec
 from asr_runtime.cli import arguments
 from asr_runtime.errors import AsrError
 from asr_runtime.server.settings import Settings
-from asr_runtime.store.catalogue import DEFAULT_MODEL
 
 SUMMARY = "serve OpenAI's audio API, live audio, a page for the browser, and Home Assistant"
 NEEDED = ("fastapi", "python_multipart", "uvicorn", "websockets", "wyoming")
@@ -27,12 +24,7 @@ LIMIT_HELP = {
 def add_flags(parser: argparse.ArgumentParser) -> None:
     usual = Settings()
     add = parser.add_argument
-    add(
-        "-m",
-        "--model",
-        default=DEFAULT_MODEL,
-        help=f"{arguments.MODEL_HELP} (default: %(default)s)",
-    )
+    arguments.add_model_flag(parser)
     add("--host", default=usual.host, help="default: %(default)s, this machine alone")
     add("--port", type=int, default=usual.port, help="default: %(default)s; 0 takes a free one")
     add(
@@ -50,20 +42,17 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     several("--allow-host", metavar="NAME", help="another name to answer to, or *")
     several("--allow-origin", metavar="URL", help="a site whose pages may call, or *")
 
-    add = parser.add_argument_group("limits").add_argument
-    for name, meaning in LIMIT_HELP.items():
-        default = getattr(usual, name)
-        flag, text = f"--{name.replace('_', '-')}", f"{meaning} (default: %(default)g)"
-        add(flag, type=type(default), default=default, metavar="N", help=text)
+    arguments.add_limit_flags(parser.add_argument_group("limits"), usual, LIMIT_HELP)
     arguments.add_decoding_flags(parser)
 
 
 def run(flags: argparse.Namespace) -> int:
     if not all(map(find_spec, NEEDED)):
         raise AsrError("the server needs its extra; in the clone, run: pip install '.[serve]'")
-    from asr_runtime.audio.voice import load_silero
+    from asr_runtime.pipeline.scheduler import Scheduler
     from asr_runtime.server.app import Server, listen
     from asr_runtime.server.service import Service
+    from asr_runtime.vad.detector import load_silero
 
     if flags.api_key is None:
         flags.api_key = os.environ.get("ASR_RUNTIME_API_KEY")
@@ -72,7 +61,7 @@ def run(flags: argparse.Namespace) -> int:
     # First, so that a port in use is reported before a model is downloaded.
     web = listen(settings.host, settings.port)
     wyoming = None if settings.wyoming is None else listen(settings.host, settings.wyoming)
-    service = Service(choice.load(), options, settings)
+    service = Service(Scheduler(choice.load()), options, settings)
     load_silero()
     Server(service, web, wyoming).run_until_stopped()
     return 0

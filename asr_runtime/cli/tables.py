@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from asr_runtime.scripts import width
+from asr_runtime.text.scripts import width
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:

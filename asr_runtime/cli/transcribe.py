@@ -1,19 +1,16 @@
 """The `transcribe` command's flags."""
 
-from __future__ import annotations
-
 import argparse
-import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
 from asr_runtime import __version__
 from asr_runtime.cli import arguments
 from asr_runtime.cli.shell import Parser, run_command
-from asr_runtime.options import DEFAULT_PAUSE, check_choice
-from asr_runtime.store.catalogue import DEFAULT_MODEL
-from asr_runtime.writers import FORMATS
-from asr_runtime.writers.cues import Limits
+from asr_runtime.options import DEFAULT_PAUSE
+from asr_runtime.transcript.writers import FORMATS
+from asr_runtime.transcript.writers.cues import Limits
+from asr_runtime.validation import check_choice
 
 LIMIT_HELP = {
     "max_line_length": "characters in a line",
@@ -51,21 +48,16 @@ def _run(argv: Sequence[str] | None) -> int:
     if not flags.audio:
         parser.error("name an audio file or a folder, or use --mic")
 
-    from asr_runtime.cli.batch import transcribe_files
+    from asr_runtime.cli.batch import transcribe_inputs
 
-    return transcribe_files(flags)
+    return transcribe_inputs(flags)
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = Parser(prog="transcribe", description="Turn speech into text, on this machine.")
     add = parser.add_argument
     add("audio", nargs="*", metavar="AUDIO", help="files, folders, or - for standard input")
-    add(
-        "-m",
-        "--model",
-        default=DEFAULT_MODEL,
-        help=f"{arguments.MODEL_HELP} (default: %(default)s)",
-    )
+    arguments.add_model_flag(parser)
     add("--version", action="version", version=f"asr-runtime {__version__}")
 
     add = parser.add_argument_group("output").add_argument
@@ -94,14 +86,5 @@ def _parser() -> argparse.ArgumentParser:
     )
 
     arguments.add_decoding_flags(parser)
-
-    add = parser.add_argument_group("subtitles").add_argument
-    for field in dataclasses.fields(Limits):
-        add(
-            f"--{field.name.replace('_', '-')}",
-            type=type(field.default),
-            default=field.default,
-            metavar="N",
-            help=f"{LIMIT_HELP[field.name]} (default: %(default)g)",
-        )
+    arguments.add_limit_flags(parser.add_argument_group("subtitles"), Limits(), LIMIT_HELP)
     return parser

@@ -1,7 +1,5 @@
 """Reads test sets: a manifest (TSV, CSV or JSON lines), or audio with .txt files beside it."""
 
-from __future__ import annotations
-
 import csv
 import io
 import json
@@ -14,8 +12,8 @@ from typing import NamedTuple
 
 from asr_runtime.audio.folders import MEDIA_SUFFIXES, recordings_in
 from asr_runtime.errors import OptionError
-from asr_runtime.languages import language_code
-from asr_runtime.textfiles import read_text
+from asr_runtime.text.files import read_text
+from asr_runtime.text.languages import language_code
 
 # The names that columns go by, the most specific first, without case, spaces or underscores.
 COLUMNS = {
@@ -101,6 +99,7 @@ def _json_rows(text: str, manifest: Path) -> Iterator[tuple[int, Mapping[str, ob
 
 
 def _table_rows(text: str, manifest: Path) -> Iterator[tuple[int, Mapping[str, object]]]:
+    """The header decides the delimiter. csv.Sniffer drops quotes from TSV, and fails on `sep=;`."""
     lines = text.split("\n")
     skipped, delimiter, header = _find_header(lines, manifest)
     body = lines[skipped:]

@@ -1,7 +1,5 @@
 """Runs one model over a test set."""
 
-from __future__ import annotations
-
 import dataclasses
 import time
 from collections.abc import Callable, Sequence
@@ -9,10 +7,10 @@ from dataclasses import dataclass
 
 from asr_runtime.evaluation.clips import Clip
 from asr_runtime.evaluation.scoring import Rate, Score, rate, score
-from asr_runtime.model import Model
 from asr_runtime.options import Options
-from asr_runtime.pipeline.flow import Flow
-from asr_runtime.pipeline.plan import Plan
+from asr_runtime.pipeline.config import DecodeConfig
+from asr_runtime.pipeline.files import transcribe_files
+from asr_runtime.pipeline.scheduler import Scheduler
 
 
 @dataclass(frozen=True)
@@ -57,23 +55,25 @@ class Evaluation:
 
 
 def evaluate(
-    model: Model, clips: Sequence[Clip], options: Options, advance: Callable[[int], None]
+    scheduler: Scheduler, clips: Sequence[Clip], options: Options, advance: Callable[[int], None]
 ) -> Evaluation:
     """The options' language applies if there is one, and otherwise each clip's own."""
-    plans = {}
+    configs = {}
     for language in {clip.language for clip in clips}:
         codes = options.language or ((language,) if language else ())
-        plans[language] = Plan(model, dataclasses.replace(options, language=codes))
+        configs[language] = DecodeConfig(
+            scheduler.info, dataclasses.replace(options, language=codes)
+        )
 
     outcomes = []
     for clip in clips:
         began = time.perf_counter()
-        *_, (recording, _, _) = Flow(plans[clip.language]).run([clip.path])
+        *_, (builder, _, _) = transcribe_files(scheduler, configs[clip.language], [clip.path])
         seconds = time.perf_counter() - began
-        transcript = recording.transcript
+        transcript = builder.transcript
         written_in = "en" if options.task == "translate" else clip.language or transcript.language
         scored = score(clip.reference, transcript.text, written_in)
-        error = str(recording.error) if recording.error else None
+        error = str(builder.error) if builder.error else None
         outcomes.append(Outcome(clip, transcript.text, scored, transcript.duration, seconds, error))
         advance(len(outcomes))
-    return Evaluation(model.name, outcomes)
+    return Evaluation(scheduler.info.name, outcomes)

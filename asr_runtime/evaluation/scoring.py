@@ -1,7 +1,5 @@
 """Error rates as they are usually published: Whisper's normalisers, jiwer, and all clips pooled."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple

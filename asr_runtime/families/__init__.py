@@ -1,29 +1,53 @@
 """The model families, by the `model_type` in their config.json."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Protocol
 
 from asr_runtime.errors import ModelError, reason
-from asr_runtime.families.base import Family, ModelSettings
 from asr_runtime.families.moonshine import Moonshine
 from asr_runtime.families.whisper import Whisper
+from asr_runtime.model import SpeechModel
+from asr_runtime.seq2seq.loader import Seq2SeqLoader
+from asr_runtime.sessions.devices import Placement
+from asr_runtime.store.checkpoint import CONFIG, ModelSettings, read_json
+from asr_runtime.store.weights import Weights
+from asr_runtime.tensors import Floats
 
-FAMILIES: dict[str, type[Family]] = {"whisper": Whisper, "moonshine": Moonshine}
+
+class Loader(Protocol):
+    """One checkpoint's family, joined to the way that it decodes."""
+
+    def write_graphs(self, weights: Weights, folder: Path, target: str, precision: str) -> None: ...
+
+    def load_bundle(self, folder: Path, target: str, placement: Placement) -> SpeechModel: ...
+
+    def load_foreign(self, files: Sequence[Path], placement: Placement) -> SpeechModel: ...
 
 
-def family_type(config: Mapping[str, Any]) -> type[Family]:
-    model_type = str(config.get("model_type", "unknown"))
+FAMILIES: dict[str, Callable[[ModelSettings], Loader]] = {
+    "whisper": lambda settings: Seq2SeqLoader(Whisper(settings)),
+    "moonshine": lambda settings: Seq2SeqLoader(Moonshine(settings)),
+}
+
+
+def check_architecture(folder: Path) -> str:
+    """It needs config.json alone, so nothing large is downloaded for a model that cannot run."""
+    model_type = str(read_json(folder / CONFIG).get("model_type", "unknown"))
     if model_type not in FAMILIES:
         raise ModelError(
             f"the architecture '{model_type}' is not supported; "
             f"use a {' or '.join(FAMILIES)} checkpoint in the transformers format"
         )
-    return FAMILIES[model_type]
+    return model_type
 
 
-def load_family(settings: ModelSettings) -> Family:
+def open_family(
+    folder: Path, name: str, languages: tuple[str, ...], attention: Floats | None = None
+) -> Loader:
+    make = FAMILIES[check_architecture(folder)]
     try:
-        return family_type(settings.config)(settings)
+        return make(ModelSettings(folder, name, languages, attention))
     except (KeyError, TypeError, ZeroDivisionError) as error:
         raise ModelError(
             f"config.json lacks a setting or has a wrong one: {reason(error)}"

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from asr_runtime.audio.arrays import as_floats, by_time, full_scale, type_scale
-from asr_runtime.audio.limits import MOST_CHANNELS
+from asr_runtime.audio.arrays import by_time
+from asr_runtime.audio.pcm import full_scale, to_floats
+from asr_runtime.audio.source import MOST_CHANNELS
 from asr_runtime.tensors import Floats
 
 PCM = np.dtype("<i2")
@@ -28,9 +29,7 @@ class BlockReader:
             self._channels = samples.shape[1]
         elif np.ndim(block) == 2:
             samples = by_time(block, self._channels or min(np.shape(block)[1], USUAL_CHANNELS))
-        scale = full_scale(samples)
-        if samples.dtype.kind == "f" or samples.itemsize == 8:
-            scale = self._scale = max(self._scale, scale)  # A quiet block must not change it.
-        else:
-            scale = type_scale(samples)
-        return as_floats(samples, scale)
+        if samples.dtype.kind != "f" and samples.itemsize < 8:
+            return to_floats(samples)
+        self._scale = max(self._scale, full_scale(samples))  # A quiet block must not change it.
+        return to_floats(samples, self._scale)

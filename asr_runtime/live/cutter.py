@@ -1,13 +1,11 @@
 """Cuts live speech as early as it sensibly can, since every partial costs the whole open span."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np
 
 from asr_runtime.audio.conditioner import FRAME_SECONDS
-from asr_runtime.audio.spans import FEWEST_VOICED, Span, SpanCutter
+from asr_runtime.vad.spans import FEWEST_VOICED, Span, SpanCutter
 
 # The gap between words that is enough for a cut shrinks as the span grows: seconds of each.
 SPAN_LENGTHS = (5.0, 8.0, 12.0)

@@ -1,10 +1,8 @@
 """Finds input devices through PortAudio."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
-from asr_runtime.audio.limits import MOST_CHANNELS
+from asr_runtime.audio.source import MOST_CHANNELS
 from asr_runtime.errors import AsrError, OptionError, reason
 
 # ALSA's routing devices claim dozens of channels, whatever lies behind them.

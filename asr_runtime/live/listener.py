@@ -1,7 +1,5 @@
 """Joins a source that delivers audio on its own thread to a stream."""
 
-from __future__ import annotations
-
 import threading
 from collections import deque
 from typing import Protocol, Self

@@ -1,7 +1,5 @@
 """Captures from an input device, at its own rate and channel count."""
 
-from __future__ import annotations
-
 import logging
 import queue
 import threading

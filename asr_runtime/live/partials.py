@@ -1,114 +1,82 @@
 """What has been said so far in an open span, and how much of that has settled."""
 
-from __future__ import annotations
-
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
-from itertools import takewhile
 
-from asr_runtime.audio.spans import Span
-from asr_runtime.decoding.loops import without_loop
-from asr_runtime.pipeline.hearing import Hearing, likeliest
-from asr_runtime.pipeline.language import SURE_CHANCE, SURE_SECONDS
-from asr_runtime.pipeline.reader import Heard, Reader
-from asr_runtime.scripts import group_words, is_spoken, letters, separator
+from asr_runtime.model import EncodedSpan, TimedWord
+from asr_runtime.pipeline.fallback import FallbackDecoder
+from asr_runtime.pipeline.language import detect_language, provisional_language
+from asr_runtime.pipeline.result import SpanResult
+from asr_runtime.text.scripts import letters, separator
 from asr_runtime.transcript import Partial
+from asr_runtime.vad.level import with_lead_in
+from asr_runtime.vad.spans import Span
 
 AGREEING = 3  # Successive hypotheses that must share a word before it is stable.
 UNSETTLED_WORDS = 2  # The newest may be half spoken, and what follows a word can change it.
-LEAST_STABLE_CHANCE = 0.7  # Finals mostly correct the words that the model was unsure of.
-
-Tokens = tuple[int, ...]
+LEAST_STABLE_PROB = 0.7  # Finals mostly correct the words that the model was unsure of.
 
 
-class Draft:
-    """Follows one span as it grows. Stable words are given to the decoder, so they stay."""
+class PartialDecoder:
+    """Follows one span as it grows. Stable words are given back to the model, so they stay."""
 
-    def __init__(self, reader: Reader, recent_language: str | None) -> None:
-        self._reader = reader
-        self._vocabulary = reader.plan.model.vocabulary
+    def __init__(self, decoder: FallbackDecoder, recent_language: str | None) -> None:
+        self._decoder = decoder
         self._recent_language = recent_language
-        self._language = reader.plan.given_language
-        self._stable: list[Tokens] = []
-        self._hypotheses: list[list[Tokens]] = []  # The latest ones' words after the stable ones.
+        self._language = decoder.config.given_language
+        self._stable: list[TimedWord] = []
+        self._hypotheses: list[Sequence[TimedWord]] = []  # The latest, after the stable words.
 
     def update(self, span: Span) -> Partial:
-        with self._reader.hear(span) as hearing:
-            is_provisional = self._choose_language(hearing)
-            words, sure = self._continuation(hearing)
+        with self._decoder.encode(with_lead_in(span)) as encoded:
+            is_provisional = self._choose_language(encoded, span)
+            request = replace(
+                self._decoder.request(self._language),
+                beam_size=1,
+                prompt="",  # It would be read again for every partial.
+                prefix=self._stable,
+                draft=self._hypotheses[-1] if self._hypotheses else (),
+            )
+            words = encoded.decode(request).words
         self._hypotheses = [*self._hypotheses[1 - AGREEING :], words]
         if len(self._hypotheses) == AGREEING and not is_provisional:
-            self._settle(sure)
-        stable, whole = self._text(self._stable), self._text([*self._stable, *self._hypotheses[-1]])
+            self._settle()
+        stable, whole = _text(self._stable), _text([*self._stable, *self._hypotheses[-1]])
         return _partial(span, stable, whole[len(stable) :])
 
-    def preview(self, span: Span, final: Sequence[Heard]) -> Partial:
+    def preview(self, span: Span, final: Sequence[SpanResult]) -> Partial:
         """The stable words, and then the rest of what is likely to become the final."""
-        said = [
-            word.text for heard in final for reading in heard.readings for word in reading.words
-        ]
-        stable = [self._text([word]) for word in self._stable]
-        matcher = SequenceMatcher(None, [*map(letters, stable)], [*map(letters, said)], False)
-        *matches, _ = matcher.get_matching_blocks()
+        said = [word for result in final for part in result.parts for word in part.attempt.words]
+        known, found = ([letters(word.text) for word in words] for words in (self._stable, said))
+        *matches, _ = SequenceMatcher(None, known, found, False).get_matching_blocks()
         shift = matches[-1].b - matches[-1].a if matches else 0
-        text, rest = self._text(self._stable), "".join(said[len(stable) + shift :]).strip()
+        text, rest = _text(self._stable), _text(said[len(known) + shift :])
         return _partial(span, text, separator(text, rest) + rest)
 
-    def _choose_language(self, hearing: Hearing) -> bool:
+    def _choose_language(self, encoded: EncodedSpan, span: Span) -> bool:
         """Whether it may still change. The first stable word fixes it for this span."""
-        if self._stable or not self._reader.plan.detects_language:
+        candidates = self._decoder.config.languages
+        if self._stable or len(candidates) < 2:
             return False
-        chances = hearing.language_chances()
-        language = likeliest(chances)
-        is_clear = max(chances.values()) >= SURE_CHANCE
-        is_long = hearing.span.speech_seconds >= SURE_SECONDS
-        if not (is_clear and is_long):
-            language = self._recent_language or language
+        detected = detect_language(encoded, span, None, candidates)
+        language, may_change = provisional_language(detected, self._recent_language)
         if language != self._language:
             self._language, self._hypotheses = language, []
-        return not is_long and likeliest(chances) != self._recent_language
+        return may_change
 
-    def _continuation(self, hearing: Hearing) -> tuple[list[Tokens], int]:
-        """The words after the stable ones, and how many of them in a row the model is sure of.
-
-        The last hypothesis is checked in one call, and decoding goes on from where it errs.
-        """
-        plan = self._reader.plan
-        # No prompt: it would be read again for every partial, and could leak into them unchecked.
-        opening = plan.model.family.opening(self._language, plan.options.task)
-        opening += _flat(self._stable)
-        rules = plan.rules(hearing.span.seconds)
-        if self._stable:
-            rules = replace(rules, suppressed_at_start=rules.suppressed_at_start[:0])
-        draft = _flat(self._hypotheses[-1]) if self._hypotheses else []
-        found = without_loop(hearing.search(opening, rules, 1, draft))
-        pieces = self._vocabulary.pieces(found.tokens)
-        if not is_spoken("".join(pieces)):
-            return [], 0
-        groups = group_words(pieces)
-        # Doubt about the comma after a word is no doubt about the word.
-        doubts = (
-            index
-            for index, group in enumerate(groups)
-            for at in group
-            if is_spoken(pieces[at]) and math.exp(found.logprobs[at]) < LEAST_STABLE_CHANCE
-        )
-        return [found.tokens[g.start : g.stop] for g in groups], next(doubts, len(groups))
-
-    def _settle(self, most: int) -> None:
-        columns = zip(*(words[:-UNSETTLED_WORDS] for words in self._hypotheses), strict=False)
-        agreed = [word for word, *_ in takewhile(lambda same: len({*same}) == 1, columns)][:most]
-        self._stable += agreed
-        self._hypotheses = [words[len(agreed) :] for words in self._hypotheses]
-
-    def _text(self, words: Sequence[Tokens]) -> str:
-        return self._vocabulary.text(_flat(words))
+    def _settle(self) -> None:
+        count = 0
+        for same in zip(*(words[:-UNSETTLED_WORDS] for words in self._hypotheses), strict=False):
+            if len({word.spelling for word in same}) > 1 or same[-1].certainty < LEAST_STABLE_PROB:
+                break
+            count += 1
+        self._stable += self._hypotheses[-1][:count]
+        self._hypotheses = [words[count:] for words in self._hypotheses]
 
 
-def _flat(words: Sequence[Tokens]) -> list[int]:
-    return [token for word in words for token in word]
+def _text(words: Sequence[TimedWord]) -> str:
+    return "".join(word.text for word in words).strip()
 
 
 def _partial(span: Span, stable: str, tentative: str) -> Partial:

@@ -1,7 +1,5 @@
 """Captures raw 16-bit mono PCM from a pipe."""
 
-from __future__ import annotations
-
 import os
 import queue
 import threading

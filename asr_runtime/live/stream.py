@@ -1,7 +1,5 @@
 """Turns blocks of live audio into events. It has no clock and no thread: its time is samples."""
 
-from __future__ import annotations
-
 import logging
 from collections import deque
 from dataclasses import replace
@@ -9,28 +7,28 @@ from typing import TypeAlias
 
 from numpy.typing import ArrayLike
 
-from asr_runtime.audio.limits import check_sample_rate
-from asr_runtime.audio.segmenter import Segmenter
-from asr_runtime.audio.source import BLOCK_SECONDS, Block
-from asr_runtime.audio.spans import Span
-from asr_runtime.audio.voice import VoiceDetector
+from asr_runtime.audio.source import BLOCK_SECONDS, Block, check_sample_rate
 from asr_runtime.live.blocks import BlockReader
 from asr_runtime.live.cutter import LiveCutter
-from asr_runtime.live.partials import Draft
-from asr_runtime.options import check_number
+from asr_runtime.live.partials import PartialDecoder
+from asr_runtime.pipeline.config import DecodeConfig
+from asr_runtime.pipeline.fallback import FallbackDecoder
 from asr_runtime.pipeline.language import LanguageTracker
 from asr_runtime.pipeline.no_speech import cannot_be_speech
-from asr_runtime.pipeline.plan import Plan
-from asr_runtime.pipeline.reader import Heard, Reader
+from asr_runtime.pipeline.result import SpanResult
+from asr_runtime.pipeline.scheduler import Scheduler
 from asr_runtime.transcript import Partial, Segment
+from asr_runtime.vad.detector import VoiceDetector
+from asr_runtime.vad.segmenter import Segmenter
+from asr_runtime.vad.spans import Span
+from asr_runtime.validation import check_number
 
 Event: TypeAlias = Segment | Partial
 
 # Seconds of audio between partials. They grow apart as the span grows, and so costs more, and
-# sooner for a model that is wider than whisper-base.
+# sooner for a model that is costlier than whisper-base.
 SHORTEST_INTERVAL = 0.2
 INTERVAL_GROWTH = 0.03
-BASE_WIDTH = 512
 FIRST_PARTIAL_SPEECH = 0.25
 # In silence the detector wakes less often, which is still before the first partial is due.
 IDLE_FRAMES = 6
@@ -47,25 +45,31 @@ class Stream:
     """One speaker's live audio. Use it from one thread at a time."""
 
     def __init__(
-        self, plan: Plan, sample_rate: float, pause: float | None, *, partials: bool = True
+        self,
+        scheduler: Scheduler,
+        config: DecodeConfig,
+        sample_rate: float,
+        pause: float | None,
+        *,
+        partials: bool = True,
     ) -> None:
         check_sample_rate("sample_rate", sample_rate)
         check_pause(pause)
-        self._plan = plan
+        self._config = config
         self._sample_rate = sample_rate
         self._gives_partials = partials
         self._blocks = BlockReader()
         self._cutter = LiveCutter(pause)
-        detector = VoiceDetector(frame_by_frame=True) if plan.options.vad else None
+        detector = VoiceDetector(frame_by_frame=True) if config.options.vad else None
         self._segmenter = Segmenter(self._cutter, detector)
-        self._reader = Reader(plan)
+        self._decoder = FallbackDecoder(config, scheduler.current_model)
         self._tracker = LanguageTracker()
         # Held here until they are returned, so that an interrupted call loses nothing.
         self._closed: deque[Span] = deque()
         self._finals: list[Event] = []
         self._begin_span()
         self._in_utterance = False
-        for warning in plan.warnings:
+        for warning in config.warnings:
             log.warning(warning)
 
     @property
@@ -94,10 +98,12 @@ class Stream:
         return self._take_finals()
 
     def _begin_span(self) -> None:
-        self._draft = Draft(self._reader, self._tracker.current)
+        self._partials = PartialDecoder(self._decoder, self._tracker.current)
         self._due = 0.0
         self._has_partials = False
-        self._early: tuple[float, list[Heard]] | None = None  # A likely final, and where it ends.
+        self._early: tuple[float, list[SpanResult]] | None = (
+            None  # A likely final, and where it ends.
+        )
 
     def _look_ahead(self) -> Partial | None:
         if self._cutter.is_idle or (self.seconds < self._due and not self._cutter.is_paused):
@@ -107,14 +113,14 @@ class Stream:
             return None
         partial = None
         if self._cutter.is_paused:
-            # Finals never use the draft, which depends on the block size and could sway them.
-            self._early = (span.end, self._reader.read(span))
-            partial = self._draft.preview(span, self._early[1])
+            # Finals never use the partials, which depend on the block size and could sway them.
+            self._early = (span.end, self._decoder.decode_span(span))
+            partial = self._partials.preview(span, self._early[1])
         elif span.speech_seconds < FIRST_PARTIAL_SPEECH:
             return None
         elif self._gives_partials and not cannot_be_speech(span):
-            partial = self._draft.update(span)
-        growth = INTERVAL_GROWTH * (self._plan.model.family.width / BASE_WIDTH) ** 2
+            partial = self._partials.update(span)
+        growth = INTERVAL_GROWTH * self._config.info.relative_cost
         self._due = self.seconds + SHORTEST_INTERVAL + growth * span.seconds
         if not self._gives_partials or partial is None:
             return None
@@ -126,8 +132,8 @@ class Stream:
         while self._closed:
             span = self._closed[0]
             is_known = self._early and self._early[0] == span.end
-            parts = self._early[1] if self._early and is_known else self._reader.read(span)
-            segments = [segment for heard in parts for segment in self._segments(heard)]
+            parts = self._early[1] if self._early and is_known else self._decoder.decode_span(span)
+            segments = [segment for result in parts for segment in self._segments(result)]
             if not segments and (
                 self._has_partials or (self._in_utterance and span.ends_utterance)
             ):
@@ -139,11 +145,11 @@ class Stream:
             self._closed.popleft()
             self._begin_span()
 
-    def _segments(self, heard: Heard) -> list[Segment]:
-        heard = self._reader.read_again(heard, self._tracker.decide_now(heard))
-        for warning in heard.warnings():
+    def _segments(self, result: SpanResult) -> list[Segment]:
+        result = self._decoder.in_language(result, self._tracker.decide_now(result))
+        for warning in result.warnings():
             log.warning(warning)
-        return heard.segments(with_words=self._plan.options.word_timestamps)
+        return result.segments(with_words=self._config.options.word_timestamps)
 
     def _take_finals(self) -> list[Event]:
         finals, self._finals = self._finals, []

@@ -1,1 +1,1 @@
-"""Takes spans through a model to finished segments."""
+"""From audio to transcripts, through any SpeechModel. Start at files.transcribe_files."""

@@ -1,16 +1,59 @@
-"""Follows a recording's language across its spans."""
+"""Decides each span's language: which are possible, which it seems, and when to believe that."""
 
-from __future__ import annotations
+from collections.abc import Callable, Sequence
 
-from asr_runtime.pipeline.reader import Heard
+from asr_runtime.model import EncodedSpan, ModelInfo
+from asr_runtime.pipeline.result import SpanResult
+from asr_runtime.vad.spans import Span
 
 # A span this long and this clear is in its own language, whatever surrounds it.
-SURE_CHANCE = 0.95
+SURE_PROB = 0.95
 SURE_SECONDS = 2.0
 # Evidence is seconds of speech times the lead in probability. One span cannot supply enough.
 MOST_SECONDS_COUNTED = 4.0
 EVIDENCE_TO_SWITCH = 4.5
 MOST_WAITING = 6
+MIXED_PROB = 0.05  # A second language that is this likely may be spoken in a part of the span.
+SHORTEST_SENTENCE = 1.0  # Seconds.
+
+
+def candidate_languages(info: ModelInfo, asked: tuple[str, ...]) -> tuple[str, ...]:
+    """One is taken as given, and several are detected among."""
+    languages = asked or info.languages
+    if info.detects_language or len(languages) < 2:
+        return languages
+    known = tuple(code for code in languages if code in info.languages)
+    return known if len(known) == 1 else ()
+
+
+def detect_language(
+    encoded: EncodedSpan, span: Span, given: str | None, candidates: Sequence[str]
+) -> SpanResult:
+    """The start of a span's result: the language to decode it in, and no words yet."""
+    if given or len(candidates) < 2:
+        return SpanResult(span, given)
+    probs = encoded.language_probs(candidates)
+    return SpanResult(span, max(probs, key=probs.__getitem__), probs)
+
+
+def split_by_language(
+    result: SpanResult, detect: Callable[[Span], SpanResult], splits: int
+) -> list[SpanResult]:
+    """Two languages in one span share the probability, and either would translate the other."""
+    if not splits or sum(p >= MIXED_PROB for p in result.language_probs.values()) < 2:
+        return [result]
+    halves = result.span.halves(margin=0.1)
+    if len(halves) < 2 or min(half.speech_seconds for half in halves) < SHORTEST_SENTENCE:
+        return [result]
+    parts = [p for half in halves for p in split_by_language(detect(half), detect, splits - 1)]
+    return parts if len({part.language for part in parts}) > 1 else [result]
+
+
+def provisional_language(result: SpanResult, recent: str | None) -> tuple[str | None, bool]:
+    """For a span that is still growing: the language for now, and whether it may yet change."""
+    is_long = result.span.speech_seconds >= SURE_SECONDS
+    language = result.language if _is_own(result) else recent or result.language
+    return language, not is_long and result.language != recent
 
 
 class LanguageTracker:
@@ -18,57 +61,57 @@ class LanguageTracker:
 
     def __init__(self) -> None:
         self.current: str | None = None
-        self._waiting: list[Heard] = []
-        self._dissent: list[Heard] = []  # Since a span last agreed with the current language.
+        self._waiting: list[SpanResult] = []
+        self._dissent: list[SpanResult] = []  # Since a span last agreed with the current language.
 
-    def add(self, heard: Heard) -> list[tuple[Heard, str | None]]:
+    def add(self, result: SpanResult) -> list[tuple[SpanResult, str | None]]:
         """The spans that are now decided, in order, each with its language."""
-        self._waiting.append(heard)
-        if not heard.chances:
+        self._waiting.append(result)
+        if not result.language_probs:
             if len(self._waiting) == 1:
                 return self._release(None)
             return self.finish() if len(self._waiting) >= MOST_WAITING else []
-        self._dissent = [*self._dissent[1 - MOST_WAITING :], heard]
+        self._dissent = [*self._dissent[1 - MOST_WAITING :], result]
         leader, evidence = self._challenger()
-        if heard.language == self.current:
+        if result.language == self.current:
             self._dissent = []
         elif evidence >= EVIDENCE_TO_SWITCH:
             self.current, self._dissent = leader, []
-        elif _is_sure(heard):
+        elif _is_own(result):
             if self.current is None:
-                self.current, self._dissent = heard.language, []
+                self.current, self._dissent = result.language, []
         elif len(self._waiting) < MOST_WAITING:
             return []
         return self.finish()
 
-    def decide_now(self, heard: Heard) -> str | None:
+    def decide_now(self, result: SpanResult) -> str | None:
         """For live audio, which cannot wait. The choice is provisional until there is evidence."""
-        decided = self.add(heard) or self._release(self.current or self._challenger()[0])
+        decided = self.add(result) or self._release(self.current or self._challenger()[0])
         return decided[0][1]
 
-    def finish(self) -> list[tuple[Heard, str | None]]:
+    def finish(self) -> list[tuple[SpanResult, str | None]]:
         if self.current is None and self._dissent:
             self.current = self._challenger()[0]
         return self._release(self.current)
 
-    def _release(self, language: str | None) -> list[tuple[Heard, str | None]]:
+    def _release(self, language: str | None) -> list[tuple[SpanResult, str | None]]:
         waiting, self._waiting = self._waiting, []
         return [
-            (heard, heard.language if _is_sure(heard) or not heard.chances else language)
-            for heard in waiting
+            (result, result.language if _is_own(result) or not result.language_probs else language)
+            for result in waiting
         ]
 
     def _challenger(self) -> tuple[str, float]:
         """The language that the dissenting spans favour, and by how much over the current one."""
         evidence: dict[str, float] = {}
-        for heard in self._dissent:
-            weight = min(heard.span.speech_seconds, MOST_SECONDS_COUNTED)
-            for language, chance in heard.chances.items():
-                evidence[language] = evidence.get(language, 0) + weight * chance
+        for result in self._dissent:
+            weight = min(result.span.speech_seconds, MOST_SECONDS_COUNTED)
+            for language, probability in result.language_probs.items():
+                evidence[language] = evidence.get(language, 0) + weight * probability
         leader = max(evidence, key=evidence.__getitem__)
         return leader, evidence[leader] - evidence.get(self.current or "", 0)
 
 
-def _is_sure(heard: Heard) -> bool:
-    chance = heard.chances.get(heard.language or "", 0)
-    return chance >= SURE_CHANCE and heard.span.speech_seconds >= SURE_SECONDS
+def _is_own(result: SpanResult) -> bool:
+    probability = result.language_probs.get(result.language or "", 0)
+    return probability >= SURE_PROB and result.span.speech_seconds >= SURE_SECONDS

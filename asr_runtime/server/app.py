@@ -1,7 +1,5 @@
 """Puts the routes together, and runs them until a signal comes."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import os
@@ -109,7 +107,7 @@ class Server(uvicorn.Server):
             if settings.api_key:
                 log.warning("Wyoming has no keys, so its port is open to all who can reach it")
             log.info("Wyoming is at tcp://%s", _address(self._wyoming))
-        log.info("Serving %s at http://%s", self._service.model.name, _address(self._web))
+        log.info("Serving %s at http://%s", self._service.info.name, _address(self._web))
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """uvicorn waits for requests, but it would cut live audio off before its last words."""

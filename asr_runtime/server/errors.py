@@ -8,7 +8,8 @@ from typing import Any
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 
-from asr_runtime.errors import AsrError, AudioError, Cancelled, OptionError
+from asr_runtime.errors import AsrError, AudioError, OptionError
+from asr_runtime.transcript import Cancelled
 
 RETRY_SECONDS = 1
 CLIENT_LEFT = 499  # Nobody reads it.

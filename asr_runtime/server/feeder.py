@@ -1,14 +1,15 @@
 """Feeds a live stream off the event loop, while more audio arrives."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable
 
+import numpy as np
+
 from asr_runtime.live.stream import Event, Stream
 from asr_runtime.server.service import Service
+from asr_runtime.tensors import Floats
 
-HELD_BYTES = 2**20  # Past this a client is left to wait, so nothing is ever lost.
+HELD_SAMPLES = 2**19  # Past this a client is left to wait, so nothing is ever lost.
 
 
 class Feeder:
@@ -20,12 +21,15 @@ class Feeder:
         self.stream = stream
         self._service = service
         self._deliver = deliver
-        self._audio = bytearray()
+        self._blocks: list[Floats] = []
+        self._held = 0
         self._feeding = asyncio.create_task(self._feed())
 
-    async def add(self, pcm: bytes) -> None:
-        self._audio += pcm
-        if self._feeding.done() or len(self._audio) >= HELD_BYTES:
+    async def add(self, mono: Floats) -> None:
+        if len(mono):
+            self._blocks.append(mono)
+            self._held += len(mono)
+        if self._feeding.done() or self._held >= HELD_SAMPLES:
             await self._feeding
             self._feeding = asyncio.create_task(self._feed())
 
@@ -35,10 +39,10 @@ class Feeder:
 
     async def aclose(self) -> None:
         """Drops what is still held, and waits for the thread, which belongs to this place."""
-        self._audio.clear()
+        self._blocks.clear()
         await asyncio.gather(self._feeding, return_exceptions=True)
 
     async def _feed(self) -> None:
-        while self._audio:
-            audio, self._audio = self._audio, bytearray()
+        while self._blocks:
+            audio, self._blocks, self._held = np.concatenate(self._blocks), [], 0
             await self._deliver(await self._service.call(self.stream.feed, audio))

@@ -1,7 +1,5 @@
 """Live audio over a WebSocket: 16-bit PCM in, and the `jsonl` events out."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 import time
@@ -12,6 +10,7 @@ from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 from starlette.types import Message
 from starlette.websockets import WebSocketState
 
+from asr_runtime.live.blocks import BlockReader
 from asr_runtime.live.stream import Event, Stream
 from asr_runtime.options import DEFAULT_PAUSE
 from asr_runtime.server.errors import Refusal, refusal_for
@@ -19,7 +18,7 @@ from asr_runtime.server.feeder import Feeder
 from asr_runtime.server.fields import Fields
 from asr_runtime.server.service import Service
 from asr_runtime.tensors import SAMPLE_RATE
-from asr_runtime.writers.json_format import event_line
+from asr_runtime.transcript.writers.json_format import event_line
 
 MESSAGE_BYTES = 2**20
 # A stopping server takes what was already sent: until so short a gap, for at most so long.
@@ -48,7 +47,7 @@ async def live(socket: WebSocket) -> None:
 
 async def _stream(socket: WebSocket, service: Service) -> Stream:
     fields = Fields(socket.query_params)
-    plan = await service.plan(
+    config = await service.configure(
         language=fields.texts("language"),
         task=fields.text("task"),
         prompt=fields.text("prompt"),
@@ -56,7 +55,9 @@ async def _stream(socket: WebSocket, service: Service) -> Stream:
         word_timestamps=fields.flag("word_timestamps"),
     )
     pause = None if fields.text("pause") == "none" else fields.number("pause", DEFAULT_PAUSE)
-    return await service.call(Stream, plan, fields.number("sample_rate", SAMPLE_RATE), pause)
+    return await service.call(
+        Stream, service.scheduler, config, fields.number("sample_rate", SAMPLE_RATE), pause
+    )
 
 
 async def _converse(socket: WebSocket, service: Service, stream: Stream) -> None:
@@ -65,10 +66,11 @@ async def _converse(socket: WebSocket, service: Service, stream: Stream) -> None
             await socket.send_text(event_line(event).rstrip())
 
     feeder, messages = Feeder(service, stream, send), _messages(socket, service.closing)
+    blocks = BlockReader()
     async with aclosing(feeder), aclosing(messages):
         async for message in messages:
             if message.get("bytes") is not None:
-                await feeder.add(message["bytes"])
+                await feeder.add(blocks.read(message["bytes"])[:, 0])
             elif _is_finish(message["text"]):
                 await feeder.finish()
                 await socket.send_json({"type": "finished"})

@@ -8,24 +8,28 @@ from typing import Any
 
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 
-from asr_runtime.languages import NAMES
-from asr_runtime.pipeline.plan import Plan
-from asr_runtime.scripts import separator
+from asr_runtime.pipeline.config import DecodeConfig
+from asr_runtime.text.languages import NAMES
+from asr_runtime.text.scripts import separator
 from asr_runtime.transcript import Segment, Transcript
-from asr_runtime.writers import SUBTITLE_FORMATS
+from asr_runtime.transcript.writers import SUBTITLE_FORMATS
 
 FORMATS = ("json", "text", "verbose_json", *SUBTITLE_FORMATS)
 LEAST_CONFIDENCE = 1e-4  # It is rounded to this, and JSON has no infinity.
 
 
-def reply(transcript: Transcript, format: str, detail: Collection[str], plan: Plan) -> Response:
+def reply(
+    transcript: Transcript, format: str, detail: Collection[str], config: DecodeConfig
+) -> Response:
     if format in SUBTITLE_FORMATS:
         return PlainTextResponse(transcript.to(format))
     if format == "text":
         return PlainTextResponse(transcript.text + "\n")
     usage = {"type": "duration", "seconds": math.ceil(transcript.duration)}
     fields = {"text": transcript.text, "usage": usage, **warnings(transcript)}
-    return JSONResponse(fields if format == "json" else fields | _verbose(transcript, detail, plan))
+    return JSONResponse(
+        fields if format == "json" else fields | _verbose(transcript, detail, config)
+    )
 
 
 def warnings(transcript: Transcript) -> dict[str, Any]:
@@ -37,8 +41,10 @@ def server_sent(event: dict[str, Any]) -> str:
     return f"data: {json.dumps(event)}\n\n"
 
 
-def _verbose(transcript: Transcript, detail: Collection[str], plan: Plan) -> dict[str, Any]:
-    task, segments = plan.options.task, transcript.segments
+def _verbose(
+    transcript: Transcript, detail: Collection[str], config: DecodeConfig
+) -> dict[str, Any]:
+    task, segments = config.options.task, transcript.segments
     code = "en" if task == "translate" else transcript.language or "unknown"
     fields = {
         "task": task,
@@ -46,14 +52,14 @@ def _verbose(transcript: Transcript, detail: Collection[str], plan: Plan) -> dic
         "duration": transcript.duration,
     }
     if "segment" in detail:
-        fields["segments"] = [_segment(index, part, plan) for index, part in enumerate(segments)]
+        fields["segments"] = [_segment(index, part, config) for index, part in enumerate(segments)]
     if "word" in detail:
         words = (word for segment in segments for word in segment.words)
         fields["words"] = [{"word": w.text.strip(), "start": w.start, "end": w.end} for w in words]
     return fields
 
 
-def _segment(index: int, segment: Segment, plan: Plan) -> dict[str, Any]:
+def _segment(index: int, segment: Segment, config: DecodeConfig) -> dict[str, Any]:
     text = segment.text.encode()
     return {
         "id": index,
@@ -62,7 +68,7 @@ def _segment(index: int, segment: Segment, plan: Plan) -> dict[str, Any]:
         "end": segment.end,
         # Clients join segments without adding spaces.
         "text": separator(segment.text, segment.text) + segment.text,
-        "tokens": plan.model.vocabulary.encode(segment.text),
+        "tokens": config.info.vocabulary.encode(segment.text),
         "temperature": 0.0,
         "avg_logprob": math.log(max(segment.confidence, LEAST_CONFIDENCE)),
         "compression_ratio": len(text) / len(zlib.compress(text)),

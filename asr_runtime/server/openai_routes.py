@@ -1,7 +1,5 @@
 """The routes of OpenAI's audio API."""
 
-from __future__ import annotations
-
 import re
 import time
 from collections.abc import AsyncIterator
@@ -10,16 +8,16 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from starlette.responses import StreamingResponse
 
-from asr_runtime.model import Model
-from asr_runtime.pipeline.flow import Update
-from asr_runtime.scripts import separator
+from asr_runtime.model import ModelInfo
+from asr_runtime.pipeline.files import Update
 from asr_runtime.server import openai_replies
 from asr_runtime.server.errors import Refusal, refusal_for
 from asr_runtime.server.fields import Fields, wrong
 from asr_runtime.server.openai_replies import server_sent
 from asr_runtime.server.uploads import CurrentUpload, Upload
 from asr_runtime.store.catalogue import CATALOGUE
-from asr_runtime.writers import SUBTITLE_FORMATS
+from asr_runtime.text.scripts import separator
+from asr_runtime.transcript.writers import SUBTITLE_FORMATS
 
 OPENAI_MODELS = re.compile(r"whisper-1|gpt-[\w.-]*transcribe[\w.-]*")
 STARTED = int(time.time())
@@ -39,18 +37,18 @@ async def translations(upload: CurrentUpload) -> Response:
 
 @router.get("/models")
 async def models(request: Request) -> dict[str, Any]:
-    names = (request.app.state.service.model.name, "whisper-1")
+    names = (request.app.state.service.info.name, "whisper-1")
     return {"object": "list", "data": [_card(name) for name in dict.fromkeys(names)]}
 
 
 @router.get("/models/{name:path}")
 async def model(request: Request, name: str) -> dict[str, Any]:
-    _check_model(request.app.state.service.model, name)
+    _check_model(request.app.state.service.info, name)
     return _card(name)
 
 
 async def _answer(upload: Upload, task: str) -> Response:
-    form, served = await upload.form(), upload.service.model
+    form, served = await upload.form(), upload.service.info
     fields = Fields(form)
     _check_model(served, fields.text("model") or served.name)
     *_, format = "json", *fields.choices("response_format", openai_replies.FORMATS)
@@ -60,32 +58,32 @@ async def _answer(upload: Upload, task: str) -> Response:
     if (streams := fields.flag("stream")) and format not in ("json", "text"):
         raise wrong("stream", "needs the response_format json or text")
     fields.number("temperature", 0)  # Nothing is sampled, so it has no effect.
-    plan = await upload.service.plan(
+    config = await upload.service.configure(
         task=task,
         language=[*fields.texts("language"), *fields.texts("languages")],
         prompt=fields.text("prompt"),
         hotwords=fields.texts("keywords"),
-        word_timestamps="word" in detail or (format in SUBTITLE_FORMATS and served.engine.aligns),
+        word_timestamps="word" in detail or (format in SUBTITLE_FORMATS and served.times_words),
     )
-    updates = await upload.transcribe(form, plan)
+    updates = await upload.transcribe(form, config)
     if streams:
         return StreamingResponse(_events(updates), media_type="text/event-stream")
     *_, last = [update async for update in updates]
     return await upload.service.call(
-        openai_replies.reply, last.recording.transcript, format, detail, plan
+        openai_replies.reply, last.builder.transcript, format, detail, config
     )
 
 
 async def _events(updates: AsyncIterator[Update]) -> AsyncIterator[str]:
     text = ""
     try:
-        async for recording, segments, finished in updates:
+        async for builder, segments, finished in updates:
             for segment in segments:
                 text += (delta := separator(text, segment.text) + segment.text)
                 yield server_sent({"type": "transcript.text.delta", "delta": delta})
             if finished:
                 done = {"type": "transcript.text.done", "text": text}
-                yield server_sent(done | openai_replies.warnings(recording.transcript))
+                yield server_sent(done | openai_replies.warnings(builder.transcript))
             elif not segments:
                 yield ": working\n\n"  # A comment, so that nothing times out during a long silence.
     except Exception as error:
@@ -93,7 +91,7 @@ async def _events(updates: AsyncIterator[Update]) -> AsyncIterator[str]:
     yield "data: [DONE]\n\n"
 
 
-def _check_model(served: Model, name: str) -> None:
+def _check_model(served: ModelInfo, name: str) -> None:
     """The name is only ever compared, so a client cannot make the server open another model."""
     entry = CATALOGUE.get(served.name)
     if name not in (served.name, entry and entry.repository) and not OPENAI_MODELS.fullmatch(name):

@@ -9,15 +9,15 @@ from fastapi import APIRouter, Request, Response
 from starlette.responses import PlainTextResponse, StreamingResponse
 
 from asr_runtime.errors import AsrError
-from asr_runtime.languages import NAMES
-from asr_runtime.pipeline.flow import Update
+from asr_runtime.pipeline.files import Update
 from asr_runtime.server.errors import Refusal, refusal_for
 from asr_runtime.server.fields import Fields
 from asr_runtime.server.guard import PAGE_FILES
 from asr_runtime.server.uploads import CurrentUpload
+from asr_runtime.text.languages import NAMES
 from asr_runtime.transcript import Transcript
-from asr_runtime.writers import FORMATS
-from asr_runtime.writers.json_format import event_line
+from asr_runtime.transcript.writers import FORMATS
+from asr_runtime.transcript.writers.json_format import event_line
 
 FOLDER = Path(__file__).with_name("page")
 # Spelt out, because Windows takes media types from a registry that often has them wrong.
@@ -50,13 +50,14 @@ def page_file(name: str) -> Response:
 @router.get("/page/about")
 async def about(request: Request) -> dict[str, Any]:
     service = request.app.state.service
-    model = service.model
+    info = service.info
+    detected = info.languages if info.detects_language else ()
     return {
-        "model": model.name,
-        "languages": {code: NAMES.get(code, code) for code in model.family.language_tokens},
-        "language": (await service.plan()).given_language or "auto",
+        "model": info.name,
+        "languages": {code: NAMES.get(code, code) for code in detected},
+        "language": (await service.configure()).given_language or "auto",
         "formats": list(FORMATS),
-        "has_words": model.engine.aligns,
+        "has_words": info.times_words,
         "most_bytes": service.settings.max_upload_mb * 1e6,
     }
 
@@ -65,8 +66,8 @@ async def about(request: Request) -> dict[str, Any]:
 async def transcribe(upload: CurrentUpload) -> Response:
     form, service = await upload.form(), upload.service
     language = Fields(form).texts("language")
-    plan = await service.plan(language=language, word_timestamps=service.model.engine.aligns)
-    return StreamingResponse(_lines(await upload.transcribe(form, plan)), media_type="text/plain")
+    config = await service.configure(language=language, word_timestamps=service.info.times_words)
+    return StreamingResponse(_lines(await upload.transcribe(form, config)), media_type="text/plain")
 
 
 @router.post("/page/render/{format}")
@@ -82,14 +83,14 @@ async def render(upload: CurrentUpload, format: str) -> Response:
 
 async def _lines(updates: AsyncIterator[Update]) -> AsyncIterator[str]:
     try:
-        async for recording, segments, finished in updates:
+        async for builder, segments, finished in updates:
             progress = {
                 "type": "progress",
-                "done": recording.seconds,
-                "of": recording.expected_seconds,
+                "done": builder.seconds,
+                "of": builder.expected_seconds,
             }
             yield "".join(map(event_line, segments)) + json.dumps(progress) + "\n"
             if finished:
-                yield json.dumps({"type": "done", "json": recording.transcript.to("json")}) + "\n"
+                yield json.dumps({"type": "done", "json": builder.transcript.to("json")}) + "\n"
     except Exception as error:
         yield json.dumps(refusal_for(error).event) + "\n"

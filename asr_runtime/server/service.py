@@ -1,7 +1,5 @@
 """The model that is served, and the bounded places for those who use it."""
 
-from __future__ import annotations
-
 import asyncio
 import dataclasses
 from collections.abc import Callable, Iterator
@@ -9,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
-from asr_runtime.model import Model
 from asr_runtime.options import OptionKeywords, Options
-from asr_runtime.pipeline.plan import Plan
+from asr_runtime.pipeline.config import DecodeConfig
+from asr_runtime.pipeline.scheduler import Scheduler
 from asr_runtime.server.errors import Refusal
 from asr_runtime.server.settings import Settings
 
@@ -39,9 +37,10 @@ class Places:
 
 
 class Service:
-    def __init__(self, model: Model, defaults: Options, settings: Settings) -> None:
-        Plan(model, defaults)  # Wrong defaults should stop the server, not each request.
-        self.model = model
+    def __init__(self, scheduler: Scheduler, defaults: Options, settings: Settings) -> None:
+        DecodeConfig(scheduler.info, defaults)  # Wrong defaults stop the server, not each request.
+        self.scheduler = scheduler
+        self.info = scheduler.info
         self.settings = settings
         # Apart, so that uploads never keep live audio out.
         self.requests = Places(settings.queue_size, "requests")
@@ -59,8 +58,8 @@ class Service:
             message = f"the audio is over the limit of {minutes:g} minutes"
             raise Refusal(413, message, "too_long", "file")
 
-    async def plan(self, **asked: Any) -> Plan:
+    async def configure(self, **asked: Any) -> DecodeConfig:
         """What a client leaves out or empty stays as the server's flags set it."""
         given = {name: value for name, value in asked.items() if value}
         keywords = cast(OptionKeywords, dataclasses.asdict(self._defaults) | given)
-        return await self.call(lambda: Plan(self.model, Options.parse(keywords)))
+        return await self.call(lambda: DecodeConfig(self.info, Options.parse(keywords)))

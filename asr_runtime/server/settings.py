@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from asr_runtime.errors import OptionError
-from asr_runtime.options import check_count, check_number
+from asr_runtime.validation import check_count, check_number
 
 
 @dataclass(frozen=True, kw_only=True)

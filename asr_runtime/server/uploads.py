@@ -1,7 +1,5 @@
 """Receives an upload within the limits, and follows its transcription."""
 
-from __future__ import annotations
-
 import asyncio
 import threading
 from collections.abc import AsyncIterator
@@ -13,8 +11,8 @@ from starlette.datastructures import FormData, UploadFile
 from starlette.requests import Request
 from starlette.types import Message
 
-from asr_runtime.pipeline.flow import Flow, Update
-from asr_runtime.pipeline.plan import Plan
+from asr_runtime.pipeline.config import DecodeConfig
+from asr_runtime.pipeline.files import Update, transcribe_files
 from asr_runtime.server.errors import CLIENT_LEFT, Refusal
 from asr_runtime.server.service import Service
 
@@ -65,12 +63,12 @@ class Upload:
             request.form(max_files=1, max_fields=MOST_FIELDS, max_part_size=FIELD_BYTES)
         )
 
-    async def transcribe(self, form: FormData, plan: Plan) -> AsyncIterator[Update]:
+    async def transcribe(self, form: FormData, config: DecodeConfig) -> AsyncIterator[Update]:
         """Returns once the audio has opened, so that a bad file can still get its own status."""
         if not isinstance(file := form.get("file"), UploadFile):
             message = "send the audio as the field 'file' of a multipart form"
             raise Refusal(400, message, "missing_required_parameter", "file")
-        work = self.service.call(self._work, plan, file.file, asyncio.get_running_loop())
+        work = self.service.call(self._work, config, file.file, asyncio.get_running_loop())
         work.add_done_callback(lambda _: self._updates.put_nowait(None))
         watcher = asyncio.create_task(self._cancel_when_left())
 
@@ -90,18 +88,21 @@ class Upload:
             await work
         return updates(first)
 
-    def _work(self, plan: Plan, file: BinaryIO, loop: asyncio.AbstractEventLoop) -> None:
+    def _work(self, config: DecodeConfig, file: BinaryIO, loop: asyncio.AbstractEventLoop) -> None:
         reported = -float("inf")
-        with closing(Flow(plan, cancel=self._cancel).run([file])) as updates:
+        with closing(
+            transcribe_files(self.service.scheduler, config, [file], cancel=self._cancel)
+        ) as updates:
             next(updates)
             for update in updates:
-                recording = update.recording
-                if recording.error:
-                    raise recording.error
-                self.service.check_length(max(recording.seconds, recording.stated_seconds))
-                is_due = recording.seconds - reported > PROGRESS_SECONDS
+                builder = update.builder
+                if builder.error:
+                    raise builder.error
+                stated = builder.source and not builder.source.is_guess and builder.source.seconds
+                self.service.check_length(max(builder.seconds, stated or 0))
+                is_due = builder.seconds - reported > PROGRESS_SECONDS
                 if update.segments or update.finished or is_due:
-                    reported = recording.seconds
+                    reported = builder.seconds
                     loop.call_soon_threadsafe(self._updates.put_nowait, update)
 
     async def _cancel_when_left(self) -> None:

@@ -1,7 +1,5 @@
 """Wyoming, the protocol through which Home Assistant asks for speech to text."""
 
-from __future__ import annotations
-
 import asyncio
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -17,20 +15,20 @@ from wyoming.ping import Ping, Pong
 from wyoming.server import AsyncEventHandler
 
 from asr_runtime import __version__
-from asr_runtime.audio.arrays import as_floats, type_scale
 from asr_runtime.audio.conditioner import mix_down
-from asr_runtime.audio.limits import check_format
+from asr_runtime.audio.pcm import to_floats
+from asr_runtime.audio.source import check_format
 from asr_runtime.errors import AudioError
 from asr_runtime.live import stream
-from asr_runtime.live.blocks import PCM
-from asr_runtime.model import Model
-from asr_runtime.pipeline.intake import SPAN_PAUSE
-from asr_runtime.scripts import joined
+from asr_runtime.model import ModelInfo
+from asr_runtime.pipeline.prefetcher import SPAN_PAUSE
 from asr_runtime.server.errors import Refusal, refusal_for
 from asr_runtime.server.feeder import Feeder
 from asr_runtime.server.live_route import MESSAGE_BYTES
 from asr_runtime.server.service import Service
 from asr_runtime.server.uploads import STALL_SECONDS
+from asr_runtime.tensors import Floats
+from asr_runtime.text.scripts import joined
 from asr_runtime.transcript import Segment
 
 SAMPLE_TYPES = {1: "u1", 2: "<i2", 4: "<i4"}  # By width in bytes.
@@ -92,7 +90,7 @@ class Handler(AsyncEventHandler):
 
     async def _handle(self, event: Event) -> None:
         if Describe.is_type(event.type):
-            await self.write_event(_info(self._service.model).event())
+            await self.write_event(_info(self._service.info).event())
         elif Ping.is_type(event.type):
             await self.write_event(Pong(Ping.from_event(event).text).event())
         elif Transcribe.is_type(event.type):
@@ -112,9 +110,11 @@ class Handler(AsyncEventHandler):
 
     async def _begin(self, rate: int) -> Feeder:
         self._place.enter_context(self._service.streams.take())
-        plan = await self._service.plan(language=self._language)
+        config = await self._service.configure(language=self._language)
         # A stream reads its audio at each short silence, so the text is ready when the stop comes.
-        begin = partial(stream.Stream, plan, rate, SPAN_PAUSE, partials=False)
+        begin = partial(
+            stream.Stream, self._service.scheduler, config, rate, SPAN_PAUSE, partials=False
+        )
         self._feeder = Feeder(self._service, await self._service.call(begin), self._keep)
         self._rate = rate
         return self._feeder
@@ -124,31 +124,29 @@ class Handler(AsyncEventHandler):
         if chunk.rate != self._rate:
             raise AudioError(f"the audio changed from {self._rate} Hz to {chunk.rate} Hz")
         self._service.check_length(feeder.stream.seconds)
-        await feeder.add(_mono_pcm(chunk))
+        await feeder.add(_mono(chunk))
 
     async def _keep(self, events: list[stream.Event]) -> None:
         self._segments += [event for event in events if isinstance(event, Segment) and event.text]
 
 
-def _mono_pcm(chunk: AudioChunk) -> bytes:
+def _mono(chunk: AudioChunk) -> Floats:
     check_format(chunk.rate, chunk.channels)
     if chunk.width not in SAMPLE_TYPES or len(chunk.audio) % (chunk.width * chunk.channels):
         raise AudioError("a chunk must hold whole samples of 1, 2 or 4 bytes")
     samples = np.frombuffer(chunk.audio, SAMPLE_TYPES[chunk.width]).reshape(-1, chunk.channels)
-    mono = mix_down(as_floats(samples, type_scale(samples)))
-    return np.clip(mono * 2**15, -(2**15), 2**15 - 1).astype(PCM).tobytes()
+    return mix_down(to_floats(samples))
 
 
-def _info(model: Model) -> Info:
-    family = model.family
+def _info(model: ModelInfo) -> Info:
     served = AsrModel(
         name=model.name,
         description=model.name,
-        attribution=Attribution(family.name, ""),
+        attribution=Attribution(model.family, ""),
         installed=True,
         version=None,
         # Home Assistant offers a model only for the languages that it lists.
-        languages=list(family.languages or ["en"]),
+        languages=list(model.languages or ["en"]),
     )
     program = AsrProgram(
         name="asr-runtime",

@@ -1,1 +1,1 @@
-"""Finds models, downloads them, and keeps their built graphs."""
+"""Files only: the catalogue, hub downloads, checkpoints, bundles and the cache."""

@@ -9,29 +9,16 @@ from pathlib import Path
 
 import numpy as np
 
-from asr_runtime.engine.adapters import ENGINES
-from asr_runtime.errors import DamagedFile, ModelError
-from asr_runtime.families.base import Family
-from asr_runtime.store.cache import ONE_THREAD
+from asr_runtime.errors import DamagedFile
 from asr_runtime.store.checkpoint import read_json
 from asr_runtime.tensors import Floats
 
 ATTENTION = "attention.json"
 
 
-def write_attention(folder: Path, family: Family, target: str) -> None:
-    """For the bundle's graphs in `folder`. Nothing is written where it is of no use."""
-    if not (family.folds_around_sinks and ENGINES[target].folds):
-        return
-    try:
-        engine = ENGINES[target](folder, family, ONE_THREAD)
-    except DamagedFile as error:  # They are newly written, so no download would mend them.
-        raise ModelError(str(error)) from error
-    with engine.start(family.window(np.zeros(1, np.float32), exact=True), 1) as decoder:
-        attention = decoder.advance([[family.start_token]]).alignment
-    if attention is not None and np.isfinite(attention).all():
-        shares = [float(f"{share:.3g}") for share in attention[0]]
-        (folder / ATTENTION).write_text(json.dumps({"in_silence": shares}) + "\n", "utf-8")
+def write_attention(folder: Path, attention: Floats) -> None:
+    shares = [float(f"{share:.3g}") for share in attention]
+    (folder / ATTENTION).write_text(json.dumps({"in_silence": shares}) + "\n", "utf-8")
 
 
 def read_attention(folder: Path) -> Floats | None:

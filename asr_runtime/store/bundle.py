@@ -1,22 +1,21 @@
 """A bundle: the graphs, the tokenizer and settings, and a manifest. See models/README.md."""
 
-from __future__ import annotations
-
-import dataclasses
 import json
 import shutil
-from dataclasses import dataclass
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
-from asr_runtime.errors import DamagedFile, ModelError, reason
+from asr_runtime.errors import DamagedFile, ModelError, OptionError, reason
 from asr_runtime.store import checkpoint
 
 MANIFEST = "manifest.json"
 FORMAT_VERSION = 1
 
 
-@dataclass(frozen=True, kw_only=True)
-class Manifest:
+class Manifest(NamedTuple):
     target: str
     precision: str
     source: str
@@ -25,26 +24,27 @@ class Manifest:
     languages: tuple[str, ...]
 
 
-def write_bundle(source: Path, folder: Path, manifest: Manifest) -> None:
-    """Build the graphs of the checkpoint in `source` into the empty `folder`."""
-    from asr_runtime.export.build import write_graphs
-    from asr_runtime.export.weights import Weights
-    from asr_runtime.store.attention import write_attention
-
-    family = checkpoint.read_family(source, manifest.languages)
-    weights = Weights(
-        checkpoint.existing(source / name) for name in checkpoint.weight_names(source)
-    )
-    try:
-        write_graphs(family, weights, folder, target=manifest.target, precision=manifest.precision)
-    except ValueError as error:
-        raise ModelError(f"the weights in {source} do not fit its config.json") from error
-    write_attention(folder, family, manifest.target)
+def finish_bundle(folder: Path, source: Path, manifest: Manifest) -> None:
+    """Add the settings of the checkpoint in `source` to the graphs, and last the manifest."""
     for name in (*checkpoint.SETTINGS, "LICENSE"):
         if (source / name).exists():
             shutil.copyfile(source / name, folder / name)
-    fields = {"version": FORMAT_VERSION, **dataclasses.asdict(manifest)}
+    fields = {"version": FORMAT_VERSION, **manifest._asdict()}
     (folder / MANIFEST).write_text(json.dumps(fields, indent=2) + "\n", "utf-8")
+
+
+@contextmanager
+def staging_for(folder: Path) -> Iterator[Path]:
+    """An empty folder to fill, whose files move to `folder` if the block ends without an error."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise OptionError(f"{folder} exists and is not an empty folder; choose another with -o")
+    # On the same disk, so that the move is a rename. The folder itself may be a mount point.
+    nearest = next(filter(Path.exists, (folder.absolute(), *folder.absolute().parents)))
+    with tempfile.TemporaryDirectory(None, ".export-", nearest, ignore_cleanup_errors=True) as name:
+        yield Path(name)
+        folder.mkdir(parents=True, exist_ok=True)
+        for file in sorted(Path(name).iterdir(), key=lambda file: file.name == MANIFEST):
+            file.rename(folder / file.name)
 
 
 def is_bundle(folder: Path) -> bool:
@@ -61,9 +61,8 @@ def read_manifest(folder: Path) -> Manifest:
                 f"{folder} is a bundle of format version {fields['version']}, and this release "
                 f"reads up to version {FORMAT_VERSION}; upgrade asr-runtime"
             )
-        known = {field.name: fields[field.name] for field in dataclasses.fields(Manifest)}
+        known = {name: fields[name] for name in Manifest._fields}
         return Manifest(languages=tuple(known.pop("languages")), **known)
     except (KeyError, TypeError) as error:
-        raise DamagedFile.at(
-            folder / MANIFEST, f"a wrong or missing field: {reason(error)}"
-        ) from error
+        problem = f"a wrong or missing field: {reason(error)}"
+        raise DamagedFile.at(folder / MANIFEST, problem) from error

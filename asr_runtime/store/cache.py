@@ -1,29 +1,23 @@
 """The disposable cache of built graphs. Whatever is missing, stale or damaged is built again."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os
 import re
 import shutil
 import zlib
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import platformdirs
 
-from asr_runtime.engine.devices import Placement
-from asr_runtime.errors import DamagedFile, ModelError, reason
-
-if TYPE_CHECKING:
-    from asr_runtime.engine.runtime import Session
+from asr_runtime.errors import ModelError, reason
 
 RECIPE = 4  # Raise it whenever the graphs that are written change.
-ONE_THREAD = Placement(1)
 RECEIPT = "receipt.json"
+SOURCE_FILE = "source.txt"  # Names the model that an entry was built from.
 
 
 def cache_folder() -> Path:
@@ -117,18 +111,13 @@ def model_folder(label: str, identity: str) -> Path:
     return cache_folder() / "models" / f"{readable}-{digest}"
 
 
-def small_graph(
-    name: str, build: Callable[[], bytes], placement: Placement = ONE_THREAD
-) -> Session:
-    """A helper graph. It is cached only to spare the import of onnx, so memory will do instead."""
-    from asr_runtime.engine.runtime import Session
-
-    def write(folder: Path) -> None:
-        (folder / "graph.onnx").write_bytes(build())
-
-    with suppress(UnwritableCache, DamagedFile):
-        return Session(CacheEntry(cache_folder() / name).ensure(write) / "graph.onnx", placement)
-    return Session(build(), placement)
+def built_models() -> dict[str, list[Path]]:
+    """The cache's bundles, by the model that each was built from."""
+    found = defaultdict(list)
+    for folder in sorted(cache_folder().glob("models/*/[!.]*")):
+        with suppress(OSError, ValueError):
+            found[os.fsdecode((folder / SOURCE_FILE).read_bytes())].append(folder)
+    return found
 
 
 def _unchanged(path: Path, noted: list[int], thoroughly: bool) -> bool:

@@ -1,16 +1,13 @@
 """A folder in the transformers format: its settings, its model card and its weight files."""
 
-from __future__ import annotations
-
 import json
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from asr_runtime.engine.damage import refuse_pointer
 from asr_runtime.errors import DamagedFile, ModelError, reason
-from asr_runtime.families import family_type, load_family
-from asr_runtime.families.base import Family, ModelSettings
+from asr_runtime.store.integrity import refuse_pointer
 from asr_runtime.store.tokenizer import read_tokenizer
 from asr_runtime.tensors import Floats
 
@@ -28,23 +25,28 @@ class Card(NamedTuple):
     languages: tuple[str, ...] = ()
 
 
-def read_family(
-    folder: Path, languages: tuple[str, ...], attention: Floats | None = None
-) -> Family:
-    config = read_json(folder / CONFIG)
-    family_type(config)
-    generation = folder / GENERATION_CONFIG
-    tokenizer, whole_tokenizer = read_tokenizer(existing(folder / TOKENIZER))
-    return load_family(
-        ModelSettings(
-            config=config,
-            generation=read_json(generation) if generation.exists() else {},
-            tokenizer=tokenizer,
-            whole_tokenizer=whole_tokenizer,
-            languages=languages,
-            attention_in_silence=attention,
-        )
-    )
+class ModelSettings:
+    """Everything about a model except its weights."""
+
+    def __init__(
+        self, folder: Path, name: str, languages: tuple[str, ...], attention: Floats | None = None
+    ) -> None:
+        self.name = name
+        self.languages = languages  # As the catalogue or the model card declares them.
+        self.attention_in_silence = attention  # For each frame of an exact window.
+        self.config = read_json(folder / CONFIG)
+        generation = folder / GENERATION_CONFIG
+        self.generation = read_json(generation) if generation.exists() else {}
+        self.tokenizer, self.whole_tokenizer = read_tokenizer(existing(folder / TOKENIZER))
+
+
+def require(config: Mapping[str, Any], supported: Mapping[str, Sequence[object]]) -> None:
+    """Refuse variants of an architecture that its network here does not describe."""
+    for key, values in supported.items():
+        if key in config and config[key] not in values:
+            raise ModelError(
+                f"config.json sets {key} to {config[key]!r}; only {values[0]!r} is supported"
+            )
 
 
 def read_card(folder: Path) -> Card:

@@ -1,7 +1,5 @@
 """Downloads a checkpoint or graphs from the Hugging Face hub, into that library's own cache."""
 
-from __future__ import annotations
-
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -12,7 +10,6 @@ from huggingface_hub import errors
 from huggingface_hub.utils.tqdm import tqdm
 
 from asr_runtime.errors import ModelError, NoWeights, reason
-from asr_runtime.families import family_type
 from asr_runtime.store import checkpoint
 from asr_runtime.store.bundle import MANIFEST
 from asr_runtime.store.foreign import choose_graphs, only_graphs
@@ -45,7 +42,6 @@ class Download:
         self._revision = self.commit = self.folder.name
 
     def settings(self) -> Path:
-        family_type(checkpoint.read_json(self.folder / checkpoint.CONFIG))
         self.file(checkpoint.TOKENIZER)
         self.optional_file(checkpoint.GENERATION_CONFIG)
         if not self._model.entry:

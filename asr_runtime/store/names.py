@@ -1,7 +1,5 @@
 """Works out what the `model` argument refers to."""
 
-from __future__ import annotations
-
 import difflib
 import os
 import re
@@ -27,6 +25,10 @@ class HubModel:
         return BY_REPOSITORY.get(self.repository.lower())
 
     def __str__(self) -> str:
+        return self.name
+
+    @property
+    def name(self) -> str:
         name = self.entry.name if self.entry else self.repository
         return f"{name}@{self.revision}" if self.revision else name
 

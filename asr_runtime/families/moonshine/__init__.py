@@ -1,20 +1,15 @@
 """Moonshine v1: tiny, base, and the models for single languages."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from asr_runtime.families.base import Family, Heads, ModelSettings, Window, require
 from asr_runtime.families.moonshine import network
-from asr_runtime.tensors import SAMPLE_RATE, Array, Floats
-
-if TYPE_CHECKING:
-    from asr_runtime.export.decoder_layers import DecoderLayers
-    from asr_runtime.export.graph import Value
-    from asr_runtime.export.layers import Layers
+from asr_runtime.graph.heads import Heads
+from asr_runtime.seq2seq.family import Seq2SeqFamily, Window
+from asr_runtime.store.checkpoint import ModelSettings, require
+from asr_runtime.tensors import SAMPLE_RATE, Floats
 
 # The three convolutions together see 895 samples and move on by 384.
 FIELD_SAMPLES = 895
@@ -23,7 +18,7 @@ FRAME_SAMPLES = 384
 SHORTEST_INPUT = 2048
 
 
-class Moonshine(Family):
+class Moonshine(Seq2SeqFamily):
     name = "Moonshine"
     max_frames = 30 * SAMPLE_RATE // FRAME_SAMPLES  # It was trained on clips of up to 30 s.
     frame_seconds = FRAME_SAMPLES / SAMPLE_RATE
@@ -36,8 +31,9 @@ class Moonshine(Family):
         self.max_tokens = config["max_position_embeddings"]
         self.decoder_layers = config["decoder_num_hidden_layers"]
         self.decoder_heads = _heads(config, "decoder")
-        self._encoder_layers = config["encoder_num_hidden_layers"]
-        self._encoder_heads = _heads(config, "encoder")
+        layers, heads = config["encoder_num_hidden_layers"], _heads(config, "encoder")
+        self.encoder = lambda nn: network.encoder(nn, layers, heads)
+        self.decoder = lambda nn: network.decoder(nn, self.decoder_layers, self.decoder_heads)
 
         self.languages = settings.languages
         # Its 194 tokens hold less of other languages, which it spells in smaller pieces.
@@ -58,17 +54,8 @@ class Moonshine(Family):
             stand_ins=np.arange(frames),
         )
 
-    def whole_input(self, window: Window) -> dict[str, Array]:
-        return dict(window.inputs)
-
     def opening(self, language: str | None, task: str, prompt: Sequence[int] = ()) -> list[int]:
         return [self.start_token]
-
-    def encoder(self, nn: Layers) -> Value:
-        return network.encoder(nn, self._encoder_layers, self._encoder_heads)
-
-    def decoder(self, nn: DecoderLayers) -> None:
-        network.decoder(nn, self.decoder_layers, self.decoder_heads)
 
 
 def _heads(config: Mapping[str, Any], stack: str) -> Heads:

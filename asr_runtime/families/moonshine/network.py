@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from asr_runtime.export.decoder_layers import DecoderLayers
-    from asr_runtime.export.graph import Value
-    from asr_runtime.export.layers import Layers
-    from asr_runtime.families.base import Heads
+    from asr_runtime.graph.heads import Heads
+    from asr_runtime.graph.layers import Layers
+    from asr_runtime.graph.writer import Value
+    from asr_runtime.seq2seq.targets.base import DecoderLayers
 
 
 def encoder(nn: Layers, layers: int, heads: Heads) -> Value:

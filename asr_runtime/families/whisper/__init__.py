@@ -1,35 +1,28 @@
 """Whisper in every size, with its English-only, large-v3, turbo and distilled shapes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from asr_runtime.errors import ModelError
-from asr_runtime.families.base import Family, Heads, ModelSettings, Window, require
 from asr_runtime.families.whisper import frontend, network
 from asr_runtime.families.whisper.folding import EXACT, WINDOW_FRAMES, usual_folding
 from asr_runtime.families.whisper.sinks import find_sinks
+from asr_runtime.graph.heads import Heads
+from asr_runtime.seq2seq.family import Seq2SeqFamily, Window
+from asr_runtime.store.checkpoint import ModelSettings, require
 from asr_runtime.tensors import SAMPLE_RATE, Array, Floats
-
-if TYPE_CHECKING:
-    from asr_runtime.export.decoder_layers import DecoderLayers
-    from asr_runtime.export.graph import Value
-    from asr_runtime.export.layers import Layers
 
 # English-only vocabularies hold the language tokens too, but those models never learnt them.
 SMALLEST_MULTILINGUAL_VOCABULARY = 51_865
 SMALL_WIDTH = 768  # Folding around sinks has not been tried on wider models.
 
 
-class Whisper(Family):
+class Whisper(Seq2SeqFamily):
     name = "Whisper"
     max_frames = WINDOW_FRAMES
     frame_seconds = frontend.FRAME_SAMPLES / SAMPLE_RATE
     span_seconds = (8.0, 20.0)  # Attention is quadratic, so longer spans are slower.
-    takes_prompt = True
 
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__(settings)
@@ -45,11 +38,13 @@ class Whisper(Family):
         self.window_sizes = {"feature_frames": 2 * self.max_frames, "frames": self.max_frames}
         self.width = config["d_model"]
         self.max_tokens = config["max_target_positions"]
+        self.longest_prompt = self.max_tokens // 2 - 1  # As it was trained.
         self.decoder_layers = config["decoder_layers"]
         self.decoder_heads = self._heads(config["decoder_attention_heads"])
-        self._encoder_layers = config["encoder_layers"]
-        self._encoder_heads = self._heads(config["encoder_attention_heads"])
         self._bands = config["num_mel_bins"]
+        layers, heads = config["encoder_layers"], self._heads(config["encoder_attention_heads"])
+        self.encoder = lambda nn: network.encoder(nn, layers, heads, self._bands)
+        self.decoder = lambda nn: network.decoder(nn, self.decoder_layers, self.decoder_heads)
         self.folds_around_sinks = self.width <= SMALL_WIDTH
         self._sinks: dict[int, float] = {}
         if self.folds_around_sinks and settings.attention_in_silence is not None:
@@ -96,12 +91,6 @@ class Whisper(Family):
             else []
         )
         return [*context, self.start_token, *job, self._no_timestamps]
-
-    def encoder(self, nn: Layers) -> Value:
-        return network.encoder(nn, self._encoder_layers, self._encoder_heads, self._bands)
-
-    def decoder(self, nn: DecoderLayers) -> None:
-        network.decoder(nn, self.decoder_layers, self.decoder_heads)
 
     def _heads(self, count: int) -> Heads:
         return Heads(count=count, size=self.width // count, output_name="out_proj")

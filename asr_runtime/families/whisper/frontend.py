@@ -6,12 +6,13 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from asr_runtime.families.base import Window
 from asr_runtime.families.whisper.folding import WINDOW_FRAMES, Folding, fold
+from asr_runtime.seq2seq.family import Window
 from asr_runtime.tensors import SAMPLE_RATE, Floats
 
 FFT_SIZE = 400
 HOP = 160
+HANN = np.hanning(FFT_SIZE + 1)[:-1].astype(np.float32)  # Periodic.
 FRAME_SAMPLES = 2 * HOP  # The second convolution halves the rate.
 DYNAMIC_RANGE = 8.0  # In powers of ten.
 # Frames after the audio before the convolutions' output is constant, plus the window's last.
@@ -36,7 +37,7 @@ def log_mel(samples: Floats, frames: int, bands: int) -> Floats:
 
 def _mel_power(pieces: Floats, bands: int) -> Floats:
     # Only with a norm does numpy stay in float32; the filters undo it.
-    spectrum = np.fft.rfft(pieces * _hann(), norm="forward")
+    spectrum = np.fft.rfft(pieces * HANN, norm="forward")
     power = np.square(np.abs(spectrum)).reshape(-1, PRODUCT_FRAMES, FFT_SIZE // 2 + 1)
     summed: Floats = (power @ _mel_filters(bands)).reshape(-1, bands)
     return summed
@@ -59,11 +60,6 @@ def window(samples: Floats, bands: int, folding: Folding, sinks: Mapping[int, fl
     stand_ins = np.searchsorted(positions, np.arange(len(frames)), "right") - 1
     exact = len(positions) == WINDOW_FRAMES
     return Window(inputs=inputs, frame_bias=bias, stand_ins=stand_ins, exact=exact)
-
-
-@cache
-def _hann() -> Floats:
-    return np.hanning(FFT_SIZE + 1)[:-1].astype(np.float32)
 
 
 @cache

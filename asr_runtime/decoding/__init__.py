@@ -1,1 +1,0 @@
-"""From logits to text. Nothing here knows a family, a graph or audio."""

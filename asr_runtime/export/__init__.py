@@ -1,1 +1,0 @@
-"""Writes a family's network as ONNX graphs, straight from its weights."""

@@ -1,0 +1,1 @@
+"""Writes ONNX graphs straight from weights: values, layers and quantisation."""

@@ -1,0 +1,59 @@
+"""The context graph: a prefix tree over the tokens of the user's terms, for a search to favour."""
+
+import math
+from collections.abc import Collection, Iterable
+from functools import cached_property
+
+import numpy as np
+
+from asr_runtime.tensors import Floats, Ints
+from asr_runtime.text.detokenizer import Vocabulary
+from asr_runtime.text.scripts import UNSPACED
+
+# Added to a token's log-probability where it goes on with a term, or is a whole one.
+BONUS = 3.0
+# A term's first token gets more the shorter the list is, as each term is then likelier to be said.
+LONE_TERM_BONUS = 5.0
+BONUS_LOST_PER_DOUBLING = 0.25
+LEAST_BONUS = 2.0
+
+
+class Node:
+    """A place part of the way through one or more terms."""
+
+    def __init__(self) -> None:
+        self.children: dict[int, Node] = {}
+        self.completes_term = False
+        self.bonus = BONUS  # For the token that leads here.
+
+    @cached_property
+    def tokens(self) -> Ints:
+        return np.fromiter(self.children, np.int64)
+
+    @cached_property
+    def bonuses(self) -> Floats:
+        return np.array([child.bonus for child in self.children.values()], np.float32)
+
+
+def build_context_graph(terms: Collection[str], vocabulary: Vocabulary) -> Node:
+    root = Node()
+    for term in terms:
+        for tokens in _spellings(term, vocabulary):
+            node = root
+            for token in tokens:
+                node = node.children.get(token) or node.children.setdefault(token, Node())
+            node.completes_term = True
+    opening = max(LONE_TERM_BONUS - BONUS_LOST_PER_DOUBLING * math.log2(len(terms)), LEAST_BONUS)
+    for node in root.children.values():
+        # A term of one token has no later tokens at which a false match could break off.
+        node.bonus = min(opening, BONUS) if node.completes_term else opening
+    return root
+
+
+def _spellings(term: str, vocabulary: Vocabulary) -> Iterable[tuple[int, ...]]:
+    lower = term.lower()
+    capitalised = " ".join(word.capitalize() for word in lower.split())
+    for text in dict.fromkeys([term, lower, lower.capitalize(), capitalised]):
+        yield vocabulary.tokens(text)
+        if UNSPACED.match(text):
+            yield vocabulary.tokens(text, spaced=False)

@@ -1,0 +1,56 @@
+"""Opens a folder of graphs: one of our bundles, or another exporter's."""
+
+from pathlib import Path
+
+from asr_runtime.errors import ModelError, OptionError
+from asr_runtime.families import Loader, open_family
+from asr_runtime.loading import builds
+from asr_runtime.model import SpeechModel
+from asr_runtime.sessions.devices import Placement
+from asr_runtime.sessions.providers import can_run, choose_variant
+from asr_runtime.store import checkpoint
+from asr_runtime.store.attention import read_attention
+from asr_runtime.store.bundle import is_bundle, read_manifest
+from asr_runtime.store.foreign import choose_graphs, graph_names
+from asr_runtime.store.names import HubModel
+
+
+def holds_graphs(folder: Path, *, bare: bool) -> bool:
+    """Weights win over graphs beside them, unless the user has said that the graphs are meant."""
+    has_weights = any(folder.glob("model*.safetensors"))
+    return is_bundle(folder) or (bool(graph_names(folder)) and (bare or not has_weights))
+
+
+def load_folder(
+    folder: Path, name: str, precision: str, placement: Placement, settings: HubModel | Path | None
+) -> SpeechModel:
+    if not is_bundle(folder):
+        files = [folder / file for file in choose_graphs(graph_names(folder), precision, folder)]
+        return _foreign_family(folder, name, settings).load_foreign(files, placement)
+    manifest, device = read_manifest(folder), placement.device
+    if precision not in ("auto", manifest.precision):
+        raise OptionError(f"{folder} holds {manifest.precision} graphs; leave precision as auto")
+    if not can_run(device, manifest.target, manifest.precision):
+        target, precision = choose_variant(device, "auto")
+        raise ModelError(
+            f"{folder} was built for the target '{manifest.target}' in {manifest.precision}, which "
+            f"the device '{device}' cannot run correctly here; export it again with --target "
+            f"{target} --precision {precision}, or upgrade onnxruntime and asr-runtime"
+        )
+    family = open_family(folder, name, manifest.languages, read_attention(folder))
+    return family.load_bundle(folder, manifest.target, placement)
+
+
+def _foreign_family(folder: Path, name: str, settings: HubModel | Path | None) -> Loader:
+    if isinstance(settings, HubModel):
+        files = builds.cached_settings(settings).folder
+    else:
+        beside = folder.name == "onnx" and not (folder / checkpoint.CONFIG).exists()
+        files = settings or (folder.parent if beside else folder)
+    needed = (checkpoint.CONFIG, checkpoint.TOKENIZER)
+    if absent := [file for file in needed if not settings and not (files / file).exists()]:
+        raise OptionError(
+            f"{folder} has graphs but no {absent[0]}; name the model that they were exported "
+            "from with checkpoint= or --checkpoint"
+        )
+    return open_family(files, name, builds.declared(settings or files, files).languages)

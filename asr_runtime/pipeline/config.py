@@ -1,0 +1,57 @@
+"""One call's options, checked against its model."""
+
+from asr_runtime.errors import OptionError
+from asr_runtime.hotwords import build_context_graph
+from asr_runtime.model import DecodeRequest, ModelInfo
+from asr_runtime.options import Options
+from asr_runtime.pipeline.language import candidate_languages
+from asr_runtime.store.catalogue import CATALOGUE
+from asr_runtime.text.languages import NAMES
+
+
+class DecodeConfig:
+    def __init__(self, info: ModelInfo, options: Options) -> None:
+        _check(info, options)
+        self.info = info
+        self.options = options
+        self.languages = candidate_languages(info, options.language)
+        self.given_language = self.languages[0] if len(self.languages) == 1 else None
+        self.warnings = info.prompt_warnings(options.prompt)
+        terms = options.hotwords
+        self.request = DecodeRequest(
+            task=options.task,
+            beam_size=options.beam_size,
+            prompt=options.prompt,
+            hotwords=build_context_graph(terms, info.vocabulary) if terms else None,
+        )
+        self.has_hints = bool(options.prompt or terms)
+
+
+def _check(info: ModelInfo, options: Options) -> None:
+    lacking = [code for code in options.language if code not in info.languages]
+    # A model that cannot detect languages has no use for a list, as long as its own is in it.
+    is_covered = not info.detects_language and len(lacking) < len(options.language)
+    if info.languages and lacking and not is_covered:
+        code = lacking[0]
+        if code not in NAMES:
+            raise OptionError(
+                f"unknown language '{code}'; use a code such as 'en' or a name such as 'german'"
+            )
+        raise OptionError(f"{info.name} does not know {NAMES[code]}; use {_models_for(code)}")
+    if options.task not in info.tasks:
+        raise OptionError(f"{info.name} cannot {options.task}; use whisper-small or whisper-medium")
+    if options.prompt and not info.longest_prompt:
+        raise OptionError(
+            f"{info.family} models take no prompt; use hotwords, or a model such as whisper-base"
+        )
+    if options.word_timestamps and not info.times_words:
+        raise OptionError(
+            f"the graphs in {info.name} give no attention weights, so no word times; "
+            "pass their checkpoint as the model instead"
+        )
+
+
+def _models_for(code: str) -> str:
+    general = "whisper-large-v3" if code == "yue" else "whisper-small"
+    special = (entry.name for entry in reversed(CATALOGUE.values()) if entry.language == code)
+    return " or ".join(filter(None, [general, next(special, None)]))

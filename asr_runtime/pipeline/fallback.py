@@ -1,0 +1,122 @@
+"""Decodes one span: a first attempt, and fallbacks in a fixed order while a guard objects."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+
+from asr_runtime.model import Attempt, DecodeRequest, EncodedSpan, Fault, SpeechModel
+from asr_runtime.pipeline import no_speech
+from asr_runtime.pipeline.config import DecodeConfig
+from asr_runtime.pipeline.guards import find_fault
+from asr_runtime.pipeline.language import detect_language, split_by_language
+from asr_runtime.pipeline.result import SpanResult
+from asr_runtime.pipeline.timing import place_words
+from asr_runtime.vad.level import levelled, with_lead_in
+from asr_runtime.vad.spans import Span
+
+RETRY_BEAM = 5
+MOST_SPLITS = 3
+SHORTEST_SPLIT = 3.0  # Seconds.
+
+
+@dataclass(frozen=True)
+class FallbackDecoder:
+    config: DecodeConfig
+    model: Callable[[], SpeechModel]  # Asked for each span, since the scheduler reloads it.
+    check: Callable[[], None] = lambda: None  # Called between steps; raises to abandon the span.
+
+    def decode_span(self, span: Span, first: SpanResult | None = None) -> list[SpanResult]:
+        """One result, or several if the span mixes languages. A batch supplies the `first` try."""
+        result = self._decode(span, self.config.given_language, MOST_SPLITS, first)
+        parts = split_by_language(result, self._detect_language, MOST_SPLITS)
+        if len(parts) == 1:
+            return [result]
+        return [self._decode(part.span, None, MOST_SPLITS) for part in parts]
+
+    def in_language(self, result: SpanResult, language: str | None) -> SpanResult:
+        """Decode it again, unless it is already in that language."""
+        if language == result.language:
+            return result
+        again = self._decode(result.span, language, MOST_SPLITS)
+        return replace(again, language_probs=result.language_probs)
+
+    def encode(self, span: Span, *, exact: bool = False) -> AbstractContextManager[EncodedSpan]:
+        self.check()
+        options = self.config.options
+        exact, widest = exact or options.exact_window, max(options.beam_size, RETRY_BEAM)
+        return self.model().encode(levelled(span), exact=exact, beam_size=widest)
+
+    def request(self, language: str | None) -> DecodeRequest:
+        return replace(self.config.request, language=language, check=self.check)
+
+    def judge(self, result: SpanResult, attempt: Attempt, encoded: EncodedSpan) -> SpanResult:
+        """Add a first attempt to the result, unless the span turns out to hold no speech."""
+        span, has_detector = result.span, self.config.options.vad
+        kept = no_speech.screen(
+            self._guard(attempt, span), span, encoded, has_detector=has_detector
+        )
+        return replace(result, attempt=kept) if kept else SpanResult(span, result.language)
+
+    def _decode(
+        self, span: Span, language: str | None, splits: int, first: SpanResult | None = None
+    ) -> SpanResult:
+        if no_speech.cannot_be_speech(span):
+            return SpanResult(span, language)
+        span = with_lead_in(span)
+        result = first or self._first_attempt(span, language)
+        if result.attempt.fault and not result.attempt.exact:
+            result = self._first_attempt(span, language, exact=True)
+        if result.attempt.fault:
+            result = self._search_again(result)
+        if result.attempt.fault and splits and span.seconds >= SHORTEST_SPLIT:
+            result = self._split(result, splits)
+        return result
+
+    def _first_attempt(self, span: Span, given: str | None, *, exact: bool = False) -> SpanResult:
+        with self.encode(span, exact=exact) as encoded:
+            result = detect_language(encoded, span, given, self.config.languages)
+            return self.judge(result, encoded.decode(self.request(result.language)), encoded)
+
+    def _search_again(self, result: SpanResult) -> SpanResult:
+        """With a beam, and then without the prompt and hotwords."""
+        attempts, span, request = [result.attempt], result.span, self.request(result.language)
+        with self.encode(span, exact=True) as encoded:
+            if request.beam_size < RETRY_BEAM:
+                wider = replace(request, beam_size=RETRY_BEAM)
+                attempts.append(self._guard(encoded.decode(wider), span))
+            if attempts[-1].fault and self.config.has_hints:
+                plain = replace(request, prompt="", hotwords=None)
+                attempts.append(self._guard(encoded.decode(plain), span))
+        return replace(result, attempt=min(attempts, key=_rank))
+
+    def _split(self, result: SpanResult, splits: int) -> SpanResult:
+        # Halves are seldom surer than the whole, so low confidence earns one split only.
+        splits = 0 if result.attempt.fault is Fault.UNSURE else splits - 1
+        halves = (self._decode(half, result.language, splits) for half in result.span.halves())
+        parts = tuple(part for half in halves for part in half.parts)
+        is_better = _improves([part.attempt for part in parts], result.attempt)
+        return replace(result, split_into=parts) if is_better else result
+
+    def _guard(self, attempt: Attempt, span: Span) -> Attempt:
+        placed = place_words(attempt, span, are_timed=self.config.info.times_words)
+        return replace(placed, fault=find_fault(placed, span, has_detector=self.config.options.vad))
+
+    def _detect_language(self, span: Span) -> SpanResult:
+        with self.encode(span) as encoded:
+            return detect_language(encoded, span, None, self.config.languages)
+
+
+def _lacks_words(attempt: Attempt) -> bool:
+    return attempt.fault in (Fault.TOO_SHORT, Fault.CUT_OFF, Fault.LOOP)
+
+
+def _rank(attempt: Attempt) -> tuple[int, float]:
+    """Of two attempts that both lack words, the fuller is better; otherwise the surer."""
+    merit = len(attempt.text) if _lacks_words(attempt) else attempt.confidence
+    return [None, *Fault].index(attempt.fault), -merit
+
+
+def _improves(halves: list[Attempt], whole: Attempt) -> bool:
+    if all(half.words and not half.fault for half in halves):
+        return True
+    return _lacks_words(whole) and sum(len(half.text) for half in halves) > len(whole.text)

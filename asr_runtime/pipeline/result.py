@@ -1,0 +1,83 @@
+"""What was found in a span, and the segments and warnings that follow from it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from statistics import fmean
+
+from asr_runtime.model import Attempt, TimedWord
+from asr_runtime.pipeline.no_speech import is_clear_speech
+from asr_runtime.text.scripts import ends_sentence
+from asr_runtime.transcript import Segment, Word
+from asr_runtime.vad.spans import Span
+
+# In seconds.
+UTTERANCE_PAUSE = 0.5
+SEGMENT_PAUSE = 0.8  # Ends a segment even in the middle of a sentence.
+PROBABILITY_DIGITS = 4
+
+
+@dataclass(frozen=True)
+class SpanResult:
+    span: Span
+    language: str | None  # The one that it was decoded in.
+    language_probs: Mapping[str, float] = field(default_factory=dict)  # Empty unless detected.
+    attempt: Attempt = field(default_factory=Attempt)  # With words in the recording's time.
+    split_into: tuple[SpanResult, ...] = ()  # Where its parts did better; their text then counts.
+
+    @property
+    def parts(self) -> tuple[SpanResult, ...]:
+        return self.split_into or (self,)
+
+    def segments(self, *, with_words: bool) -> list[Segment]:
+        """One for each sentence, or stretch between pauses."""
+        return [segment for part in self.parts for segment in part._segments(with_words)]
+
+    def warnings(self) -> Iterator[str]:
+        for part in self.parts:
+            span, attempt = part.span, part.attempt
+            place = f"{span.speech_start:.1f} to {span.end:.1f} s"
+            if attempt.words and attempt.fault:
+                yield f"{place}: the text {attempt.fault.value}"
+            elif not attempt.words and is_clear_speech(span):
+                yield f"{place}: no words were found in what may be speech"
+
+    def _segments(self, with_words: bool) -> Iterator[Segment]:
+        words = self.attempt.words
+        ends = [at for at, pair in enumerate(pairwise(words), 1) if _ends_segment(*pair)]
+        for first, last in pairwise([0, *ends, len(words)] if words else []):
+            opener, *others = words[first:last]
+            own = [opener._replace(text=opener.text.lstrip()), *others]
+            logprobs = [logprob for word in own for logprob in word.logprobs]
+            if last == len(words):
+                logprobs += self.attempt.end_logprobs
+                ends_utterance = self.span.ends_utterance
+            else:
+                ends_utterance = words[last].start - own[-1].end >= UTTERANCE_PAUSE
+            yield Segment(
+                start=own[0].start,
+                end=own[-1].end,
+                text="".join(word.text for word in own),
+                language=self.language,
+                confidence=_probability(logprobs),
+                doubtful=self.attempt.fault is not None,
+                words=tuple(map(_public, own)) if with_words else (),
+                ends_utterance=ends_utterance,
+            )
+
+
+def _ends_segment(word: TimedWord, following: TimedWord) -> bool:
+    is_new_sentence = ends_sentence(word.text) and not following.text.strip()[0].islower()
+    return is_new_sentence or following.start - word.end >= SEGMENT_PAUSE
+
+
+def _public(word: TimedWord) -> Word:
+    probability = _probability(word.logprobs)
+    return Word(start=word.start, end=word.end, text=word.text, probability=probability)
+
+
+def _probability(logprobs: Sequence[float]) -> float:
+    return min(round(math.exp(fmean(logprobs)), PROBABILITY_DIGITS), 1.0)

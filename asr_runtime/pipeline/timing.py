@@ -1,0 +1,96 @@
+"""Moves a model's word times onto the detected speech, and into the time of the recording."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from asr_runtime.audio.conditioner import FRAME_SECONDS
+from asr_runtime.model import Attempt
+from asr_runtime.text.scripts import ends_clause, ends_sentence, width
+from asr_runtime.vad.spans import Span, frame_levels, runs
+
+Interval = tuple[float, float]
+
+# In seconds.
+SHORTEST_WORD = 0.04
+SHORTEST_PAUSE = 0.12  # Shorter silences occur inside words.
+# A pause more likely follows punctuation, by as much as a word's time can be wrong.
+TIMED_PULL = 0.1
+GUESSED_PULL = 0.8
+
+
+def place_words(attempt: Attempt, span: Span, *, are_timed: bool) -> Attempt:
+    if not (words := attempt.words):
+        return attempt
+    speech = _speech(span)
+    if are_timed:
+        edges, pull = [*(word.start for word in words), words[-1].end], TIMED_PULL
+    else:
+        edges, pull = _even_edges([width(word.text) for word in words], speech), GUESSED_PULL
+    pulls = [0.0, *(pull * (ends_sentence(w.text) + ends_clause(w.text) / 2) for w in words)]
+    placed = (
+        word._replace(start=_rounded_down(span.start + start), end=_rounded_down(span.start + end))
+        for word, (start, end) in zip(words, _on_speech(edges, speech, pulls), strict=True)
+    )
+    return replace(attempt, words=tuple(placed))
+
+
+def _speech(span: Span) -> list[Interval]:
+    """The stretches between pauses, in seconds from the span's start."""
+    voiced = span.voiced
+    if voiced.all():  # No detector has marked the pauses, so loudness must.
+        levels = frame_levels(span.samples)
+        voiced = levels > max(2 * np.quantile(levels, 0.05), 0.003 * levels.max())
+        if voiced.mean() < 0.05:
+            voiced = span.voiced
+    stretches: list[Interval] = []
+    for first, last in runs(voiced):
+        start, end = first * FRAME_SECONDS, min(last * FRAME_SECONDS, span.seconds)
+        if stretches and start - stretches[-1][1] < SHORTEST_PAUSE:
+            start = stretches.pop()[0]
+        stretches.append((start, end))
+    return stretches or [(0.0, span.seconds)]
+
+
+def _even_edges(lengths: Sequence[int], speech: Sequence[Interval]) -> list[float]:
+    """Where the model gives no times, the time of speech is shared out by the words' lengths."""
+    spoken = np.cumsum([0, *(end - start for start, end in speech)])
+    shares = np.cumsum([0, *lengths]) / max(sum(lengths), 1) * spoken[-1]
+    return [float(edge) for edge in np.interp(shares, np.repeat(spoken, 2)[1:-1], np.ravel(speech))]
+
+
+def _on_speech(
+    edges: Sequence[float], speech: Sequence[Interval], pulls: Sequence[float]
+) -> list[Interval]:
+    """Each word's start and end, once every pause has been given to the nearest edge.
+
+    `pulls` says for each edge how many seconds nearer it counts than it is.
+    """
+    first, last = speech[0][0], speech[-1][1]
+    silences = [(-np.inf, first), *((a[1], b[0]) for a, b in pairwise(speech)), (last, np.inf)]
+    times = np.clip(edges, first, last)
+    gaps: dict[int, Interval] = {}
+    for start, end in silences:
+        distances = np.maximum(np.maximum(start - times, times - end), 0) - pulls
+        index = 0 if start < first else len(times) - 1 if end > last else int(distances.argmin())
+        gaps[index] = (gaps.get(index, (start,))[0], end)
+    around = [gaps.get(index, (time, time)) for index, time in enumerate(times.tolist())]
+
+    words: list[Interval] = []
+    for remaining, (before, after) in zip(
+        range(len(times) - 1, 0, -1), pairwise(around), strict=True
+    ):
+        # Words that the model crowded together still get a moment each, in order.
+        earliest = words[-1][1] if words else first
+        start = max(min(before[1], last - remaining * SHORTEST_WORD), earliest)
+        end = max(min(after[0], last - (remaining - 1) * SHORTEST_WORD), start + SHORTEST_WORD)
+        words.append((min(start, last), min(end, last)))
+    return words
+
+
+def _rounded_down(seconds: float) -> float:
+    """To milliseconds; down, so that no time lies past the end of the audio."""
+    return math.floor(seconds * 1000 + 1e-6) / 1000

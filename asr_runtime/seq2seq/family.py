@@ -1,0 +1,105 @@
+"""What the search and the graph writers need to know of an encoder-decoder family."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from asr_runtime.graph.heads import Heads
+from asr_runtime.store.checkpoint import ModelSettings
+from asr_runtime.tensors import Array, Floats, Ints
+from asr_runtime.text.detokenizer import Vocabulary
+
+if TYPE_CHECKING:
+    from asr_runtime.graph.layers import Layers
+    from asr_runtime.graph.writer import Value
+    from asr_runtime.seq2seq.targets.base import DecoderLayers
+
+
+@dataclass(frozen=True, kw_only=True)
+class Window:
+    """A span of audio as the encoder takes it."""
+
+    inputs: Mapping[str, Array]
+    frame_bias: Floats  # Added to the attention score of each frame that the encoder gives.
+    stand_ins: Ints  # For each frame of the audio, the one of those that stands for it.
+    exact: bool = True
+
+    @property
+    def frames(self) -> int:
+        return len(self.frame_bias)
+
+    def over_audio(self, attention: Floats) -> Floats:
+        """Attention [tokens, the encoder's frames], shared out over the frames of the audio."""
+        shares: Floats = attention[:, self.stand_ins] * np.exp(-self.frame_bias[self.stand_ins])
+        return shares
+
+
+class Seq2SeqFamily(ABC):
+    """One architecture with one checkpoint's settings: front end, token rules and network."""
+
+    name: str
+    encoder: Callable[[Layers], Value]  # These two write its network.
+    decoder: Callable[[DecoderLayers], None]
+    width: int
+    decoder_layers: int
+    decoder_heads: Heads
+    max_tokens: int
+    max_frames: int
+    frame_seconds: float
+    # The lengths of the encoder's axes over a whole window. Empty where audio cannot be padded.
+    window_sizes: Mapping[str, int] = {}
+    folds_around_sinks = False  # Whether its attention in silence lets it shorten its windows.
+    span_seconds: tuple[float, float]  # Speech that runs on is cut between these lengths.
+
+    languages: tuple[str, ...]  # Empty where the model declares none.
+    start_token: int  # What follows it alone names the language, or says that nobody speaks.
+    end_token: int
+    suppressed: tuple[int, ...]
+    suppressed_at_start: tuple[int, ...] = ()
+    language_tokens: Mapping[str, int] = {}  # Empty where the model cannot tell languages apart.
+    no_speech_token: int | None = None
+    longest_prompt = 0
+    tasks: tuple[str, ...] = ("transcribe",)
+
+    def __init__(self, settings: ModelSettings) -> None:
+        self.model_name = settings.name
+        self.tokenizer = settings.tokenizer
+        self.vocabulary_size: int = settings.config["vocab_size"]
+        self.vocabulary = Vocabulary(self.tokenizer, self.vocabulary_size, settings.whole_tokenizer)
+        self.tied_embeddings: bool = settings.config.get("tie_word_embeddings", True)
+        self._declared_heads = settings.generation.get("alignment_heads") or ()
+
+    @cached_property
+    def suppressed_arrays(self) -> list[Ints]:
+        """The tokens that are never written, and those that may not come first."""
+        return [
+            np.array([token for token in tokens if 0 <= token < self.vocabulary_size], np.int64)
+            for tokens in (self.suppressed, self.suppressed_at_start)
+        ]
+
+    @property
+    def alignment_heads(self) -> list[tuple[int, int]]:
+        """The (layer, head) pairs whose cross-attention may follow the words in time."""
+        layers, heads = range(self.decoder_layers), range(self.decoder_heads.count)
+        declared = sorted({(layer, head) for layer, head in self._declared_heads})
+        # Distilled models often keep their teacher's list, which names layers that they lack.
+        if declared and all(layer in layers and head in heads for layer, head in declared):
+            return declared
+        return [(layer, head) for layer in layers[len(layers) // 2 :] for head in heads]
+
+    @abstractmethod
+    def window(self, samples: Floats, *, exact: bool) -> Window: ...
+
+    def whole_input(self, window: Window) -> dict[str, Array]:
+        """An exact window's one input, for an encoder that cannot skip any of its padding."""
+        return dict(window.inputs)
+
+    @abstractmethod
+    def opening(self, language: str | None, task: str, prompt: Sequence[int] = ()) -> list[int]:
+        """The tokens that the decoder is given before it writes."""

@@ -1,0 +1,84 @@
+"""An encoder-decoder's graphs as a SpeechModel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+
+from asr_runtime.errors import ModelError
+from asr_runtime.model import DecodeRequest, ModelInfo
+from asr_runtime.seq2seq.batch import Seq2SeqBatch
+from asr_runtime.seq2seq.family import Seq2SeqFamily
+from asr_runtime.seq2seq.protocol import BatchingEngine, Engine
+from asr_runtime.seq2seq.search import SPARE_ROWS
+from asr_runtime.seq2seq.span import Seq2SeqSpan
+from asr_runtime.sessions.devices import Placement
+from asr_runtime.store.integrity import modification_times
+from asr_runtime.tensors import Floats
+
+BASE_WIDTH = 512  # whisper-base's.
+
+
+class Seq2SeqModel:
+    def __init__(
+        self,
+        family: Seq2SeqFamily,
+        folder: Path,
+        open_engine: Callable[[Placement], Engine],
+        placement: Placement,
+    ) -> None:
+        self._folder, self._modified = folder, modification_times(folder)
+        self._open_engine = open_engine
+        self._placement = placement
+        self.family = family
+        self.engine = engine = open_engine(placement)
+        self.info = ModelInfo(
+            name=family.model_name,
+            family=family.name,
+            vocabulary=family.vocabulary,
+            languages=family.languages,
+            span_seconds=family.span_seconds,
+            tasks=family.tasks,
+            detects_language=bool(family.language_tokens),
+            times_words=engine.aligns,
+            longest_prompt=family.longest_prompt,
+            relative_cost=(family.width / BASE_WIDTH) ** 2,
+            cores=placement.threads if placement.device == "cpu" else 1,
+            batch_size=engine.batch_rows if isinstance(engine, BatchingEngine) else 1,
+        )
+
+    @contextmanager
+    def encode(
+        self, samples: Floats, *, exact: bool = False, beam_size: int = 1
+    ) -> Iterator[Seq2SeqSpan]:
+        window = self.family.window(samples, exact=exact or not self.engine.folds)
+        with self.engine.start(window, beam_size + SPARE_ROWS) as decoder:
+            yield Seq2SeqSpan(self.family, window, samples, decoder)
+
+    @contextmanager
+    def start_batch(self) -> Iterator[Seq2SeqBatch]:
+        with cast(BatchingEngine, self.engine).start_batch() as decoders:
+            yield Seq2SeqBatch(self.family, decoders, folds=self.engine.folds)
+
+    def with_threads(self, threads: int) -> Seq2SeqModel:
+        if modification_times(self._folder) != self._modified:  # It would be another model.
+            raise ModelError(f"the graphs in {self._folder} have changed since they were opened")
+        placement = self._placement._replace(threads=threads)
+        return Seq2SeqModel(self.family, self._folder, self._open_engine, placement)
+
+    def logits(
+        self, samples: Floats, tokens: Sequence[int] | None = None
+    ) -> tuple[Sequence[int], Floats]:
+        """Half in one call and half in steps, so that every graph and the cache take part."""
+        with self.encode(samples, exact=True) as span:
+            tokens = span.search(DecodeRequest()).tokens if tokens is None else tokens
+            given = [*self.family.opening(None, "transcribe"), *tokens]
+            half = max(len(given) // 2, 1)
+            span.decoder.rewind(0)
+            rows = [span.decoder.advance([given[:half]], scored=half).logits.copy()]
+            rows += [span.decoder.advance([[token]]).logits.copy() for token in given[half:]]
+        return tokens, np.concatenate(rows)[-len(tokens) - 1 :]

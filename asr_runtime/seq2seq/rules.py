@@ -1,0 +1,92 @@
+"""What may follow a hypothesis, and how likely it is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from asr_runtime.hotwords import Node
+from asr_runtime.seq2seq.hypothesis import Hypothesis
+from asr_runtime.seq2seq.loops import loop_period
+from asr_runtime.seq2seq.protocol import Step
+from asr_runtime.tensors import Floats, Ints, check_finite, log_sum_exp
+
+
+class Choice(NamedTuple):
+    token: int
+    logprob: float
+    # The hypothesis's, once it has this token.
+    total: float
+    match: Node | None = None
+    on_loan: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    end_token: int
+    limit: int  # The most tokens that a hypothesis may have.
+    capacity: int  # The most that the decoder holds, with its opening.
+    suppressed: Ints
+    suppressed_at_start: Ints
+    joins_word: Callable[[int], bool]  # Whether a token lengthens the word before it.
+    hotwords: Node | None = None
+
+    def choices(self, hypothesis: Hypothesis, step: Step, row: int, count: int) -> list[Choice]:
+        """At least the `count` best next tokens, with and without bonuses. Uses up the logits."""
+        shortlist = step.shortlist if hypothesis.tokens and not self.hotwords else None
+        if shortlist and count <= shortlist.tokens.shape[1]:
+            tokens, logprobs = (part[row, :count].tolist() for part in shortlist)
+            check_finite(logprobs[0])
+            return [self._choice(hypothesis, *pair) for pair in zip(tokens, logprobs, strict=True)]
+        logits = step.logits[row]
+        logits[self.suppressed] = -np.inf
+        if not hypothesis.tokens:
+            logits[self.suppressed_at_start] = -np.inf
+        normaliser = log_sum_exp(logits)
+        candidates: dict[int, float] = {}
+        for node in filter(None, (self.hotwords, hypothesis.match)):
+            best = node.tokens[list(_take_best(logits[node.tokens] + node.bonuses, count + 1))]
+            candidates |= zip(best.tolist(), logits[best].tolist(), strict=True)
+        candidates |= _take_best(logits, count)
+        return [self._choice(hypothesis, t, logit - normaliser) for t, logit in candidates.items()]
+
+    def _choice(self, hypothesis: Hypothesis, token: int, logprob: float) -> Choice:
+        earlier, owed = hypothesis.match, hypothesis.on_loan
+        # A term's bonus is earned once the word ends there too: "Ann" earns nothing in "annual".
+        if earlier and earlier.completes_term and not self.joins_word(token):
+            owed = 0.0
+        total, on_loan = hypothesis.total - owed + logprob, 0.0
+        if match := earlier and earlier.children.get(token):
+            on_loan = owed + match.bonus
+        elif match := self.hotwords and self.hotwords.children.get(token):
+            on_loan = match.bonus
+        return Choice(token, logprob, total + on_loan, match, on_loan)
+
+    def extend(
+        self, hypothesis: Hypothesis, choice: Choice, alignment: Floats | None
+    ) -> Hypothesis:
+        ended = choice.token == self.end_token
+        return Hypothesis(
+            tokens=hypothesis.tokens if ended else (*hypothesis.tokens, choice.token),
+            logprobs=(*hypothesis.logprobs, choice.logprob),
+            alignment=() if alignment is None else (*hypothesis.alignment, alignment.copy()),
+            total=choice.total,
+            match=choice.match,
+            on_loan=choice.on_loan,
+            ended=ended,
+        )
+
+    def must_stop(self, hypothesis: Hypothesis) -> bool:
+        return len(hypothesis.tokens) >= self.limit or bool(loop_period(hypothesis))
+
+
+def _take_best(scores: Floats, count: int) -> dict[int, float]:
+    """For so few, repeated argmax is far faster than a partition."""
+    best = {}
+    for _ in range(min(count, len(scores))):
+        index = int(scores.argmax())
+        if scores[index] > -np.inf:
+            best[index] = float(scores[index])
+            scores[index] = -np.inf
+    return best

@@ -1,0 +1,114 @@
+"""One span through an encoder-decoder: from a request to a search, and from tokens to words."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from asr_runtime.model import Attempt, DecodeRequest, Fault, TimedWord
+from asr_runtime.seq2seq.alignment import word_edges
+from asr_runtime.seq2seq.family import Seq2SeqFamily, Window
+from asr_runtime.seq2seq.hypothesis import Hypothesis
+from asr_runtime.seq2seq.loops import without_loop
+from asr_runtime.seq2seq.prompts import is_swayed
+from asr_runtime.seq2seq.protocol import Decoder
+from asr_runtime.seq2seq.rules import Rules
+from asr_runtime.seq2seq.search import search
+from asr_runtime.tensors import SAMPLE_RATE, Floats, log_sum_exp
+from asr_runtime.text.scripts import group_words, is_spoken
+
+# Fast speech in a script that takes several tokens for each letter.
+MOST_TOKENS_PER_SECOND = 30
+
+
+class Seq2SeqSpan:
+    def __init__(
+        self, family: Seq2SeqFamily, window: Window, samples: Floats, decoder: Decoder
+    ) -> None:
+        self.window = window
+        self.decoder = decoder
+        self._family = family
+        self._most_tokens = round((len(samples) / SAMPLE_RATE + 1) * MOST_TOKENS_PER_SECOND)
+
+    def language_probs(self, languages: Sequence[str]) -> dict[str, float]:
+        logits = self._after_start()[[self._family.language_tokens[code] for code in languages]]
+        return dict(zip(languages, np.exp(logits - log_sum_exp(logits)).tolist(), strict=True))
+
+    def no_speech_prob(self) -> float | None:
+        if (token := self._family.no_speech_token) is None:
+            return None
+        logits = self._after_start()
+        return math.exp(logits[token] - log_sum_exp(logits))
+
+    def decode(self, request: DecodeRequest) -> Attempt:
+        attempt = self._attempt(self.search(request), request.prefix)
+        if not request.prompt:
+            return attempt
+        plain = self.decode(replace(request, prompt="", beam_size=1, draft=attempt.words))
+        return plain if is_swayed(attempt.text, plain.text, request.prompt) else attempt
+
+    def search(self, request: DecodeRequest) -> Hypothesis:
+        opening, rules = self._set_up(request)
+        draft = _tokens(request.draft)
+        return search(self.decoder, opening, rules, request.beam_size, request.check, draft)
+
+    def _set_up(self, request: DecodeRequest) -> tuple[list[int], Rules]:
+        """Empty the decoder, and give a search's opening tokens and its rules."""
+        family = self._family
+        self.decoder.rewind(0)
+        prompt = family.vocabulary.tokens(request.prompt) if request.prompt else ()
+        opening = family.opening(request.language, request.task, prompt[-family.longest_prompt :])
+        suppressed, at_start = family.suppressed_arrays
+        return opening + _tokens(request.prefix), Rules(
+            end_token=family.end_token,
+            limit=self._most_tokens,
+            capacity=family.max_tokens,
+            suppressed=suppressed,
+            suppressed_at_start=at_start[:0] if request.prefix else at_start,
+            joins_word=family.vocabulary.joins_word,
+            hotwords=request.hotwords,
+        )
+
+    def _attempt(self, found: Hypothesis, prefix: Sequence[TimedWord] = ()) -> Attempt:
+        kept = without_loop(found)
+        return Attempt(
+            words=self._words(kept, prefix[-1].end if prefix else 0.0),
+            end_logprobs=kept.logprobs[len(kept.tokens) :],
+            confidence=kept.confidence,
+            fault=None if found.ended else Fault.LOOP if kept is not found else Fault.CUT_OFF,
+            exact=self.window.exact,
+        )
+
+    def _words(self, found: Hypothesis, earliest: float) -> tuple[TimedWord, ...]:
+        pieces = self._family.vocabulary.pieces(found.tokens)
+        if not is_spoken("".join(pieces)):  # Dots or notes of music are a model's "no words".
+            return ()
+        groups = group_words(pieces)
+        edges = [0.0] * (len(groups) + 1)
+        if found.alignment:
+            # Punctuation attends to anything, so it is left out.
+            rows = [[at for at in g if is_spoken(pieces[at]) or not pieces[at]] for g in groups]
+            attention = self.window.over_audio(np.array(found.alignment))
+            edges = word_edges(attention, rows, self._family.frame_seconds)
+        return tuple(
+            TimedWord(
+                "".join(pieces[group.start : group.stop]).rstrip(),
+                found.logprobs[group.start : group.stop],
+                math.exp(min(found.logprobs[at] for at in group if is_spoken(pieces[at]))),
+                found.tokens[group.start : group.stop],
+                max(start, earliest),
+                max(end, earliest),
+            )
+            for group, (start, end) in zip(groups, pairwise(edges), strict=True)
+        )
+
+    def _after_start(self) -> Floats:
+        self.decoder.rewind(0)
+        logits: Floats = self.decoder.advance([[self._family.start_token]]).logits[0]
+        return logits
+
+
+def _tokens(words: Sequence[TimedWord]) -> list[int]:
+    return [token for word in words for token in word.spelling]

@@ -1,0 +1,1 @@
+"""Runs graphs on onnxruntime: sessions, devices, bound buffers and the cache pool."""

@@ -1,0 +1,78 @@
+"""The preallocated cache pool. It owns the memory; engines decide what lies in it."""
+
+import ctypes
+import math
+import mmap
+import sys
+import threading
+import weakref
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Generic, Protocol, TypeVar, cast
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from asr_runtime.tensors import Array
+
+# The usual beam and its spares. A slab's pages cost memory only once they are written.
+FEWEST_ROWS = 8
+
+
+class Slab:
+    """Flat buffers, each as large as one decode can ever need."""
+
+    def __init__(self, rows: int, sizes: Mapping[str, int]) -> None:
+        self.rows = rows
+        # Mapped directly: numpy would ask for huge pages, which make unused rows resident.
+        self.buffers = {
+            name: np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), np.uint8)
+            for name, size in sizes.items()
+        }
+
+    def view(self, name: str, shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> Array:
+        """The start of a buffer as a contiguous array of exactly this shape."""
+        return np.ndarray(shape, dtype, self.buffers[name])
+
+
+class HasRows(Protocol):
+    rows: int
+
+
+AnySlab = TypeVar("AnySlab", bound=HasRows)
+
+
+class CachePool(Generic[AnySlab]):
+    """Leases one slab to each running decode. It grows only when more run at once than before."""
+
+    def __init__(
+        self, allocate: Callable[[int], AnySlab], fewest_rows: int = FEWEST_ROWS, *, ready: int = 1
+    ) -> None:
+        """`allocate` is a method of the pool's owner. It is called for `ready` slabs at once."""
+        # Weakly, or a cycle would keep the owner's weights in memory until the next collection.
+        self._allocate = weakref.WeakMethod(allocate)
+        self._fewest_rows = fewest_rows
+        self._lock = threading.Lock()
+        self.idle = [allocate(fewest_rows) for _ in range(ready)]
+
+    @contextmanager
+    def lease(self, rows: int) -> Iterator[AnySlab]:
+        with self._lock:
+            slab = self.idle.pop() if self.idle else None
+        if slab is None or slab.rows < rows:
+            slab = cast(Callable[[int], AnySlab], self._allocate())(max(rows, self._fewest_rows))
+        try:
+            yield slab
+        finally:
+            with self._lock:
+                self.idle.append(slab)
+
+
+def bytes_for(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> int:
+    return math.prod(shape) * np.dtype(dtype).itemsize
+
+
+def give_back_freed_memory() -> None:
+    """glibc keeps what dropped sessions held, though no other thread can use it."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

@@ -1,0 +1,41 @@
+"""Reads a checkpoint's tensors one at a time, whatever their shards and float type."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+
+from asr_runtime.errors import DamagedFile, ModelError, reason
+from asr_runtime.tensors import Floats
+
+
+class Weights:
+    def __init__(self, files: Iterable[Path]) -> None:
+        import ml_dtypes  # noqa: F401  (teaches numpy bfloat16, and is slow to import)
+
+        self._homes: dict[str, tuple[Path, str]] = {}
+        for path in files:
+            try:
+                with safe_open(path, framework="numpy") as file:
+                    stored_names = file.keys()
+            except (SafetensorError, OSError) as error:
+                raise DamagedFile.at(path, reason(error)) from error
+            # Checkpoints saved without their output layer lack the prefix.
+            self._homes |= {name.removeprefix("model."): (path, name) for name in stored_names}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._homes
+
+    def __getitem__(self, name: str) -> Floats:
+        if name not in self._homes:
+            raise ModelError(
+                f"the checkpoint has no tensor '{name}': its weights do not fit its config.json"
+            )
+        path, stored_name = self._homes[name]
+        # Opened anew for each tensor, so that the pages already read leave memory.
+        with safe_open(path, framework="numpy") as file:
+            return np.require(file.get_tensor(stored_name), np.float32, "W")
+
+    def get(self, name: str) -> Floats | None:
+        return self[name] if name in self._homes else None

@@ -1,0 +1,1 @@
+"""Scripts, language codes, text files, and tokens as text."""

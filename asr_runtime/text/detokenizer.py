@@ -1,0 +1,66 @@
+"""Turns tokens into text, and never into half a character.
+
+It works on bytes, because tokenizers' DecodeStream holds back all of a token that ends inside a
+character. That moves word edges, and it changed the text of 10% of damaged Whisper sequences.
+"""
+
+import codecs
+import re
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+
+from tokenizers import Tokenizer, decoders
+
+from asr_runtime.text.scripts import UNSPACED
+
+REMEMBERED_TEXTS = 2**15  # The same hotwords usually come with every call.
+BYTE_TOKEN = re.compile(r"<0x([0-9A-F]{2})>")
+# Byte-level vocabularies spell each byte as one letter: printable bytes as themselves, and the
+# others as the letters from U+0100 on.
+_PRINTABLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
+_BYTE_OF_LETTER = {
+    0x100 + index: byte for index, byte in enumerate(sorted({*range(256)} - {*_PRINTABLE}))
+}
+
+
+class Vocabulary:
+    """The bytes that each token stands for."""
+
+    def __init__(self, tokenizer: Tokenizer, size: int, whole: Callable[[], Tokenizer]) -> None:
+        """`whole` gives the tokenizer to encode with, since the first may only decode."""
+        self._whole = whole
+        self._size = size
+        self._tokenizer = tokenizer
+        self._byte_level = isinstance(tokenizer.decoder, decoders.ByteLevel)
+        self._added = tokenizer.get_added_tokens_decoder()
+        self.tokens = lru_cache(REMEMBERED_TEXTS)(self.encode)
+
+    def bytes_of(self, token: int) -> bytes:
+        if added := self._added.get(token):
+            # Whisper's timestamps are spelt like its special tokens, but not marked as such.
+            is_control = added.special or added.content.startswith("<|")
+            return b"" if is_control else str(added.content).encode()
+        piece: str = self._tokenizer.id_to_token(token) or ""
+        if self._byte_level:
+            return piece.translate(_BYTE_OF_LETTER).encode("latin-1")
+        if match := BYTE_TOKEN.fullmatch(piece):
+            return bytes.fromhex(match[1])
+        return piece.replace("▁", " ").encode()
+
+    def joins_word(self, token: int) -> bool:
+        letter = self.bytes_of(token).decode(errors="ignore")[:1]
+        return letter.isalnum() and not UNSPACED.match(letter)
+
+    def pieces(self, tokens: Iterable[int]) -> list[str]:
+        """The text that each token adds. A character belongs to the token that completes it."""
+        decoder = codecs.getincrementaldecoder("utf-8")("ignore")
+        return [decoder.decode(self.bytes_of(token)) for token in tokens]
+
+    def encode(self, text: str, *, spaced: bool = True) -> tuple[int, ...]:
+        """The tokens of a text as it stands after a space, or else right after other text."""
+        # A byte-level vocabulary must be given the space; the other kind adds one by itself.
+        text = f" {text}" if spaced and self._byte_level else text
+        tokens = self._whole().encode(text, add_special_tokens=False).ids
+        dropped = (b"",) if spaced else (b"", b" ")
+        known = (token for token in tokens if token < self._size)
+        return tuple(token for token in known if self.bytes_of(token) not in dropped)

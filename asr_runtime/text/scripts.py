@@ -1,0 +1,92 @@
+"""What differs between writing systems: spaces, sentence ends and the width of letters."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+# Thai, Lao, Tibetan, Myanmar, Khmer, CJK punctuation, kana, ideographs and full-width forms.
+UNSPACED = re.compile(
+    "[\u0e00-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef"
+    "\U00020000-\U0003ffff]"
+)
+CLOSERS = "\"'\u201d\u2019\u00bb)]\u300d\u300f\uff09"
+SENTENCE_MARKS = tuple(".?!\u2026\u3002\uff1f\uff01\u061f\u0964\u06d4")
+CLAUSE_MARKS = tuple(",;:\u2013\u2014\u3001\uff0c\uff1b\uff1a\u060c")
+# Titles, initials and dotted abbreviations, whose full stop ends no sentence.
+ABBREVIATION = re.compile(
+    r"\W*(?:(?:Mrs?|Ms|Dr|Prof|St|Sra?|Jr|Mme|Nr|Mt|Rev|Gen|Capt|vs|[A-HJ-Z])\.|(?:[^\W\d]\.){2,})"
+)
+
+
+def separator(before: str, after: str) -> str:
+    """What goes between two pieces of running text."""
+    if not before or not after or (UNSPACED.match(before[-1]) and UNSPACED.match(after[0])):
+        return ""
+    return " "
+
+
+def joined(texts: Iterable[str]) -> str:
+    parts: list[str] = []
+    for text in filter(None, texts):
+        parts.append(separator(parts[-1] if parts else "", text) + text)
+    return "".join(parts)
+
+
+def ends_sentence(word: str) -> bool:
+    return word.rstrip(CLOSERS).endswith(SENTENCE_MARKS) and not ABBREVIATION.fullmatch(word)
+
+
+def ends_clause(word: str) -> bool:
+    return word.rstrip(CLOSERS).endswith(CLAUSE_MARKS)
+
+
+def width(text: str) -> int:
+    """Characters, with those of East Asian scripts counted twice, as they are twice as wide."""
+    if text.isascii():
+        return len(text)
+    return len(text) + sum(unicodedata.east_asian_width(letter) in "WF" for letter in text)
+
+
+def spoken_length(text: str) -> int:
+    """In letters. A digit takes as long to say as a short word."""
+    return width(text) + 5 * sum(letter.isdigit() for letter in text)
+
+
+def group_words(pieces: list[str]) -> list[range]:
+    """Which pieces of a text make up each word. Punctuation stays with the word it touches.
+
+    In scripts written without spaces, each piece is a word.
+    """
+    starts = [0]
+    word = ""
+    begin = 0  # Pieces without text are the first bytes of the next character.
+    for index, piece in enumerate(pieces):
+        if not piece:
+            continue
+        if is_spoken(word) and _begins_word(word, piece):
+            starts.append(begin)
+            word = ""
+        word += piece
+        begin = index + 1
+    if len(starts) > 1 and not is_spoken(word):
+        starts.pop()
+    return [range(*pair) for pair in zip(starts, [*starts[1:], len(pieces)], strict=True)]
+
+
+def letters(text: str) -> str:
+    """Without case, spaces or punctuation, for comparing what was said."""
+    return re.sub(r"\W+", "", text.casefold())
+
+
+def is_spoken(text: str) -> bool:
+    return any(letter.isalnum() for letter in text)
+
+
+def _begins_word(word: str, piece: str) -> bool:
+    if piece[0].isspace():
+        # French sets a space before some marks, which still close the word before them.
+        return not piece.strip().startswith((*"?!;:%\u00bb",))
+    if not (UNSPACED.match(piece[0]) or UNSPACED.match(word[-1])):
+        return False
+    kind = unicodedata.category(piece[0])
+    return kind in ("Ps", "Pi") or (kind[0] in "LN" and kind != "Lm")

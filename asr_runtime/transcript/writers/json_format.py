@@ -1,0 +1,74 @@
+"""The stored transcript format, and the event lines. See docs/formats.md."""
+
+import dataclasses
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from asr_runtime.errors import AsrError, reason
+from asr_runtime.transcript import Partial, Segment, Transcript, Word
+
+FORMAT_VERSION = 1
+# Valid in JSON, but some readers break lines at them, and surrogates cannot be UTF-8.
+AWKWARD = re.compile("[\x85\u2028\u2029\ud800-\udfff]")
+
+NUMBER, MAYBE_TEXT = (int, float), (str, type(None))
+FIELD_TYPES: dict[str, Any] = {
+    **dict.fromkeys(("start", "end", "duration", "confidence", "probability"), NUMBER),
+    **dict.fromkeys(("segments", "words", "warnings"), list),
+    **dict.fromkeys(("doubtful", "ends_utterance"), bool),
+    "text": str,
+    "language": MAYBE_TEXT,
+    "language_probability": (*NUMBER, type(None)),
+}
+
+
+def to_json(transcript: Transcript) -> str:
+    fields = dataclasses.asdict(transcript)
+    fields["segments"] = fields.pop("segments")  # Last, so that the summary is at the top.
+    return _dumps({"version": FORMAT_VERSION, "text": transcript.text, **fields}, indent=2)
+
+
+def to_jsonl(transcript: Transcript, file: str | None = None) -> str:
+    return "".join(event_line(segment, file) for segment in transcript.segments)
+
+
+def event_line(event: Segment | Partial, file: str | None = None) -> str:
+    kind = "partial" if isinstance(event, Partial) else "segment"
+    return _dumps({"type": kind, **({"file": file} if file else {}), **dataclasses.asdict(event)})
+
+
+def from_json(text: str | bytes) -> Transcript:
+    try:
+        fields = json.loads(text.removeprefix("\ufeff") if isinstance(text, str) else text)
+        if fields["version"] > FORMAT_VERSION:
+            raise AsrError(
+                f"this transcript has format version {fields['version']}, and this release "
+                f"reads up to version {FORMAT_VERSION}; upgrade asr-runtime"
+            )
+        segments = [
+            _build(
+                Segment, segment, words=[_build(Word, word) for word in segment.get("words", ())]
+            )
+            for segment in fields["segments"]
+        ]
+        transcript: Transcript = _build(Transcript, fields, segments=segments)
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        problem = f"it lacks {error}" if isinstance(error, KeyError) else reason(error)
+        raise AsrError(f"this is not a JSON transcript: {problem}") from error
+    return transcript
+
+
+def _build(kind: Any, fields: Mapping[str, Any], **parts: object) -> Any:
+    """Fields that are unknown, such as a user's own notes, are passed over."""
+    known = {f.name: fields[f.name] for f in dataclasses.fields(kind) if f.name in fields}
+    for name, value in known.items():
+        if not isinstance(value, FIELD_TYPES[name]):
+            raise TypeError(f"'{name}' cannot be {value!r:.40}")
+    return kind(**known | parts)
+
+
+def _dumps(value: object, indent: int | None = None) -> str:
+    text = json.dumps(value, ensure_ascii=False, indent=indent)
+    return AWKWARD.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "\n"

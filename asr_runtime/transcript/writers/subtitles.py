@@ -1,0 +1,33 @@
+"""SubRip and WebVTT."""
+
+import html
+import re
+
+from asr_runtime.transcript import Transcript
+from asr_runtime.transcript.writers.cues import Cue, Limits, make_cues
+
+# SubRip has no escapes. An invisible word joiner keeps these from being read as markup or timing.
+SUBRIP_SYNTAX = re.compile(r"<(?=[A-Za-z/])|\{(?=\\)|--(?=>)")
+
+
+def to_srt(transcript: Transcript, limits: Limits) -> str:
+    return "".join(
+        f"{number}\n{_timing(cue, ',')}\n" + SUBRIP_SYNTAX.sub("\\g<0>\u2060", cue.text) + "\n\n"
+        for number, cue in enumerate(make_cues(transcript, limits), 1)
+    )
+
+
+def to_vtt(transcript: Transcript, limits: Limits) -> str:
+    return "WEBVTT\n\n" + "".join(
+        f"{_timing(cue, '.')}\n{html.escape(cue.text, quote=False)}\n\n"
+        for cue in make_cues(transcript, limits)
+    )
+
+
+def _timing(cue: Cue, decimal_mark: str) -> str:
+    def stamp(milliseconds: int) -> str:
+        seconds, fraction = divmod(milliseconds, 1000)
+        minutes, seconds = divmod(seconds, 60)
+        return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}{decimal_mark}{fraction:03}"
+
+    return f"{stamp(cue.start)} --> {stamp(cue.end)}"

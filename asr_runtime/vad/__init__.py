@@ -1,0 +1,1 @@
+"""Voice activity detection: from mono samples to spans of speech."""

@@ -1,0 +1,71 @@
+"""Voice activity: the probability of speech in each frame, from Silero VAD."""
+
+from functools import cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from asr_runtime.audio.conditioner import FRAME
+from asr_runtime.sessions.session import Session, small_graph
+from asr_runtime.tensors import Floats
+
+CONTEXT = 64  # Samples before a frame that the network also sees.
+FFT_SIZE = 256
+FFT_HOP = 128
+# Periodic. Only with a norm does numpy's FFT stay in float32, so the window undoes that norm.
+HANN = (np.hanning(FFT_SIZE + 1)[:-1] * FFT_SIZE).astype(np.float32)
+STATE_SHAPE = (1, 1, 128)
+# Silero misses two fifths of speech at -35 dB, so quiet passages are raised to a usual level.
+USUAL_LEVEL = 0.03
+MOST_GAIN = 100
+LEVEL_FRAMES = 24  # The level is that of the loudest among this many recent frames.
+
+
+@cache
+def load_silero() -> Session:
+    return small_graph("silero-6.2")
+
+
+class VoiceDetector:
+    """Follows one recording."""
+
+    def __init__(self, *, frame_by_frame: bool = False) -> None:
+        """Rounding depends on how many frames run at once, unless they all run by themselves."""
+        self._frame_by_frame = frame_by_frame
+        self._silero = load_silero()
+        self._state = {name: np.zeros(STATE_SHAPE, np.float32) for name in ("hidden", "cell")}
+        self._context: Floats = np.zeros(CONTEXT, np.float32)
+        self._levels: Floats = np.zeros(LEVEL_FRAMES - 1, np.float32)
+
+    def __call__(self, samples: Floats) -> Floats:
+        if not len(samples):
+            return samples
+        joined = np.concatenate(
+            [self._context, np.pad(samples, (0, -len(samples) % FRAME), "edge")]
+        )
+        self._context = joined[-CONTEXT:]
+        windows = sliding_window_view(joined, CONTEXT + FRAME)[::FRAME]
+        windows = windows - windows.mean(axis=1, keepdims=True)  # Removes any DC offset.
+
+        levels = np.concatenate([self._levels, np.sqrt((windows * windows).mean(axis=1))])
+        self._levels = levels[-(LEVEL_FRAMES - 1) :]
+        recent = sliding_window_view(levels, LEVEL_FRAMES).max(axis=1)
+        # Sound beyond full scale is brought down as well.
+        wanted = np.clip(recent, USUAL_LEVEL, 1)
+        windows *= np.minimum(wanted / np.maximum(recent, 1e-9), MOST_GAIN)[:, None]
+
+        batches = windows[:, None] if self._frame_by_frame else [windows]
+        return np.concatenate([self._run(batch) for batch in batches])
+
+    def _run(self, windows: Floats) -> Floats:
+        speech, *state = self._silero.run({"spectra": _spectra(windows), **self._state})
+        self._state = dict(zip(self._state, state, strict=True))
+        return speech
+
+
+def _spectra(windows: Floats) -> Floats:
+    """Each window's magnitudes side by side, with its end mirrored as Silero's training had it."""
+    mirrored = np.concatenate([windows, windows[:, -2 : -2 - CONTEXT : -1]], axis=1)
+    pieces = sliding_window_view(mirrored, FFT_SIZE, axis=1)[:, ::FFT_HOP]
+    magnitudes: Floats = np.abs(np.fft.rfft(pieces * HANN, norm="forward"))
+    return magnitudes.reshape(len(windows), -1)

@@ -1,0 +1,53 @@
+"""Makes a span more like those that the models were trained on: its level and its start."""
+
+import numpy as np
+
+from asr_runtime.audio.conditioner import FRAME
+from asr_runtime.tensors import Floats
+from asr_runtime.vad.spans import Span, runs
+
+# Ordinary recordings lie within these bounds and reach the model untouched.
+LARGEST_OFFSET = 0.05  # As a share of the peak.
+ORDINARY_PEAKS = (0.05, 1.5)
+USUAL_PEAK = 0.3
+# The models skip a speaker who is this far below another in the same span.
+FAINT = 0.05
+FEWEST_FAINT_FRAMES = 16  # Soft sounds within loud speech are shorter.
+FADING_FRAMES = 5  # Next to the loud speech, and so no measure of the faint one.
+SHORT_COMMAND = 1.0  # Seconds.
+LEAD_IN_FRAMES = 8
+
+
+def with_lead_in(span: Span) -> Span:
+    """A lone word that starts at once is often misheard, so silence is put before it."""
+    is_abrupt = span.seconds < SHORT_COMMAND and span.voiced[:LEAD_IN_FRAMES].any()
+    return span.after_silence(LEAD_IN_FRAMES) if is_abrupt else span
+
+
+def levelled(span: Span) -> Floats:
+    samples, offset = span.samples, span.samples.mean()
+    peak = float(np.abs(samples - offset).max())
+    if abs(offset) > LARGEST_OFFSET * peak:
+        samples = samples - offset
+    if not span.voiced.all():  # Without a detector, faint speech cannot be told from a pause.
+        samples = _with_faint_speech_raised(samples, span)
+    if peak and not ORDINARY_PEAKS[0] <= peak <= ORDINARY_PEAKS[1]:
+        samples = samples * np.float32(USUAL_PEAK / peak)
+    return samples
+
+
+def _with_faint_speech_raised(samples: Floats, span: Span) -> Floats:
+    peaks = np.maximum.reduceat(np.abs(samples), np.arange(0, len(samples), FRAME)) + 1e-9
+    gains = np.ones(len(peaks))
+    for first, last in runs(peaks < FAINT * peaks.max()):
+        inner = slice(first + FADING_FRAMES, max(last - FADING_FRAMES, 0))
+        if span.voiced[inner].sum() >= FEWEST_FAINT_FRAMES:
+            gains[first:last] = (
+                0.5 * peaks.max() / np.maximum(peaks[first:last], peaks[inner].max())
+            )
+    if gains.max() == 1:
+        return samples
+    # The gain at each frame's edges is its smaller neighbour's, so loud frames are never raised.
+    edges = np.minimum(np.append(gains[0], gains), np.append(gains, gains[-1]))
+    ramp = np.interp(np.arange(len(samples)), np.arange(len(edges)) * FRAME, edges)
+    return (samples * ramp).astype(np.float32)

@@ -1,0 +1,113 @@
+"""What the pipeline may rely on: every model in every graph contract, through the seam alone."""
+
+import numpy as np
+import pytest
+from helpers import fake
+from helpers.audio import RATE
+from helpers.fake import FakeModel
+from helpers.models import WHISPERS
+from helpers.scoring import words
+from helpers.speech import SAMPLE_WORDS
+
+from asr_runtime.hotwords import build_context_graph
+from asr_runtime.model import DecodeRequest
+
+MODELS = [("fake", ""), *WHISPERS, ("whisper-base", "cpu"), ("moonshine", "cpu")]
+
+
+@pytest.fixture(scope="module", params=MODELS, ids="-".join)
+def model(request, load):
+    return FakeModel() if request.param[0] == "fake" else load(*request.param)
+
+
+@pytest.fixture(scope="module")
+def span(model, sample):
+    with model.encode(sample, beam_size=3) as encoded:
+        yield encoded
+
+
+def decode(span, **request):
+    return span.decode(DecodeRequest(language="en", **request))
+
+
+def spelt(attempt):
+    return [(word.text, word.spelling) for word in attempt.words]
+
+
+def test_a_span_gives_its_words_in_time(model, span, sample):
+    attempt = decode(span)
+    assert words(attempt.text) in (SAMPLE_WORDS, fake.SAMPLE_WORDS)
+    assert (attempt.fault, 0.7 < attempt.confidence <= 1) == (None, True)
+    assert all(w.text[0] == " " and 0 < w.certainty <= 1 and w.logprobs for w in attempt.words)
+    times = [time for word in attempt.words for time in (word.start, word.end)]
+    if not model.info.times_words:
+        assert not any(times)
+        return
+    middles = {words(word.text): (word.start + word.end) / 2 for word in attempt.words}
+    for text, (start, end) in fake.PLACES.items():
+        assert start - 0.1 < middles[text] < end + 0.1, text
+    assert np.diff(times).min() > -0.01
+
+
+def test_beams_and_hotwords_keep_clear_speech(model, span):
+    hotwords = build_context_graph(["fox", "Brennick"], model.info.vocabulary)
+    assert words(decode(span, beam_size=3, hotwords=hotwords).text) == words(decode(span).text)
+
+
+def test_a_draft_changes_nothing_and_a_prefix_is_left_out(span):
+    whole = decode(span)
+    for draft in (whole.words, whole.words[:4] + whole.words[:2], whole.words[::-1]):
+        assert spelt(decode(span, draft=draft)) == spelt(whole)
+    rest = decode(span, prefix=whole.words[:3], draft=whole.words[3:5])
+    assert spelt(rest) == spelt(whole)[3:]
+    assert rest.words[0].start >= whole.words[2].end - 0.01
+
+
+def test_it_answers_about_language_and_speech_as_its_info_says(model, span):
+    assert (span.no_speech_prob() or 0) < 0.1
+    if model.info.detects_language:
+        probs = span.language_probs(["de", "en"])
+        assert (list(probs), sum(probs.values())) == (["de", "en"], pytest.approx(1, abs=1e-4))
+        assert probs["en"] > 0.95
+
+
+def test_an_abandoned_search_leaves_the_span_usable(span):
+    expected = decode(span)
+    with pytest.raises(ZeroDivisionError):
+        decode(span, check=lambda: 1 / 0)
+    assert spelt(decode(span)) == spelt(expected)
+
+
+def test_an_exact_span_says_so_and_other_threads_give_the_same_words(model, span, sample):
+    with model.with_threads(1).encode(sample, exact=True) as again:
+        attempt = decode(again)
+    assert (attempt.exact, words(attempt.text)) == (True, words(decode(span).text))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [which for which in MODELS if which[1] in ("", "cpu", "cuda")],
+    ids="-".join,
+    indirect=True,
+)
+def test_a_batch_gives_each_span_its_own_words_while_others_come_and_go(model, sample):
+    clips = [sample[: round(seconds * RATE)] for seconds in (1.05, 2.9, 1.95, 1.5, 2.9)]
+    expected, found, running = [], {}, {}
+    for clip in clips:
+        with model.encode(clip) as span:
+            expected.append((spelt(decode(span)), span.no_speech_prob() or 0))
+
+    waiting = list(enumerate(clips))
+    with model.start_batch() as batch:
+        while waiting or running:
+            while waiting and len(running) < model.info.batch_size:
+                number, clip = waiting.pop(0)
+                span = batch.encode(clip)
+                running[number] = span, span.begin(DecodeRequest(language="en"))
+            batch.step()
+            for number in [number for number in running if running[number][1].done()]:
+                span, attempt = running.pop(number)
+                no_speech = pytest.approx(span.no_speech_prob() or 0, abs=1e-4)
+                found[number] = spelt(attempt.result()), no_speech
+                span.close()
+    assert [found[number] for number in range(len(clips))] == expected

@@ -1,0 +1,49 @@
+"""The package as users install it: in a clean environment, away from the checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+import urllib.request
+import venv
+
+from helpers.audio import SAMPLE
+from helpers.needs import ROOT, needed
+from helpers.scoring import words
+from helpers.serving import Server
+from helpers.speech import SAMPLE_WORDS
+
+
+def test_a_wheel_and_a_git_url_both_work_without_torch(tmp_path):
+    needed(shutil.which("git") and (ROOT / ".git").exists(), "this is not a git checkout")
+    subprocess.run([sys.executable, "-m", "build", "--outdir", tmp_path, ROOT], check=True)
+    venv.create(tmp_path / "env", with_pip=True)
+    programs = tmp_path / "env" / ("Scripts" if os.name == "nt" else "bin")
+    env = {**os.environ, "PYTHONPATH": "", "ASR_RUNTIME_CACHE": str(tmp_path / "cache")}
+
+    def run(name, *arguments):
+        return subprocess.check_output(
+            [programs / name, *arguments], cwd=tmp_path, env=env, text=True
+        )
+
+    def install(source):
+        run("python", "-m", "pip", "install", "--quiet", "--no-compile", source)
+
+    wheel = next(tmp_path.glob("*.whl"))
+    for source in (wheel, f"git+{ROOT.as_uri()}"):
+        install(source)
+        assert "torch" not in run("python", "-m", "pip", "freeze")
+        assert list((tmp_path / "env").rglob("asr_runtime/py.typed"))
+        assert words(run("transcribe", SAMPLE, "-m", "whisper-tiny")) == SAMPLE_WORDS
+        refused = subprocess.run([programs / "asr-runtime", "serve"], env=env, capture_output=True)
+        assert b"needs its extra" in refused.stderr
+        run("python", "-m", "pip", "uninstall", "--yes", "asr-runtime")
+        shutil.rmtree(tmp_path / "cache")
+
+    install(f"{wheel}[serve]")
+    with Server(tmp_path, "-m", "whisper-tiny", command=str(programs / "asr-runtime")) as server:
+        result = server.client().audio.transcriptions.create(file=SAMPLE, model="whisper-1")
+        assert words(result.text) == SAMPLE_WORDS
+        for file in (ROOT / "asr_runtime/server/page").iterdir():
+            with urllib.request.urlopen(f"{server.url}/page/files/{file.name}") as response:
+                assert response.read() == file.read_bytes()

@@ -1,0 +1,270 @@
+"""Downloading and building, against a hub served from this process."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from http.server import ThreadingHTTPServer
+
+import pytest
+from helpers import random_models
+from helpers.audio import SAMPLE
+from helpers.commands import assert_one_line, program, run
+from helpers.hub import COMMITS, HubHandler
+from helpers.models import whisper_checkpoint
+from helpers.scoring import words
+from helpers.speech import SAMPLE_WORDS
+
+from asr_runtime import AsrError, Recognizer
+from asr_runtime.graph.small import SMALL_GRAPHS
+from asr_runtime.sessions import providers
+from asr_runtime.store.cache import built_models
+
+
+@pytest.fixture
+def checkpoint(tmp_path):
+    random_models.whisper(tmp_path / "checkpoint", shard_size="400KB")
+    (tmp_path / "checkpoint/pytorch_model.bin").write_bytes(b"not wanted")
+    (tmp_path / "checkpoint/README.md").write_text("---\nlicense: cc-by-4.0\n---\n")
+    return tmp_path / "checkpoint"
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("ASR_RUNTIME_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def hub(checkpoint, cache, tmp_path, monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), HubHandler) as server:
+        server.folder, server.requests, server.cuts_weights = checkpoint, [], False
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "downloads"))
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def fetch(name, **env):
+    return run("asr-runtime", "models", "fetch", name, env=env)
+
+
+def manifest(name):
+    return json.loads((built_models()[name][0] / "manifest.json").read_text())
+
+
+def test_only_the_needed_files_are_downloaded_and_only_once(hub, tmp_path):
+    assert fetch("acme/model").returncode == 0
+    downloaded = {path.rsplit("/", 1)[1] for method, path in hub.requests if method == "GET"}
+    assert downloaded >= {file.name for file in hub.folder.glob("*.safetensors")}
+    assert "pytorch_model.bin" not in downloaded
+    assert manifest("acme/model") == {
+        "version": 1,
+        "target": "cpu",
+        "precision": "int8",
+        "source": "acme/model",
+        "revision": COMMITS["main"],
+        "licence": "cc-by-4.0",
+        "languages": [],
+    }
+    hub.requests.clear()
+    shutil.rmtree(tmp_path / "downloads")
+    assert run("transcribe", SAMPLE, "-m", "acme/model", "-l", "en").returncode == 0
+    assert hub.requests == []
+
+
+def test_models_are_pinned_listed_and_removed(hub):
+    assert fetch("acme/model@v1").returncode == 0
+    assert manifest("acme/model@v1")["revision"] == COMMITS["v1"]
+    rows = {line.split()[0]: line for line in run("asr-runtime", "models").stdout.splitlines()}
+    assert "int8" in rows["acme/model@v1"]
+    assert rows["moonshine-tiny-uk"].split()[1:] == [
+        "27",
+        "M",
+        "uk",
+        "Moonshine",
+        "Community",
+        "License",
+        "no",
+    ]
+    assert run("asr-runtime", "models", "remove", "acme/model@v1").returncode == 0
+    assert built_models() == {}
+    assert_one_line(fetch("acme/model@v9"), 1, "no such revision")
+
+
+def test_a_private_model_needs_its_token(hub):
+    assert_one_line(fetch("acme/private"), 1, "HF_TOKEN")
+    assert fetch("acme/private", HF_TOKEN="key").returncode == 0
+
+
+def test_offline_works_from_downloads_and_otherwise_says_what_to_do(hub, cache):
+    assert_one_line(fetch("acme/model", HF_HUB_OFFLINE=1), 1, "HF_HUB_OFFLINE")
+    assert fetch("acme/model").returncode == 0
+    shutil.rmtree(cache)
+    hub.requests.clear()
+    assert fetch("acme/model", HF_HUB_OFFLINE=1).returncode == 0
+    assert hub.requests == []
+
+
+def test_no_network_on_first_use(hub):
+    hub.shutdown()
+    hub.server_close()
+    assert_one_line(run("transcribe", SAMPLE, "-m", "acme/model"), 1, "check the connection")
+
+
+def test_a_download_cut_short_recovers(hub):
+    hub.cuts_weights = True
+    assert_one_line(fetch("acme/model"), 1, "try again")
+    hub.cuts_weights = False
+    assert fetch("acme/model").returncode == 0
+
+
+def test_a_damaged_download_is_fetched_again(hub, cache, tmp_path):
+    assert fetch("acme/model").returncode == 0
+    shutil.rmtree(cache)
+    next((tmp_path / "downloads").rglob("*.safetensors")).write_bytes(b"half a file")
+    assert fetch("acme/model").returncode == 0
+
+
+def test_an_unsupported_architecture_is_refused_before_its_weights_come(hub):
+    (hub.folder / "config.json").write_text('{"model_type": "wav2vec2"}')
+    assert_one_line(fetch("acme/model"), 1, "wav2vec2", "whisper or moonshine")
+    assert not any("safetensors" in path for _, path in hub.requests)
+
+
+def test_moonshine_comes_from_the_hub_with_its_declared_language(hub, tmp_path):
+    hub.folder = tmp_path / "moonshine"
+    random_models.moonshine(hub.folder, hidden_size=104)
+    (hub.folder / "README.md").write_text("---\nlanguage:\n- en\n---\n")
+    result = json.loads(run("transcribe", SAMPLE, "-m", "acme/model", "-f", "json").stdout)
+    assert (result["language"], manifest("acme/model")["languages"]) == ("en", ["en"])
+
+
+def test_two_processes_build_once(cache, checkpoint):
+    command = [*program("asr-runtime"), "models", "fetch", checkpoint]
+    processes = [subprocess.Popen(command, stderr=subprocess.PIPE, text=True) for _ in range(2)]
+    messages = "".join(process.communicate()[1] for process in processes)
+    assert [process.returncode for process in processes] == [0, 0]
+    assert messages.count("Preparing") == 1
+
+
+def test_a_killed_build_recovers(cache):
+    process = subprocess.Popen([*program("asr-runtime"), "models", "fetch", "whisper-tiny"])
+    while not list(cache.glob("models/*/.*.building/*.data")):
+        assert process.poll() is None
+        time.sleep(0.01)
+    process.kill()
+    process.wait()
+    assert built_models() == {}
+    assert words(run("transcribe", SAMPLE, "-m", "whisper-tiny").stdout) == SAMPLE_WORDS
+    assert not list(cache.glob("models/*/.*.building"))
+
+
+def overwrite_keeping_date(path):
+    status = path.stat()
+    path.write_bytes(b"\xff" * status.st_size)
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
+@pytest.mark.parametrize(
+    ("file", "damage"),
+    [
+        ("decoder_step.onnx", lambda path: path.unlink()),
+        ("encoder.onnx.data", lambda path: path.write_bytes(path.read_bytes()[:100])),
+        ("encoder.onnx.data", lambda path: path.write_bytes(path.read_bytes()[::-1])),
+        ("receipt.json", lambda path: path.write_text("[]")),
+        ("tokenizer.json", overwrite_keeping_date),
+        ("encoder.onnx", overwrite_keeping_date),
+    ],
+)
+def test_a_damaged_cache_is_rebuilt(cache, checkpoint, file, damage):
+    Recognizer(checkpoint).close()
+    (folder,) = built_models()[str(checkpoint)]
+    contents = {p: p.read_bytes() for p in folder.iterdir() if p.name != "receipt.json"}
+    damage(folder / file)
+    Recognizer(checkpoint)
+    assert {path: path.read_bytes() for path in contents} == contents
+    assert "files" in json.loads((folder / "receipt.json").read_text())
+
+
+def test_a_changed_checkpoint_is_built_again(cache, checkpoint):
+    assert Recognizer(checkpoint).transcribe([]).language is None
+    random_models.whisper(checkpoint, multilingual=False)
+    assert Recognizer(checkpoint).transcribe([]).language == "en"
+
+
+def test_an_unwritable_cache_names_the_way_out(checkpoint, monkeypatch):
+    monkeypatch.setenv("ASR_RUNTIME_CACHE", str(checkpoint / "config.json"))
+    with pytest.raises(AsrError, match="ASR_RUNTIME_CACHE"):
+        Recognizer(checkpoint)
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "message"),
+    [
+        ("tokenizer.json", None, "has no tokenizer.json"),
+        ("config.json", "{", "config.json is damaged"),
+        ("config.json", '{"model_type": "whisper"}', "lacks a setting"),
+        ("model.safetensors", "version https://git-lfs.github.com/spec/v1", "git lfs pull"),
+        ("model.safetensors", "nonsense", "model.safetensors is damaged"),
+    ],
+)
+def test_a_broken_checkpoint_is_explained(cache, checkpoint, file, content, message):
+    (checkpoint / file).write_text(content) if content else (checkpoint / file).unlink()
+    with pytest.raises(AsrError, match=message):
+        Recognizer(checkpoint)
+
+
+def test_portable_graphs_are_the_fallback(cache, sample, monkeypatch):
+    assert providers.runs_cpu_target.__wrapped__()
+    shutil.rmtree(cache)
+    unknown = SMALL_GRAPHS["probe"]().replace(b"GroupQuery", b"NeverKnown")
+    monkeypatch.setitem(SMALL_GRAPHS, "probe", lambda: unknown)
+    monkeypatch.setattr(providers, "runs_cpu_target", providers.runs_cpu_target.__wrapped__)
+    assert words(Recognizer("whisper-tiny").transcribe(sample)) == SAMPLE_WORDS
+    assert manifest("whisper-tiny")["target"] == "portable"
+
+
+def test_a_hub_model_with_only_graphs_is_fetched_once(hub, graphs, tmp_path):
+    hub.folder = tmp_path / "export"
+    shutil.copytree(graphs("whisper-tiny", "packed")["model"], hub.folder / "onnx")
+    (hub.folder / "onnx/encoder_fp16.onnx").write_bytes(b"not wanted")
+    command = ["transcribe", SAMPLE, "-m", "acme/graphs"]
+    assert_one_line(run(*command), 2, "--checkpoint")
+    assert not [path for _, path in hub.requests if "fp16" in path]
+    hub.requests.clear()
+    shutil.rmtree(tmp_path / "downloads")
+    done = run(*command, "--checkpoint", whisper_checkpoint("tiny"))
+    assert (words(done.stdout), hub.requests) == (SAMPLE_WORDS, [])
+
+
+def test_a_hub_checkpoint_without_a_tokenizer_is_told_so(hub):
+    (hub.folder / "tokenizer.json").unlink()
+    assert_one_line(fetch("acme/model"), 1, "has no tokenizer.json")
+
+
+def test_graphs_that_fail_to_load_while_building_are_no_reason_to_download_again(hub):
+    script = (
+        "import onnxruntime, asr_runtime, asr_runtime.sessions.providers as providers\n"
+        "providers.runs_cpu_target()\n"
+        "onnxruntime.InferenceSession = lambda *_, **__: 1 / 0\n"
+        "asr_runtime.Recognizer('acme/model')"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "ModelError: cannot load" in done.stderr.splitlines()[-1]
+    weights = [path for method, path in hub.requests if method == "GET" and "safetensors" in path]
+    assert len(weights) == len(set(weights)) > 0
+
+
+def test_a_load_that_fails_on_whole_files_builds_nothing_again(cache, checkpoint, monkeypatch):
+    Recognizer(checkpoint)
+    (receipt,) = cache.glob("models/*/*/receipt.json")
+    built = receipt.stat().st_mtime_ns
+    monkeypatch.setattr("onnxruntime.InferenceSession", lambda *_, **__: 1 / 0)
+    with pytest.raises(AsrError, match="cannot load"):
+        Recognizer(checkpoint)
+    assert receipt.stat().st_mtime_ns == built

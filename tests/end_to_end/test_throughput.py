@@ -1,0 +1,106 @@
+"""Real models under a backlog."""
+
+import gc
+import shutil
+import subprocess
+import sys
+import threading
+import weakref
+
+import numpy as np
+import psutil
+import pytest
+from helpers.audio import SAMPLE, join, noise
+from helpers.scoring import words
+from helpers.speech import SAMPLE_WORDS, SENTENCES, say, sentences
+
+from asr_runtime import Recognizer
+from asr_runtime.seq2seq.batch import Seq2SeqBatch
+
+
+def outline(result):
+    segments = [(s.text, s.start, s.end, s.doubtful) for s in result.segments]
+    return segments, result.language, result.warnings
+
+
+@pytest.mark.parametrize("fate", ["removed", "replaced"])
+def test_a_running_model_does_not_depend_on_its_folder(graphs, sample, tmp_path, fate):
+    folder = shutil.copytree(graphs("whisper-tiny", "cpu", "int8")["model"], tmp_path / "bundle")
+    recognizer = Recognizer(folder, threads=2)
+    folder.rename(tmp_path / "elsewhere")
+    if fate == "replaced":
+        shutil.copytree(graphs("random-moonshine", "cpu", "int8")["model"], folder)
+    assert {words(r) for r in recognizer.transcribe_many([sample] * 12)} == {SAMPLE_WORDS}
+
+
+def test_a_short_call_does_not_wait_for_a_long_one(sample):
+    pair = Recognizer("whisper-tiny", threads=2)
+    seen, under_way = [], threading.Event()
+
+    def progress(done, total):
+        seen.append(done / total)
+        if done > 30:
+            under_way.set()
+
+    audio = np.tile(sentences(12)[0], 10)
+    long = threading.Thread(target=lambda: pair.transcribe(audio, progress=progress))
+    long.start()
+    assert under_way.wait(120)
+    assert words(pair.transcribe(sample)) == SAMPLE_WORDS
+    assert seen[-1] < 0.7
+    long.join()
+
+
+def test_a_thread_that_outlives_the_main_one_can_transcribe():
+    script = f"""
+import threading
+from asr_runtime import Recognizer
+recognizer = Recognizer("whisper-tiny")
+def late():
+    threading.main_thread().join()
+    print(recognizer.transcribe({str(SAMPLE)!r}))
+threading.Thread(target=late).start()
+"""
+    assert words(subprocess.check_output([sys.executable, "-c", script], text=True)) == SAMPLE_WORDS
+
+
+@pytest.mark.parametrize("name", ["whisper-tiny", "moonshine"])
+def test_float32_results_are_the_same_alone_and_among_others(graphs, monkeypatch, name):
+    """In int8 a batch can change the rounding; test_engines.py bounds by how much."""
+    recognizer, sizes, step = Recognizer(**graphs(name, "cpu"), threads=2), [], Seq2SeqBatch.step
+    clips = [say(text, pace) for text in SENTENCES for pace in (1, 1.2)]
+    clips[3:3] = [noise(2, 0.1), np.zeros(0), clips[0][:8000]]
+    alone = [outline(recognizer.transcribe(clip)) for clip in clips]
+    monkeypatch.setattr(Seq2SeqBatch, "step", lambda b: sizes.append(len(b.rows)) or step(b))
+    assert [outline(result) for result in recognizer.transcribe_many(clips)] == alone
+    assert max(sizes) == 3
+
+
+def test_the_weights_are_held_once_when_the_threads_change(sample):
+    recognizer = Recognizer("whisper-tiny", threads=2)
+
+    def threads():
+        graphs = recognizer._scheduler.model.engine.graphs
+        return {graph.native.get_session_options().intra_op_num_threads for graph in graphs}
+
+    first = weakref.ref(recognizer._scheduler.model.engine.graphs.encoder)
+    gc.disable()
+    try:
+        assert {words(r) for r in recognizer.transcribe_many([sample] * 24)} == {SAMPLE_WORDS}
+        assert (first(), threads()) == (None, {1})
+    finally:
+        gc.enable()
+    for _ in range(8):
+        recognizer.transcribe(sample)
+    assert threads() == {2}
+
+
+def test_memory_is_flat_over_1000_calls(moonshine):
+    def resident_after(calls):
+        for call in range(calls):
+            moonshine.transcribe(join(0.15, say("stop."), call % 40 / 200), vad=call % 2)
+        gc.collect()
+        return psutil.Process().memory_info().rss
+
+    warm = resident_after(100)
+    assert resident_after(1000) - warm < 3e6

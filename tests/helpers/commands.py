@@ -1,0 +1,64 @@
+"""Runs the project's commands as a user would."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+
+def program(name):
+    """The command line that starts it. `fake-transcribe` is `transcribe` with the fake model."""
+    if name.startswith("fake-"):
+        return [sys.executable, str(Path(__file__).with_name("with_fake.py")), name[len("fake-") :]]
+    return [str(Path(sys.executable).parent / name)]
+
+
+def run(*command, env=None, input=b"", **settings):
+    done = subprocess.run(
+        [*program(command[0]), *map(str, command[1:])],
+        env={**os.environ, **{name: str(value) for name, value in (env or {}).items()}},
+        input=input,
+        capture_output=True,
+        timeout=300,
+        **settings,
+    )
+    done.stdout, done.stderr = (
+        s.decode().replace("\r\n", "\n") for s in (done.stdout, done.stderr)
+    )
+    return done
+
+
+def start(*command, **settings):
+    """In the background, with Ctrl-C enabled even where the test runner has it ignored."""
+    return subprocess.Popen(
+        [*program(command[0]), *map(str, command[1:])],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        **settings,
+    )
+
+
+def read_until(process, wanted):
+    shown = b""
+    while wanted not in shown:
+        shown += (more := process.stdout.read1())
+        assert more, process.stderr.read()
+    return shown
+
+
+def assert_one_line(done, status, *phrases):
+    (line,) = [line for line in done.stderr.splitlines() if not line.startswith("Preparing ")]
+    assert line.startswith("error: ")
+    assert done.returncode == status
+    for phrase in phrases:
+        assert phrase in line
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)

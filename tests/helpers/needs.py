@@ -1,0 +1,22 @@
+"""What a test may need and a machine may lack."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals, limits or a terminal")
+
+
+def needed(present, problem):
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(problem)
+
+
+def moonshine_folder(part):
+    root = os.environ.get("ASR_RUNTIME_TEST_MOONSHINE")
+    needed(root and Path(root, part).is_dir(), "ASR_RUNTIME_TEST_MOONSHINE is not set")
+    return Path(root, part).resolve()

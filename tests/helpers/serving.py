@@ -1,0 +1,68 @@
+"""A real server in a process of its own, on a free port of this machine."""
+
+import json
+import os
+import re
+import subprocess
+import urllib.request
+
+import openai
+import psutil
+
+from helpers.commands import program, wait_until
+
+
+class Server:
+    def __init__(self, folder, *flags, command="fake-asr-runtime"):
+        self.temporary = folder / "temporary"
+        self.temporary.mkdir()
+        self._log = folder / "log.txt"
+        with self._log.open("wb") as log:
+            self.process = subprocess.Popen(
+                [*program(command), "serve", "--port", "0", *map(str, flags)],
+                stderr=log,
+                cwd=folder,
+                env={**os.environ, "TMPDIR": str(self.temporary), "PYTHONPATH": ""},
+            )
+        wait_until(lambda: "Serving" in self.log or self.process.poll() is not None)
+        assert self.process.poll() is None, self.log
+        self.url = re.search(r"http://\S+", self.log)[0]
+        self.port = int(self.url.rsplit(":", 1)[1])
+        self._at_start = set(self.temporary.iterdir())
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *details):
+        self.process.kill()
+        self.process.wait()
+        assert "Traceback" not in self.log
+
+    @property
+    def log(self):
+        return self._log.read_text("utf-8")
+
+    def client(self, key="unused"):
+        return openai.OpenAI(base_url=f"{self.url}/v1", api_key=key, max_retries=0)
+
+    def health(self):
+        with urllib.request.urlopen(f"{self.url}/health") as response:
+            return json.load(response)
+
+    def settle(self):
+        """Waits until nothing is left of any request: no place, and no temporary file."""
+        wait_until(lambda: self.health() == {"status": "ok", "requests": 0, "streams": 0})
+        assert set(self.temporary.iterdir()) == self._at_start
+        assert self.spooled() == []
+
+    def spooled(self):
+        """Open temporary files. They have no names, so only the process's own list shows them."""
+        links = f"/proc/{self.process.pid}/fd"
+        if not os.path.isdir(links):
+            paths = [file.path for file in psutil.Process(self.process.pid).open_files()]
+        else:
+            paths = [os.path.realpath(entry.path) for entry in os.scandir(links)]
+        known = set(map(str, self._at_start))
+        return [
+            path for path in paths if path.startswith(str(self.temporary)) and path not in known
+        ]

@@ -1,0 +1,63 @@
+"""Speech for real models: recordings with their text, and sentences that Piper says."""
+
+from functools import cache, partial
+
+import numpy as np
+import soundfile
+import soxr
+
+from asr_runtime.evaluation.clips import load_clips
+from helpers.audio import RATE, in_turn, read
+
+SAMPLE_WORDS = "the quick brown fox jumps over the lazy dog"
+
+
+VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+
+
+SENTENCES = [
+    "The weather is cold in the mountains this morning.",
+    "Please send the report to my office before lunch.",
+    "Our train leaves the station in the late afternoon.",
+    "She planted yellow flowers along the garden wall.",
+    "Nobody expected the meeting to finish so early.",
+    "He carried a heavy box of books up the stairs.",
+]
+
+
+class Speech:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def clips(self, name):
+        return load_clips(self.folder / name).clips
+
+    def short(self, count):
+        """Samples and text of clean utterances of a few seconds."""
+        clips = [c for c in self.clips("clean") if 2 < soundfile.info(c.path).duration < 6]
+        return [(read(clip.path), clip.reference) for clip in clips[:: len(clips) // count][:count]]
+
+
+@cache
+def _voice():
+    from huggingface_hub import hf_hub_download
+    from piper import PiperVoice
+
+    hf_hub_download("rhasspy/piper-voices", f"{VOICE}.json")
+    return PiperVoice.load(hf_hub_download("rhasspy/piper-voices", VOICE))
+
+
+@cache
+def say(text, pace=1.0):
+    """Synthesised speech, the same every time, without silence around it."""
+    from piper import SynthesisConfig
+
+    config = SynthesisConfig(noise_scale=0, noise_w_scale=0, length_scale=1 / pace)
+    chunks = list(_voice().synthesize(text, config))
+    samples = np.concatenate([chunk.audio_float_array for chunk in chunks])
+    samples = soxr.resample(samples, chunks[0].sample_rate, RATE) * 0.7
+    loud = np.flatnonzero(np.abs(samples) > 0.01)
+    return samples[loud[0] : loud[-1]]
+
+
+sentences = partial(in_turn, say, SENTENCES)

@@ -1,0 +1,13 @@
+"""with_fake.py COMMAND ARGUMENTS: runs one of the commands, and any model that it loads is fake."""
+
+import sys
+from pathlib import Path
+
+if __name__ == "__main__":
+    sys.path[0] = str(Path(__file__).parents[1])
+    from asr_runtime.cli import main, transcribe
+    from asr_runtime.loading.choice import ModelChoice
+    from helpers.fake import FakeModel
+
+    ModelChoice.load = lambda choice: FakeModel(choice.source.name)
+    sys.exit({"transcribe": transcribe, "asr-runtime": main}[sys.argv[1]].main(sys.argv[2:]))

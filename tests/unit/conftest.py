@@ -1,0 +1,28 @@
+"""The unit tier needs no weights and no network."""
+
+import pytest
+from helpers.fake import FakeModel
+
+from asr_runtime import Recognizer
+from asr_runtime.loading.choice import ModelChoice
+
+
+@pytest.fixture
+def model():
+    """The fake model."""
+    return FakeModel()
+
+
+@pytest.fixture
+def fake(model, monkeypatch):
+    """A Recognizer on the fake model."""
+    monkeypatch.setattr(ModelChoice, "load", lambda choice: model)
+    return Recognizer()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def nothing_to_download(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HF_HUB_OFFLINE", "1")
+        patch.setenv("HF_HUB_CACHE", str(tmp_path_factory.mktemp("no-downloads")))
+        yield

@@ -1,0 +1,45 @@
+"""The manual's links and tables are true."""
+
+import re
+import tomllib
+
+import pytest
+from helpers.manual import PAGES, blocks
+from helpers.needs import ROOT
+
+from asr_runtime import Transcript
+from asr_runtime.store.catalogue import CATALOGUE
+
+
+@pytest.mark.parametrize("text", blocks("json"))
+def test_the_json_example_opens(text):
+    assert Transcript.from_json(text).text == "Hello there."
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+        assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_catalogues_table_has_every_model_and_no_other():
+    section = (ROOT / "models/README.md").read_text("utf-8").split("## The catalogue")[1]
+    first_cells = re.findall(r"^\| (`.*?) \|", section.split("\n## ")[0], re.MULTILINE)
+    assert sorted(re.findall("`(.*?)`", " ".join(first_cells))) == sorted(CATALOGUE)
+
+
+def test_the_architecture_lists_the_layers_that_are_enforced():
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+    enforced = " ".join(settings["tool"]["importlinter"]["contracts"][0]["layers"])
+    section = (ROOT / "docs/architecture.md").read_text("utf-8").split("## The layers")[1]
+    first_cells = re.findall(r"^\| (`.*?) \|", section.split("\n## ")[0], re.MULTILINE)
+    assert re.findall(r"`(\w+)", " ".join(first_cells)) == re.findall(r"\w+", enforced)
+
+
+@pytest.mark.parametrize("part", ["pipeline", "live"])
+def test_nothing_above_the_seam_speaks_of_what_lies_below_it(part):
+    files = list((ROOT / "asr_runtime" / part).glob("*.py"))
+    assert files
+    assert [f.name for f in files if re.search("(?i)token|logit|cache", f.read_text("utf-8"))] == []

@@ -1,0 +1,80 @@
+"""Which language each span is decoded in. To the fake model here, a fox is German."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers.audio import join
+from helpers.fake import say
+from helpers.streams import finals, play
+
+from asr_runtime.pipeline.language import LanguageTracker
+from asr_runtime.pipeline.result import SpanResult
+from asr_runtime.vad.spans import Span
+
+
+@pytest.mark.parametrize(
+    ("spans", "expected"),
+    [
+        ("en 9 .99, cy 9 .8, en 9 .99", "en en en"),
+        ("en 9 .99, de 1 .99, en 9 .99", "en en en"),
+        ("en 9 .99, de 9 .99, en 9 .7", "en de en"),
+        ("en 9 .99, de 9 .8, de 9 .8, de 1 .4", "en de de de"),
+        ("en 9 .99, de 9 .99, de 9 .99, nl 1 .6", "en de de de"),
+        ("nl 1 .5, de 9 .99", "de de"),
+        ("nl 1 .5", "nl"),
+    ],
+)
+def test_the_tracker(spans, expected):
+    tracker, decided = LanguageTracker(), []
+    for language, seconds, chance in map(str.split, spans.split(",")):
+        samples, voiced = np.zeros(int(seconds) * 16_000), np.ones(int(seconds) * 32, bool)
+        span = Span(offset=0, samples=samples, voiced=voiced, clear=voiced, ends_utterance=True)
+        decided += tracker.add(SpanResult(span, language, {language: float(chance)}))
+    assert [language for _, language in decided + tracker.finish()] == expected.split()
+
+
+ENGLISH, GERMAN = "Quick dog jumps over brown lazy dog.", "Lazy fox jumps over brown fox fox."
+
+
+def by_animal(words):
+    return {"de": words.count("fox") / 3 + 1e-3, "en": words.count("dog") / 2 + 1e-3}
+
+
+def languages(result):
+    return [segment.language for segment in result.segments]
+
+
+@pytest.mark.parametrize("gap", [0.6, 3], ids=["in one span", "in spans of their own"])
+def test_each_clear_sentence_gets_its_own_language(fake, model, gap):
+    model.language_of = by_animal
+    result = fake.transcribe(join(say(GERMAN), gap, say(ENGLISH), 3, say(ENGLISH)))
+    assert languages(result) == ["de", "en", "en"]
+    assert (result.language, result.language_probability) == ("en", pytest.approx(1, abs=0.01))
+
+
+def test_a_brief_span_is_decoded_again_in_the_language_around_it(fake, model):
+    model.language_of = by_animal
+    result = fake.transcribe(join(1, say("brown dog"), 3, say(GERMAN)))
+    assert languages(result) == ["de", "de"]
+    brief = [call.request.language for call in model.calls if call.seconds < 2.5]
+    assert brief == ["en", "de"]
+
+
+def test_a_list_limits_the_choice(fake, model):
+    model.language_of = lambda words: {"de": 0.7, "fr": 0.2, "en": 0.1}
+    result = fake.transcribe(say(GERMAN), language=["en", "French"])
+    assert (result.language, result.language_probability) == ("fr", 0.6667)
+
+
+def test_a_live_word_keeps_the_language_of_the_stream(fake, model):
+    model.language_of = by_animal
+    timed = play(fake.stream(), join(say(GERMAN), 1, say("brown dog")))
+    assert [segment.language for segment in finals(timed)] == ["de", "de"]
+
+
+def test_a_model_that_declares_no_language_takes_any(model, request, sample):
+    model.info = replace(model.info, languages=(), detects_language=False)
+    fake = request.getfixturevalue("fake")
+    assert fake.transcribe(sample).language is None
+    assert languages(fake.transcribe(sample, language="uk")) == ["uk"]

@@ -1,0 +1,85 @@
+"""Workers, batches and reading ahead change when a result comes, and never what it is."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import numpy as np
+import pytest
+from helpers.audio import noise
+from helpers.commands import wait_until
+from helpers.fake import SAMPLE_TEXT, SAMPLE_WORDS, SENTENCES, FakeBatch, FakeSpan, say, sentences
+from helpers.scoring import words
+
+from asr_runtime import AsrError
+
+
+def wait_for_workers():
+    wait_until(lambda: all(thread.name != "asr-runtime-worker" for thread in threading.enumerate()))
+
+
+def test_results_are_the_same_alone_in_a_batch_and_from_threads(fake, model):
+    clips = [say(text) for text in SENTENCES * 3]
+    clips[3:3] = [noise(2, 0.1), np.zeros(0), say("brown dog"), sentences(9)[0]]
+    alone = [fake.transcribe(clip, word_timestamps=True) for clip in clips]
+    assert list(fake.transcribe_many(clips, word_timestamps=True)) == alone
+    assert max(model.batch_sizes) > 1
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(partial(fake.transcribe, word_timestamps=True), clips)) == alone
+
+
+def test_a_backlog_gets_single_threaded_workers_and_lone_spans_every_core(fake, model, sample):
+    fake.transcribe(sample)
+    assert model.loads == []
+    model.spoil = lambda attempt, call: time.sleep(0.05) or attempt
+    assert len(list(fake.transcribe_many([sample] * 12))) == 12
+    assert model.loads == [1]
+    for _ in range(3):
+        wait_for_workers()
+        fake.transcribe(sample)
+    assert model.loads == [1, 2]
+
+
+@pytest.mark.parametrize("stage", ["encode", "step", "begin"])
+def test_a_failed_batch_reaches_the_caller_and_returns_its_leases(
+    fake, model, sample, monkeypatch, stage
+):
+    def fail(*arguments, **keywords):
+        raise AsrError("it failed")
+
+    model.spoil = lambda attempt, call: time.sleep(0.05) or attempt
+    with monkeypatch.context() as patch:
+        patch.setattr(FakeSpan if stage == "begin" else FakeBatch, stage, fail)
+        with pytest.raises(AsrError, match="it failed"):
+            list(fake.transcribe_many([sample] * 24))
+        wait_for_workers()
+    assert model.leases == []
+    assert {result.text for result in fake.transcribe_many([sample] * 6)} == {SAMPLE_TEXT}
+
+
+def test_inputs_are_taken_on_the_callers_thread_and_not_far_ahead(fake, sample):
+    takers = []
+
+    def inputs():
+        while len(takers) < 40:
+            takers.append(threading.get_ident())
+            yield sample
+        raise LookupError("the caller's own")
+
+    done = 0
+    with pytest.raises(LookupError):
+        for _ in fake.transcribe_many(inputs()):
+            done += 1
+            assert len(takers) <= done + 8, "four for each core"
+    assert done == 40
+    assert set(takers) == {threading.get_ident()}
+
+
+def test_an_iterator_that_claims_no_length_is_still_read(fake, sample):
+    class Inputs(map):
+        def __len__(self):
+            return 0
+
+    results = fake.transcribe_many(Inputs(np.copy, [sample] * 2))
+    assert [words(result) for result in results] == [SAMPLE_WORDS] * 2

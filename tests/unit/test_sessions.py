@@ -1,0 +1,45 @@
+"""How many threads a model gets, and which target suits each device."""
+
+import pytest
+
+from asr_runtime import AsrError
+from asr_runtime.sessions.providers import choose_variant
+from asr_runtime.sessions.threads import default_threads
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "expected"),
+    [
+        ("0::/", {"cpu.max": "max 100000"}, 6),
+        ("0::/", {"cpu.max": "200000 100000"}, 2),
+        ("0::/", {"cpu.max": "50000 100000"}, 1),
+        ("0::/a/b", {"a/cpu.max": "300000 100000", "a/b/cpu.max": "max 100000"}, 3),
+        (
+            "4:cpu,cpuacct:/x",
+            {"cpu/cpu.cfs_quota_us": "400000", "cpu/cpu.cfs_period_us": "100000"},
+            4,
+        ),
+        ("4:cpu,cpuacct:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 6),
+    ],
+)
+def test_threads_follow_affinity_and_quotas(tmp_path, monkeypatch, membership, files, expected):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: set(range(6)), raising=False)
+    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in {"proc/self/cgroup": membership, **files}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert default_threads(tmp_path) == expected
+
+
+def test_each_device_gets_the_target_that_suits_it():
+    assert choose_variant("cpu", "auto") == ("cpu", "int8")
+    assert choose_variant("cpu", "mixed") == ("portable", "mixed")
+    assert choose_variant("cuda", "auto") == ("cuda", "float16")
+    assert choose_variant("cuda", "float32") == ("portable", "float32")
+    assert (
+        choose_variant("coreml", "auto")
+        == choose_variant("directml", "auto")
+        == ("static", "float16")
+    )
+    with pytest.raises(AsrError, match="int8 is for the CPU"):
+        choose_variant("cuda", "int8")

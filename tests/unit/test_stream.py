@@ -1,0 +1,217 @@
+"""Live audio without a device: the same blocks give the same events."""
+
+import json
+import signal
+import subprocess
+import time
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pytest
+import soxr
+from helpers.audio import RATE, join, noise, pcm
+from helpers.commands import assert_one_line, read_until, run, start
+from helpers.fake import SAMPLE_WORDS, SENTENCES, say, sentences
+from helpers.needs import posix_only
+from helpers.scoring import wer, words
+from helpers.streams import finals, play, said
+
+from asr_runtime import AsrError, Partial, Segment
+
+
+def test_partials_grow_into_finals_at_each_pause(fake):
+    audio, spoken = sentences(3, gap=1)
+    timed = play(fake.stream(word_timestamps=True), audio, 512)
+    arrivals = [(at, event) for at, event in timed if isinstance(event, Segment)]
+    for (at, segment), (text, begin, end) in zip(arrivals, spoken, strict=True):
+        assert (words(segment.text), segment.ends_utterance) == (words(text), True)
+        assert (segment.start, segment.end) == pytest.approx((begin, end), abs=0.2)
+        assert "".join(word.text for word in segment.words) == segment.text
+        assert at - end == pytest.approx(0.5, abs=0.1)
+
+    assert len(timed) - 3 >= 2.5 * sum(end - begin for _, begin, end in spoken)
+    for (_, before), (_, after) in pairwise(timed):
+        if isinstance(before, Partial) and isinstance(after, Partial):
+            assert after.stable.startswith(before.stable)
+            assert not after.stable or after.tentative[:1] in ("", " ")
+        elif isinstance(before, Partial):
+            assert words(before.stable + before.tentative) == words(after.text)
+    assert max(len(e.stable.split()) for _, e in timed if isinstance(e, Partial)) >= 3
+
+
+@pytest.mark.parametrize("rate", [16_000, 44_100])
+def test_finals_do_not_depend_on_block_size(fake, rate):
+    random, results = np.random.default_rng(rate), []
+    audio = soxr.resample(join(sentences(4, gap=0.1)[0], sentences(2)[0]), RATE, rate)
+    for cuts in (0, 7, 400):
+        stream = fake.stream(sample_rate=rate, word_timestamps=True)
+        blocks = np.split(audio, np.sort(random.integers(len(audio), size=cuts)))
+        events = [event for block in blocks for event in stream.feed(block)] + stream.finish()
+        results.append([event for event in events if isinstance(event, Segment)])
+    assert len(results[0]) >= 3
+    assert results[0] == results[1] == results[2]
+
+
+def test_streams_share_a_recognizer_and_repeat_exactly(fake):
+    clips = [say(text) for text in SENTENCES[:3]]
+    alone = [play(fake.stream(), clip) for clip in clips]
+    with ThreadPoolExecutor(3) as threads:
+        assert list(threads.map(lambda clip: play(fake.stream(), clip), clips)) == alone
+
+
+@pytest.mark.parametrize("size", [160, 1279, 8000])
+def test_finish_loses_nothing_and_the_stream_goes_on(fake, size):
+    stream, audio = fake.stream(), say(SENTENCES[0])
+    assert said(play(stream, audio, size)) == words(SENTENCES[0])
+    assert stream.finish() == []
+    (second,) = finals(play(stream, audio, size))
+    assert words(second.text) == words(SENTENCES[0])
+    assert second.start == pytest.approx(len(audio) / RATE, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    "blocks",
+    [
+        lambda x: np.array_split(np.stack([0 * x, x], axis=1), len(x) // 441),
+        lambda x: np.array_split(np.stack([x, -x]), 90, axis=1),
+        lambda x: np.split(np.stack([x, x], axis=1), [0, 1, 2, 500, 501]),
+        lambda x: np.array_split((x * 2**15).astype(np.int16), 90),
+        lambda x: np.array_split(x * 2**15, 90),
+        lambda x: [pcm(x)[at : at + 4001] for at in range(0, 2 * len(x), 4001)],
+    ],
+    ids=["right only", "channels first", "one frame", "int16", "floats at 32768", "odd bytes"],
+)
+def test_any_layout_at_a_device_rate(fake, sample, blocks):
+    stream = fake.stream(sample_rate=44_100)
+    events = [
+        e for block in blocks(soxr.resample(sample, RATE, 44_100)) for e in stream.feed(block)
+    ]
+    assert said((0, event) for event in events + stream.finish()) == SAMPLE_WORDS
+    assert stream.seconds == pytest.approx(len(sample) / RATE, abs=0.001)
+
+
+def test_push_to_talk_ends_only_on_finish(fake):
+    audio, spoken = sentences(2, gap=20)
+    timed = play(fake.stream(pause=None), audio, RATE)
+    assert said(timed) == words(" ".join(text for text, _, _ in spoken))
+    assert [segment.ends_utterance for segment in finals(timed)] == [False, False, True]
+
+
+def test_speech_without_pauses_is_finalised_piece_by_piece(fake):
+    audio, spoken = sentences(30, gap=0.1)
+    stream = fake.stream()
+    assert stream.feed(noise(45, 0.02)) == []
+    timed = play(stream, audio, 2 * RATE)
+    assert wer([" ".join(text for text, _, _ in spoken)], [said(timed)]) < 4
+    assert max(45 + at - event.start for at, event in timed) < 18
+    assert [segment.ends_utterance for segment in finals(timed)][:-1].count(True) == 0
+    assert all(a.end <= b.start for a, b in pairwise(finals(timed)))
+
+
+@pytest.mark.parametrize("pause", [0.5, None])
+def test_old_audio_is_let_go(fake, model, sample, pause):
+    stream, block = fake.stream(pause=pause), join(sample, noise(7, 1e-3))
+    stream.feed(block)
+    tracemalloc.start()
+    for _ in range(8):
+        stream.feed(block)
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 3 * block.nbytes
+    assert model.leases == []
+
+
+def test_partials_that_come_to_nothing_end_in_an_empty_segment(fake, model, sample):
+    stream = fake.stream()
+    assert isinstance(stream.feed(sample[:RATE])[0], Partial)
+    model.spoil = lambda attempt, call: replace(attempt, words=())
+    (segment,) = stream.finish()
+    assert (segment.text, segment.ends_utterance) == ("", True)
+
+
+def test_stable_words_go_back_to_the_model_and_a_doubted_one_never_settles(fake, model, sample):
+    def doubt(attempt, call):
+        judged = (w._replace(certainty=0.6 if "fox" in w.text else 0.9) for w in attempt.words)
+        return replace(attempt, words=tuple(judged))
+
+    model.spoil = doubt
+    timed = play(fake.stream(beam_size=2, prompt="Foxes."), join(sample, sample))
+    assert max(e.stable for _, e in timed if isinstance(e, Partial)) == "Quick brown"
+    *partials, final = (call.request for call in model.calls)
+    assert [word.text for word in partials[-1].prefix] == [" Quick", " brown"]
+    assert {(request.beam_size, request.prompt) for request in partials if request.draft} == {
+        (1, "")
+    }
+    assert (final.beam_size, final.prompt, final.prefix) == (2, "Foxes.", ())
+
+
+def test_the_final_is_decoded_during_the_pause(fake, model):
+    stream = fake.stream()
+    stream.feed(join(say(SENTENCES[0]), 0.35))
+    model.calls.clear()
+    (segment,) = stream.feed(join(0.4))
+    assert (segment.text, model.calls) == (SENTENCES[0], [])
+
+
+def test_an_interrupted_feed_loses_nothing(fake, model, sample, monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    stream = fake.stream()
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(model, "spoil", interrupt)
+        stream.feed(join(sample, 1))
+    assert words(stream.finish()[0].text) == SAMPLE_WORDS
+
+
+def test_wrong_settings_and_samples(fake):
+    for keywords in ({"pause": 0}, {"pause": "long"}, {"sample_rate": 16}):
+        with pytest.raises(AsrError, match=next(iter(keywords))):
+            fake.stream(**keywords)
+    with pytest.raises(AsrError, match="NaN"):
+        fake.stream().feed(np.full(99, np.nan))
+
+
+def test_the_command_reads_pcm():
+    audio, spoken = sentences(2, gap=1)
+    command = ("fake-transcribe", "--live", "--sample-rate", 8000, "-", "-l", "en")
+    data = pcm(soxr.resample(audio, RATE, 8000)) + b"\0"
+    done = run(*command, input=data)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert [words(line) for line in done.stdout.splitlines()] == [words(t) for t, _, _ in spoken]
+    done = run(
+        *command,
+        "-f",
+        "jsonl",
+        input=pcm(soxr.resample(join(*map(say, SENTENCES[:2])), RATE, 8000)),
+    )
+    kinds = [json.loads(line)["type"] for line in done.stdout.splitlines()]
+    assert (kinds[0], kinds[-1]) == ("partial", "segment")
+    assert_one_line(run("fake-transcribe", "--live", "a.wav"), 2, "standard input")
+
+
+@posix_only
+def test_ctrl_c_flushes_the_last_words_and_writes_the_files(tmp_path):
+    command = ("fake-transcribe", "--live", "-", "-f", "txt,srt", "-o", tmp_path)
+    with start(*command, stdin=subprocess.PIPE) as process:
+        process.stdin.write(pcm(join(say(SENTENCES[0]), 1)))
+        process.stdin.flush()
+        read_until(process, b"fox.")
+        process.stdin.write(pcm(say(SENTENCES[1])))
+        process.stdin.flush()
+        wait_until_drained(process.stdin)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+    assert words(next(tmp_path.glob("live-*.txt")).read_text()) == words(" ".join(SENTENCES[:2]))
+    assert next(tmp_path.glob("live-*.srt")).read_text().count("-->") == 2
+
+
+def wait_until_drained(pipe):
+    import fcntl
+    import termios
+
+    while any(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4))):
+        time.sleep(0.05)

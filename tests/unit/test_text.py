@@ -1,0 +1,90 @@
+"""Text files, language names, and words in different scripts."""
+
+import codecs
+
+import pytest
+
+from asr_runtime import AsrError
+from asr_runtime.text.files import read_text, split_terms
+from asr_runtime.text.languages import language_code
+from asr_runtime.text.scripts import group_words
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        "Zoë\nNew York\nC++\n".encode(),
+        "\r\n Zoë \r\n\r\nNew\u00a0York\r\nC++".encode("utf-8-sig"),
+        "Zoë\rNew York\rC++\r".encode("cp1252"),
+        "Zoë, New York,\nC++,,\n".encode("utf-16"),
+        codecs.BOM_UTF16_BE + "Zoë\tNew York\tC++".encode("utf-16-be"),
+        '"Zoë";"New York";C++'.encode("utf-16-le"),
+    ],
+)
+def test_lists_as_people_save_them(tmp_path, data):
+    (tmp_path / "terms").write_bytes(data)
+    assert split_terms(read_text(tmp_path / "terms")) == ["Zoë", "New York", "C++"]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Łódź", "cp1250"),
+        ("Dvořák\nPlzeň", "cp1250"),
+        ("Київ\nЛьвів", "cp1251"),
+        ("José\nMüller\nIt’s", "cp1252"),
+        ("Αθήνα\nΠάτρα", "cp1253"),
+        ("東京\n大阪", "shift_jis"),
+        ("北京\n上海", "gbk"),
+    ],
+)
+def test_code_pages_are_read_and_the_guess_is_named(tmp_path, caplog, text, encoding):
+    (tmp_path / "terms").write_bytes(text.encode(encoding))
+    assert read_text(tmp_path / "terms") == text
+    assert "save it as UTF-8" in caplog.text
+
+
+@pytest.mark.parametrize("text", ["", "Ann\n" * 100_000 + "Zoë"], ids=["empty", "a late accent"])
+@pytest.mark.parametrize(("encoding", "ending"), [("utf-8", ""), ("utf-8", "\x1a"), ("utf-32", "")])
+def test_unicode_is_read_without_a_warning(tmp_path, caplog, text, encoding, ending):
+    (tmp_path / "terms").write_bytes((text + ending).encode(encoding))
+    assert (read_text(tmp_path / "terms"), caplog.text) == (text, "")
+
+
+def test_a_file_that_is_not_text_is_refused(tmp_path):
+    (tmp_path / "terms").write_bytes(b"PK\x03\x04\x00\x00\x00\x00\x81")
+    with pytest.raises(AsrError, match="save it as UTF-8"):
+        read_text(tmp_path / "terms")
+
+
+@pytest.mark.parametrize(
+    ("typed", "code"),
+    [
+        ("DE", "de"),
+        ("german", "de"),
+        ("pt-BR", "pt"),
+        ("zh_Hans_CN", "zh"),
+        (" Haitian Creole", "ht"),
+        ("nb", "no"),
+        ("Lao", "lo"),
+    ],
+)
+def test_codes_and_names(typed, code):
+    assert language_code(typed) == code
+
+
+@pytest.mark.parametrize(
+    ("pieces", "expected"),
+    [
+        ([" Hel", "lo", ",", ' "', "world", '."'], [" Hello,", ' "world."']),
+        ([" ¿", "Qué", "?", " Oui", " !"], [" ¿Qué?", " Oui !"]),
+        (
+            ["今日", "は", "、", "「", "", "鬱", "」", "コ", "ー", "。"],
+            ["今日", "は、", "「鬱」", "コー。"],
+        ),
+        (["约", "1", "5", "米"], ["约", "15", "米"]),
+        ([" done", " ..."], [" done ..."]),
+    ],
+)
+def test_pieces_group_into_words(pieces, expected):
+    assert ["".join(pieces[at] for at in group) for group in group_words(pieces)] == expected
