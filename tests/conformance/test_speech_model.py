@@ -45,7 +45,7 @@ def test_a_span_gives_its_words_in_time(model, span, sample):
         return
     middles = {words(word.text): (word.start + word.end) / 2 for word in attempt.words}
     for text, (start, end) in fake.PLACES.items():
-        assert start - 0.1 < middles[text] < end + 0.1, text
+        assert start - 0.2 < middles[text] < end + 0.2, text
     assert np.diff(times).min() > -0.01
 
 

@@ -76,7 +76,7 @@ def test_past_the_queue_requests_get_429_and_none_is_mixed_up(strict):
 
 @pytest.fixture(scope="module")
 def strict(tmp_path_factory):
-    flags = ["-m", "whisper-tiny", "-l", "en", "--api-key", KEY, "--queue-size", 2]
+    flags = ["-l", "en", "--api-key", KEY, "--queue-size", 2]
     with Server(tmp_path_factory.mktemp("strict"), *flags, command="asr-runtime") as running:
         yield running
 
