@@ -1,7 +1,7 @@
 """The context graph: a prefix tree over the tokens of the user's terms, for a search to favour."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 
 import numpy as np
@@ -33,6 +33,24 @@ class Node:
     @cached_property
     def bonuses(self) -> Floats:
         return np.array([child.bonus for child in self.children.values()], np.float32)
+
+
+def follow(
+    root: Node | None,
+    match: Node | None,
+    on_loan: float,
+    token: int,
+    joins_word: Callable[[int], bool],
+) -> tuple[Node | None, float, float]:
+    """After one more token: the match, the bonus to take back, and the bonus that is now on loan.
+
+    A bonus is a loan until its term is complete and the word ends: "Ann" earns nothing in "annual".
+    """
+    owed = 0.0 if match and match.completes_term and not joins_word(token) else on_loan
+    if longer := match and match.children.get(token):
+        return longer, owed, owed + longer.bonus
+    begun = root and root.children.get(token)
+    return begun, owed, begun.bonus if begun else 0.0
 
 
 def build_context_graph(terms: Collection[str], vocabulary: Vocabulary) -> Node:

@@ -21,6 +21,8 @@ class ModelInfo:
     vocabulary: Vocabulary
     languages: tuple[str, ...]  # Empty where the model declares none.
     span_seconds: tuple[float, float]  # Speech that runs on is cut between these lengths.
+    joined_seconds: float = 0.0  # Spans are joined, without their pauses, up to this length.
+    overlooks_words: bool = False  # Whether it may write nothing for a few words amid silence.
     tasks: tuple[str, ...] = ("transcribe",)
     detects_language: bool = False
     times_words: bool = True
@@ -73,7 +75,7 @@ class Attempt:
 
     words: tuple[TimedWord, ...] = ()
     end_logprobs: tuple[float, ...] = ()  # Of the decision to stop after them.
-    confidence: float = 1.0  # The exponential of the mean log-probability.
+    confidence: float = 1.0  # For the guards, on the scale of Whisper's mean probability.
     fault: Fault | None = None
     exact: bool = True  # Whether the span was encoded without shortcuts.
 

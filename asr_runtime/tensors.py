@@ -33,3 +33,14 @@ def check_finite(score: float) -> None:
             "the model's scores are not finite numbers; its weights may be damaged, "
             "or float16 may have overflowed, which precision 'mixed' avoids"
         )
+
+
+def take_best(scores: Floats, count: int) -> dict[int, float]:
+    """For so few, repeated argmax is far faster than a partition."""
+    best = {}
+    for _ in range(min(count, len(scores))):
+        index = int(scores.argmax())
+        if scores[index] > -np.inf:
+            best[index] = float(scores[index])
+            scores[index] = -np.inf
+    return best

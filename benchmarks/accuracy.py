@@ -3,15 +3,18 @@
 import argparse
 from collections.abc import Callable
 from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 
 from asr_runtime import Recognizer, Segment
 from asr_runtime.evaluation.clips import load_clips
 from asr_runtime.evaluation.scoring import rate, score
+from asr_runtime.tensors import SAMPLE_RATE
+from asr_runtime.vad.spans import SpanCutter
 from benchmarks import corpus
 
-SETS = ("clean", "other", "chapters", "long", "spontaneous")
+SETS = ("clean", "other", "chapters", "long", "spontaneous", "calls")
 
 
 def error_rate(name: str, recognizer: Recognizer, flags: argparse.Namespace) -> str:
@@ -22,6 +25,19 @@ def error_rate(name: str, recognizer: Recognizer, flags: argparse.Namespace) -> 
     errors, words = np.sum(counts, axis=0)
     doubts = sum(len(result.warnings) for result in results)
     return f"WER {rate(counts).value:.2f}% ({errors} of {words} words), {doubts} warnings"
+
+
+def long_spans(recognizer: Recognizer, flags: argparse.Namespace) -> str:
+    """The long recording's first 10 minutes, in spans of 27 to 30 s."""
+    clip, reports = corpus.long_recording(10), []
+    exact = Recognizer(corpus.model_source(flags.model), precision="float32", threads=flags.threads)
+    for label, runner in (("int8", recognizer), ("float32", exact)):
+        with patch(
+            "asr_runtime.pipeline.prefetcher.SpanCutter", lambda *_: SpanCutter((27, 30), None)
+        ):
+            text = runner.transcribe(clip.samples, language="en").text
+        reports.append(f"{label} WER {corpus.word_error_rate([clip], [text]):.2f}%")
+    return ", ".join(reports)
 
 
 def live(recognizer: Recognizer, flags: argparse.Namespace) -> str:
@@ -56,6 +72,26 @@ def word_times(recognizer: Recognizer, flags: argparse.Namespace) -> str:
     )
 
 
+def lone_words(recognizer: Recognizer, flags: argparse.Namespace) -> str:
+    """Cut from running speech, with 0.25 s of silence on each side."""
+    places = [(name, *word) for name, words in corpus.word_times().items() for word in words]
+    empty = right = 0
+    for name, word, start, end in places[::10][:80]:
+        samples = corpus.read(next(corpus.speech_folder().glob(f"*/{name}")))
+        cut = samples[round(start * SAMPLE_RATE) : round(end * SAMPLE_RATE)]
+        text = recognizer.transcribe(np.pad(cut, SAMPLE_RATE // 4), language="en").text
+        empty, right = empty + (not text), right + (corpus.bare(text) == word)
+    return f"of 80 words, {empty} gave no text and {right} were right"
+
+
+def european(recognizer: Recognizer, flags: argparse.Namespace) -> str:
+    clips = load_clips(corpus.speech_folder() / "multilingual").clips
+    clips = [clip for clip in clips if clip.language in ("de", "es", "fr", "pt")]
+    pairs = zip(clips, recognizer.transcribe_many(clip.path for clip in clips), strict=True)
+    errors = rate([score(c.reference, r.text, c.language).words for c, r in pairs]).value
+    return f"WER {errors:.2f}% on {len(clips)} clips in de, es, fr and pt"
+
+
 def nonspeech(recognizer: Recognizer, flags: argparse.Namespace) -> str:
     paths = sorted((corpus.speech_folder() / "nonspeech").glob("*.ogg"))
     with_vad, without = (
@@ -80,9 +116,12 @@ def multilingual(recognizer: Recognizer, flags: argparse.Namespace) -> str:
 
 CHECKS: dict[str, Callable[[Recognizer, argparse.Namespace], str]] = {
     **{name: partial(error_rate, name) for name in SETS},
+    "long-spans": long_spans,
     "live": live,
     "batched": batched,
     "word-times": word_times,
+    "lone-words": lone_words,
+    "european": european,
     "nonspeech": nonspeech,
     "multilingual": multilingual,
 }
@@ -94,9 +133,11 @@ def main() -> None:
     parser.add_argument("--model", default="whisper-base")
     parser.add_argument("--beam-size", type=int, default=1)
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth clip")
+    parser.add_argument("--precision", default="auto")
     parser.add_argument("--threads", type=int)
     flags = parser.parse_args()
-    recognizer = Recognizer(corpus.model_source(flags.model), threads=flags.threads)
+    source = corpus.model_source(flags.model)
+    recognizer = Recognizer(source, precision=flags.precision, threads=flags.threads)
     for name in flags.checks:
         report = CHECKS[name](recognizer, flags)
         print(f"{flags.model}, beam {flags.beam_size}, {name}: {report}", flush=True)

@@ -28,7 +28,8 @@ class Contender:
     def __init__(self, name: str, setup: Setup, threads: int, beam: int, stack: ExitStack) -> None:
         self.name = name
         self.runs: list[list[Answer]] = []
-        command = [setup.python, worker.__file__, name, setup.model, str(threads), str(beam)]
+        runtime = name.split()[0]  # A model's name may follow.
+        command = [setup.python, worker.__file__, runtime, setup.model, str(threads), str(beam)]
         self._process = stack.enter_context(
             subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         )

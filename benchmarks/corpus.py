@@ -14,7 +14,7 @@ import soxr
 
 from asr_runtime.evaluation.clips import load_clips
 from asr_runtime.evaluation.scoring import rate, score
-from asr_runtime.sessions.threads import default_threads
+from asr_runtime.sessions.limits import default_threads
 from asr_runtime.tensors import SAMPLE_RATE, Floats
 
 WORK = Path(__file__).resolve().parents[1] / "build" / "benchmarks"
@@ -45,11 +45,13 @@ def model_source(model: str) -> str:
 
 
 def utterances(name: str) -> list[Utterance]:
-    """One of the sets at 16 kHz, or `long`: the chapters joined into one recording."""
+    """One of the sets at 16 kHz, `long` (the chapters joined), or `calls` (mixed down)."""
     if name == "long":
         return [long_recording()]
+    if name == "calls":
+        return [clip for clip in utterances("conversations") if clip.name.startswith("call-")]
     return [
-        Utterance(clip.path.name, _read(clip.path), clip.reference)
+        Utterance(clip.path.name, read(clip.path), clip.reference)
         for clip in load_clips(speech_folder() / name).clips
     ]
 
@@ -61,8 +63,9 @@ def long_recording(minutes: float | None = None) -> Utterance:
     return joined(parts[: int((ends <= 60 * minutes).sum())] if minutes else parts)
 
 
-def _read(path: Path) -> Floats:
-    samples, sample_rate = soundfile.read(path, dtype="float32")
+def read(path: Path) -> Floats:
+    channels, sample_rate = soundfile.read(path, dtype="float32", always_2d=True)
+    samples = channels.mean(axis=1)
     return (
         samples if sample_rate == SAMPLE_RATE else soxr.resample(samples, sample_rate, SAMPLE_RATE)
     )

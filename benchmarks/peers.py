@@ -30,6 +30,10 @@ def set_up(contender: str, model: str, ggml: Path | None) -> Setup:
         if not (folder := os.environ.get("ASR_RUNTIME_TEST_MOONSHINE")):
             sys.exit("Set ASR_RUNTIME_TEST_MOONSHINE; see docs/development.md")
         return Setup(sys.executable, str(Path(folder, "official")), ["onnxruntime"])
+    if contender.startswith("onnx-asr"):
+        if not (folder := os.environ.get("ASR_RUNTIME_TEST_NEMO")):
+            sys.exit("Set ASR_RUNTIME_TEST_NEMO; see docs/benchmarks.md")
+        return Setup(_program("onnx-asr", ["onnx-asr[cpu]"], "python"), folder, ["onnx-asr"])
     if contender == "whisper.cpp":
         if not ggml or not ggml.is_file():
             sys.exit(f"whisper.cpp needs {model} as a q8_0 file; give its path with --ggml")

@@ -36,15 +36,15 @@ def short(speech: Floats, flags: argparse.Namespace) -> None:
 
 
 def files(speech: Floats, flags: argparse.Namespace) -> None:
-    """The same 18 minutes once and ten times, each in a new process."""
+    """The same 10 minutes once and 18 times, each in a new process."""
     with tempfile.TemporaryDirectory() as folder:
         for kind in flags.formats:
-            for repeats in (1, 10):
+            for repeats in (1, 18):
                 path = Path(folder, f"speech.{kind}")
-                _write(path, CODECS[kind], speech[: 18 * MINUTE], repeats)
+                _write(path, CODECS[kind], speech[: 10 * MINUTE], repeats)
                 with multiprocessing.get_context("spawn").Pool(1) as process:
                     report = process.apply(_transcribe, (path, flags.model, flags.threads))
-                print(f"{18 * repeats} min of {kind}: {report}", flush=True)
+                print(f"{10 * repeats} min of {kind}: {report}", flush=True)
 
 
 def live(speech: Floats, flags: argparse.Namespace) -> None:

@@ -7,18 +7,24 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from asr_runtime.cli.tables import table
-from asr_runtime.sessions.threads import default_threads
+from asr_runtime.sessions.limits import default_threads
 from benchmarks import corpus, peers, worker
 from benchmarks.contender import Contender, cold_start
 
 TURN = 5  # Clips. Short turns spread a noisy machine's moods evenly.
 REST_SECONDS = 0.3  # For the last contender's threads to stop spinning.
 COLD_START_SECONDS = 11
-WORKLOADS = {"utterances": "Utterances, one by one", "long": "A long recording", "start": ""}
+WORKLOADS = ("utterances", "long", "start")
+
+
+class Result(NamedTuple):
+    speeds: list[float]  # In each run.
+    word_error_rate: float
 
 
 def main() -> None:
@@ -34,10 +40,9 @@ def main() -> None:
     add("--runs", type=int, default=3)
     add("--beam-size", type=int, default=1)
     add("--threads", type=int, default=default_threads())
-    add("--chart", type=Path, metavar="SVG", help="draw the speeds here")
     flags = parser.parse_args()
 
-    speeds, setups = {}, {}
+    setups = {}
     for workload in flags.workloads:
         against = _usual_peers(workload, flags) if flags.against is None else flags.against
         chosen = {n: peers.set_up(n, flags.model, flags.ggml) for n in ["asr-runtime", *against]}
@@ -45,18 +50,16 @@ def main() -> None:
         if workload == "start":
             _race_cold(chosen, flags)
         else:
-            speeds[WORKLOADS[workload]] = _race(chosen, _clips(workload, flags), flags)
+            race(chosen, _clips(workload, flags), flags)
     print(corpus.machine())
     print(", ".join(dict.fromkeys(v for setup in setups.values() for v in peers.versions(setup))))
-    if flags.chart:
-        from benchmarks.chart import draw
-
-        draw(speeds, f"{flags.model}, {flags.threads} cores: times real time", flags.chart)
 
 
 def _usual_peers(workload: str, flags: argparse.Namespace) -> list[str]:
     if "moonshine" in flags.model:  # Its makers' loop cannot cut a long recording.
         return [] if workload == "long" else ["asr-runtime-no-vad", "moonshine-makers"]
+    if "parakeet" in flags.model:  # Nor can onnx-asr, without a voice detector to download.
+        return [] if workload == "long" else ["onnx-asr", "onnx-asr-all-int8"]
     batched = ["faster-whisper-batched"] if workload == "long" else []
     return ["openvino", *batched, "faster-whisper", *(["whisper.cpp"] if flags.ggml else [])]
 
@@ -67,10 +70,10 @@ def _clips(workload: str, flags: argparse.Namespace) -> list[corpus.Utterance]:
     return [clip for name in flags.sets for clip in corpus.utterances(name)[:: flags.every]]
 
 
-def _race(
+def race(
     setups: dict[str, peers.Setup], clips: Sequence[corpus.Utterance], flags: argparse.Namespace
-) -> dict[str, list[float]]:
-    """Prints the table, and gives each contender's speed in each run."""
+) -> dict[str, Result]:
+    """Prints the table, and returns its main figures."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         files = [folder / f"{index}.npy" for index in range(len(clips))]
@@ -85,23 +88,25 @@ def _race(
             _take_turns(contenders, files)
 
     audio = sum(clip.seconds for clip in clips)
-    speeds = {c.name: [audio / seconds for seconds in c.seconds] for c in contenders}
+    results = {}
     rows = [("", "TIMES REAL TIME", "OUR LEAD", "WER %", "CPU SECONDS", "PEAK MB")]
     for contender in contenders:
         answers = contender.runs[-1]
         cpu_seconds = (sum(answer.cpu_seconds for answer in run) for run in contender.runs)
+        errors = corpus.word_error_rate(clips, [answer.text for answer in answers])
+        result = results[contender.name] = Result([audio / s for s in contender.seconds], errors)
         rows.append(
             (
                 contender.name,
-                _spread(speeds[contender.name], 1),
+                _spread(result.speeds, 1),
                 _lead(contender.seconds, contenders[0].seconds),
-                f"{corpus.word_error_rate(clips, [answer.text for answer in answers]):.2f}",
+                f"{errors:.2f}",
                 f"{statistics.median(cpu_seconds):.0f}",
                 f"{answers[-1].peak_megabytes:.0f}",
             )
         )
     _print(f"{len(clips)} clips, {audio / 60:.1f} min", rows, flags)
-    return speeds
+    return results
 
 
 def _take_turns(contenders: Sequence[Contender], files: Sequence[Path]) -> None:

@@ -9,11 +9,14 @@ from typing import Any
 
 from asr_runtime import Recognizer
 from asr_runtime.cli.tables import table
+from asr_runtime.families.parakeet import Parakeet
 from asr_runtime.pipeline.fallback import FallbackDecoder
 from asr_runtime.seq2seq.family import Seq2SeqFamily
 from asr_runtime.seq2seq.search import Beam
 from asr_runtime.seq2seq.span import Seq2SeqSpan
 from asr_runtime.sessions.binding import Binding
+from asr_runtime.transducer import search
+from asr_runtime.transducer.engines import TransducerEngine
 from asr_runtime.vad.segmenter import Segmenter
 from benchmarks import corpus
 
@@ -31,6 +34,9 @@ def time_stages(seconds: Counter[str]) -> None:
         setattr(owner, method, wrapper)
 
     timed(Binding, "run", lambda binding: Path(binding.session.name).stem)
+    timed(TransducerEngine, "encode", lambda _: "encoder")
+    timed(Parakeet, "features", lambda _: "features")
+    timed(search.Rules, "extend", lambda _: "search")
     timed(Segmenter, "feed", lambda _: "voice detection")
     timed(Beam, "update", lambda _: "search")
     timed(Seq2SeqSpan, "_attempt", lambda _: "alignment and guards")

@@ -83,6 +83,18 @@ def whisper_cpp(file: str, threads: int, beam: int) -> Transcribe:
     return lambda audio: " ".join(segment.text for segment in whisper.transcribe(audio))
 
 
+def onnx_asr(folder: str, threads: int, beam: int, *, graphs: str) -> Transcribe:
+    """`graphs` is the suffix of the files: `matmul` has only its products in 8 bits."""
+    import onnxruntime
+    from onnx_asr import load_model
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    model = load_model("nemo-conformer-tdt", folder, quantization=graphs, sess_options=options)
+    return lambda audio: str(model.recognize(audio))
+
+
 def optimum(folder: str, threads: int, beam: int) -> Transcribe:
     """Its own `generate`, on a folder that it exported."""
     import onnxruntime
@@ -158,6 +170,8 @@ LOADERS: dict[str, Callable[[str, int, int], Transcribe]] = {
     "faster-whisper-batched": partial(faster_whisper, batched=True),
     "openvino": openvino,
     "whisper.cpp": whisper_cpp,
+    "onnx-asr": partial(onnx_asr, graphs="matmul"),
+    "onnx-asr-all-int8": partial(onnx_asr, graphs="int8"),
     "optimum": optimum,
     "moonshine-makers": moonshine_makers,
 }

@@ -6,7 +6,7 @@ import pytest
 import soundfile
 from helpers.audio import SAMPLE
 from helpers.models import whisper_checkpoint
-from helpers.needs import moonshine_folder, needed
+from helpers.needs import moonshine_folder, needed, parakeet
 from helpers.speech import Speech
 
 from asr_runtime import Recognizer
@@ -75,7 +75,14 @@ def graphs(tmp_path_factory):
 
             random_models.moonshine(folder := tmp_path_factory.mktemp(name), hidden_size=104)
             return folder
-        return moonshine_folder("checkpoint") if name == "moonshine" else resolve(name)
+        if name in ("random-tdt", "random-rnnt", "random-ctc"):
+            from helpers import random_models
+
+            random_models.parakeet(folder := tmp_path_factory.mktemp(name), name.split("-")[1])
+            return folder
+        if name == "moonshine":
+            return moonshine_folder("checkpoint")
+        return resolve(parakeet() if name == "parakeet" else name)
 
     @cache
     def packed():
@@ -89,6 +96,12 @@ def graphs(tmp_path_factory):
             return {"model": moonshine_folder("growing"), "checkpoint": source}
         if contract == "packed":
             return {"model": packed(), "checkpoint": name}
+        if contract == "nemo":
+            from helpers import nemo_graphs
+
+            return {"model": nemo_graphs.write(source, tmp_path_factory.mktemp("nemo"))}
+        if contract == "checkpoint":
+            return {"model": source}
         if contract == "official":
             return {"model": moonshine_folder("official")}
         if contract in ("split", "merged"):

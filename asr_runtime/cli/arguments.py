@@ -36,7 +36,7 @@ def add_decoding_flags(parser: argparse.ArgumentParser) -> None:
         "-l",
         "--language",
         help="a code or name, or several with commas to choose among (default: detect); "
-        "languages other than English usually want whisper-small or larger",
+        "languages other than English usually want parakeet or whisper-small",
     )
     add("--task", choices=TASKS, default=TASKS[0], help="translate writes English")
     add("--beam-size", type=int, default=1, metavar="N", help="default: 1, greedy search")

@@ -38,7 +38,8 @@ def _list() -> None:
     built = built_models()
     rows = [("MODEL", "PARAMETERS", "LANGUAGES", "LICENCE", "BUILT")]
     for entry in CATALOGUE.values():
-        size, languages = f"{entry.million_parameters} M", entry.language or "multilingual"
+        size, codes = f"{entry.million_parameters} M", entry.languages
+        languages = codes[0] if len(codes) == 1 else str(len(codes) or "multilingual")
         rows.append(
             (entry.name, size, languages, entry.licence, _describe(built.pop(entry.name, [])))
         )

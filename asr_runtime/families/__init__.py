@@ -6,6 +6,7 @@ from typing import Protocol
 
 from asr_runtime.errors import ModelError, reason
 from asr_runtime.families.moonshine import Moonshine
+from asr_runtime.families.parakeet import PARAKEET_TYPES, Parakeet
 from asr_runtime.families.whisper import Whisper
 from asr_runtime.model import SpeechModel
 from asr_runtime.seq2seq.loader import Seq2SeqLoader
@@ -13,10 +14,13 @@ from asr_runtime.sessions.devices import Placement
 from asr_runtime.store.checkpoint import CONFIG, ModelSettings, read_json
 from asr_runtime.store.weights import Weights
 from asr_runtime.tensors import Floats
+from asr_runtime.transducer.loader import TransducerLoader
 
 
 class Loader(Protocol):
     """One checkpoint's family, joined to the way that it decodes."""
+
+    targets: Sequence[str]
 
     def write_graphs(self, weights: Weights, folder: Path, target: str, precision: str) -> None: ...
 
@@ -28,6 +32,7 @@ class Loader(Protocol):
 FAMILIES: dict[str, Callable[[ModelSettings], Loader]] = {
     "whisper": lambda settings: Seq2SeqLoader(Whisper(settings)),
     "moonshine": lambda settings: Seq2SeqLoader(Moonshine(settings)),
+    **dict.fromkeys(PARAKEET_TYPES, lambda settings: TransducerLoader(Parakeet(settings))),
 }
 
 
@@ -37,7 +42,7 @@ def check_architecture(folder: Path) -> str:
     if model_type not in FAMILIES:
         raise ModelError(
             f"the architecture '{model_type}' is not supported; "
-            f"use a {' or '.join(FAMILIES)} checkpoint in the transformers format"
+            "use a Whisper, Moonshine or Parakeet checkpoint in the transformers format"
         )
     return model_type
 

@@ -221,6 +221,14 @@ class Layers:
         peaks = self.graph.op("Max", self.graph.op("ReduceMax", x, [-1]), 1.0)
         return add_bias(self.project(x / peaks, Affine(layer.weight, None)) * peaks, layer.bias)
 
+    def project_by_row(self, x: Value, layer: Affine) -> Value:
+        """Tokens differ widely in size, so each is brought to one range before it is rounded."""
+        if not self.quantized:
+            return self._in_floats(x, layer)
+        peaks = self.graph.op("ReduceMax", self.graph.op("Abs", x), [-1]) + 1e-12
+        product = Layers.project(self, x / peaks, Affine(layer.weight, None))
+        return add_bias(product * peaks, layer.bias)
+
     def _in_floats(self, x: Value, layer: Affine) -> Value:
         weight = layer.weight.T.astype(self.product_type, copy=False)
         return add_bias(self.from_product(self.for_product(x) @ weight), layer.bias)

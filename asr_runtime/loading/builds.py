@@ -5,12 +5,14 @@ from __future__ import annotations
 import logging
 import os
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
-from asr_runtime.errors import DamagedFile, ModelError, NoWeights
+from asr_runtime.errors import DamagedFile, ModelError, NoWeights, OptionError
 from asr_runtime.families import check_architecture, open_family
+from asr_runtime.loading import room
 from asr_runtime.sessions.providers import choose_variant
 from asr_runtime.store import checkpoint
 from asr_runtime.store.bundle import Manifest, finish_bundle
@@ -41,13 +43,16 @@ def cached_graphs(
             lack = error
 
     def fetch(folder: Path) -> None:
-        from asr_runtime.store.hub import download_graphs
+        from asr_runtime.store.hub import Download, graph_files
 
         try:
-            # The files are links to the downloads, so damage to them is damage to those too.
-            _keep(download_graphs(source, precision, afresh=fetched.folder.exists()), folder)
+            names = graph_files(source, precision)
         except NoWeights as error:
             raise lack or error from None
+        # The files are links to the downloads, so damage to them is damage to those too.
+        download = Download(source, afresh=fetched.folder.exists(), first=names[0])
+        room.require_memory(source.name, sum(download.size(name) or 0 for name in names))
+        _keep(_fetch(source, download, names, {}), folder)
 
     return _ensure(fetched, source, fetch)
 
@@ -57,7 +62,7 @@ def cached_bundle(source: HubModel | Path, target: str, precision: str) -> Cache
 
     def build(folder: Path) -> None:
         log.info("Preparing %s for its first use", source)
-        build_bundle(source, folder, target, precision)
+        build_bundle(source, folder, target, precision, or_portable=True)
 
     return _ensure(_entry(source, f"{target}-{precision}"), source, build)
 
@@ -74,33 +79,72 @@ def cached_settings(source: HubModel) -> CacheEntry:
     return _ensure(entry, source, fetch)
 
 
-def build_bundle(source: HubModel | Path, folder: Path, target: str, precision: str) -> None:
-    def write(files: Path, name: str, revision: str | None) -> None:
-        licence, languages = declared(source, files)
-        family = open_family(files, name, languages)
-        weights = Weights(checkpoint.existing(files / n) for n in checkpoint.weight_names(files))
-        try:
-            family.write_graphs(weights, folder, target, precision)
-        except ValueError as error:
-            raise ModelError(f"the weights in {files} do not fit its config.json") from error
-        finish_bundle(
-            folder, files, Manifest(target, precision, name, revision, licence, languages)
-        )
-
+def build_bundle(
+    source: HubModel | Path, folder: Path, target: str, precision: str, *, or_portable: bool = False
+) -> None:
+    """With `or_portable`, a family that lacks the target gets the one that all devices run."""
+    build = partial(_build, source, folder, target, precision, or_portable)
     if isinstance(source, Path):
-        write(source, source.name, None)
-        return
+        return build(None)
     try:
-        download = _download(source, afresh=False)
-        write(download.checkpoint(), source.repository, download.commit)
+        return build(_download(source, afresh=False))
     except DamagedFile:
-        download = _download(source, afresh=True)
-        write(download.checkpoint(), source.repository, download.commit)
+        return build(_download(source, afresh=True))
+
+
+def _build(
+    source: HubModel | Path,
+    folder: Path,
+    target: str,
+    precision: str,
+    or_portable: bool,
+    download: Download | None,
+) -> None:
+    files = download.settings() if download else cast(Path, source)
+    licence, languages = declared(source, files)
+    family = open_family(files, source.name, languages)
+    if target not in family.targets and not or_portable:
+        raise OptionError(
+            f"{source.name} has no {target} target; choose {', '.join(family.targets)}"
+        )
+    target = target if target in family.targets else "portable"
+
+    names = download.weight_names() if download else checkpoint.weight_names(files)
+    sizes = (
+        download.size(n) if download else checkpoint.existing(files / n).stat().st_size
+        for n in names
+    )
+    config = checkpoint.read_json(files / checkpoint.CONFIG)
+    built = room.graph_bytes(sum(filter(None, sizes)), config, precision)
+    room.require_memory(source.name, built)
+    if download:
+        _fetch(source, download, names, {folder: built})
+    else:
+        room.require_disk(source.name, {folder: built})
+
+    try:
+        weights = Weights(checkpoint.existing(files / name) for name in names)
+        family.write_graphs(weights, folder, target, precision)
+    except ValueError as error:
+        raise ModelError(f"the weights in {files} do not fit its config.json") from error
+    origin = source.repository if isinstance(source, HubModel) else source.name
+    commit = download.commit if download else None
+    finish_bundle(folder, files, Manifest(target, precision, origin, commit, licence, languages))
+
+
+def _fetch(
+    source: HubModel | Path, download: Download, names: list[str], also: Mapping[Path, float]
+) -> list[Path]:
+    """`also` has the bytes that will be written elsewhere afterwards."""
+    size = sum(download.size(name) or 0 for name in names if not download.has(name))
+    room.require_disk(source.name, {download.folder: size, **also})
+    room.announce(source.name, size)
+    return [download.file(name) for name in names]
 
 
 def declared(source: HubModel | Path, files: Path) -> checkpoint.Card:
     if isinstance(source, HubModel) and (entry := source.entry):
-        return checkpoint.Card(entry.licence, (entry.language,) if entry.language else ())
+        return checkpoint.Card(entry.licence, entry.languages)
     return checkpoint.read_card(files)
 
 

@@ -8,8 +8,8 @@ from asr_runtime.errors import DamagedFile, ModelError, OptionError
 from asr_runtime.loading import builds, folders
 from asr_runtime.model import SpeechModel
 from asr_runtime.sessions.devices import DEVICE_NAMES, PRECISIONS, Placement
+from asr_runtime.sessions.limits import default_threads
 from asr_runtime.sessions.providers import has_cuda, require_device
-from asr_runtime.sessions.threads import default_threads
 from asr_runtime.store.names import ModelName, resolve
 from asr_runtime.validation import check_choice, check_count
 

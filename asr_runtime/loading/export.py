@@ -43,12 +43,12 @@ def write_checked(
         raise ModelError(
             f"checking the {target} target needs onnxruntime 1.30 or later; upgrade it"
         )
+    build_bundle(source, folder, target, precision)
     with tempfile.TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as plain:
         # From other code than the bundle's, where that can run.
         other = "cpu" if target == "portable" and runs_cpu_target() else "portable"
         build_bundle(source, Path(plain), other, "float32")
         tokens, expected = ModelChoice(plain).load().logits(samples)
-    build_bundle(source, folder, target, precision)
     _, found = ModelChoice(folder).load().logits(samples, tokens)
     passed, report = compare(expected, found, precision)
     if not passed:

@@ -47,7 +47,8 @@ def _foreign_family(folder: Path, name: str, settings: HubModel | Path | None) -
     else:
         beside = folder.name == "onnx" and not (folder / checkpoint.CONFIG).exists()
         files = settings or (folder.parent if beside else folder)
-    needed = (checkpoint.CONFIG, checkpoint.TOKENIZER)
+    has_pieces = (files / checkpoint.PIECES).exists()
+    needed = (checkpoint.CONFIG, checkpoint.PIECES if has_pieces else checkpoint.TOKENIZER)
     if absent := [file for file in needed if not settings and not (files / file).exists()]:
         raise OptionError(
             f"{folder} has graphs but no {absent[0]}; name the model that they were exported "

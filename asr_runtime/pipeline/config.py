@@ -53,5 +53,5 @@ def _check(info: ModelInfo, options: Options) -> None:
 
 def _models_for(code: str) -> str:
     general = "whisper-large-v3" if code == "yue" else "whisper-small"
-    special = (entry.name for entry in reversed(CATALOGUE.values()) if entry.language == code)
+    special = (entry.name for entry in reversed(CATALOGUE.values()) if entry.languages == (code,))
     return " or ".join(filter(None, [general, next(special, None)]))

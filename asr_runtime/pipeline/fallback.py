@@ -11,12 +11,15 @@ from asr_runtime.pipeline.guards import find_fault
 from asr_runtime.pipeline.language import detect_language, split_by_language
 from asr_runtime.pipeline.result import SpanResult
 from asr_runtime.pipeline.timing import place_words
-from asr_runtime.vad.level import levelled, with_lead_in
+from asr_runtime.vad.joining import join
+from asr_runtime.vad.level import levelled, trimmed, with_lead_in
 from asr_runtime.vad.spans import Span
 
 RETRY_BEAM = 5
 MOST_SPLITS = 3
-SHORTEST_SPLIT = 3.0  # Seconds.
+# In seconds.
+SHORTEST_SPLIT = 3.0
+LONGEST_REPEATED = 5.0
 
 
 @dataclass(frozen=True)
@@ -46,15 +49,18 @@ class FallbackDecoder:
         exact, widest = exact or options.exact_window, max(options.beam_size, RETRY_BEAM)
         return self.model().encode(levelled(span), exact=exact, beam_size=widest)
 
+    def with_edges(self, span: Span) -> Span:
+        """Brief speech needs silence before it for some models, and none for others."""
+        return trimmed(span) if self.config.info.overlooks_words else with_lead_in(span)
+
     def request(self, language: str | None) -> DecodeRequest:
         return replace(self.config.request, language=language, check=self.check)
 
     def judge(self, result: SpanResult, attempt: Attempt, encoded: EncodedSpan) -> SpanResult:
         """Add a first attempt to the result, unless the span turns out to hold no speech."""
         span, has_detector = result.span, self.config.options.vad
-        kept = no_speech.screen(
-            self._guard(attempt, span), span, encoded, has_detector=has_detector
-        )
+        guarded = self._guard(attempt, span)
+        kept = no_speech.screen(guarded, span, encoded, has_detector=has_detector)
         return replace(result, attempt=kept) if kept else SpanResult(span, result.language)
 
     def _decode(
@@ -62,7 +68,7 @@ class FallbackDecoder:
     ) -> SpanResult:
         if no_speech.cannot_be_speech(span):
             return SpanResult(span, language)
-        span = with_lead_in(span)
+        span = self.with_edges(span)
         result = first or self._first_attempt(span, language)
         if result.attempt.fault and not result.attempt.exact:
             result = self._first_attempt(span, language, exact=True)
@@ -70,6 +76,10 @@ class FallbackDecoder:
             result = self._search_again(result)
         if result.attempt.fault and splits and span.seconds >= SHORTEST_SPLIT:
             result = self._split(result, splits)
+        if not result.split_into and len(span.pieces) > 1:
+            result = self._retry_pieces(result)
+        elif self.config.info.overlooks_words and result.is_overlooked:
+            result = self._say_twice(result)
         return result
 
     def _first_attempt(self, span: Span, given: str | None, *, exact: bool = False) -> SpanResult:
@@ -97,6 +107,24 @@ class FallbackDecoder:
         is_better = _improves([part.attempt for part in parts], result.attempt)
         return replace(result, split_into=parts) if is_better else result
 
+    def _retry_pieces(self, result: SpanResult) -> SpanResult:
+        """A joined span passes as a whole, so its doubtful pieces are decoded by themselves."""
+        pieces = result.by_piece()
+        if not any(map(_is_doubtful, pieces)):
+            return result
+        again = (self._decode(p.span, p.language, 0) if _is_doubtful(p) else p for p in pieces)
+        return replace(result, split_into=tuple(again))
+
+    def _say_twice(self, result: SpanResult) -> SpanResult:
+        """A word that is overlooked by itself is usually heard when it comes twice."""
+        span = result.span
+        if span.seconds > LONGEST_REPEATED or not no_speech.is_mostly_clear(span):
+            return result
+        with self.encode(join([span, span])) as encoded:
+            attempt = encoded.decode(self.request(result.language))
+            once = tuple(word for word in attempt.words if word.start + word.end < 2 * span.seconds)
+            return self.judge(result, replace(attempt, words=once), encoded)
+
     def _guard(self, attempt: Attempt, span: Span) -> Attempt:
         placed = place_words(attempt, span, are_timed=self.config.info.times_words)
         return replace(placed, fault=find_fault(placed, span, has_detector=self.config.options.vad))
@@ -104,6 +132,11 @@ class FallbackDecoder:
     def _detect_language(self, span: Span) -> SpanResult:
         with self.encode(span) as encoded:
             return detect_language(encoded, span, None, self.config.languages)
+
+
+def _is_doubtful(piece: SpanResult) -> bool:
+    """Clear speech without words, or words for what may be noise."""
+    return no_speech.may_be_noise(piece.span) if piece.attempt.words else piece.is_overlooked
 
 
 def _lacks_words(attempt: Attempt) -> bool:

@@ -30,7 +30,7 @@ def find_fault(attempt: Attempt, span: Span, *, has_detector: bool) -> Fault | N
 
 def _skips_speech(attempt: Attempt, span: Span) -> bool:
     """Each moment of detected speech falls to the word that began last before it."""
-    starts = [round((word.start - span.start) / FRAME_SECONDS) for word in attempt.words[1:]]
+    starts = [round(span.seconds_at(word.start) / FRAME_SECONDS) for word in attempt.words[1:]]
     shares = [int(part.sum()) * FRAME_SECONDS for part in np.split(span.voiced, starts)]
     if spoken_length(attempt.text) < (sum(shares) - LONGEST_SKIP) * FEWEST_LETTERS_PER_SECOND:
         return True

@@ -29,6 +29,15 @@ def is_clear_speech(span: Span) -> bool:
     return span.clear_seconds >= NOTABLE_SPEECH and not span.is_silent
 
 
+def is_mostly_clear(span: Span) -> bool:
+    """Only such a span is worth pressing a model for words. Music would give some in the end."""
+    return _clarity(span) >= UNCLEAR
+
+
+def may_be_noise(span: Span) -> bool:
+    return span.speech_seconds < BRIEF and not is_mostly_clear(span)
+
+
 def screen(
     attempt: Attempt, span: Span, encoded: EncodedSpan, *, has_detector: bool
 ) -> Attempt | None:
@@ -43,9 +52,13 @@ def screen(
     return None if attempt.exact else replace(attempt, fault=Fault.UNSURE)
 
 
+def _clarity(span: Span) -> float:
+    return float(span.clear.sum() / max(span.voiced.sum(), 1))
+
+
 def _is_noise(span: Span, confidence: float, is_sure: bool) -> bool:
     """Brief sound that both witnesses doubt. The surer one is, the less the other need be."""
-    clarity = float(span.clear.sum() / max(span.voiced.sum(), 1))
+    clarity = _clarity(span)
     is_doubted = (clarity < UNCLEAR and not is_sure) or clarity + confidence < LEAST_SUPPORT
     return is_doubted and span.speech_seconds < BRIEF
 

@@ -1,5 +1,6 @@
 """Reads inputs and cuts them into spans on a thread, a bounded way ahead of the results."""
 
+import math
 import threading
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
@@ -10,9 +11,11 @@ from asr_runtime.audio.inputs import Audio, open_audio
 from asr_runtime.audio.source import Source
 from asr_runtime.errors import AudioError
 from asr_runtime.pipeline.fallback import FallbackDecoder
+from asr_runtime.pipeline.no_speech import cannot_be_speech
 from asr_runtime.pipeline.result import SpanResult
 from asr_runtime.pipeline.scheduler import Scheduler
 from asr_runtime.vad.detector import VoiceDetector
+from asr_runtime.vad.joining import SpanJoiner
 from asr_runtime.vad.segmenter import Segmenter
 from asr_runtime.vad.spans import Span, SpanCutter
 
@@ -123,6 +126,7 @@ class Prefetcher:
         config = self._decoder.config
         cutter = SpanCutter(config.info.span_seconds, SPAN_PAUSE)
         segmenter = Segmenter(cutter, VoiceDetector() if config.options.vad else None)
+        joiner = SpanJoiner(config.info.joined_seconds)
         warnings: dict[str, None] = {}
         source = error = None
 
@@ -132,12 +136,19 @@ class Prefetcher:
                 results.add_done_callback(lambda _: self.changed.set())
             return Chunk(seconds, source, results, finished, tuple(warnings), error)
 
+        def chunks(spans: list[Span], settled: float) -> Iterator[Chunk]:
+            if (
+                config.info.joined_seconds
+            ):  # Once joined, a cough would pass for part of the speech.
+                spans = [span for span in spans if not cannot_be_speech(span)]
+            return (chunk(span.end, span) for span in joiner.feed(spans, settled))
+
         try:
             with open_audio(audio, self._sample_rate, warnings.setdefault) as source:
                 for block in source.blocks:
-                    yield from (chunk(span.end, span) for span in segmenter.feed(block))
-                    yield chunk(segmenter.settled_seconds)
+                    yield from chunks(segmenter.feed(block), segmenter.settled_seconds)
+                    yield chunk(joiner.held[0].start if joiner.held else segmenter.settled_seconds)
         except AudioError as failure:
             error = failure
-        yield from (chunk(span.end, span) for span in segmenter.finish())
+        yield from chunks(segmenter.finish(), math.inf)
         yield chunk(segmenter.seconds, finished=True)

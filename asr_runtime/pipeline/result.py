@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from statistics import fmean
 
@@ -32,6 +33,19 @@ class SpanResult:
     def parts(self) -> tuple[SpanResult, ...]:
         return self.split_into or (self,)
 
+    @property
+    def is_overlooked(self) -> bool:
+        """Whether it is clearly speech, and yet has no words."""
+        return not (self.attempt.words or self.split_into) and is_clear_speech(self.span)
+
+    def by_piece(self) -> list[SpanResult]:
+        """One for each piece of a joined span, with the words that begin in it."""
+        words, pieces = self.attempt.words, self.span.pieces
+        starts = [word.start for word in words]
+        cuts = [0, *(bisect_left(starts, piece.end) for piece in pieces[:-1]), len(words)]
+        attempts = (replace(self.attempt, words=words[a:b]) for a, b in pairwise(cuts))
+        return [replace(self, span=p, attempt=a) for p, a in zip(pieces, attempts, strict=True)]
+
     def segments(self, *, with_words: bool) -> list[Segment]:
         """One for each sentence, or stretch between pauses."""
         return [segment for part in self.parts for segment in part._segments(with_words)]
@@ -42,7 +56,7 @@ class SpanResult:
             place = f"{span.speech_start:.1f} to {span.end:.1f} s"
             if attempt.words and attempt.fault:
                 yield f"{place}: the text {attempt.fault.value}"
-            elif not attempt.words and is_clear_speech(span):
+            elif part.is_overlooked:
                 yield f"{place}: no words were found in what may be speech"
 
     def _segments(self, with_words: bool) -> Iterator[Segment]:

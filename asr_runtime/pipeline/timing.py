@@ -27,13 +27,16 @@ def place_words(attempt: Attempt, span: Span, *, are_timed: bool) -> Attempt:
         return attempt
     speech = _speech(span)
     if are_timed:
-        edges, pull = [*(word.start for word in words), words[-1].end], TIMED_PULL
+        times, pull = [(word.start, word.end) for word in words], TIMED_PULL
     else:
-        edges, pull = _even_edges([width(word.text) for word in words], speech), GUESSED_PULL
+        edges = _even_edges([width(word.text) for word in words], speech)
+        times, pull = list(pairwise(edges)), GUESSED_PULL
     pulls = [0.0, *(pull * (ends_sentence(w.text) + ends_clause(w.text) / 2) for w in words)]
     placed = (
-        word._replace(start=_rounded_down(span.start + start), end=_rounded_down(span.start + end))
-        for word, (start, end) in zip(words, _on_speech(edges, speech, pulls), strict=True)
+        word._replace(
+            start=_rounded_down(span.time_at(start)), end=_rounded_down(span.time_at(end))
+        )
+        for word, (start, end) in zip(words, _on_speech(times, speech, pulls), strict=True)
     )
     return replace(attempt, words=tuple(placed))
 
@@ -63,7 +66,7 @@ def _even_edges(lengths: Sequence[int], speech: Sequence[Interval]) -> list[floa
 
 
 def _on_speech(
-    edges: Sequence[float], speech: Sequence[Interval], pulls: Sequence[float]
+    times: Sequence[Interval], speech: Sequence[Interval], pulls: Sequence[float]
 ) -> list[Interval]:
     """Each word's start and end, once every pause has been given to the nearest edge.
 
@@ -71,18 +74,17 @@ def _on_speech(
     """
     first, last = speech[0][0], speech[-1][1]
     silences = [(-np.inf, first), *((a[1], b[0]) for a, b in pairwise(speech)), (last, np.inf)]
-    times = np.clip(edges, first, last)
+    # An edge reaches from one word's end to the next one's start.
+    edges = np.clip([times[0][0], *np.ravel(times), times[-1][1]], first, last).reshape(-1, 2)
     gaps: dict[int, Interval] = {}
     for start, end in silences:
-        distances = np.maximum(np.maximum(start - times, times - end), 0) - pulls
-        index = 0 if start < first else len(times) - 1 if end > last else int(distances.argmin())
+        distances = np.maximum(np.maximum(start - edges[:, 1], edges[:, 0] - end), 0) - pulls
+        index = 0 if start < first else len(times) if end > last else int(distances.argmin())
         gaps[index] = (gaps.get(index, (start,))[0], end)
-    around = [gaps.get(index, (time, time)) for index, time in enumerate(times.tolist())]
+    around = [gaps.get(index, edge) for index, edge in enumerate(edges.tolist())]
 
     words: list[Interval] = []
-    for remaining, (before, after) in zip(
-        range(len(times) - 1, 0, -1), pairwise(around), strict=True
-    ):
+    for remaining, (before, after) in zip(range(len(times), 0, -1), pairwise(around), strict=True):
         # Words that the model crowded together still get a moment each, in order.
         earliest = words[-1][1] if words else first
         start = max(min(before[1], last - remaining * SHORTEST_WORD), earliest)

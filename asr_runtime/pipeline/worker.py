@@ -11,7 +11,7 @@ from asr_runtime.pipeline.fallback import FallbackDecoder
 from asr_runtime.pipeline.language import detect_language
 from asr_runtime.pipeline.no_speech import cannot_be_speech
 from asr_runtime.pipeline.result import SpanResult
-from asr_runtime.vad.level import levelled, with_lead_in
+from asr_runtime.vad.level import levelled
 from asr_runtime.vad.spans import Span
 
 
@@ -76,7 +76,7 @@ class Worker:
         self._leases.close()
 
     def _join_batch(self, job: Job) -> None:
-        config, span = job.decoder.config, with_lead_in(job.span)
+        config, span = job.decoder.config, job.decoder.with_edges(job.span)
         if self._batch is None:
             self._batch = self._leases.enter_context(cast(BatchingModel, self._model).start_batch())
         encoded = self._batch.encode(levelled(span), exact=config.options.exact_window)

@@ -17,6 +17,8 @@ from asr_runtime.store.weights import Weights
 
 
 class Seq2SeqLoader:
+    targets: Sequence[str] = tuple(ENGINES)
+
     def __init__(self, family: Seq2SeqFamily) -> None:
         self.family = family
 

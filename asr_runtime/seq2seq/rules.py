@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asr_runtime.hotwords import Node
+from asr_runtime.hotwords import Node, follow
 from asr_runtime.seq2seq.hypothesis import Hypothesis
 from asr_runtime.seq2seq.loops import loop_period
 from asr_runtime.seq2seq.protocol import Step
-from asr_runtime.tensors import Floats, Ints, check_finite, log_sum_exp
+from asr_runtime.tensors import Floats, Ints, check_finite, log_sum_exp, take_best
 
 
 class Choice(NamedTuple):
@@ -46,22 +46,16 @@ class Rules:
         normaliser = log_sum_exp(logits)
         candidates: dict[int, float] = {}
         for node in filter(None, (self.hotwords, hypothesis.match)):
-            best = node.tokens[list(_take_best(logits[node.tokens] + node.bonuses, count + 1))]
+            best = node.tokens[list(take_best(logits[node.tokens] + node.bonuses, count + 1))]
             candidates |= zip(best.tolist(), logits[best].tolist(), strict=True)
-        candidates |= _take_best(logits, count)
+        candidates |= take_best(logits, count)
         return [self._choice(hypothesis, t, logit - normaliser) for t, logit in candidates.items()]
 
     def _choice(self, hypothesis: Hypothesis, token: int, logprob: float) -> Choice:
-        earlier, owed = hypothesis.match, hypothesis.on_loan
-        # A term's bonus is earned once the word ends there too: "Ann" earns nothing in "annual".
-        if earlier and earlier.completes_term and not self.joins_word(token):
-            owed = 0.0
-        total, on_loan = hypothesis.total - owed + logprob, 0.0
-        if match := earlier and earlier.children.get(token):
-            on_loan = owed + match.bonus
-        elif match := self.hotwords and self.hotwords.children.get(token):
-            on_loan = match.bonus
-        return Choice(token, logprob, total + on_loan, match, on_loan)
+        match, owed, on_loan = follow(
+            self.hotwords, hypothesis.match, hypothesis.on_loan, token, self.joins_word
+        )
+        return Choice(token, logprob, hypothesis.total - owed + logprob + on_loan, match, on_loan)
 
     def extend(
         self, hypothesis: Hypothesis, choice: Choice, alignment: Floats | None
@@ -79,14 +73,3 @@ class Rules:
 
     def must_stop(self, hypothesis: Hypothesis) -> bool:
         return len(hypothesis.tokens) >= self.limit or bool(loop_period(hypothesis))
-
-
-def _take_best(scores: Floats, count: int) -> dict[int, float]:
-    """For so few, repeated argmax is far faster than a partition."""
-    best = {}
-    for _ in range(min(count, len(scores))):
-        index = int(scores.argmax())
-        if scores[index] > -np.inf:
-            best[index] = float(scores[index])
-            scores[index] = -np.inf
-    return best

@@ -1,7 +1,7 @@
 """One span through an encoder-decoder: from a request to a search, and from tokens to words."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -17,7 +17,7 @@ from asr_runtime.seq2seq.protocol import Decoder
 from asr_runtime.seq2seq.rules import Rules
 from asr_runtime.seq2seq.search import search
 from asr_runtime.tensors import SAMPLE_RATE, Floats, log_sum_exp
-from asr_runtime.text.scripts import group_words, is_spoken
+from asr_runtime.words import timed_words
 
 # Fast speech in a script that takes several tokens for each letter.
 MOST_TOKENS_PER_SECOND = 30
@@ -82,27 +82,14 @@ class Seq2SeqSpan:
         )
 
     def _words(self, found: Hypothesis, earliest: float) -> tuple[TimedWord, ...]:
-        pieces = self._family.vocabulary.pieces(found.tokens)
-        if not is_spoken("".join(pieces)):  # Dots or notes of music are a model's "no words".
-            return ()
-        groups = group_words(pieces)
-        edges = [0.0] * (len(groups) + 1)
-        if found.alignment:
-            # Punctuation attends to anything, so it is left out.
-            rows = [[at for at in g if is_spoken(pieces[at]) or not pieces[at]] for g in groups]
+        def times(words: list[list[int]]) -> Iterable[tuple[float, float]]:
+            if not found.alignment:
+                return [(0.0, 0.0)] * len(words)
             attention = self.window.over_audio(np.array(found.alignment))
-            edges = word_edges(attention, rows, self._family.frame_seconds)
-        return tuple(
-            TimedWord(
-                "".join(pieces[group.start : group.stop]).rstrip(),
-                found.logprobs[group.start : group.stop],
-                math.exp(min(found.logprobs[at] for at in group if is_spoken(pieces[at]))),
-                found.tokens[group.start : group.stop],
-                max(start, earliest),
-                max(end, earliest),
-            )
-            for group, (start, end) in zip(groups, pairwise(edges), strict=True)
-        )
+            edges = word_edges(attention, words, self._family.frame_seconds)
+            return pairwise(max(edge, earliest) for edge in edges)
+
+        return timed_words(self._family.vocabulary, found.tokens, found.logprobs, times)
 
     def _after_start(self) -> Floats:
         self.decoder.rewind(0)

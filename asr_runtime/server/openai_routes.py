@@ -15,7 +15,7 @@ from asr_runtime.server.errors import Refusal, refusal_for
 from asr_runtime.server.fields import Fields, wrong
 from asr_runtime.server.openai_replies import server_sent
 from asr_runtime.server.uploads import CurrentUpload, Upload
-from asr_runtime.store.catalogue import CATALOGUE
+from asr_runtime.store.catalogue import CATALOGUE, SHORT_NAMES
 from asr_runtime.text.scripts import separator
 from asr_runtime.transcript.writers import SUBTITLE_FORMATS
 
@@ -94,7 +94,8 @@ async def _events(updates: AsyncIterator[Update]) -> AsyncIterator[str]:
 def _check_model(served: ModelInfo, name: str) -> None:
     """The name is only ever compared, so a client cannot make the server open another model."""
     entry = CATALOGUE.get(served.name)
-    if name not in (served.name, entry and entry.repository) and not OPENAI_MODELS.fullmatch(name):
+    own = (served.name, entry and entry.repository)
+    if SHORT_NAMES.get(name, name) not in own and not OPENAI_MODELS.fullmatch(name):
         message = f"this server has no model {name!r:.80}; use '{served.name}' or 'whisper-1'"
         raise Refusal(404, message, "model_not_found", "model")
 

@@ -49,7 +49,7 @@ def staging_for(folder: Path) -> Iterator[Path]:
 
 def is_bundle(folder: Path) -> bool:
     """Other tools write files of the manifest's name too, but not beside graphs named as ours."""
-    theirs = any(folder.glob("*_model*.onnx")) or any(folder.glob("model*.safetensors"))
+    theirs = any(folder.glob("*[-_]model*.onnx")) or any(folder.glob("model*.safetensors"))
     return (folder / MANIFEST).exists() and not theirs and not (folder / "onnx").is_dir()
 
 

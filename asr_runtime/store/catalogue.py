@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 
 DEFAULT_MODEL = "whisper-base"
+PARAKEET = "parakeet-tdt-0.6b-v3"
+SHORT_NAMES = {"parakeet": PARAKEET}
+EUROPEAN = "bg cs da de el en es et fi fr hr hu it lt lv mt nl pl pt ro ru sk sl sv uk"
 COMMUNITY_LICENCE = "Moonshine Community License"
 
 
@@ -12,22 +15,22 @@ class Entry:
     repository: str
     million_parameters: int
     licence: str
-    language: str | None = None  # None for the multilingual models.
+    languages: tuple[str, ...] = ()  # Empty where its tokenizer lists them.
 
 
 def _openai(size: str, parameters: int, licence: str = "Apache-2.0") -> Entry:
-    language = "en" if size.endswith(".en") else None
-    return Entry(f"whisper-{size}", f"openai/whisper-{size}", parameters, licence, language)
+    languages = ("en",) if size.endswith(".en") else ()
+    return Entry(f"whisper-{size}", f"openai/whisper-{size}", parameters, licence, languages)
 
 
 def _distil(size: str, parameters: int) -> Entry:
-    return Entry(f"distil-{size}", f"distil-whisper/distil-{size}", parameters, "MIT", "en")
+    return Entry(f"distil-{size}", f"distil-whisper/distil-{size}", parameters, "MIT", ("en",))
 
 
 def _moonshine(size: str, parameters: int, language: str = "en") -> Entry:
     name = f"moonshine-{size}" if language == "en" else f"moonshine-{size}-{language}"
     licence = "MIT" if language == "en" else COMMUNITY_LICENCE
-    return Entry(name, f"moonshine-ai/{name}", parameters, licence, language)
+    return Entry(name, f"moonshine-ai/{name}", parameters, licence, (language,))
 
 
 CATALOGUE = {
@@ -42,6 +45,7 @@ CATALOGUE = {
         _distil("small.en", 166),
         _distil("medium.en", 394),
         _distil("large-v3", 756),
+        Entry(PARAKEET, f"nvidia/{PARAKEET}", 627, "CC-BY-4.0", tuple(EUROPEAN.split())),
         _moonshine("tiny", 27),
         _moonshine("base", 61),
         *(_moonshine("tiny", 27, language) for language in ("ar", "ja", "ko", "uk", "vi", "zh")),

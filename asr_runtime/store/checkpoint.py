@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 
 from asr_runtime.errors import DamagedFile, ModelError, reason
 from asr_runtime.store.integrity import refuse_pointer
-from asr_runtime.store.tokenizer import read_tokenizer
+from asr_runtime.store.tokenizer import read_pieces, read_tokenizer
 from asr_runtime.tensors import Floats
 
 CONFIG = "config.json"
 GENERATION_CONFIG = "generation_config.json"
 TOKENIZER = "tokenizer.json"
+PIECES = "vocab.txt"  # What NeMo's graphs have instead of a tokenizer.
 SETTINGS = (CONFIG, GENERATION_CONFIG, TOKENIZER)
 CARD = "README.md"
 WEIGHTS = "model.safetensors"
@@ -37,7 +38,10 @@ class ModelSettings:
         self.config = read_json(folder / CONFIG)
         generation = folder / GENERATION_CONFIG
         self.generation = read_json(generation) if generation.exists() else {}
-        self.tokenizer, self.whole_tokenizer = read_tokenizer(existing(folder / TOKENIZER))
+        if (folder / PIECES).exists() and not (folder / TOKENIZER).exists():
+            self.tokenizer, self.whole_tokenizer = read_pieces(existing(folder / PIECES))
+        else:
+            self.tokenizer, self.whole_tokenizer = read_tokenizer(existing(folder / TOKENIZER))
 
 
 def require(config: Mapping[str, Any], supported: Mapping[str, Sequence[object]]) -> None:

@@ -13,8 +13,11 @@ DECODER_SETS = (
     ("decoder_model", "decoder_with_past_model"),
     ("decoder_model_merged",),
     ("decoder",),
+    ("decoder_joint-model",),
 )
-ROLES = sorted({"encoder", "encoder_model", *sum(DECODER_SETS, ())}, key=len, reverse=True)
+ROLES = sorted(
+    {"encoder", "encoder_model", "encoder-model", *sum(DECODER_SETS, ())}, key=len, reverse=True
+)
 GRAPH_NAME = re.compile(rf"(onnx/)?([^/]*?)({'|'.join(ROLES)})([._][^/]*)?\.(?:onnx|ort)")
 SUFFIXES = {
     "float32": ("",),
@@ -65,7 +68,7 @@ def _by_suffix_and_role(names: Iterable[str], place: object) -> dict[str, dict[s
     for match in matches:
         # Graphs from two folders are never paired, and .onnx wins over .ort by coming first.
         if not encoders or match.group(1, 2) == encoders[-1].group(1, 2):
-            role = match[3].replace("encoder_model", "encoder")
+            role = re.sub("^encoder.model", "encoder", match[3])
             found[(match[4] or "")[1:]].setdefault(role, match[0])
     return found
 
@@ -73,8 +76,8 @@ def _by_suffix_and_role(names: Iterable[str], place: object) -> dict[str, dict[s
 def _missing(roles: dict[str, str]) -> str:
     for decoders in DECODER_SETS:
         if present := [role for role in decoders if role in roles]:
-            encoder = "encoder_model" if "model" in present[0] else "encoder"
+            encoder = "encoder" + "".join(re.findall("[-_]model", present[0])[:1])
             absent = next((role for role in decoders if role not in roles), encoder)
             return PurePosixPath(roles[present[0]]).name.replace(present[0], absent)
-    decoders_named = "decoder_model_merged.onnx, decoder_step.onnx or decoder.onnx"
+    decoders_named = "decoder_model_merged.onnx, decoder_joint-model.onnx or decoder.onnx"
     return f"{'' if roles else 'encoder.onnx and no '}decoder, such as {decoders_named}"

@@ -49,15 +49,31 @@ class Download:
                 self.file(checkpoint.CARD)
         return self.folder
 
+    def weight_names(self) -> list[str]:
+        is_sharded = (self.folder / checkpoint.WEIGHTS_INDEX).exists()
+        is_whole = not is_sharded and self.size(checkpoint.WEIGHTS) is not None
+        if not is_whole and not self.optional_file(checkpoint.WEIGHTS_INDEX):
+            raise _no_weights(self._model)
+        return checkpoint.weight_names(self.folder)
+
     def checkpoint(self) -> Path:
         self.settings()
-        sharded = (self.folder / checkpoint.WEIGHTS_INDEX).exists()
-        if sharded or not self.optional_file(checkpoint.WEIGHTS):
-            if not self.optional_file(checkpoint.WEIGHTS_INDEX):
-                raise _no_weights(self._model)
-            for name in checkpoint.weight_names(self.folder):
-                self.file(name)
+        for name in self.weight_names():
+            self.file(name)
         return self.folder
+
+    def has(self, name: str) -> bool:
+        return not self._afresh and (self.folder / name).exists()
+
+    def size(self, name: str) -> int | None:
+        """None where the model has no such file. 0 where the hub cannot say."""
+        if (self.folder / name).exists():
+            return (self.folder / name).stat().st_size
+        url = huggingface_hub.hf_hub_url(self._model.repository, name, revision=self._revision)
+        try:
+            return 0 if self._unreachable else huggingface_hub.get_hf_file_metadata(url).size or 0
+        except Exception as error:
+            return None if isinstance(error, errors.RemoteEntryNotFoundError) else 0
 
     def file(self, name: str) -> Path:
         if path := self.optional_file(name):
@@ -89,7 +105,7 @@ class Download:
             ) from error
 
 
-def download_graphs(model: HubModel, precision: str, *, afresh: bool) -> list[Path]:
+def graph_files(model: HubModel, precision: str) -> list[str]:
     """A bundle, or one set of another exporter's graphs with whatever settings come with them."""
     try:
         names = huggingface_hub.list_repo_files(model.repository, revision=model.revision)
@@ -103,15 +119,13 @@ def download_graphs(model: HubModel, precision: str, *, afresh: bool) -> list[Pa
                 "download the one that you want, and pass that folder"
             )
         raise _no_weights(model)
-    if {MANIFEST, "decoder_step.onnx"} <= {*names}:
-        wanted = [name for name in names if "/" not in name]
-    else:
-        chosen = tuple(choose_graphs(graphs, precision, model))
-        # Their weights are in files such as NAME.onnx_data and NAME.onnx.data.
-        others = (*checkpoint.SETTINGS, checkpoint.CARD)
-        wanted = [name for name in names if name.startswith(chosen) or name in others]
-    download = Download(model, afresh=afresh, first=wanted[0])
-    return [download.file(name) for name in wanted]
+    if {MANIFEST, "encoder.onnx"} <= {*names}:
+        return [name for name in names if "/" not in name]
+    chosen = tuple(choose_graphs(graphs, precision, model))
+    # Their weights are in files such as NAME.onnx_data and NAME.onnx.data.
+    others = (*checkpoint.SETTINGS, checkpoint.PIECES, checkpoint.CARD)
+    wanted = [name for name in names if name.startswith(chosen) or name in others]
+    return sorted(wanted, key=lambda name: name.startswith(chosen))  # The small ones first.
 
 
 def _no_weights(model: HubModel) -> NoWeights:

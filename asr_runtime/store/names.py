@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from asr_runtime.errors import OptionError
-from asr_runtime.store.catalogue import BY_REPOSITORY, CATALOGUE, Entry
+from asr_runtime.store.catalogue import BY_REPOSITORY, CATALOGUE, SHORT_NAMES, Entry
 
 ModelName: TypeAlias = str | os.PathLike[str]
 
@@ -39,8 +39,10 @@ def resolve(model: ModelName) -> HubModel | Path:
         raise OptionError(f"model must be a name or a folder, not {model!r}")
     text = os.fspath(model)
     name, _, revision = text.partition("@")
-    if isinstance(model, str) and name.lower() in CATALOGUE:
-        return HubModel(CATALOGUE[name.lower()].repository, revision or None)
+    if isinstance(model, str) and (
+        entry := CATALOGUE.get(SHORT_NAMES.get(name.lower(), name.lower()))
+    ):
+        return HubModel(entry.repository, revision or None)
     path = os.path.expanduser(text)
     if os.path.isdir(path):
         return Path(path).resolve()
@@ -52,7 +54,7 @@ def resolve(model: ModelName) -> HubModel | Path:
         raise OptionError(f"there is no model folder '{text}'; check the path")
 
     close = [known for known in CATALOGUE if known.endswith(f"-{name.lower()}")]
-    close += difflib.get_close_matches(name.lower(), CATALOGUE, n=1)
+    close += difflib.get_close_matches(name.lower(), [*CATALOGUE, *SHORT_NAMES], n=1)
     hint = f"did you mean '{close[0]}'? " if close else ""
     raise OptionError(
         f"unknown model '{text}'; {hint}`asr-runtime models` lists the names, "

@@ -1,4 +1,4 @@
-"""Loads a tokenizer.json, quickly."""
+"""Loads a tokenizer, quickly."""
 
 import re
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, models, pre_tokenizers
 
 from asr_runtime.errors import DamagedFile, reason
 
@@ -37,3 +37,23 @@ def read_tokenizer(path: Path) -> tuple[Tokenizer, Callable[[], Tokenizer]]:
         with suppress(Exception):
             return Tokenizer.from_buffer(data[: start.end()] + b"]}}"), whole
     return whole(), whole
+
+
+def read_pieces(path: Path) -> tuple[Tokenizer, Callable[[], Tokenizer]]:
+    """From a SentencePiece vocabulary with a piece and its number on each line."""
+    try:
+        lines = (line.rsplit(" ", 1) for line in path.read_text("utf-8-sig").split("\n") if line)
+        numbers = {piece: int(number) for piece, number in lines}
+    except (OSError, ValueError) as error:
+        raise DamagedFile.at(path, "it should have a piece and its number on each line") from error
+    # A piece's number is also the rank of the merges that make it.
+    cuts = (
+        (p[:at], p[at:])
+        for p in sorted(numbers, key=numbers.__getitem__)
+        for at in range(1, len(p))
+    )
+    merges = [(left, right) for left, right in cuts if left in numbers and right in numbers]
+    tokenizer = Tokenizer(models.BPE(numbers, merges))
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    tokenizer.add_special_tokens([piece for piece in numbers if re.fullmatch("<.+>", piece)])
+    return tokenizer, lambda: tokenizer

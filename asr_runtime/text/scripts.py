@@ -82,6 +82,12 @@ def is_spoken(text: str) -> bool:
     return any(letter.isalnum() for letter in text)
 
 
+def alphabet_of(text: str) -> str:
+    """Such as LATIN, as Unicode names its letters. Empty without a letter, and for signs like º."""
+    cased = (letter for letter in text if unicodedata.category(letter) in ("Ll", "Lu"))
+    return " ".join(sorted({unicodedata.name(letter).split()[0] for letter in cased}))
+
+
 def _begins_word(word: str, piece: str) -> bool:
     if piece[0].isspace():
         # French sets a space before some marks, which still close the word before them.

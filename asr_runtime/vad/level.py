@@ -1,10 +1,12 @@
-"""Makes a span more like those that the models were trained on: its level and its start."""
+"""Makes a span more like those that the models were trained on: its level and its edges."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from asr_runtime.audio.conditioner import FRAME
 from asr_runtime.tensors import Floats
-from asr_runtime.vad.spans import Span, runs
+from asr_runtime.vad.spans import Span, frame_levels, runs
 
 # Ordinary recordings lie within these bounds and reach the model untouched.
 LARGEST_OFFSET = 0.05  # As a share of the peak.
@@ -16,12 +18,28 @@ FEWEST_FAINT_FRAMES = 16  # Soft sounds within loud speech are shorter.
 FADING_FRAMES = 5  # Next to the loud speech, and so no measure of the faint one.
 SHORT_COMMAND = 1.0  # Seconds.
 LEAD_IN_FRAMES = 8
+BRIEF_SPEECH = 1.5  # Seconds.
+AUDIBLE = 0.03  # As a share of the speech's level.
+SOFT_FRAMES = 6  # Of a word, that may lie outside what the detector marks.
 
 
 def with_lead_in(span: Span) -> Span:
     """A lone word that starts at once is often misheard, so silence is put before it."""
     is_abrupt = span.seconds < SHORT_COMMAND and span.voiced[:LEAD_IN_FRAMES].any()
     return span.after_silence(LEAD_IN_FRAMES) if is_abrupt else span
+
+
+def trimmed(span: Span) -> Span:
+    """Brief speech without the silence around it, in which some models would overlook it.
+
+    Longer speech keeps its margins: trimming those too cost Parakeet a tenth more errors.
+    """
+    if span.speech_seconds >= BRIEF_SPEECH or len(span.pieces) > 1 or not span.voiced.any():
+        return span
+    levels, voiced = frame_levels(span.samples), np.flatnonzero(span.voiced)
+    loud = np.flatnonzero(levels >= AUDIBLE * levels[voiced].max())
+    first, last = max(loud[0], voiced[0] - SOFT_FRAMES), min(loud[-1], voiced[-1] + SOFT_FRAMES)
+    return replace(span.part(int(first), int(last) + 1), ends_utterance=span.ends_utterance)
 
 
 def levelled(span: Span) -> Floats:

@@ -57,6 +57,19 @@ class Span:
     def is_silent(self) -> bool:
         return not len(self.samples) or float(np.ptp(self.samples)) < SILENT_PEAK
 
+    @property
+    def pieces(self) -> tuple[Span, ...]:
+        """The unbroken stretches of the recording that it holds."""
+        return (self,)
+
+    def time_at(self, seconds: float) -> float:
+        """The recording's time at that many seconds into the span."""
+        return self.start + seconds
+
+    def seconds_at(self, time: float) -> float:
+        """The inverse of `time_at`."""
+        return time - self.start
+
     def part(self, first: int, last: int) -> Span:
         """Frames first to last, the last excluded."""
         return Span(

@@ -12,7 +12,13 @@ from helpers.speech import SAMPLE_WORDS
 from asr_runtime.hotwords import build_context_graph
 from asr_runtime.model import DecodeRequest
 
-MODELS = [("fake", ""), *WHISPERS, ("whisper-base", "cpu"), ("moonshine", "cpu")]
+MODELS = [
+    ("fake", ""),
+    *WHISPERS,
+    ("whisper-base", "cpu"),
+    ("moonshine", "cpu"),
+    ("parakeet", "cpu", "int8"),
+]
 
 
 @pytest.fixture(scope="module", params=MODELS, ids="-".join)
@@ -86,7 +92,7 @@ def test_an_exact_span_says_so_and_other_threads_give_the_same_words(model, span
 
 @pytest.mark.parametrize(
     "model",
-    [which for which in MODELS if which[1] in ("", "cpu", "cuda")],
+    [which for which in MODELS if which[1:] in [("",), ("cpu",), ("cuda",)]],
     ids="-".join,
     indirect=True,
 )

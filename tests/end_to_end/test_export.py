@@ -7,6 +7,7 @@ from helpers.commands import assert_one_line, run
 from helpers.scoring import words
 from helpers.speech import SAMPLE_WORDS
 
+from asr_runtime import Recognizer
 from asr_runtime.cli.main import main
 from asr_runtime.loading.export import TOLERANCES
 
@@ -59,3 +60,14 @@ def test_a_bundle_that_fails_its_check_is_not_left_behind(tmp_path, monkeypatch,
     )
     assert "stray too far from float32" in capsys.readouterr().err
     assert [path.name for path in tmp_path.iterdir()] == ["checkpoint"]
+
+
+def test_a_transducer_is_exported_for_each_target_that_it_has(graphs, tmp_path):
+    command = ("asr-runtime", "export", graphs("random-tdt", "checkpoint")["model"])
+    for target in ("cpu", "cuda"):
+        done = run(*command, "--target", target, "-o", tmp_path / target)
+        assert "Against float32" in done.stdout, done.stderr
+        assert Recognizer(tmp_path / target).transcribe(SAMPLE).text
+    done = run(*command, "--target", "static", "-o", tmp_path / "static")
+    assert (done.returncode, "choose cpu, portable, cuda" in done.stderr) == (2, True)
+    assert not (tmp_path / "static").exists()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -42,6 +43,7 @@ def cache(tmp_path, monkeypatch):
 def hub(checkpoint, cache, tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), HubHandler) as server:
         server.folder, server.requests, server.cuts_weights = checkpoint, [], False
+        server.claimed_bytes = None
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "downloads"))
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
@@ -132,7 +134,7 @@ def test_a_damaged_download_is_fetched_again(hub, cache, tmp_path):
 
 def test_an_unsupported_architecture_is_refused_before_its_weights_come(hub):
     (hub.folder / "config.json").write_text('{"model_type": "wav2vec2"}')
-    assert_one_line(fetch("acme/model"), 1, "wav2vec2", "whisper or moonshine")
+    assert_one_line(fetch("acme/model"), 1, "wav2vec2", "Whisper, Moonshine or Parakeet")
     assert not any("safetensors" in path for _, path in hub.requests)
 
 
@@ -268,3 +270,44 @@ def test_a_load_that_fails_on_whole_files_builds_nothing_again(cache, checkpoint
     with pytest.raises(AsrError, match="cannot load"):
         Recognizer(checkpoint)
     assert receipt.stat().st_mtime_ns == built
+
+
+def fetch_in_python(setup):
+    script = f"import shutil, asr_runtime.loading.room as room\n{setup}\n"
+    script += "import asr_runtime; asr_runtime.Recognizer('acme/model')"
+    return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("setup", "message"),
+    [
+        ("room.memory_bytes = lambda: 1e9", r"needs about 1\.1 GB of memory, and .* has 1\.0 GB"),
+        (
+            "shutil.disk_usage = lambda _: type('', (), {'free': 3e9})",
+            r"needs 3\.2 GB on the disk of .* has 3\.0 GB free.*HF_HOME",
+        ),
+    ],
+    ids=["memory", "disk"],
+)
+def test_a_model_that_has_no_room_is_refused_before_its_weights_come(hub, tmp_path, setup, message):
+    hub.folder, hub.claimed_bytes = tmp_path / "large", 2_500_000_000
+    random_models.parakeet(hub.folder, "tdt")
+    assert re.search(message, fetch_in_python(setup).stderr.splitlines()[-1])
+    assert not [path for method, path in hub.requests if method == "GET" and "safetensors" in path]
+
+
+def test_a_large_download_is_announced_once(hub, cache):
+    assert "Downloading 1 MB for acme/model" in fetch_in_python("room.NOTABLE_BYTES = 1").stderr
+    shutil.rmtree(cache)
+    done = fetch_in_python("room.NOTABLE_BYTES = 1")
+    assert (done.returncode, "Downloading" in done.stderr) == (0, False)
+
+
+def test_nemos_graphs_come_from_the_hub(hub, graphs):
+    hub.folder = graphs("random-tdt", "nemo")["model"]
+    (hub.folder / "README.md").write_text("---\nlanguage:\n- en\n- de\n---\n")
+    (hub.folder / "nemo128.onnx").write_bytes(b"not wanted")
+    done = run("transcribe", SAMPLE, "-m", "acme/nemo", "-l", "de")
+    assert (done.returncode, bool(done.stdout)) == (0, True)
+    assert not [path for _, path in hub.requests if "nemo128" in path]
+    assert_one_line(run("transcribe", SAMPLE, "-m", "acme/nemo", "-l", "fr"), 2, "French")

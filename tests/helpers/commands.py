@@ -7,6 +7,8 @@ import sys
 import time
 from pathlib import Path
 
+NOTICES = ("Preparing ", "Downloading ")
+
 
 def program(name):
     """The command line that starts it. `fake-transcribe` is `transcribe` with the fake model."""
@@ -50,7 +52,7 @@ def read_until(process, wanted):
 
 
 def assert_one_line(done, status, *phrases):
-    (line,) = [line for line in done.stderr.splitlines() if not line.startswith("Preparing ")]
+    (line,) = [line for line in done.stderr.splitlines() if not line.startswith(NOTICES)]
     assert line.startswith("error: ")
     assert done.returncode == status
     for phrase in phrases:

@@ -22,9 +22,9 @@ class HubHandler(BaseHTTPRequestHandler):
         if not (hub.folder / file).is_file():
             return self.answer(404, {"X-Error-Code": "EntryNotFound", "X-Repo-Commit": commit})
         data = (hub.folder / file).read_bytes()
-        self.answer(
-            200, {"X-Repo-Commit": commit, "ETag": hashlib.sha1(data).hexdigest()}, len(data)
-        )
+        headers = {"X-Repo-Commit": commit, "ETag": hashlib.sha1(data).hexdigest()}
+        claimed = hub.claimed_bytes if file.endswith(".safetensors") else None
+        self.answer(200, headers, claimed or len(data))
         if self.command == "GET":
             cut = hub.cuts_weights and file.endswith(".safetensors")
             self.wfile.write(data[:1000] if cut else data)

@@ -20,3 +20,9 @@ def moonshine_folder(part):
     root = os.environ.get("ASR_RUNTIME_TEST_MOONSHINE")
     needed(root and Path(root, part).is_dir(), "ASR_RUNTIME_TEST_MOONSHINE is not set")
     return Path(root, part).resolve()
+
+
+def parakeet():
+    """Its name, where its download of 2.5 GB is wanted."""
+    needed(os.environ.get("ASR_RUNTIME_TEST_PARAKEET"), "ASR_RUNTIME_TEST_PARAKEET is not set")
+    return "parakeet"

@@ -2,7 +2,9 @@
 
 import torch
 import transformers
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
+from helpers.audio import RATE, SAMPLE, read
 from helpers.fake import byte_tokenizer
 
 
@@ -63,3 +65,59 @@ def moonshine(folder, *, dtype=torch.float32, **shape):
         **shape,
     )
     return _save(transformers.MoonshineForConditionalGeneration(config), folder, dtype, "1GB")
+
+
+def parakeet(folder, head):
+    """Its pieces are letters of three alphabets. The heads' encoders differ in their options."""
+    torch.manual_seed(0)
+    pieces = ["<unk>", "▁", *(space + letter for space in ("", "▁") for letter in "abcdeабвαβ")]
+    numbers = {piece: number for number, piece in enumerate([*pieces, "<blank>"])}
+    tokenizer = Tokenizer(models.BPE(numbers, [("▁", piece[1]) for piece in pieces[12:]]))
+    tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.Metaspace(), decoders.Metaspace()
+    tokenizer.add_special_tokens(["<unk>", "<blank>"])
+    folder.mkdir(parents=True, exist_ok=True)
+    tokenizer.save(str(folder / "tokenizer.json"))
+
+    blank, options = len(pieces), ("attention_bias", "convolution_bias", "scale_input")
+    encoder = {
+        **{"hidden_size": 64, "intermediate_size": 96, "num_hidden_layers": 2},
+        **{"num_attention_heads": 2, "subsampling_conv_channels": 16},
+        **{"num_mel_bins": 128 if head == "tdt" else 80, **dict.fromkeys(options, head != "tdt")},
+    }
+    encoder["subsampling_factor"] = 4 if head == "ctc" else 8
+    own = (
+        {"pad_token_id": blank}
+        if head == "ctc"
+        else {"blank_token_id": blank, "decoder_hidden_size": 32}
+    )
+    config = getattr(transformers, f"Parakeet{head.upper()}Config")
+    model = getattr(transformers, f"ParakeetFor{head.upper()}")(
+        config(vocab_size=blank + 1, encoder_config=encoder, **own)
+    )
+    # Large enough that the audio and the earlier tokens both sway each choice.
+    for name, tensor in model.state_dict().items():
+        gain = 0.6 if "encoder.layers" in name else 1.5
+        if "running_var" in name:
+            tensor.uniform_(0.5, 2)
+        elif tensor.dim() > 1:
+            tensor.normal_(0, 1 if "embedding" in name else gain * tensor[0].numel() ** -0.5)
+        elif tensor.is_floating_point():
+            tensor += torch.randn_like(tensor) * 0.1
+    # Centred scores make every label win now and then, and the blank most often.
+    last, inputs = model.ctc_head if head == "ctc" else model.joint.head, {}
+    if head != "ctc":
+        inputs["decoder_input_ids"] = torch.randint(blank, (1, 30))
+    extractor = transformers.ParakeetFeatureExtractor(encoder["num_mel_bins"])
+    audio = extractor(read(SAMPLE), sampling_rate=RATE, return_tensors="pt")
+    logits = model.eval()(**audio, **inputs).logits.detach().flatten(end_dim=-2)
+    spread = logits.std(dim=0).mean()
+    last.bias.data = (last.bias.data - logits.mean(dim=0)) / spread
+    last.weight.data /= spread
+    last.bias.data[blank] += 2.5 if head == "rnnt" else 1.5
+    last.bias.data[blank + 1 : blank + 2] -= 3  # transformers would stay on one frame for ever.
+    if head != "ctc":
+        durations = [*range(blank + 1, len(last.bias))]
+        model.generation_config = transformers.GenerationConfig(
+            decoder_start_token_id=blank, pad_token_id=0, suppress_tokens=durations or None
+        )
+    model.save_pretrained(folder)

@@ -1,10 +1,11 @@
 """How many threads a model gets, and which target suits each device."""
 
+import psutil
 import pytest
 
 from asr_runtime import AsrError
+from asr_runtime.sessions.limits import default_threads, memory_bytes
 from asr_runtime.sessions.providers import choose_variant
-from asr_runtime.sessions.threads import default_threads
 
 
 @pytest.mark.parametrize(
@@ -43,3 +44,16 @@ def test_each_device_gets_the_target_that_suits_it():
     )
     with pytest.raises(AsrError, match="int8 is for the CPU"):
         choose_variant("cuda", "int8")
+
+
+@pytest.mark.parametrize(
+    ("membership", "file"),
+    [("0::/a", "a/memory.max"), ("5:memory:/a", "memory/memory.limit_in_bytes")],
+)
+def test_memory_follows_a_containers_limit(tmp_path, membership, file):
+    for name, text in {"proc/self/cgroup": membership, f"sys/fs/cgroup/{file}": "500000"}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert memory_bytes(tmp_path) == 500_000
+    (tmp_path / name).write_text("max\n")
+    assert memory_bytes(tmp_path) == psutil.virtual_memory().total

@@ -4,6 +4,7 @@ import pytest
 
 from asr_runtime import AsrError
 from asr_runtime.store.foreign import choose_graphs
+from asr_runtime.store.names import resolve
 
 
 @pytest.mark.parametrize(
@@ -27,3 +28,24 @@ def test_graphs_of_two_models_are_never_paired():
         choose_graphs(["a-encoder.onnx", "a-decoder.onnx", "b-encoder.onnx"], "auto", "there")
     with pytest.raises(AsrError, match="has no decoder"):
         choose_graphs(["encoder_model.onnx", "onnx/decoder_model_merged.onnx"], "auto", "there")
+
+
+def test_nemos_files_are_matched_beside_its_front_end():
+    names = [
+        f"{role}-model{kind}.onnx"
+        for kind in ("", ".int8")
+        for role in ("encoder", "decoder_joint")
+    ]
+    assert choose_graphs([*names, "nemo128.onnx"], "auto", "there") == names[:2]
+    assert choose_graphs([*names, "nemo128.onnx"], "int8", "there") == names[2:]
+    assert choose_graphs(names[2:], "auto", "there") == names[2:]
+
+
+def test_parakeet_is_short_for_version_3():
+    assert (
+        resolve("Parakeet")
+        == resolve("parakeet-tdt-0.6b-v3")
+        == resolve("nvidia/parakeet-tdt-0.6b-v3")
+    )
+    with pytest.raises(AsrError, match="did you mean 'parakeet'"):
+        resolve("parakeat")

@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from asr_runtime.graph.heads import Heads
-from asr_runtime.graph.layers import Affine, Rotation, add_bias
+from asr_runtime.graph.layers import Affine, Rotation
 from asr_runtime.graph.writer import Shape, Value
 from asr_runtime.seq2seq.targets.base import DecoderLayers
 from asr_runtime.tensors import MASKED
@@ -31,11 +31,7 @@ class PortableLayers(DecoderLayers):
         return self.by_row(self.project(attended, weights.output))
 
     def project(self, x: Value, layer: Affine) -> Value:
-        """Tokens differ widely in size, so each is brought to one range before it is rounded."""
-        if not self.quantized:
-            return super().project(x, layer)
-        peaks = self.graph.op("ReduceMax", self.graph.op("Abs", x), [-1]) + 1e-12
-        return add_bias(super().project(x / peaks, Affine(layer.weight, None)) * peaks, layer.bias)
+        return self.project_by_row(x, layer)
 
     def _rotated(self, x: Value, heads: Heads) -> Value:
         return self.rotate(x, heads, self._rotation)

@@ -1,6 +1,5 @@
-"""How many threads this process can really run at once."""
+"""How many threads and how much memory this process can really have."""
 
-import math
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,29 +13,34 @@ def default_threads(root: Path = Path("/")) -> int:
     """The processors allowed by affinity and by container quotas, which onnxruntime ignores."""
     affinity = getattr(os, "sched_getaffinity", None)
     processors = len(affinity(0)) if affinity else os.cpu_count() or 1
-    quotas = (max(1, math.floor(quota)) for quota in _quotas(root))
+    limits = _limits(root, "cpu", ["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"])
+    quotas = (max(1, quota // period) for quota, period in limits)
     return min(processors, MOST_THREADS, *quotas)
 
 
-def _quotas(root: Path) -> Iterator[float]:
-    """The CPU limits, in processors, of this process's control groups and all above them."""
+def memory_bytes(root: Path = Path("/")) -> int:
+    """The machine's, or its container's. What others use now may be freed or swapped out."""
+    import psutil
+
+    limits = _limits(root, "memory", ["memory.max"], ["memory.limit_in_bytes"])
+    return min([int(psutil.virtual_memory().total), *(limit for (limit,) in limits)])
+
+
+def _limits(root: Path, controller: str, v2: list[str], v1: list[str]) -> Iterator[list[int]]:
+    """The numbers in those files, for this process's control groups and all above them."""
     try:
         memberships = (root / "proc/self/cgroup").read_text("utf-8").splitlines()
     except OSError:
         return
     for membership in memberships:
         _, controllers, path = membership.split(":", 2)
-        if not controllers:  # cgroup v2
-            mount, files = "sys/fs/cgroup", ["cpu.max"]
-        elif "cpu" in controllers.split(","):
-            mount, files = "sys/fs/cgroup/cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
-        else:
+        if controllers and controller not in controllers.split(","):
             continue
+        mount, files = (f"sys/fs/cgroup/{controller}", v1) if controllers else ("sys/fs/cgroup", v2)
         group = Path(path.lstrip("/"))
         for folder in (group, *group.parents):
             # No limit is spelt "max" or -1, or the files are absent.
             with suppress(OSError, ValueError):
                 text = " ".join((root / mount / folder / file).read_text("utf-8") for file in files)
-                quota, period = map(int, text.split())
-                if quota > 0:
-                    yield quota / period
+                if (numbers := [*map(int, text.split())]) and numbers[0] > 0:
+                    yield numbers

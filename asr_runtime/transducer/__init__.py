@@ -1,0 +1,1 @@
+"""Models that emit tokens frame by frame: RNN-T, TDT and CTC."""

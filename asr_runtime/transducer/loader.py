@@ -1,0 +1,31 @@
+"""Writes and opens the graphs of any transducer family."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from asr_runtime.sessions.devices import Placement
+from asr_runtime.store.weights import Weights
+from asr_runtime.transducer.engines import CtcEngine, TransducerEngine
+from asr_runtime.transducer.family import TransducerFamily
+from asr_runtime.transducer.model import TransducerModel
+from asr_runtime.transducer.nemo import NemoEngine
+
+
+class TransducerLoader:
+    targets: Sequence[str] = ("cpu", "portable", "cuda")  # Its encoder has no fixed shape.
+
+    def __init__(self, family: TransducerFamily) -> None:
+        self.family = family
+
+    def write_graphs(self, weights: Weights, folder: Path, target: str, precision: str) -> None:
+        from asr_runtime.transducer.targets import write_graphs  # onnx is slow to import.
+
+        write_graphs(self.family, weights, folder, target, precision)
+
+    def load_bundle(self, folder: Path, target: str, placement: Placement) -> TransducerModel:
+        engine = CtcEngine if self.family.is_ctc else TransducerEngine
+        return TransducerModel(self.family, lambda where: engine(folder, where), placement)
+
+    def load_foreign(self, files: Sequence[Path], placement: Placement) -> TransducerModel:
+        return TransducerModel(self.family, partial(NemoEngine, files, self.family), placement)

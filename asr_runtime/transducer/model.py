@@ -1,0 +1,115 @@
+"""A transducer's graphs as a SpeechModel."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from statistics import fmean
+
+import numpy as np
+
+from asr_runtime.model import Attempt, DecodeRequest
+from asr_runtime.sessions.devices import Placement
+from asr_runtime.tensors import Floats, log_sum_exp
+from asr_runtime.transducer.engines import Engine
+from asr_runtime.transducer.family import TransducerFamily
+from asr_runtime.transducer.search import SPARE_ROWS, Emission, Hypothesis, Rules, Scorer, search
+from asr_runtime.words import timed_words
+
+# A token is written about this long after its sound begins, in seconds.
+EMISSION_LAG = 0.05
+# Its pieces are so short that even words made of music reach a mean probability of 0.6.
+DOUBT_WEIGHT = 2
+
+
+class TransducerModel:
+    """One worker runs it on all cores, since loading it again would hold the weights twice."""
+
+    def __init__(
+        self,
+        family: TransducerFamily,
+        open_engine: Callable[[Placement], Engine],
+        placement: Placement,
+    ) -> None:
+        self._open_engine = open_engine
+        self._placement = placement
+        self.family = family
+        self.info = family.info
+        self.engine = open_engine(placement)
+
+    @contextmanager
+    def encode(
+        self, samples: Floats, *, exact: bool = False, beam_size: int = 1
+    ) -> Iterator[TransducerSpan]:
+        with self.engine.start(self.family.features(samples), beam_size + SPARE_ROWS) as scorer:
+            yield TransducerSpan(self.family, scorer)
+
+    def with_threads(self, threads: int) -> TransducerModel:
+        placement = self._placement._replace(threads=threads)
+        return TransducerModel(self.family, self._open_engine, placement)
+
+    def logits(
+        self, samples: Floats, tokens: Sequence[int] | None = None
+    ) -> tuple[Sequence[int], Floats]:
+        """Each token is followed by its frame. The scores are those just before and after it."""
+        blank, size = self.family.blank, self.family.vocabulary_size
+        with self.encode(samples) as span:
+            if tokens is None:
+                emissions = span.search(DecodeRequest()).emissions
+                tokens = [number for e in emissions for number in (e.token, e.frame)]
+            span.scorer.start()
+            rows = [span.scorer.advance([0], [blank], [0]).copy()]
+            for token, frame in zip(tokens[::2], tokens[1::2], strict=True):
+                rows += [span.scorer.advance([0], [t], [frame]).copy() for t in (None, token)]
+        # Tokens and durations are two distributions, and each is given an equal share of one.
+        parts = [part for part in np.split(np.concatenate(rows), [size], axis=1) if part.size]
+        return tokens, np.hstack([[row - log_sum_exp(row) for row in part] for part in parts])
+
+
+class TransducerSpan:
+    def __init__(self, family: TransducerFamily, scorer: Scorer) -> None:
+        self.scorer = scorer
+        self._family = family
+
+    def language_probs(self, languages: Sequence[str]) -> dict[str, float]:
+        return {}
+
+    def no_speech_prob(self) -> None:
+        return None
+
+    def decode(self, request: DecodeRequest) -> Attempt:
+        """The search costs little, so a draft is of no use, and a prefix is decoded again."""
+        vocabulary = self._family.info.vocabulary
+        emissions = [e for e in self.search(request).emissions if vocabulary.bytes_of(e.token)]
+        tokens, logprobs = tuple(e.token for e in emissions), tuple(e.logprob for e in emissions)
+        words = timed_words(vocabulary, tokens, logprobs, partial(self._times, emissions))
+        if request.prefix:
+            known = request.prefix[-1].end
+            later = (word for word in words if (word.start + word.end) / 2 > known)
+            words = tuple(word._replace(start=max(word.start, known)) for word in later)
+        return Attempt(words=words, confidence=math.exp(DOUBT_WEIGHT * fmean(logprobs or [0])))
+
+    def search(self, request: DecodeRequest) -> Hypothesis:
+        family = self._family
+        rules = Rules(
+            vocabulary_size=family.vocabulary_size,
+            blank=family.blank,
+            durations=family.durations,
+            merges_repeats=family.is_ctc,
+            most_tokens_per_frame=family.most_tokens_per_frame,
+            alphabet=family.alphabet(request.language),
+            joins_word=family.info.vocabulary.joins_word,
+            hotwords=request.hotwords,
+        )
+        return search(self.scorer, rules, request.beam_size, request.check)
+
+    def _times(
+        self, emissions: list[Emission], words: list[list[int]]
+    ) -> list[tuple[float, float]]:
+        seconds = self._family.frame_seconds
+        firsts, lasts = ([emissions[places[at]] for places in words] for at in (0, -1))
+        starts = [max(first.frame * seconds - EMISSION_LAG, 0.0) for first in firsts]
+        ends = [(last.frame + max(last.duration, 1)) * seconds for last in lasts]
+        return list(zip(starts, map(min, ends, [*starts[1:], math.inf]), strict=True))

@@ -1,0 +1,33 @@
+"""Groups the tokens that a search found into timed words."""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import TypeAlias
+
+from asr_runtime.model import TimedWord
+from asr_runtime.text.detokenizer import Vocabulary
+from asr_runtime.text.scripts import group_words, is_spoken
+
+Timer: TypeAlias = Callable[[list[list[int]]], Iterable[tuple[float, float]]]
+
+
+def timed_words(
+    vocabulary: Vocabulary, tokens: tuple[int, ...], logprobs: tuple[float, ...], timer: Timer
+) -> tuple[TimedWord, ...]:
+    """`timer` gives each word's start and end, from the places of the tokens that spell it."""
+    pieces = vocabulary.pieces(tokens)
+    if not is_spoken("".join(pieces)):  # Dots or notes of music are a model's "no words".
+        return ()
+    groups = group_words(pieces)
+    # Punctuation has no sound, and so no time.
+    spelling = [[at for at in group if is_spoken(pieces[at]) or not pieces[at]] for group in groups]
+    return tuple(
+        TimedWord(
+            "".join(pieces[group.start : group.stop]).rstrip(),
+            logprobs[group.start : group.stop],
+            math.exp(min(logprobs[at] for at in group if is_spoken(pieces[at]))),
+            tokens[group.start : group.stop],
+            *times,
+        )
+        for group, times in zip(groups, timer(spelling), strict=True)
+    )

@@ -1,0 +1,119 @@
+"""Short spans are joined for a model that needs context, and their times are mapped back."""
+
+import math
+import re
+import threading
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from helpers.audio import RATE, join
+from helpers.fake import SENTENCES, FakeModel, say, sentences
+from helpers.scoring import words
+
+from asr_runtime import Cancelled
+from asr_runtime.audio.conditioner import FRAME
+from asr_runtime.model import Attempt
+from asr_runtime.vad import joining
+from asr_runtime.vad.spans import Span
+
+
+@pytest.fixture
+def model():
+    model = FakeModel()
+    model.info = replace(model.info, joined_seconds=20, overlooks_words=True)
+    return model
+
+
+def texts(result):
+    return [segment.text for segment in result.segments]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_every_sample_keeps_its_time_through_joining_and_cutting(seed):
+    random, spans, frame = np.random.default_rng(seed), [], 0
+    for gap, length in random.integers((0, 5), (600, 200), (12, 2)).tolist():
+        frame += gap
+        # Each sample holds its own place in the recording.
+        samples, voiced = np.arange(frame * FRAME, (frame + length) * FRAME), np.ones(length, bool)
+        spans.append(
+            Span(
+                offset=frame * FRAME,
+                samples=samples,
+                voiced=voiced,
+                clear=voiced,
+                ends_utterance=True,
+            )
+        )
+        frame += length
+    joiner = joining.SpanJoiner(10)
+    joined = [whole for span in spans for whole in joiner.feed([span], span.end)]
+    joined += joiner.feed([], math.inf)
+    assert [piece.offset for whole in joined for piece in whole.pieces] == [s.offset for s in spans]
+    for whole in joined:
+        assert whole.seconds <= 10
+        assert all(b.start - a.end <= joining.LONGEST_PAUSE for a, b in pairwise(whole.pieces))
+        for span in (whole, *whole.halves()):
+            assert span.end * RATE == pytest.approx(span.samples[-1] + 1)
+            for index in random.integers(1, len(span.samples), 5) | 1:
+                assert span.time_at(index / RATE) * RATE == pytest.approx(span.samples[index])
+                assert span.seconds_at(span.samples[index] / RATE) == pytest.approx(index / RATE)
+
+
+def test_turns_reach_the_model_together_and_keep_their_times(fake, model):
+    audio, spoken = sentences(8, gap=4)
+    seen = []
+    result = fake.transcribe(
+        audio, word_timestamps=True, progress=lambda done, _: seen.append(done)
+    )
+    assert len(model.calls) == 2
+    assert max(call.seconds for call in model.calls) <= 20
+    assert (texts(result), result.warnings) == ([text for text, _, _ in spoken], ())
+    for segment, (_, start, end) in zip(result.segments, spoken, strict=True):
+        assert (segment.start, segment.end) == pytest.approx((start, end), abs=0.2)
+        assert segment.ends_utterance
+    assert seen == sorted(seen)
+
+
+def test_progress_never_passes_speech_that_is_still_held_back(fake):
+    cancel = threading.Event()
+    with pytest.raises(Cancelled) as caught:
+        audio = join(sentences(1)[0], 10, sentences(9, gap=4)[0])
+        fake.transcribe(audio, cancel=cancel, progress=lambda done, _: done > 5 and cancel.set())
+    assert texts(caught.value.transcript)[0] == SENTENCES[0]
+
+
+def test_a_long_silence_lets_the_text_before_it_out(fake, model):
+    fake.transcribe(join(say(SENTENCES[0]), 20, say(SENTENCES[1])))
+    assert len(model.calls) == 2
+
+
+def test_a_turn_that_is_skipped_is_decoded_by_itself(fake, model):
+    def skip(attempt, call):
+        return replace(attempt, words=attempt.words[:7] + attempt.words[9:])
+
+    model.spoil = skip
+    result = fake.transcribe(join(say(SENTENCES[0]), 3, say("lazy brown"), 3, say(SENTENCES[1])))
+    assert (texts(result), result.warnings) == ([SENTENCES[0], "Lazy brown.", SENTENCES[1]], ())
+    assert len(model.calls) == 2
+
+
+def test_a_lone_word_is_trimmed_and_if_need_be_said_twice(fake, model):
+    model.spoil = lambda attempt, call: attempt if len(attempt.words) > 2 else Attempt()
+    (segment,) = fake.transcribe(join(2, say("brown dog"), 2)).segments
+    assert words(segment.text) == "brown dog"
+    assert (segment.start, segment.end) == pytest.approx((2, 2.96), abs=0.15)
+    assert [call.seconds for call in model.calls] == pytest.approx([0.96, 1.92], abs=0.15)
+
+
+def test_a_turn_that_never_gives_words_is_warned_about(fake, model):
+    model.spoil = lambda attempt, call: replace(
+        attempt, words=attempt.words[:7] * (call.seconds > 3)
+    )
+    result = fake.transcribe(join(say(SENTENCES[0]), 3, say("brown dog"), 1))
+    assert texts(result) == SENTENCES[:1]
+    (warning,) = result.warnings
+    assert re.fullmatch(
+        r"[56]\.\d to [67]\.\d s: no words were found in what may be speech", warning
+    )
