@@ -29,8 +29,8 @@ class DecodeConfig:
 
 def _check(info: ModelInfo, options: Options) -> None:
     lacking = [code for code in options.language if code not in info.languages]
-    # A model that cannot detect languages has no use for a list, as long as its own is in it.
-    is_covered = not info.detects_language and len(lacking) < len(options.language)
+    # A model of one language has no use for a list, as long as its own is in it.
+    is_covered = len(info.languages) == 1 and len(lacking) < len(options.language)
     if info.languages and lacking and not is_covered:
         code = lacking[0]
         if code not in NAMES:

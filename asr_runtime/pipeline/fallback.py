@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
-from asr_runtime.model import Attempt, DecodeRequest, EncodedSpan, Fault, SpeechModel
+from asr_runtime.model import Attempt, DecodeRequest, EncodedSpan, Fault, SpeechModel, TimedWord
 from asr_runtime.pipeline import no_speech
 from asr_runtime.pipeline.config import DecodeConfig
 from asr_runtime.pipeline.guards import find_fault
@@ -122,7 +122,7 @@ class FallbackDecoder:
             return result
         with self.encode(join([span, span])) as encoded:
             attempt = encoded.decode(self.request(result.language))
-            once = tuple(word for word in attempt.words if word.start + word.end < 2 * span.seconds)
+            once = _heard_once(attempt.words, span.seconds)
             return self.judge(result, replace(attempt, words=once), encoded)
 
     def _guard(self, attempt: Attempt, span: Span) -> Attempt:
@@ -132,6 +132,12 @@ class FallbackDecoder:
     def _detect_language(self, span: Span) -> SpanResult:
         with self.encode(span) as encoded:
             return detect_language(encoded, span, None, self.config.languages)
+
+
+def _heard_once(words: tuple[TimedWord, ...], seconds: float) -> tuple[TimedWord, ...]:
+    """Those of the first of two copies of that length, or else those of the second."""
+    first = tuple(word for word in words if (word.start + word.end) / 2 < seconds)
+    return first or tuple(w._replace(start=w.start - seconds, end=w.end - seconds) for w in words)
 
 
 def _is_doubtful(piece: SpanResult) -> bool:

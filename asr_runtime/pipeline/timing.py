@@ -78,7 +78,8 @@ def _on_speech(
     edges = np.clip([times[0][0], *np.ravel(times), times[-1][1]], first, last).reshape(-1, 2)
     gaps: dict[int, Interval] = {}
     for start, end in silences:
-        distances = np.maximum(np.maximum(start - edges[:, 1], edges[:, 0] - end), 0) - pulls
+        # Less than zero where they overlap, so a gap that holds the pause beats any pull.
+        distances = np.maximum(edges[:, 0], start) - np.minimum(edges[:, 1], end) - pulls
         index = 0 if start < first else len(times) if end > last else int(distances.argmin())
         gaps[index] = (gaps.get(index, (start,))[0], end)
     around = [gaps.get(index, edge) for index, edge in enumerate(edges.tolist())]

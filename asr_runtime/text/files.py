@@ -24,6 +24,7 @@ def read_text(path: Path) -> str:
     encoding = chardet.detect(
         data.removesuffix(b"\x1a"),  # The end mark of DOS would make a short file look binary.
         encoding_era=chardet.EncodingEra.MODERN_WEB,
+        exclude_encodings=["cp1257"],  # It would win too many lists of Western names.
         max_bytes=len(data) + 1,
     )["encoding"]
     if encoding is None:

@@ -14,7 +14,8 @@ from helpers.scoring import words
 
 from asr_runtime import Cancelled
 from asr_runtime.audio.conditioner import FRAME
-from asr_runtime.model import Attempt
+from asr_runtime.model import Attempt, TimedWord
+from asr_runtime.pipeline.timing import place_words
 from asr_runtime.vad import joining
 from asr_runtime.vad.spans import Span
 
@@ -117,3 +118,19 @@ def test_a_turn_that_never_gives_words_is_warned_about(fake, model):
     assert re.fullmatch(
         r"[56]\.\d to [67]\.\d s: no words were found in what may be speech", warning
     )
+
+
+def test_a_word_that_only_the_second_copy_gives_is_kept(fake, model):
+    model.spoil = lambda attempt, call: replace(attempt, words=attempt.words[2:])
+    (segment,) = fake.transcribe(join(2, say("lazy brown"), 2)).segments
+    assert words(segment.text) == "lazy brown"
+    assert (segment.start, segment.end) == pytest.approx((2, 2.78), abs=0.15)
+
+
+def test_a_pause_stays_before_a_brief_last_word():
+    voiced = np.repeat([True, False, True, False], [20, 26, 10, 8])
+    samples = np.zeros(len(voiced) * FRAME, np.float32)
+    span = Span(offset=0, samples=samples, voiced=voiced, clear=voiced, ends_utterance=True)
+    timed = (TimedWord(" said", (), 1, (), 0, 0.6), TimedWord(" no.", (), 1, (), 1.42, 1.5))
+    _, last = place_words(Attempt(words=timed), span, are_timed=True).words
+    assert (last.start, last.end) == (1.472, 1.792)

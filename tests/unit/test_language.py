@@ -5,9 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from helpers.audio import join
-from helpers.fake import say
+from helpers.fake import FakeModel, say
 from helpers.streams import finals, play
 
+from asr_runtime import AsrError
+from asr_runtime.options import Options
+from asr_runtime.pipeline.config import DecodeConfig
 from asr_runtime.pipeline.language import LanguageTracker
 from asr_runtime.pipeline.result import SpanResult
 from asr_runtime.vad.spans import Span
@@ -78,3 +81,13 @@ def test_a_model_that_declares_no_language_takes_any(model, request, sample):
     fake = request.getfixturevalue("fake")
     assert fake.transcribe(sample).language is None
     assert languages(fake.transcribe(sample, language="uk")) == ["uk"]
+
+
+def test_a_list_may_name_a_lacking_language_only_to_a_model_of_one(model, request, sample):
+    assert (
+        DecodeConfig(FakeModel("moonshine").info, Options(language=("en", "ja"))).given_language
+        == "en"
+    )
+    model.info = replace(model.info, detects_language=False)
+    with pytest.raises(AsrError, match="does not know Japanese"):
+        request.getfixturevalue("fake").transcribe(sample, language=["de", "ja"])
