@@ -32,8 +32,8 @@ def draw(results: Mapping[str, Result], path: Path) -> None:
         colour, weight = (OURS, "bold") if is_ours else (THEIRS, "normal")
         axes.scatter(*point, color=colour, s=60, label="asr-runtime" if is_ours else "Peers")
         text = model if is_ours else f"{model}, {LABELS.get(runtime, runtime)}"
-        is_above = is_ours or runtime == "openvino"
-        place = {"xytext": (-6, 8 if is_above else -15), "textcoords": "offset points"}
+        is_above = is_ours or name == "faster-whisper whisper-base"  # Its neighbour lies below.
+        place = {"xytext": (-6, 8 if is_above else -17), "textcoords": "offset points"}
         axes.annotate(text, point, color=colour, fontweight=weight, **place)
     legend = dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
     axes.legend(legend.values(), legend, frameon=False, loc="lower right")

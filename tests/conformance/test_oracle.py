@@ -10,8 +10,8 @@ import torch
 import transformers
 from helpers import random_models
 from helpers.audio import RATE
-from helpers.models import MOONSHINES, WHISPERS, search
-from helpers.needs import moonshine_folder
+from helpers.models import ENGINES, MOONSHINES, WHISPERS, search
+from helpers.speech import SENTENCES, say
 
 from asr_runtime import Recognizer
 from asr_runtime.families.whisper import folding, frontend
@@ -32,9 +32,22 @@ def model_input(oracle, samples):
 
 
 @cache
-def real_oracle(name):
-    source = moonshine_folder("checkpoint") if name == "moonshine" else f"openai/{name}"
+def open_oracle(source):
+    source = getattr(source, "repository", source)
     return transformers.AutoModelForSpeechSeq2Seq.from_pretrained(source).eval()
+
+
+@pytest.fixture(scope="module")
+def real_oracle(graphs):
+    return lambda name: open_oracle(graphs(name, "checkpoint")["model"])
+
+
+@pytest.fixture(scope="module")
+def clips(request):
+    """40 recordings, or without them and outside CI, synthesised sentences."""
+    if os.environ.get("ASR_RUNTIME_TEST_SPEECH") or os.environ.get("CI"):
+        return [samples for samples, _ in request.getfixturevalue("speech").short(40)]
+    return [say(text) for text in SENTENCES]
 
 
 @torch.inference_mode()
@@ -51,12 +64,11 @@ def our_logits(model, samples, tokens):
 
 
 @pytest.fixture(scope="module")
-def greedy_reference(speech):
+def greedy_reference(clips, real_oracle):
     @cache
     def generate(name):
         oracle = real_oracle(name)
         settings = {} if name == "moonshine" else {"language": "en", "task": "transcribe"}
-        clips = [samples for samples, _ in speech.short(40)]
         outputs = (oracle.generate(model_input(oracle, clip), **settings)[0] for clip in clips)
         return list(zip(clips, (output.tolist() for output in outputs), strict=True))
 
@@ -73,8 +85,8 @@ def test_features_match(sample, bands, length):
     assert (expected[len(ours) :] == expected[len(ours) - 1]).all(), "only padding is left out"
 
 
-@pytest.mark.parametrize(("name", "contract"), REAL_MODELS)
-def test_logits_match(load, sample, name, contract):
+@pytest.mark.parametrize(("name", "contract"), [*ENGINES, ("moonshine", "cpu"), *REAL_MODELS[-2:]])
+def test_logits_match(load, real_oracle, sample, name, contract):
     model = load(name, contract)
     tokens = [
         *model.family.opening("en", "transcribe"),
@@ -85,10 +97,9 @@ def test_logits_match(load, sample, name, contract):
 
 
 @pytest.mark.parametrize(("name", "contract"), REAL_MODELS)
-def test_greedy_tokens_are_identical_on_real_clips(load, greedy_reference, name, contract):
+def test_greedy_tokens_are_identical(load, greedy_reference, name, contract):
     model = load(name, contract)
     reference = greedy_reference(name)
-    assert len(reference) == 40
     # Whisper encodes all 30 s here, and 40 clips through every contract would take minutes.
     is_slow = (
         name != "moonshine"
@@ -129,10 +140,10 @@ def reference_beam(oracle, family, samples, width):
 
 
 @pytest.mark.parametrize("name", ["whisper-tiny", "moonshine"])
-def test_beam_search_matches_an_uncached_search(load, speech, name):
+def test_beam_search_matches_an_uncached_search(load, real_oracle, clips, name):
     others = ("growing", "merged", "cuda") if name == "moonshine" else ()
     models = [load(name, contract) for contract in ("cpu", "portable", *others)]
-    for (samples, _), width in zip(speech.short(3), (1, 3, 5), strict=True):
+    for samples, width in zip(clips[:: len(clips) // 3], (1, 3, 5), strict=False):
         mean, tokens = reference_beam(real_oracle(name), models[0].family, samples, width)
         for model in models:
             found = search(model, samples, width)

@@ -1,5 +1,7 @@
 """The precisions, and what the `static` and `cuda` targets promise."""
 
+import itertools
+
 import numpy as np
 import onnx
 import pytest
@@ -35,9 +37,14 @@ def test_version_1_graphs_keep_their_inputs_and_outputs(load, tmp_path):
         assert {*step.inputs, *step.outputs} == names
 
 
-@pytest.mark.parametrize("name", ["whisper-tiny", "moonshine"])
 @pytest.mark.parametrize("target", ["portable", "static", "cuda"])
-@pytest.mark.parametrize("precision", ["float16", "mixed"])
+@pytest.mark.parametrize(
+    ("name", "precision"),
+    [
+        *itertools.product(("whisper-tiny", "random-moonshine"), ("float16", "mixed")),
+        ("moonshine", "float16"),  # Only real weights have the outliers that could overflow.
+    ],
+)
 def test_half_precisions_stay_near_float32(load, sample, name, target, precision):
     tokens, expected = load(name, "cpu").logits(sample)
     model = load.__wrapped__(name, target, precision)

@@ -35,10 +35,10 @@ def test_single_words_in_loud_noise_are_kept(base):
         assert words(base.transcribe(audio, language="en")) == words(word)
 
 
-@pytest.mark.parametrize("vad", [True, False])
-def test_nothing_is_added_after_speech_and_a_real_thank_you_stays(recognizer, sample, vad):
-    assert words(recognizer.transcribe(join(sample, 20), vad=vad)) == SAMPLE_WORDS
-    assert words(recognizer.transcribe(join(1, say("Thank you."), 1), vad=vad)) == "thank you"
+def test_nothing_is_added_after_speech_and_a_real_thank_you_stays(recognizer, sample):
+    for vad in (True, False):
+        assert words(recognizer.transcribe(join(sample, 20), vad=vad)) == SAMPLE_WORDS
+        assert words(recognizer.transcribe(join(1, say("Thank you."), 1), vad=vad)) == "thank you"
 
 
 def test_real_repeats_stay(recognizer, sample):

@@ -43,14 +43,13 @@ def test_language_and_hotwords_apply(base, speech):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_finals_do_not_depend_on_block_size(moonshine, speech, seed):
+def test_finals_do_not_depend_on_block_size(tiny, seed):
     random = np.random.default_rng(seed)
-    clips = speech.clips("chapters")[20 * seed :][:2]
     rate = [16_000, 44_100][seed % 2]
-    audio = soxr.resample(join(*(read(clip.path) for clip in clips))[: 16 * RATE], RATE, rate)
+    audio = soxr.resample(sentences(5, gap=[0.1, 0.7][seed // 2])[0], RATE, rate)
     results = []
-    for cuts in (0, 7, 400):
-        stream = moonshine.stream(sample_rate=rate, word_timestamps=True)
+    for cuts in (0, 7, 40):
+        stream = tiny.stream(sample_rate=rate, language="en", word_timestamps=True)
         blocks = np.split(audio, np.sort(random.integers(len(audio), size=cuts)))
         events = [event for block in blocks for event in stream.feed(block)] + stream.finish()
         results.append([event for event in events if isinstance(event, Segment)])

@@ -24,16 +24,20 @@ def test_counting_without_a_pause_gives_every_number_once(base, shift):
     assert [int(number) for number in re.findall(r"\d\d", words(text))] == numbers
 
 
-@pytest.mark.parametrize("vad", [True, False])
-def test_times_lie_on_the_speech(recognizer, vad):
-    one, two = say(SENTENCES[0]), say(SENTENCES[1])
-    result = recognizer.transcribe(join(7, one, 12, two, 1), vad=vad, word_timestamps=True)
-    edges = np.cumsum([7, len(one) / RATE, 12, len(two) / RATE])
-    assert [t for s in result.segments for t in (s.start, s.end)] == pytest.approx(edges, abs=0.2)
-    for segment in result.segments:
-        assert "".join(word.text for word in segment.words) == segment.text
-        assert all(word.start < word.end and 0 < word.probability <= 1 for word in segment.words)
-        assert all(a.end <= b.start and b.text[0] == " " for a, b in pairwise(segment.words))
+def test_times_lie_on_the_speech(recognizer):
+    for vad in (True, False):
+        one, two = say(SENTENCES[0]), say(SENTENCES[1])
+        result = recognizer.transcribe(join(7, one, 12, two, 1), vad=vad, word_timestamps=True)
+        edges = np.cumsum([7, len(one) / RATE, 12, len(two) / RATE])
+        assert [t for s in result.segments for t in (s.start, s.end)] == pytest.approx(
+            edges, abs=0.2
+        )
+        for segment in result.segments:
+            assert "".join(word.text for word in segment.words) == segment.text
+            assert all(
+                word.start < word.end and 0 < word.probability <= 1 for word in segment.words
+            )
+            assert all(a.end <= b.start and b.text[0] == " " for a, b in pairwise(segment.words))
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import copy
 import csv
 import dataclasses
+import itertools
 import pickle
 
 import numpy as np
@@ -36,9 +37,9 @@ def test_accuracy_on_hard_speech(request, speech, name, bound):
     assert wer([clip.reference for clip in clips], results) <= bound
 
 
-@pytest.mark.parametrize("options", [{"beam_size": 5}, {"beam_size": 9}, {"exact_window": True}])
-def test_other_searches(recognizer, sample, options):
-    assert words(recognizer.transcribe(sample, **options)) == SAMPLE_WORDS
+def test_other_searches(recognizer, sample):
+    for options in ({"beam_size": 5}, {"beam_size": 9}, {"exact_window": True}):
+        assert words(recognizer.transcribe(sample, **options)) == SAMPLE_WORDS
 
 
 def test_translation(base, speech):
@@ -47,11 +48,10 @@ def test_translation(base, speech):
     assert {"the", "of", "world"} <= set(words(result).split())
 
 
-@pytest.mark.parametrize("word", ["yes", "stop"])
-@pytest.mark.parametrize("margin", [0, 0.15])
-def test_short_commands(recognizer, word, margin):
-    audio = join(margin, say(f"{word}."), margin)
-    assert words(recognizer.transcribe(audio)) == word
+def test_short_commands(recognizer):
+    for word, margin in itertools.product(("yes", "stop"), (0, 0.15)):
+        audio = join(margin, say(f"{word}."), margin)
+        assert words(recognizer.transcribe(audio)) == word
 
 
 def test_a_long_recording_is_as_accurate_as_its_utterances(moonshine, speech):
