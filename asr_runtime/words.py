@@ -1,12 +1,13 @@
 """Groups the tokens that a search found into timed words."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from difflib import SequenceMatcher
 from typing import TypeAlias
 
 from asr_runtime.model import TimedWord
 from asr_runtime.text.detokenizer import Vocabulary
-from asr_runtime.text.scripts import group_words, is_spoken
+from asr_runtime.text.scripts import group_words, is_spoken, letters
 
 Timer: TypeAlias = Callable[[list[list[int]]], Iterable[tuple[float, float]]]
 
@@ -31,3 +32,10 @@ def timed_words(
         )
         for group, times in zip(groups, timer(spelling), strict=True)
     )
+
+
+def words_after(known: Sequence[TimedWord], words: Sequence[TimedWord]) -> tuple[TimedWord, ...]:
+    """Those that follow the known ones, which may have been written a little differently."""
+    ours, theirs = ([letters(word.text) for word in some] for some in (known, words))
+    *matches, _ = SequenceMatcher(None, ours, theirs, False).get_matching_blocks()
+    return tuple(words[len(known) + (matches[-1].b - matches[-1].a if matches else 0) :])

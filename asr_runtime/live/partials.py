@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from difflib import SequenceMatcher
 
 from asr_runtime.model import EncodedSpan, TimedWord
 from asr_runtime.pipeline.fallback import FallbackDecoder
 from asr_runtime.pipeline.language import detect_language, provisional_language
 from asr_runtime.pipeline.result import SpanResult
-from asr_runtime.text.scripts import letters, separator
+from asr_runtime.text.scripts import separator
 from asr_runtime.transcript import Partial
 from asr_runtime.vad.level import with_lead_in
 from asr_runtime.vad.spans import Span
+from asr_runtime.words import words_after
 
 AGREEING = 3  # Successive hypotheses that must share a word before it is stable.
 UNSETTLED_WORDS = 2  # The newest may be half spoken, and what follows a word can change it.
@@ -48,10 +48,7 @@ class PartialDecoder:
     def preview(self, span: Span, final: Sequence[SpanResult]) -> Partial:
         """The stable words, and then the rest of what is likely to become the final."""
         said = [word for result in final for part in result.parts for word in part.attempt.words]
-        known, found = ([letters(word.text) for word in words] for words in (self._stable, said))
-        *matches, _ = SequenceMatcher(None, known, found, False).get_matching_blocks()
-        shift = matches[-1].b - matches[-1].a if matches else 0
-        text, rest = _text(self._stable), _text(said[len(known) + shift :])
+        text, rest = _text(self._stable), _text(words_after(self._stable, said))
         return _partial(span, text, separator(text, rest) + rest)
 
     def _choose_language(self, encoded: EncodedSpan, span: Span) -> bool:

@@ -16,7 +16,7 @@ from asr_runtime.tensors import Floats, log_sum_exp
 from asr_runtime.transducer.engines import Engine
 from asr_runtime.transducer.family import TransducerFamily
 from asr_runtime.transducer.search import SPARE_ROWS, Emission, Hypothesis, Rules, Scorer, search
-from asr_runtime.words import timed_words
+from asr_runtime.words import timed_words, words_after
 
 # A token is written about this long after its sound begins, in seconds.
 EMISSION_LAG = 0.05
@@ -87,7 +87,7 @@ class TransducerSpan:
         words = timed_words(vocabulary, tokens, logprobs, partial(self._times, emissions))
         if request.prefix:
             known = request.prefix[-1].end
-            later = (word for word in words if (word.start + word.end) / 2 > known)
+            later = words_after(request.prefix, words)
             words = tuple(word._replace(start=max(word.start, known)) for word in later)
         return Attempt(words=words, confidence=math.exp(DOUBT_WEIGHT * fmean(logprobs or [0])))
 

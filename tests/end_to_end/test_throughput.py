@@ -8,9 +8,9 @@ import threading
 import weakref
 
 import numpy as np
-import psutil
 import pytest
-from helpers.audio import SAMPLE, join, noise
+from helpers.audio import SAMPLE, noise
+from helpers.needs import moonshine_folder
 from helpers.scoring import words
 from helpers.speech import SAMPLE_WORDS, SENTENCES, say, sentences
 
@@ -95,12 +95,26 @@ def test_the_weights_are_held_once_when_the_threads_change(sample):
     assert threads() == {2}
 
 
-def test_memory_is_flat_over_1000_calls(moonshine):
-    def resident_after(calls):
-        for call in range(calls):
-            moonshine.transcribe(join(0.15, say("stop."), call % 40 / 200), vad=call % 2)
-        gc.collect()
-        return psutil.Process().memory_info().rss
+GROWTH_SCRIPT = """
+import gc, sys
+import numpy as np, psutil
+from asr_runtime import Recognizer
 
-    warm = resident_after(100)
-    assert resident_after(1000) - warm < 3e6
+recognizer, word = Recognizer(sys.argv[1]), np.load(sys.argv[2])
+
+def resident_after(calls):
+    for call in range(calls):
+        recognizer.transcribe(np.pad(word, (2400, call % 40 * 80)), vad=call % 2)
+    gc.collect()
+    return psutil.Process().memory_info().rss
+
+warm = resident_after(100)
+print(resident_after(1000) - warm)
+"""
+
+
+def test_memory_is_flat_over_1000_calls(tmp_path):
+    """In a process of its own, since other tests' models leave the heap in any state."""
+    np.save(tmp_path / "word.npy", say("stop."))
+    arguments = [moonshine_folder("checkpoint"), tmp_path / "word.npy"]
+    assert int(subprocess.check_output([sys.executable, "-c", GROWTH_SCRIPT, *arguments])) < 3e6

@@ -5,9 +5,11 @@ import codecs
 import pytest
 
 from asr_runtime import AsrError
+from asr_runtime.model import TimedWord
 from asr_runtime.text.files import read_text, split_terms
 from asr_runtime.text.languages import language_code
 from asr_runtime.text.scripts import group_words
+from asr_runtime.words import words_after
 
 
 @pytest.mark.parametrize(
@@ -88,3 +90,19 @@ def test_codes_and_names(typed, code):
 )
 def test_pieces_group_into_words(pieces, expected):
     assert ["".join(pieces[at] for at in group) for group in group_words(pieces)] == expected
+
+
+@pytest.mark.parametrize(
+    ("later", "rest"),
+    [
+        ("We met, Ann and I, today", "I, today"),
+        ("Well we met Anne and I today", "I today"),
+        ("met Ann and a dog", "a dog"),
+        ("We met", ""),
+    ],
+)
+def test_known_words_are_found_again_however_they_are_rewritten(later, rest):
+    known, found = (
+        [TimedWord(w, (), 1, ()) for w in text.split()] for text in ("We met Ann and", later)
+    )
+    assert [word.text for word in words_after(known, found)] == rest.split()
