@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from asr_runtime.tensors import Floats, Ints
+from asr_runtime.tensors import Floats, Ints, take_best
 from asr_runtime.text.detokenizer import Vocabulary
 from asr_runtime.text.scripts import UNSPACED
 
+SPARE_ROWS = 3  # Beyond the beam's width; only hotwords use them.
 # Added to a token's log-probability where it goes on with a term, or is a whole one.
 BONUS = 3.0
 # A term's first token gets more the shorter the list is, as each term is then likelier to be said.
@@ -33,6 +34,18 @@ class Node:
     @cached_property
     def bonuses(self) -> Floats:
         return np.array([child.bonus for child in self.children.values()], np.float32)
+
+
+def best_tokens(
+    root: Node | None, match: Node | None, scores: Floats, count: int
+) -> dict[int, float]:
+    """At least the `count` best tokens, with and without bonuses. Uses up the scores."""
+    chosen: dict[int, float] = {}
+    for node in filter(None, (root, match)):
+        best = node.tokens[list(take_best(scores[node.tokens] + node.bonuses, count + 1))]
+        chosen |= zip(best.tolist(), scores[best].tolist(), strict=True)
+    chosen |= take_best(scores, count)
+    return chosen
 
 
 def follow(

@@ -10,11 +10,11 @@ from typing import cast
 import numpy as np
 
 from asr_runtime.errors import ModelError
+from asr_runtime.hotwords import SPARE_ROWS
 from asr_runtime.model import DecodeRequest, ModelInfo
 from asr_runtime.seq2seq.batch import Seq2SeqBatch
 from asr_runtime.seq2seq.family import Seq2SeqFamily
 from asr_runtime.seq2seq.protocol import BatchingEngine, Engine
-from asr_runtime.seq2seq.search import SPARE_ROWS
 from asr_runtime.seq2seq.span import Seq2SeqSpan
 from asr_runtime.sessions.devices import Placement
 from asr_runtime.store.integrity import modification_times

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asr_runtime.hotwords import Node, follow
+from asr_runtime.hotwords import Node, best_tokens, follow
 from asr_runtime.seq2seq.hypothesis import Hypothesis
 from asr_runtime.seq2seq.loops import loop_period
 from asr_runtime.seq2seq.protocol import Step
-from asr_runtime.tensors import Floats, Ints, check_finite, log_sum_exp, take_best
+from asr_runtime.tensors import Floats, Ints, check_finite, log_sum_exp
 
 
 class Choice(NamedTuple):
@@ -44,11 +44,7 @@ class Rules:
         if not hypothesis.tokens:
             logits[self.suppressed_at_start] = -np.inf
         normaliser = log_sum_exp(logits)
-        candidates: dict[int, float] = {}
-        for node in filter(None, (self.hotwords, hypothesis.match)):
-            best = node.tokens[list(take_best(logits[node.tokens] + node.bonuses, count + 1))]
-            candidates |= zip(best.tolist(), logits[best].tolist(), strict=True)
-        candidates |= take_best(logits, count)
+        candidates = best_tokens(self.hotwords, hypothesis.match, logits, count)
         return [self._choice(hypothesis, t, logit - normaliser) for t, logit in candidates.items()]
 
     def _choice(self, hypothesis: Hypothesis, token: int, logprob: float) -> Choice:

@@ -3,11 +3,10 @@
 from collections.abc import Callable, Sequence, Sized
 from dataclasses import replace
 
+from asr_runtime.hotwords import SPARE_ROWS
 from asr_runtime.seq2seq.hypothesis import Hypothesis
 from asr_runtime.seq2seq.protocol import Decoder, Step
 from asr_runtime.seq2seq.rules import Choice, Rules
-
-SPARE_ROWS = 3  # Beyond the beam's width; only hotwords use them.
 
 
 class Beam:

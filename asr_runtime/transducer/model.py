@@ -10,12 +10,13 @@ from statistics import fmean
 
 import numpy as np
 
+from asr_runtime.hotwords import SPARE_ROWS
 from asr_runtime.model import Attempt, DecodeRequest
 from asr_runtime.sessions.devices import Placement
 from asr_runtime.tensors import Floats, log_sum_exp
 from asr_runtime.transducer.engines import Engine
 from asr_runtime.transducer.family import TransducerFamily
-from asr_runtime.transducer.search import SPARE_ROWS, Emission, Hypothesis, Rules, Scorer, search
+from asr_runtime.transducer.search import Emission, Hypothesis, Rules, Scorer, search
 from asr_runtime.words import timed_words, words_after
 
 # A token is written about this long after its sound begins, in seconds.
@@ -63,7 +64,7 @@ class TransducerModel:
             rows = [span.scorer.advance([0], [blank], [0]).copy()]
             for token, frame in zip(tokens[::2], tokens[1::2], strict=True):
                 rows += [span.scorer.advance([0], [t], [frame]).copy() for t in (None, token)]
-        # Tokens and durations are two distributions, and each is given an equal share of one.
+        # Tokens and durations are two distributions, so each is normalised by itself.
         parts = [part for part in np.split(np.concatenate(rows), [size], axis=1) if part.size]
         return tokens, np.hstack([[row - log_sum_exp(row) for row in part] for part in parts])
 

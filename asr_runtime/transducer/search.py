@@ -13,10 +13,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from asr_runtime.hotwords import Node, follow
-from asr_runtime.tensors import Floats, Ints, log_sum_exp, take_best
+from asr_runtime.hotwords import SPARE_ROWS, Node, best_tokens, follow
+from asr_runtime.tensors import Floats, Ints, log_sum_exp
 
-SPARE_ROWS = 3  # Beyond the beam's width; only hotwords use them.
 NOTABLE_LOGPROB = -7.0  # Of a foreign token. Less is not worth sharing out.
 
 
@@ -80,12 +79,7 @@ class Rules:
         """With at least the `count` best choices, with and without bonuses. Uses up the scores."""
         logits, by_duration = scores[: self.vocabulary_size], scores[self.vocabulary_size :]
         duration = self.durations[int(by_duration.argmax())] if self.durations else 0
-        logprobs = self._logprobs(logits)
-        choices: dict[int, float] = {}
-        for node in filter(None, (self.hotwords, parent.match)):
-            best = node.tokens[list(take_best(logprobs[node.tokens] + node.bonuses, count + 1))]
-            choices |= zip(best.tolist(), logprobs[best].tolist(), strict=True)
-        choices |= take_best(logprobs, count)
+        choices = best_tokens(self.hotwords, parent.match, self._logprobs(logits), count)
         return [self._child(parent._replace(row=row), *pair, duration) for pair in choices.items()]
 
     def _logprobs(self, logits: Floats) -> Floats:

@@ -17,29 +17,13 @@ from helpers.commands import assert_one_line, read_until, run, start
 from helpers.fake import SAMPLE_WORDS, SENTENCES, say, sentences
 from helpers.needs import posix_only
 from helpers.scoring import wer, words
-from helpers.streams import finals, play, said
+from helpers.streams import assert_partials_grow_into_finals, finals, play, said
 
 from asr_runtime import AsrError, Partial, Segment
 
 
 def test_partials_grow_into_finals_at_each_pause(fake):
-    audio, spoken = sentences(3, gap=1)
-    timed = play(fake.stream(word_timestamps=True), audio, 512)
-    arrivals = [(at, event) for at, event in timed if isinstance(event, Segment)]
-    for (at, segment), (text, begin, end) in zip(arrivals, spoken, strict=True):
-        assert (words(segment.text), segment.ends_utterance) == (words(text), True)
-        assert (segment.start, segment.end) == pytest.approx((begin, end), abs=0.2)
-        assert "".join(word.text for word in segment.words) == segment.text
-        assert at - end == pytest.approx(0.5, abs=0.1)
-
-    assert len(timed) - 3 >= 2.5 * sum(end - begin for _, begin, end in spoken)
-    for (_, before), (_, after) in pairwise(timed):
-        if isinstance(before, Partial) and isinstance(after, Partial):
-            assert after.stable.startswith(before.stable)
-            assert not after.stable or after.tentative[:1] in ("", " ")
-        elif isinstance(before, Partial):
-            assert words(before.stable + before.tentative) == words(after.text)
-    assert max(len(e.stable.split()) for _, e in timed if isinstance(e, Partial)) >= 3
+    assert_partials_grow_into_finals(fake, *sentences(3, gap=1))
 
 
 @pytest.mark.parametrize("rate", [16_000, 44_100])
