@@ -3,23 +3,34 @@
 from typing import TYPE_CHECKING
 
 from asr_runtime.errors import AsrError
-from asr_runtime.transcript import Cancelled, Partial, Segment, Transcript, Word
+from asr_runtime.transcript import Cancelled, Partial, Segment, Transcript, Turn, Word
 
 if TYPE_CHECKING:
+    from asr_runtime.audio.load import load_audio
     from asr_runtime.recognizer import Recognizer
 
-__all__ = ["AsrError", "Cancelled", "Partial", "Recognizer", "Segment", "Transcript", "Word"]
+__all__ = [
+    "AsrError",
+    "Cancelled",
+    "Partial",
+    "Recognizer",
+    "Segment",
+    "Transcript",
+    "Turn",
+    "Word",
+    "load_audio",
+]
 __version__ = "0.1.0"
 
 if not TYPE_CHECKING:
 
     def __getattr__(name):
-        """Recognizer brings in numpy and onnxruntime, which `--help` should not wait for."""
-        if name != "Recognizer":
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from asr_runtime.recognizer import Recognizer
+        """These bring in numpy and onnxruntime, which `--help` should not wait for."""
+        from importlib import import_module
 
-        return Recognizer
+        if not (module := {"Recognizer": "recognizer", "load_audio": "audio.load"}.get(name)):
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{module}"), name)
 
     def __dir__():
         return __all__

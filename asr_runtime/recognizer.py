@@ -21,6 +21,7 @@ from asr_runtime.options import DEFAULT_PAUSE, OptionKeywords, Options
 from asr_runtime.pipeline.config import DecodeConfig
 from asr_runtime.pipeline.files import Progress, Update, transcribe_files
 from asr_runtime.pipeline.scheduler import Scheduler
+from asr_runtime.selection import Selection, Track
 from asr_runtime.store.catalogue import DEFAULT_MODEL
 from asr_runtime.store.names import ModelName
 from asr_runtime.tensors import SAMPLE_RATE
@@ -32,6 +33,10 @@ log = logging.getLogger("asr_runtime")
 
 class FileKeywords(OptionKeywords, total=False):
     sample_rate: float
+    start: float | None
+    end: float | None
+    track: Track
+    split_channels: bool
     progress: Progress | None
     cancel: threading.Event | None
 
@@ -61,6 +66,9 @@ class Recognizer:
 
         Keywords:
             sample_rate: of an array, in Hz (16000). Files carry their own.
+            start, end: the range to transcribe, in seconds. Times count from the file's start.
+            track: a sound track from 1, or "all", which makes each a speaker.
+            split_channels: make each channel a speaker: "A", "B" and so on.
             language: a code or name, or a list to choose among. Detected if left out.
             task: "transcribe", or "translate" into English.
             beam_size: 1 is greedy search.
@@ -176,12 +184,19 @@ class Recognizer:
     ) -> Generator[Update, None, None]:
         sample_rate = keywords.pop("sample_rate", SAMPLE_RATE)
         progress, cancel = keywords.pop("progress", None), keywords.pop("cancel", None)
+        selection = Selection.parse(
+            keywords.pop("start", None),
+            keywords.pop("end", None),
+            keywords.pop("track", None),
+            keywords.pop("split_channels", False),
+        )
         check_sample_rate("sample_rate", sample_rate)
         if progress is not None and not callable(progress):
             raise OptionError("progress must be a function of the seconds done and the total")
         if cancel is not None and not hasattr(cancel, "is_set"):
             raise OptionError("cancel must be a threading.Event")
-        return transcribe_files(*self._configure(keywords), audios, sample_rate, cancel, progress)
+        scheduler, config = self._configure(keywords)
+        return transcribe_files(scheduler, config, audios, selection, sample_rate, cancel, progress)
 
 
 def _segments(updates: Generator[Update, None, None]) -> Generator[Segment, None, None]:

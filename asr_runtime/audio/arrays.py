@@ -1,27 +1,25 @@
 """Arrays of any common type and layout."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from asr_runtime.audio.pcm import full_scale, to_floats
+from asr_runtime.audio.pcm import Scale
 from asr_runtime.audio.source import BLOCK_SECONDS, MOST_CHANNELS, Block, Source, check_format
 from asr_runtime.errors import AudioError, reason
 from asr_runtime.tensors import Array
 
 
-def open_array(audio: ArrayLike, rate: float) -> Source:
+def open_array(audio: ArrayLike, rate: float, start: float) -> Source:
     samples = by_time(audio)
     check_format(rate, samples.shape[1])
-    scale = full_scale(samples)
-    size = round(BLOCK_SECONDS * rate)
-
-    def blocks() -> Iterator[Block]:
-        for start in range(0, len(samples), size):
-            yield Block(to_floats(samples[start : start + size], scale), rate)
-
-    return Source(blocks(), len(samples) / rate)
+    scale, size = Scale(), round(BLOCK_SECONDS * rate)
+    for first in range(0, len(samples), size):
+        scale.observe(samples[first : first + size])
+    blocks = (
+        Block(scale.to_floats(samples[first : first + size]), rate)
+        for first in range(round(start * rate), len(samples), size)
+    )
+    return Source(blocks, len(samples) / rate)
 
 
 def by_time(audio: ArrayLike, channels: int | None = None) -> Array:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import suppress
 from typing import IO, cast
 
 import av
@@ -11,30 +11,33 @@ import numpy as np
 from asr_runtime.audio.pcm import to_floats
 from asr_runtime.audio.source import (
     BLOCK_SECONDS,
-    DAMAGED,
     TRUNCATED,
     Block,
+    Reading,
     Source,
-    Warn,
     check_format,
+    check_track,
 )
 from asr_runtime.audio.streams import FromHere, Spool
+from asr_runtime.audio.timeline import LONGEST_GAP, Losses, Stamped, Timeline
 from asr_runtime.errors import AudioError
 from asr_runtime.tensors import Floats
 
 SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
 # These state their length. For the others, FFmpeg's duration is a guess from the bit rate.
 EXACT_DURATIONS = ("mov", "matroska", "flac", "caf")
-# Gaps between timestamps become silence, so that subtitles stay in step with the picture.
-SHORTEST_GAP = 0.1
-LONGEST_GAP = 600.0  # A longer jump is a clock that was reset.
+# These land exactly where they seek to. In the others, packets are passed over without decoding.
+INDEXED = ("mov", "matroska")
+BARE = ("aac", "mp3", "ac3", "eac3")  # FFmpeg counts their frames, so it sees no gaps.
+# Their times count samples, which is no measure once the rate changes.
+COUNTED = (*BARE, "flac", "ogg")
+PREROLL = 1.0  # Seconds that a decoder is given to settle after a seek.
 MISSING_SECONDS = 0.5
 MOST_FAILURES_IN_A_ROW = 1000
+MOST_TRACKS_NAMED = 8
 
 
-def open_container(
-    file: FromHere | Spool, resources: ExitStack, warn: Warn, *, to_the_end: bool = False
-) -> Source:
+def open_container(file: FromHere | Spool, reading: Reading, *, to_the_end: bool = False) -> Source:
     """`to_the_end` ignores the length in a WAV header."""
     options = {
         # A playlist must not make FFmpeg open other files or addresses.
@@ -48,23 +51,45 @@ def open_container(
     except av.FFmpegError as error:
         file.raise_any_failure()
         raise AudioError("it is not audio or video in a known format, or it is damaged") from error
-    container = resources.enter_context(opened)
-    if not container.streams.audio:
-        raise AudioError("it has no sound track")
-    stream = next(
-        (s for s in container.streams.audio if s.disposition & av.stream.Disposition.default),
-        container.streams.audio[0],
-    )
+    container = reading.resources.enter_context(opened)
+    streams = list(container.streams.audio)
+    stream = _choose_track(streams, reading.track)
+    others = _other_tracks(streams, stream) if reading.track is None else ""
     if stream.codec_context is None:
-        raise AudioError("its sound is in an encoding that cannot be decoded")
+        problem = "its sound is in an encoding that cannot be decoded"
+        raise AudioError(f"{problem}; {others}" if others else problem)
 
-    track = _Track(container, stream, file, warn)
+    track = _Track(container, stream, file, reading)
     blocks = _joined(track.blocks())
     first = next(blocks, None)
-    if first is None and (track.damaged or track.seconds):
+    if not track.has_sound and (track.is_damaged or track.seconds):
         raise AudioError("none of its sound can be decoded; it is damaged or cut short")
-    is_guess = not track.promised_seconds()
-    return Source(itertools.chain([first] if first else [], blocks), track.seconds, is_guess)
+    if others:
+        reading.warn(f"only sound track {streams.index(stream) + 1} was read; {others}")
+    blocks = itertools.chain([first] if first else [], blocks)
+    return Source(blocks, track.seconds, not track.promised_seconds, len(streams))
+
+
+def _choose_track(streams: list[av.AudioStream], number: int | None) -> av.AudioStream:
+    if not streams:
+        raise AudioError("it has no sound track")
+    if number is None:
+        defaults = (s for s in streams if s.disposition & av.stream.Disposition.default)
+        return next(defaults, streams[0])
+    check_track(number, len(streams))
+    return streams[number - 1]
+
+
+def _other_tracks(streams: list[av.AudioStream], chosen: av.AudioStream) -> str:
+    def name(number: int, stream: av.AudioStream) -> str:
+        tags = (stream.metadata.get(key, "")[:40] for key in ("language", "title"))
+        details = ", ".join(tag for tag in tags if tag.isprintable() and tag not in ("", "und"))
+        return f"track {number} ({details})" if details else f"track {number}"
+
+    names = [name(number, s) for number, s in enumerate(streams, 1) if s is not chosen]
+    if len(names) > MOST_TRACKS_NAMED:
+        names[MOST_TRACKS_NAMED:] = [f"{len(names) - MOST_TRACKS_NAMED} more"]
+    return f"it also has {', '.join(names)} (use track= or --track: a number, or all)" * bool(names)
 
 
 class _Track:
@@ -73,102 +98,137 @@ class _Track:
         container: av.container.InputContainer,
         stream: av.AudioStream,
         file: FromHere | Spool,
-        warn: Warn,
+        reading: Reading,
     ) -> None:
         self._container = container
         self._stream = stream
         self._file = file
-        self._warn = warn
-        self.damaged = False
+        self._reading = reading
+        self._format = container.format.name
+        self._losses = Losses(reading.warn, is_measured=self._format not in BARE)
+        reading.resources.callback(self._losses.report)
+        self.has_sound = False
+        self.is_damaged = False  # Since the last frame that was decoded.
+        self._origin = 0.0  # The timestamp at which the recording's time is 0.
+        self._is_before_start = False
+        self._reached = 0.0  # The end of the last packet, decodable or not.
         self.seconds: float | None = None
-        if stream.duration and stream.time_base:
+        # Matroska states only the length of its longest track, which may be the picture.
+        self._has_own_length = bool(stream.duration) and not self._format.startswith("matroska")
+        if self._has_own_length and stream.duration and stream.time_base:
             self.seconds = float(stream.duration * stream.time_base)
         elif container.duration:
             self.seconds = container.duration / av.time_base
+        has_frame_count = self._format == "mp3" and bool(stream.start_time)  # From a Xing header.
+        is_exact = self._format.startswith(EXACT_DURATIONS) or has_frame_count
+        self.promised_seconds = (self.seconds or 0) if is_exact else 0
 
     def blocks(self) -> Iterator[Block]:
-        done = 0.0
-        # Times count from the picture's start. Sound alone starts at its first sample.
-        has_picture = any(
-            not s.disposition & av.stream.Disposition.attached_pic
-            for s in self._container.streams.video
-        )
-        expected = (self._container.start_time or 0) / av.time_base if has_picture else None
-        for frame in self._frames():
-            samples = _samples(frame)
-            seconds = len(samples) / frame.rate
-            if frame.time is not None:
-                gap = 0 if expected is None else frame.time - expected
-                if SHORTEST_GAP < gap < LONGEST_GAP and self._has_clock():
-                    yield from _silence(gap, frame.rate, samples.shape[1])
-                    done += gap
-                expected = frame.time + seconds
-            yield Block(samples, frame.rate)
-            done += seconds
-
+        timeline = Timeline(self._losses, self._reading.start)
+        yield from timeline.follow(self._stamped_frames())
         self._file.raise_any_failure()
-        if done and done < self.promised_seconds() - MISSING_SECONDS:
-            self._warn(TRUNCATED.format(done))
-        elif done and self.damaged:
-            self._warn(DAMAGED)
+        self._losses.report()
+        missing, end = self.promised_seconds - self._reached, timeline.position
+        if not self.has_sound:
+            return
+        if missing > MISSING_SECONDS and self._format in BARE and self._losses.count:
+            self._reading.warn(f"the file has {missing:.1f} s less sound than its header says")
+        elif missing > MISSING_SECONDS:
+            self._reading.warn(TRUNCATED.format(end))
+        elif self.is_damaged:
+            self._reading.warn(f"the file is damaged from {end:.1f} s to its end")
+
+    def _stamped_frames(self) -> Iterator[Stamped]:
+        frames = self._frames()
+        if (first := next(frames, None)) is None:
+            return
+        self.has_sound, self._origin, rate = True, self._find_origin(first), first.rate
+        if self._reading.start > PREROLL and first.time is not None:
+            self._seek()
+            frames = self._frames()
+        else:
+            frames = itertools.chain([first], frames)
+        has_clock = True
+        for frame in frames:
+            has_clock &= frame.rate == rate or self._format not in COUNTED
+            time = frame.time - self._origin if has_clock and frame.time is not None else None
+            yield Stamped(_block(frame), time, self.is_damaged)
+            self.is_damaged = False
+
+    def _find_origin(self, first: av.AudioFrame) -> float:
+        """Pictures and other tracks share one clock. Sound alone starts at its first sample."""
+        streams = self._container.streams
+        pictures = (not s.disposition & av.stream.Disposition.attached_pic for s in streams.video)
+        shared = (self._container.start_time or 0) / av.time_base
+        is_shared = any(pictures) or len(streams.audio) > 1 or self.is_damaged
+        own = first.time or 0.0
+        return shared if is_shared and own - shared < LONGEST_GAP else own
+
+    def _seek(self) -> None:
+        self._is_before_start = True
+        if self._format.startswith(INDEXED) and isinstance(self._file, FromHere):
+            with suppress(av.FFmpegError):
+                time = self._origin + self._reading.start - PREROLL
+                self._container.seek(round(time * av.time_base))
+        self._stream.codec_context.flush_buffers()
 
     def _frames(self) -> Iterator[av.AudioFrame]:
         failures = 0
         try:
-            for packet in self._container.demux(self._stream):
+            for packet in self._packets():
                 try:
                     yield from self._stream.decode(packet)
                     failures = 0
                 except av.FFmpegError:
-                    self.damaged = True
+                    self.is_damaged = True
                     if (failures := failures + 1) > MOST_FAILURES_IN_A_ROW:
+                        self._reached = np.inf
                         return
         except (av.FFmpegError, IndexError):  # PyAV raises IndexError if a new track appears.
-            self.damaged = True
+            self.is_damaged = True
 
-    def _has_clock(self) -> bool:
-        """Bare streams count samples, which is no measure of time once their rate changes."""
-        return self._container.format.name not in ("flac", "aac", "mp3", "ogg")
+    def _packets(self) -> Iterator["av.Packet[av.AudioStream]"]:
+        every_track = self.promised_seconds and not self._has_own_length
+        for packet in self._container.demux(*([] if every_track else [self._stream])):
+            is_ours = packet.stream is self._stream
+            if packet.pts is not None and packet.time_base:
+                unit = float(packet.time_base)
+                end = (packet.pts + (packet.duration or 0)) * unit
+                self._reached = max(self._reached, end)
+                if is_ours and end - self._origin >= self._reading.start - PREROLL:
+                    self._is_before_start = False
+            if is_ours and not self._is_before_start:
+                yield cast("av.Packet[av.AudioStream]", packet)
 
-    def promised_seconds(self) -> float:
-        # A container's own duration may be that of a picture that outlasts the sound.
-        is_the_sounds = self._stream.duration or len(self._container.streams) == 1
-        name = self._container.format.name
-        has_frame_count = name == "mp3" and bool(self._stream.start_time)  # From a Xing header.
-        is_exact = name.startswith(EXACT_DURATIONS) or has_frame_count
-        return (self.seconds or 0) if is_the_sounds and is_exact else 0
 
-
-def _samples(frame: av.AudioFrame) -> Floats:
+def _block(frame: av.AudioFrame) -> Block:
     channels = frame.layout.nb_channels
     check_format(frame.rate, channels)
+    layout = tuple(channel.name for channel in frame.layout.channels) if channels > 2 else ()
+    return Block(_samples(frame, channels), frame.rate, layout)
+
+
+def _samples(frame: av.AudioFrame, channels: int) -> Floats:
     dtype = SAMPLE_TYPES[frame.format.name.removesuffix("p")]
-    if frame.format.is_planar and channels > 1:
-        # PyAV reads past its table of planes for 8 channels or more, so they are interleaved first.
-        (frame,) = (
-            av.AudioResampler(frame.format.packed).resample(frame) if channels >= 8 else (frame,)
-        )
+    # PyAV reads past its table of planes for 8 channels or more, so they are interleaved first.
+    if frame.format.is_planar and channels >= 8:
+        (frame,) = av.AudioResampler(frame.format.packed).resample(frame)
     count = frame.samples * (1 if frame.format.is_planar else channels)
     planes = [np.frombuffer(cast(bytes, plane), dtype, count) for plane in frame.planes]
     samples = np.stack(planes, axis=1).reshape(-1, channels)
     return to_floats(samples)
 
 
-def _silence(seconds: float, rate: int, channels: int) -> Iterator[Block]:
-    length = round(seconds * rate)
-    for start in range(0, length, rate):
-        yield Block(np.zeros((min(rate, length - start), channels), np.float32), rate)
-
-
 def _joined(blocks: Iterable[Block]) -> Iterator[Block]:
     """Codecs give a few milliseconds at a time; later stages want seconds."""
-    for (rate, _), run in itertools.groupby(blocks, lambda b: (b.rate, b.samples.shape[1])):
+    runs = itertools.groupby(blocks, lambda b: (b.rate, b.layout, b.samples.shape[1]))
+    for (rate, layout, _), run in runs:
         held: list[Floats] = []
         length = 0
         for block in run:
             held.append(block.samples)
             if (length := length + len(block.samples)) >= BLOCK_SECONDS * rate:
-                yield Block(np.concatenate(held), rate)
+                yield Block(np.concatenate(held), rate, layout)
                 held, length = [], 0
         if held:
-            yield Block(np.concatenate(held), rate)
+            yield Block(np.concatenate(held), rate, layout)

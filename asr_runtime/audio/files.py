@@ -9,12 +9,14 @@ from typing import IO
 import numpy as np
 import soundfile
 
-from asr_runtime.audio import ogg, wav
+from asr_runtime.audio import lengths, ogg
+from asr_runtime.audio.pcm import LARGEST, without_spikes
 from asr_runtime.audio.source import (
     BLOCK_SECONDS,
-    DAMAGED,
+    MOST_CHANNELS,
     TRUNCATED,
     Block,
+    Reading,
     Source,
     Warn,
     check_format,
@@ -24,128 +26,166 @@ from asr_runtime.errors import AudioError, reason
 
 MP3 = re.compile(rb"ID3|\xff[\xe0-\xff]")
 UNKNOWN_LENGTH = 2**62
-# libsndfile shortens the length of a truncated AIFF, AU or Ogg file to fit, and says so only in its
-# log. Without this pattern, all three lose their end with no warning.
-CUT_SHORT = re.compile(r"(?:SSND|Data Size) *: \d+ \(should be|lacks an end-of-stream")
+# libsndfile shortens the length of a truncated AIFF, AU, W64, RF64 or Ogg file to fit, and
+# says so only in its log. Without these patterns, they lose their end with no warning.
+SHORTENED = re.compile(r"(?:SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)")
+UNENDED = "lacks an end-of-stream"
 
 
-def open_file(file: IO[bytes], resources: ExitStack, warn: Warn) -> Source:
+def open_file(file: IO[bytes], reading: Reading) -> Source:
+    stream = _as_stream(file, reading.resources)
+    if isinstance(stream, FromHere):
+        return _usable(_open_seekable(stream, reading), reading.warn)
+    return _usable(_open_pipe(stream, reading), reading.warn)
+
+
+def open_every_track(file: IO[bytes], reading: Reading) -> list[Source]:
+    """Each has its own place in the file. One that cannot be decoded is silent, and warned of."""
+    stream = _as_stream(file, reading.resources)
+    whole = stream if isinstance(stream, FromHere) else stream.whole()
+    sources = [_open_seekable(whole, reading._replace(track=1))]
+    if (count := sources[0].tracks) > MOST_CHANNELS:
+        raise AudioError(f"its {count} sound tracks are over the limit of {MOST_CHANNELS}")
+    for number in range(2, count + 1):
+        warn = _prefixed(reading.warn, f"track {number}")
+        try:
+            sources.append(_open_with_ffmpeg(whole, reading._replace(track=number, warn=warn)))
+        except AudioError as error:
+            warn(str(error))
+            sources.append(Source(iter(()), None))
+    return [_usable(source, reading.warn) for source in sources]
+
+
+def _as_stream(file: IO[bytes], resources: ExitStack) -> FromHere | Spool:
     if isinstance(file, io.TextIOBase):
         raise AudioError("it was opened as text; open it with mode 'rb'")
     if getattr(file, "closed", False):
         raise AudioError("the file is closed")
-    if getattr(file, "seekable", bool)():
-        source = _open_seekable(FromHere(file), resources, warn)
-    else:
-        source = _open_stream(resources.enter_context(Spool(file)), resources, warn)
-    return source._replace(blocks=_finite(source.blocks, warn))
+    is_seekable = getattr(file, "seekable", bool)()
+    return FromHere(file) if is_seekable else resources.enter_context(Spool(file))
 
 
-def _open_stream(spool: Spool, resources: ExitStack, warn: Warn) -> Source:
+def _open_pipe(spool: Spool, reading: Reading) -> Source:
     """Decode while the bytes arrive where the format allows it, and otherwise from a copy."""
     from asr_runtime.audio.containers import open_container
 
     if spool.is_streamable():
         with suppress(AudioError):
-            source = open_container(spool, resources, warn, to_the_end=True)
+            source = open_container(spool, reading, to_the_end=True)
             spool.stop_copying()
-            return Source(source.blocks, None)
-    return _open_seekable(spool.whole(), resources, warn)
+            return source._replace(seconds=None)
+    return _open_seekable(spool.whole(), reading)
 
 
-def _open_seekable(file: FromHere, resources: ExitStack, warn: Warn) -> Source:
+def _open_seekable(file: FromHere, reading: Reading) -> Source:
     if not file.size:
         raise AudioError("it is empty")
     # libsndfile stops at an MP3's estimated length, and prints its complaints about damage.
     if MP3.match(file.bytes_at(0, 3)):
         with suppress(AudioError):
-            return _open_with_ffmpeg(file, resources, warn)
-    length = wav.check_length(file)
-    if length is wav.Length.UNDERSTATED:
+            return _open_with_ffmpeg(file, reading)
+    length = lengths.check_length(file)
+    if length is lengths.Length.UNDERSTATED:
         with suppress(AudioError):
-            source = _open_with_ffmpeg(file, resources, warn, to_the_end=True)
-            warn("the WAV header gives a wrong length; the file was read to its end")
-            return Source(source.blocks, None)
+            source = _open_with_ffmpeg(file, reading, to_the_end=True)
+            reading.warn("the WAV header gives a wrong length; the file was read to its end")
+            return source._replace(seconds=None)
     try:
-        sound = resources.enter_context(soundfile.SoundFile(file.anew()))
+        sound = reading.resources.enter_context(soundfile.SoundFile(file.anew()))
     except soundfile.SoundFileError:
-        source = _open_with_ffmpeg(file, resources, warn)
-        return _ending_in_warning(source, warn) if length is wav.Length.OVERSTATED else source
+        source = _open_with_ffmpeg(file, reading)
+        return (
+            _ending_in_warning(source, reading) if length is lengths.Length.OVERSTATED else source
+        )
 
     check_format(sound.samplerate, sound.channels)
     seconds = sound.frames / sound.samplerate if 0 <= sound.frames < UNKNOWN_LENGTH else None
-    source = Source(_read(sound, file, resources, warn), seconds)
+    source = Source(_read(sound, file, reading), seconds)
     if sound.format == "OGG" and len(links := ogg.links(file)) > 1:
-        return Source(_one_after_another(links, warn), None)
-    if seconds is None:
+        return Source(_one_after_another(links, reading), None)
+    # Only FFmpeg knows the channels' layout, and keeps time across a hole in an Ogg file.
+    if seconds is None or sound.channels > 2 or sound.format == "OGG":
         with suppress(AudioError):
-            source = _open_with_ffmpeg(file, resources, warn)
-    cut_short = length is wav.Length.OVERSTATED or CUT_SHORT.search(sound.extra_info)
-    return _ending_in_warning(source, warn) if cut_short else source
+            better = _open_with_ffmpeg(file, reading)
+            source = better._replace(seconds=seconds, is_guess=False) if seconds else better
+    cut_short = length is lengths.Length.OVERSTATED or _was_shortened(sound)
+    return _ending_in_warning(source, reading) if cut_short else source
 
 
-def _open_with_ffmpeg(
-    file: FromHere, resources: ExitStack, warn: Warn, *, to_the_end: bool = False
-) -> Source:
+def _was_shortened(sound: soundfile.SoundFile) -> bool:
+    sizes = SHORTENED.findall(sound.extra_info)
+    return UNENDED in sound.extra_info or any(int(said) > int(found) for said, found in sizes)
+
+
+def _open_with_ffmpeg(file: FromHere, reading: Reading, *, to_the_end: bool = False) -> Source:
     from asr_runtime.audio.containers import open_container  # PyAV is slow to import.
 
-    return open_container(file.anew(), resources, warn, to_the_end=to_the_end)
+    return open_container(file.anew(), reading, to_the_end=to_the_end)
 
 
-def _read(
-    sound: soundfile.SoundFile, file: FromHere, resources: ExitStack, warn: Warn
-) -> Iterator[Block]:
-    done = 0
+def _read(sound: soundfile.SoundFile, file: FromHere, reading: Reading) -> Iterator[Block]:
+    rate = sound.samplerate
+    done = min(round(reading.start * rate), sound.frames)
     try:
-        size = round(BLOCK_SECONDS * sound.samplerate)
+        if done and sound.seekable():
+            sound.seek(done)
+        elif done:  # Such as GSM in a WAV file.
+            for _ in sound.blocks(rate, frames=done):
+                pass
+        size = round(BLOCK_SECONDS * rate)
         while len(samples := sound.read(size, dtype="float32", always_2d=True)):
             done += len(samples)
-            yield Block(samples, sound.samplerate)
+            yield Block(samples, rate)
     except soundfile.SoundFileError as error:
         # libsndfile gives up at the first damage; FFmpeg can read past it.
         try:
-            yield from _after(done / sound.samplerate, _open_with_ffmpeg(file, resources, warn))
+            yield from _open_with_ffmpeg(file, reading._replace(start=done / rate)).blocks
             return
         except AudioError:
             if not done:
                 raise AudioError(f"it is damaged ({reason(error)})") from error
     file.raise_any_failure()
     if done < sound.frames < UNKNOWN_LENGTH:
-        warn(TRUNCATED.format(done / sound.samplerate))
+        reading.warn(TRUNCATED.format(done / rate))
 
 
-def _one_after_another(files: list[FromHere], warn: Warn) -> Iterator[Block]:
+def _one_after_another(files: list[FromHere], reading: Reading) -> Iterator[Block]:
+    begins = 0.0
     for file in files:
+        warn = _prefixed(reading.warn, f"in the part that begins at {begins:.1f} s")
         with ExitStack() as resources:
             try:
-                yield from _open_seekable(file, resources, warn).blocks
-            except AudioError:
-                warn(DAMAGED)
+                start, heard = max(reading.start - begins, 0), 0.0
+                source = _open_seekable(file, Reading(resources, warn, start))
+                for block in source.blocks:
+                    heard += block.seconds
+                    yield block
+                begins += start + heard if heard else source.seconds or 0
+            except AudioError as error:
+                warn(str(error))
 
 
-def _after(seconds: float, source: Source) -> Iterator[Block]:
-    for samples, rate in source.blocks:
-        skipped = min(round(seconds * rate), len(samples))
-        seconds -= skipped / rate
-        yield Block(samples[skipped:], rate)
+def _prefixed(warn: Warn, prefix: str) -> Warn:
+    return lambda message: warn(f"{prefix}: {message}")
 
 
-def _ending_in_warning(source: Source, warn: Warn) -> Source:
+def _ending_in_warning(source: Source, reading: Reading) -> Source:
     def blocks() -> Iterator[Block]:
-        seconds = 0.0
+        seconds = reading.start
         for block in source.blocks:
-            seconds += len(block.samples) / block.rate
+            seconds += block.seconds
             yield block
-        warn(TRUNCATED.format(seconds))
+        reading.warn(TRUNCATED.format(seconds))
 
     return source._replace(blocks=blocks())
 
 
-def _finite(blocks: Iterator[Block], warn: Warn) -> Iterator[Block]:
-    for samples, rate in blocks:
-        # The bound also keeps squares of samples finite, and NaN fails it.
-        usable = np.abs(samples) <= 2.0**32
-        if not usable.all():
+def _usable(source: Source, warn: Warn) -> Source:
+    def mended(block: Block) -> Block:
+        is_number = np.abs(block.samples) <= LARGEST  # NaN fails this too.
+        if not is_number.all():
             warn("some samples are not valid numbers and were treated as silence")
-            samples = np.where(usable, samples, np.float32(0))
-        yield Block(samples, rate)
+            block = block._replace(samples=np.where(is_number, block.samples, np.float32(0)))
+        return block._replace(samples=without_spikes(block.samples))
+
+    return source._replace(blocks=map(mended, source.blocks))

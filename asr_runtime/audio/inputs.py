@@ -9,36 +9,83 @@ from typing import IO, TypeAlias, cast
 from numpy.typing import ArrayLike
 
 from asr_runtime.audio.arrays import open_array
-from asr_runtime.audio.source import Block, Source, Warn
+from asr_runtime.audio.channels import side_by_side
+from asr_runtime.audio.crosstalk import without_crosstalk
+from asr_runtime.audio.source import Block, Reading, Source, Warn, check_track
+from asr_runtime.audio.surround import dialogue
 from asr_runtime.errors import AudioError, reason
+from asr_runtime.selection import EVERYTHING, Selection
 
 Audio: TypeAlias = str | os.PathLike[str] | IO[bytes] | bytes | ArrayLike
 
 
 @contextmanager
-def open_audio(audio: Audio, sample_rate: float, warn: Warn) -> Iterator[Source]:
-    """Errors raised here, and while the blocks are read, name the file."""
-    if isinstance(audio, bytes | bytearray):
-        audio = io.BytesIO(audio)
-    if not isinstance(audio, str | os.PathLike) and not hasattr(audio, "read"):
-        yield open_array(cast(ArrayLike, audio), sample_rate)
-        return
+def open_audio(
+    audio: Audio, sample_rate: float, warn: Warn, selection: Selection = EVERYTHING
+) -> Iterator[Source]:
+    """The blocks hold what is selected. If that has speakers, each channel is one of them.
 
-    from asr_runtime.audio.files import open_file
-
+    Errors raised here, and while the blocks are read, name the file.
+    """
     with ExitStack() as resources:
+        track = 1 if selection.track == "all" else selection.track
+        reading = Reading(resources, warn, selection.start, track)
         with _naming(audio):
-            if isinstance(audio, str | os.PathLike):
-                file: IO[bytes] = resources.enter_context(_open_path(os.fspath(audio)))
-            else:
-                file = cast(IO[bytes], audio)
-            source = open_file(file, resources, warn)
+            tracks = _open_tracks(audio, sample_rate, reading, every=selection.track == "all")
+            check_track(track or 1, tracks[0].tracks)
+        longest = max(tracks, key=lambda track: track.seconds or 0)
 
         def blocks() -> Iterator[Block]:
             with _naming(audio):
-                yield from source.blocks
+                yield from _in_range(_combined(tracks, selection), selection, longest)
 
-        yield source._replace(blocks=blocks())
+        yield longest._replace(blocks=blocks())
+
+
+def _open_tracks(
+    audio: Audio, sample_rate: float, reading: Reading, *, every: bool
+) -> list[Source]:
+    if _is_array(audio):
+        return [open_array(cast(ArrayLike, audio), sample_rate, reading.start)]
+
+    from asr_runtime.audio.files import open_every_track, open_file
+
+    if isinstance(audio, bytes | bytearray):
+        file: IO[bytes] = io.BytesIO(audio)
+    elif isinstance(audio, str | os.PathLike):
+        file = reading.resources.enter_context(_open_path(os.fspath(audio)))
+    else:
+        file = cast(IO[bytes], audio)
+    return open_every_track(file, reading) if every else [open_file(file, reading)]
+
+
+def _combined(tracks: list[Source], selection: Selection) -> Iterator[Block]:
+    split = selection.split_channels
+    blocks = [track.blocks if split else dialogue(track.blocks) for track in tracks]
+    if not selection.has_speakers:
+        return blocks[0]
+    return without_crosstalk(side_by_side(blocks, split=split))
+
+
+def _in_range(blocks: Iterator[Block], selection: Selection, source: Source) -> Iterator[Block]:
+    """The readers have already gone to the start."""
+    position = selection.start
+    for block in blocks:
+        if position + block.seconds > selection.end:
+            count = round((selection.end - position) * block.rate)
+            yield block._replace(samples=block.samples[:count])
+            return
+        yield block
+        position += block.seconds
+    if position == selection.start > 0:
+        is_known = source.seconds is not None and not source.is_guess
+        length = f", at {source.seconds:.1f} s" if is_known else ""
+        raise AudioError(f"the start, {position:g} s, lies past the end of its sound{length}")
+
+
+def _is_array(audio: object) -> bool:
+    is_file = isinstance(audio, str | os.PathLike | bytes | bytearray) or hasattr(audio, "read")
+    return not is_file
 
 
 def _open_path(path: str) -> IO[bytes]:
@@ -59,6 +106,8 @@ def _naming(audio: object) -> Iterator[None]:
     try:
         yield
     except (AudioError, OSError) as error:
+        if _is_array(audio):
+            raise
         name = audio if isinstance(audio, str | os.PathLike) else getattr(audio, "name", None)
         shown = os.fspath(name) if isinstance(name, str | os.PathLike) else "the audio"
         raise AudioError(f"cannot read {shown}: {reason(error)}") from error

@@ -1,6 +1,7 @@
 """What every kind of input is once it has been opened, and the limits on what it may claim."""
 
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from typing import NamedTuple, TypeAlias
 
 from asr_runtime.errors import AudioError
@@ -11,7 +12,6 @@ LOWEST_RATE = 1_000
 HIGHEST_RATE = 768_000
 MOST_CHANNELS = 64
 BLOCK_SECONDS = 2.0  # Long enough to spread the cost of each call, short enough to react quickly.
-DAMAGED = "parts of the file are damaged or missing and were skipped"
 TRUNCATED = "the file is cut short; only its first {:.1f} s could be read"
 
 Warn: TypeAlias = Callable[[str], None]
@@ -20,16 +20,36 @@ Warn: TypeAlias = Callable[[str], None]
 class Block(NamedTuple):
     samples: Floats  # [time, channels], with full scale at ±1
     rate: float
+    layout: tuple[str, ...] = ()  # FFmpeg's names of the channels, where there are more than two.
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / self.rate
 
 
 class Source(NamedTuple):
     blocks: Iterator[Block]
     seconds: float | None  # As its header claims; None where only reading to the end can tell.
     is_guess: bool = False  # From the bit rate, which can be far out.
+    tracks: int = 1  # How many the file has.
+
+
+class Reading(NamedTuple):
+    """What every decoder is given beside the file."""
+
+    resources: ExitStack
+    warn: Warn
+    start: float = 0.0  # The second at which the blocks begin.
+    track: int | None = None  # From 1. None is the default one.
 
 
 def check_sample_rate(option: str, rate: object) -> None:
     check_number(option, rate, LOWEST_RATE, HIGHEST_RATE)
+
+
+def check_track(number: int, count: int) -> None:
+    if number > count:
+        raise AudioError(f"there is no sound track {number}; it has only {count}")
 
 
 def check_format(rate: float, channels: int) -> None:

@@ -10,7 +10,7 @@ from contextlib import closing
 from asr_runtime.audio.inputs import no_such_file
 from asr_runtime.cli import arguments
 from asr_runtime.cli.inputs import STANDARD_INPUT, Input, find_inputs
-from asr_runtime.cli.outputs import OutputFolder
+from asr_runtime.cli.outputs import open_outputs
 from asr_runtime.cli.screen import Screen
 from asr_runtime.cli.shell import FAILED, say
 from asr_runtime.errors import AsrError, OptionError
@@ -25,6 +25,8 @@ def transcribe_inputs(flags: argparse.Namespace) -> int:
     options = arguments.decoding_options(flags)
     choice = arguments.model_choice(flags, flags.model)
     inputs = [_checked(item) for item in find_inputs(flags.audio)]
+    if len(inputs) > 1 and flags.output_file:
+        raise OptionError(f"-O takes one input, not {len(inputs)}; use -o FOLDER for several")
     if len(inputs) > 1 and not flags.output_dir and flags.format[0] not in STREAMED_FORMATS:
         raise OptionError(f"several inputs in {flags.format[0]} need a folder: add -o FOLDER")
     queue = InputQueue(flags, inputs)
@@ -50,11 +52,9 @@ class InputQueue:
         for problem in filter(None, (item.problem for item in inputs)):
             say(f"error: {problem}")
         self.waiting = [item for item in inputs if not item.problem]
-        self._folder = None
-        if flags.output_dir and self.waiting:
-            self._folder = OutputFolder(
-                flags.output_dir, flags.format, flags.limits, flags.overwrite
-            )
+        self._selection = flags.selection
+        self._folder = open_outputs(flags, [i.path for i in inputs]) if self.waiting else None
+        if self._folder:
             self.waiting = [item for item in self.waiting if self._folder.missing(item.stem)]
         self._skipped = self._count - len(self._failed) - len(self.waiting)
         shown = "txt" if self._folder else flags.format[0]
@@ -62,7 +62,8 @@ class InputQueue:
 
     def transcribe(self, scheduler: Scheduler, config: DecodeConfig) -> None:
         audios = [sys.stdin.buffer if i.path == STANDARD_INPUT else i.path for i in self.waiting]
-        with self._screen, closing(transcribe_files(scheduler, config, audios)) as updates:
+        updates = transcribe_files(scheduler, config, audios, self._selection)
+        with self._screen, closing(updates):
             for number, item in enumerate(self.waiting, 1):
                 label = os.path.basename(item.path)
                 if self._count == 1:
@@ -90,7 +91,7 @@ class InputQueue:
         builder, _, finished = next(updates)
         try:
             while not finished:
-                self._screen.progress(builder.seconds, builder.expected_seconds)
+                self._screen.progress(builder.done_seconds, builder.expected_seconds)
                 _, segments, finished = next(updates)
                 for segment in segments:
                     self._screen.segment(segment, _file(item))
@@ -102,7 +103,9 @@ class InputQueue:
         errors = [builder.error] if builder.error else []
         written = []
         if not finished:
-            note = f"unfinished: only the first {transcript.duration:.1f} s were transcribed"
+            start, end = self._selection.start, transcript.duration
+            done = f"{start:.1f} to {end:.1f} s" if start else f"the first {end:.1f} s"
+            note = f"unfinished: only {done} were transcribed"
             transcript = dataclasses.replace(transcript, warnings=(*transcript.warnings, note))
         if finished or transcript.segments:
             if self._folder:

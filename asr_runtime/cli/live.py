@@ -9,7 +9,7 @@ from pathlib import Path
 
 from asr_runtime.audio.source import check_sample_rate
 from asr_runtime.cli import arguments
-from asr_runtime.cli.outputs import OutputFolder
+from asr_runtime.cli.outputs import open_outputs
 from asr_runtime.cli.shell import INTERRUPTED, say, write_output
 from asr_runtime.cli.tables import table
 from asr_runtime.errors import OptionError
@@ -41,7 +41,8 @@ def transcribe_live(flags: argparse.Namespace) -> int:
         raise OptionError("standard input is a terminal; pipe 16-bit PCM in, or use --mic")
     options, choice = arguments.decoding_options(flags), arguments.model_choice(flags, flags.model)
     device = find_device(flags.input_device) if flags.mic else None
-    folder = flags.output_dir and OutputFolder(flags.output_dir, flags.format, flags.limits, False)
+    flags.overwrite &= bool(flags.output_file)  # In a folder, each run gets a name of its own.
+    folder = open_outputs(flags)
     scheduler = Scheduler(choice.load())
     config = arguments.config_for_output(flags, scheduler.info, options)
     shown = "txt" if folder else flags.format[0]

@@ -1,5 +1,6 @@
 """Writes an input's files, each whole or not at all."""
 
+import argparse
 import os
 import secrets
 from collections.abc import Sequence
@@ -8,9 +9,10 @@ from dataclasses import dataclass
 from itertools import chain, count
 from pathlib import Path
 
+from asr_runtime.cli.shell import say
 from asr_runtime.errors import AsrError, OptionError, reason
 from asr_runtime.transcript import Transcript
-from asr_runtime.transcript.writers import render
+from asr_runtime.transcript.writers import FORMATS, render
 from asr_runtime.transcript.writers.cues import Limits
 from asr_runtime.transcript.writers.json_format import to_jsonl
 
@@ -23,6 +25,7 @@ class OutputFolder:
     formats: Sequence[str]
     limits: Limits
     overwrite: bool
+    file_name: str | None = None  # Of the only output, where the user has chosen it.
 
     def __post_init__(self) -> None:
         """Fail now, not after an hour of work."""
@@ -38,13 +41,15 @@ class OutputFolder:
 
     def missing(self, stem: Path) -> dict[str, Path]:
         """The files still to write, by format. One that exists may have been edited since."""
-        paths = {name: self.folder / f"{stem}.{name}" for name in self.formats}
+        paths = {name: self.folder / (self.file_name or f"{stem}.{name}") for name in self.formats}
         return {
             name: path for name, path in paths.items() if self.overwrite or not os.path.isfile(path)
         }
 
     def unused(self, stem: Path) -> Path:
         """That name, or the first numbered one that no file has yet."""
+        if self.file_name:
+            return stem
         names = chain([stem], (Path(f"{stem}-{number}") for number in count(2)))
         return next(name for name in names if len(self.missing(name)) == len(self.formats))
 
@@ -65,6 +70,24 @@ class OutputFolder:
                 with suppress(OSError):
                     partial.unlink()
         return written
+
+
+def open_outputs(flags: argparse.Namespace, inputs: Sequence[str] = ()) -> OutputFolder | None:
+    """Where `-o` or `-O` says. None is standard output."""
+    if not (file := flags.output_file):
+        folder = flags.output_dir
+        if folder and folder.suffix[1:].lower() in FORMATS and not folder.is_dir():
+            if folder.exists():
+                raise OptionError(f"-o names a folder, and {folder} is a file; use -O for a file")
+            say(f"warning: -o makes a folder named {folder}; for one file, use -O {folder}")
+        return folder and OutputFolder(folder, flags.format, flags.limits, flags.overwrite)
+    if file.exists() and not file.is_file():
+        raise OptionError(f"-O names a plain file, and {file} is not one; use -o for a folder")
+    if file.exists() and any(os.path.exists(path) and file.samefile(path) for path in inputs):
+        raise OptionError(f"{file} is the input; choose another name for -O")
+    if file.exists() and not flags.overwrite:
+        raise OptionError(f"{file} exists; add --overwrite to replace it")
+    return OutputFolder(file.parent, flags.format, flags.limits, True, file.name)
 
 
 def _write_whole(path: Path, text: str) -> None:

@@ -11,7 +11,7 @@ from asr_runtime.transcript import Segment, Transcript
 from asr_runtime.transcript.writers import STREAMED_FORMATS, render
 from asr_runtime.transcript.writers.cues import Limits
 from asr_runtime.transcript.writers.json_format import event_line
-from asr_runtime.transcript.writers.text import Paragraphs, one_line
+from asr_runtime.transcript.writers.text import Paragraphs, label, one_line
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -35,12 +35,12 @@ class Screen:
         if self._bar:
             self._bar.stop()
 
-    def begin(self, label: str, heading: str | None) -> None:
+    def begin(self, name: str, heading: str | None) -> None:
         self._paragraphs = Paragraphs()
         self._began = time.monotonic()
         if self._bar:
             self._bar.reset(
-                self._bar.task_ids[0], description=one_line(label), speed="", visible=True
+                self._bar.task_ids[0], description=one_line(name), speed="", visible=True
             )
         if heading and self._format == "txt":
             self._write(f"{heading}\n")
@@ -55,10 +55,8 @@ class Screen:
             self._write(event_line(segment, file))
         elif self._format == "txt":
             # The bar is redrawn below the text, so a terminal gets whole lines.
-            on_terminal = sys.stdout.isatty()
-            self._write(
-                f"{one_line(segment.text)}\n" if on_terminal else self._paragraphs.add(segment)
-            )
+            line = f"{label(segment.speaker)}{one_line(segment.text)}\n"
+            self._write(line if sys.stdout.isatty() else self._paragraphs.add(segment))
 
     def end(self, transcript: Transcript) -> None:
         if self._format not in STREAMED_FORMATS:

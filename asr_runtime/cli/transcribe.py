@@ -7,7 +7,9 @@ from pathlib import Path
 from asr_runtime import __version__
 from asr_runtime.cli import arguments
 from asr_runtime.cli.shell import Parser, run_command
+from asr_runtime.errors import OptionError
 from asr_runtime.options import DEFAULT_PAUSE
+from asr_runtime.selection import EVERYTHING, Selection, parse_time, parse_track
 from asr_runtime.transcript.writers import FORMATS
 from asr_runtime.transcript.writers.cues import Limits
 from asr_runtime.validation import check_choice
@@ -28,10 +30,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(argv: Sequence[str] | None) -> int:
     parser = _parser()
     flags = parser.parse_intermixed_args(argv)
-    typed = (name.strip().lower() for given in flags.format or ["txt"] for name in given.split(","))
-    flags.format = list(dict.fromkeys(typed))
-    for name in flags.format:
-        check_choice("--format", name, FORMATS)
+    flags.format = _formats(flags)
+    start, end = parse_time("--start", flags.start), parse_time("--end", flags.end)
+    flags.selection = Selection.parse(start, end, parse_track(flags.track), flags.split_channels)
+    if (flags.mic or flags.live) and flags.selection != EVERYTHING:
+        parser.error("--start, --end, --track and --split-channels are for files, not live audio")
     if len(flags.format) > 1 and not flags.output_dir:
         parser.error("several formats need a folder to go to: add -o FOLDER")
     flags.limits = Limits(**{name: getattr(flags, name) for name in LIMIT_HELP})
@@ -53,6 +56,22 @@ def _run(argv: Sequence[str] | None) -> int:
     return transcribe_inputs(flags)
 
 
+def _formats(flags: argparse.Namespace) -> list[str]:
+    """As `-f` gives them, or else as the suffix of `-O` does."""
+    if not flags.format and flags.output_file:
+        if (suffix := flags.output_file.suffix[1:].lower()) not in FORMATS:
+            raise OptionError(
+                f"the name {flags.output_file} gives no format; end it in one of "
+                f"{', '.join(f'.{name}' for name in FORMATS)}, or add -f"
+            )
+        return [suffix]
+    typed = (name.strip().lower() for given in flags.format or ["txt"] for name in given.split(","))
+    formats = list(dict.fromkeys(typed))
+    for name in formats:
+        check_choice("--format", name, FORMATS)
+    return formats
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = Parser(prog="transcribe", description="Turn speech into text, on this machine.")
     add = parser.add_argument
@@ -60,14 +79,23 @@ def _parser() -> argparse.ArgumentParser:
     arguments.add_model_flag(parser)
     add("--version", action="version", version=f"asr-runtime {__version__}")
 
-    add = parser.add_argument_group("output").add_argument
+    add = parser.add_argument_group("what to transcribe").add_argument
+    add("--start", metavar="TIME", help="seconds or [HH:]MM:SS; times still count from 0")
+    add("--end", metavar="TIME", help="seconds or [HH:]MM:SS")
+    add("--track", metavar="N|all", help="a sound track from 1; all makes each a speaker")
+    add("--split-channels", action="store_true", help="make each channel a speaker")
+
+    output = parser.add_argument_group("output")
+    add = output.add_argument
     add(
         "-f",
         "--format",
         action="append",
         help=f"one or several of {','.join(FORMATS)} (default: txt)",
     )
-    add("-o", "--output-dir", type=Path, metavar="FOLDER", help="write files here")
+    either = output.add_mutually_exclusive_group().add_argument
+    either("-o", "--output-dir", type=Path, metavar="FOLDER", help="write files here")
+    either("-O", "--output-file", type=Path, metavar="FILE", help="its suffix gives the format")
     add("--overwrite", action="store_true", help="transcribe again what is already finished")
     add("--word-timestamps", action="store_true", help="add each word's times to json and jsonl")
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from asr_runtime.audio.arrays import by_time
-from asr_runtime.audio.pcm import full_scale, to_floats
+from asr_runtime.audio.pcm import Scale, to_floats
 from asr_runtime.audio.source import MOST_CHANNELS
 from asr_runtime.tensors import Floats
 
@@ -15,7 +15,7 @@ USUAL_CHANNELS = 2
 class BlockReader:
     def __init__(self) -> None:
         self._channels: int | None = None  # Known once a block has been long enough to tell.
-        self._scale = 0.0
+        self._scale = Scale()
         self._odd_byte = b""
 
     def read(self, block: ArrayLike | bytes) -> Floats:
@@ -31,5 +31,5 @@ class BlockReader:
             samples = by_time(block, self._channels or min(np.shape(block)[1], USUAL_CHANNELS))
         if samples.dtype.kind != "f" and samples.itemsize < 8:
             return to_floats(samples)
-        self._scale = max(self._scale, full_scale(samples))  # A quiet block must not change it.
-        return to_floats(samples, self._scale)
+        self._scale.observe(samples)
+        return self._scale.to_floats(samples)

@@ -6,12 +6,14 @@ from contextlib import closing
 from typing import NamedTuple, TypeAlias
 
 from asr_runtime.audio.inputs import Audio
+from asr_runtime.pipeline.assembler import Assembler
 from asr_runtime.pipeline.builder import TranscriptBuilder
+from asr_runtime.pipeline.chunks import Chunk, Submit, cut_into_chunks
 from asr_runtime.pipeline.config import DecodeConfig
 from asr_runtime.pipeline.fallback import FallbackDecoder
-from asr_runtime.pipeline.language import LanguageTracker
-from asr_runtime.pipeline.prefetcher import Chunk, Prefetcher
+from asr_runtime.pipeline.prefetcher import Prefetcher
 from asr_runtime.pipeline.scheduler import Scheduler
+from asr_runtime.selection import EVERYTHING, Selection
 from asr_runtime.tensors import SAMPLE_RATE
 from asr_runtime.transcript import Cancelled, Segment
 
@@ -34,6 +36,7 @@ def transcribe_files(
     scheduler: Scheduler,
     config: DecodeConfig,
     audios: Iterable[Audio],
+    selection: Selection = EVERYTHING,
     sample_rate: float = SAMPLE_RATE,
     cancel: threading.Event | None = None,
     progress: Progress | None = None,
@@ -49,46 +52,30 @@ def transcribe_files(
         if is_closed or (cancel and cancel.is_set()):
             raise _Abandoned
 
+    def cut(audio: Audio, submit: Submit) -> Generator[Chunk, None, None]:
+        return cut_into_chunks(audio, sample_rate, selection, config, submit)
+
     decoder = FallbackDecoder(config, scheduler.current_model, check)
-    builder, tracker = TranscriptBuilder(config.given_language, config.warnings), LanguageTracker()
-    with closing(Prefetcher(audios, sample_rate, scheduler, decoder)) as prefetcher:
+    assembler = Assembler(decoder, selection.start, selection.end)
+    with closing(Prefetcher(audios, cut, scheduler, decoder)) as prefetcher:
         try:
             while not prefetcher.is_spent:
                 check()
+                builder = assembler.builder
                 if not (chunk := prefetcher.take()):
                     prefetcher.changed.wait(POLL_SECONDS)
                 elif chunk.seconds is None:
                     yield Update(builder, [], False)
                 else:
-                    segments = _add_chunk(chunk, builder, tracker, decoder)
-                    builder.seconds = max(builder.seconds, chunk.seconds)
+                    segments = assembler.add(chunk)
                     if progress and not builder.error:
                         # Where a header gives no length, or too short a one, the total grows.
                         expected = 0.0 if chunk.finished else builder.expected_seconds or 0.0
-                        progress(builder.seconds, max(builder.seconds, expected))
+                        progress(builder.done_seconds, max(builder.done_seconds, expected))
                     yield Update(builder, segments, chunk.finished)
                     if chunk.finished:
-                        builder = TranscriptBuilder(config.given_language, config.warnings)
-                        tracker = LanguageTracker()
+                        assembler = Assembler(decoder, selection.start, selection.end)
         except _Abandoned:
-            raise Cancelled(builder.transcript) from None
+            raise Cancelled(assembler.builder.transcript) from None
         finally:
             is_closed = True
-
-
-def _add_chunk(
-    chunk: Chunk, builder: TranscriptBuilder, tracker: LanguageTracker, decoder: FallbackDecoder
-) -> list[Segment]:
-    """Give the builder the spans whose language is now decided, and return their segments."""
-    builder.source, builder.error, added = chunk.source, chunk.error, []
-    builder.warn(chunk.warnings)
-    results = chunk.results.result() if chunk.results else []
-    decided = [pair for result in results for pair in tracker.add(result)]
-    for found, language in decided + (tracker.finish() if chunk.finished else []):
-        result = decoder.in_language(found, language)
-        added += (segments := result.segments(with_words=decoder.config.options.word_timestamps))
-        probability = result.language_probs.get(language or "", 0.0)
-        builder.add(segments, result.span.speech_seconds, probability)
-        builder.warn(result.warnings())
-        builder.seconds = max(builder.seconds, result.span.end)
-    return added

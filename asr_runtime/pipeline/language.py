@@ -1,5 +1,6 @@
 """Decides each span's language: which are possible, which it seems, and when to believe that."""
 
+import math
 from collections.abc import Callable, Sequence
 
 from asr_runtime.model import EncodedSpan, ModelInfo
@@ -63,6 +64,11 @@ class LanguageTracker:
         self.current: str | None = None
         self._waiting: list[SpanResult] = []
         self._dissent: list[SpanResult] = []  # Since a span last agreed with the current language.
+
+    @property
+    def undecided_from(self) -> float:
+        """The start of the first span that is held back."""
+        return self._waiting[0].span.start if self._waiting else math.inf
 
     def add(self, result: SpanResult) -> list[tuple[SpanResult, str | None]]:
         """The spans that are now decided, in order, each with its language."""

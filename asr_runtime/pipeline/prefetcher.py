@@ -1,39 +1,18 @@
 """Reads inputs and cuts them into spans on a thread, a bounded way ahead of the results."""
 
-import math
 import threading
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future
-from dataclasses import dataclass
 
-from asr_runtime.audio.inputs import Audio, open_audio
-from asr_runtime.audio.source import Source
-from asr_runtime.errors import AudioError
+from asr_runtime.audio.inputs import Audio
+from asr_runtime.pipeline.chunks import Chunk, Submit
 from asr_runtime.pipeline.fallback import FallbackDecoder
-from asr_runtime.pipeline.no_speech import cannot_be_speech
 from asr_runtime.pipeline.result import SpanResult
 from asr_runtime.pipeline.scheduler import Scheduler
-from asr_runtime.vad.detector import VoiceDetector
-from asr_runtime.vad.joining import SpanJoiner
-from asr_runtime.vad.segmenter import Segmenter
-from asr_runtime.vad.spans import Span, SpanCutter
+from asr_runtime.vad.spans import Span
 
-SPAN_PAUSE = 1.5  # Seconds of silence that end a span.
 CLOSING_SECONDS = 0.2
-
-
-@dataclass(frozen=True)
-class Chunk:
-    """The next part of an input: its start, a span, silence that was passed, or its end."""
-
-    seconds: float | None = None  # Where it ends; None for the start.
-    source: Source | None = None
-    results: Future[list[SpanResult]] | None = None
-    finished: bool = False
-    # What reading has met by here. The caller learns of it in turn, not ahead of the text.
-    warnings: tuple[str, ...] = ()
-    error: AudioError | None = None
 
 
 class Prefetcher:
@@ -42,14 +21,14 @@ class Prefetcher:
     def __init__(
         self,
         audios: Iterable[Audio],
-        sample_rate: float,
+        cut: Callable[[Audio, Submit], Generator[Chunk, None, None]],
         scheduler: Scheduler,
         decoder: FallbackDecoder,
     ) -> None:
         self.changed = threading.Event()  # Set whenever `take` may have something new.
         # Wrapped, since a caller's iterator may have a length, and so be false while it has more.
         self._audios: Iterator[Audio] | None = (audio for audio in audios)
-        self._sample_rate = sample_rate
+        self._cut = cut
         self._scheduler = scheduler
         self._decoder = decoder
         self._chunks: deque[Chunk] = deque()
@@ -90,7 +69,7 @@ class Prefetcher:
     def _read_on(self) -> None:
         if self._audios and not self._current:
             try:
-                self._current = self._cut_into_spans(next(self._audios))
+                self._current = self._cut(next(self._audios), self._submit)
                 self._chunks.append(Chunk())
             except StopIteration:
                 self._audios = None
@@ -122,33 +101,7 @@ class Prefetcher:
             if self._is_closed and not self._is_reading and self._current:
                 self._current.close()
 
-    def _cut_into_spans(self, audio: Audio) -> Generator[Chunk, None, None]:
-        config = self._decoder.config
-        cutter = SpanCutter(config.info.span_seconds, SPAN_PAUSE)
-        segmenter = Segmenter(cutter, VoiceDetector() if config.options.vad else None)
-        joiner = SpanJoiner(config.info.joined_seconds)
-        warnings: dict[str, None] = {}
-        source = error = None
-
-        def chunk(seconds: float, span: Span | None = None, finished: bool = False) -> Chunk:
-            results = self._scheduler.submit(self._decoder, span) if span else None
-            if results:
-                results.add_done_callback(lambda _: self.changed.set())
-            return Chunk(seconds, source, results, finished, tuple(warnings), error)
-
-        def chunks(spans: list[Span], settled: float) -> Iterator[Chunk]:
-            if (
-                config.info.joined_seconds
-            ):  # Once joined, a cough would pass for part of the speech.
-                spans = [span for span in spans if not cannot_be_speech(span)]
-            return (chunk(span.end, span) for span in joiner.feed(spans, settled))
-
-        try:
-            with open_audio(audio, self._sample_rate, warnings.setdefault) as source:
-                for block in source.blocks:
-                    yield from chunks(segmenter.feed(block), segmenter.settled_seconds)
-                    yield chunk(joiner.held[0].start if joiner.held else segmenter.settled_seconds)
-        except AudioError as failure:
-            error = failure
-        yield from chunks(segmenter.finish(), math.inf)
-        yield chunk(segmenter.seconds, finished=True)
+    def _submit(self, span: Span) -> Future[list[SpanResult]]:
+        results = self._scheduler.submit(self._decoder, span)
+        results.add_done_callback(lambda _: self.changed.set())
+        return results

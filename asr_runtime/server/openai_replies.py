@@ -8,6 +8,7 @@ from typing import Any
 
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 
+from asr_runtime.pipeline.builder import TranscriptBuilder
 from asr_runtime.pipeline.config import DecodeConfig
 from asr_runtime.text.languages import NAMES
 from asr_runtime.text.scripts import separator
@@ -19,13 +20,16 @@ LEAST_CONFIDENCE = 1e-4  # It is rounded to this, and JSON has no infinity.
 
 
 def reply(
-    transcript: Transcript, format: str, detail: Collection[str], config: DecodeConfig
+    builder: TranscriptBuilder, format: str, detail: Collection[str], config: DecodeConfig
 ) -> Response:
+    transcript = builder.transcript
     if format in SUBTITLE_FORMATS:
         return PlainTextResponse(transcript.to(format))
     if format == "text":
-        return PlainTextResponse(transcript.text + "\n")
-    usage = {"type": "duration", "seconds": math.ceil(transcript.duration)}
+        return PlainTextResponse(
+            transcript.to("txt") if transcript.turns else transcript.text + "\n"
+        )
+    usage = {"type": "duration", "seconds": math.ceil(builder.done_seconds)}
     fields = {"text": transcript.text, "usage": usage, **warnings(transcript)}
     return JSONResponse(
         fields if format == "json" else fields | _verbose(transcript, detail, config)
@@ -35,6 +39,11 @@ def reply(
 def warnings(transcript: Transcript) -> dict[str, Any]:
     """Our own addition: without it, a client could not learn that its file was cut short."""
     return {"warnings": transcript.warnings} if transcript.warnings else {}
+
+
+def speaker(segment: Segment) -> dict[str, str]:
+    """Our own addition too, for split channels and tracks."""
+    return {} if segment.speaker is None else {"speaker": segment.speaker}
 
 
 def server_sent(event: dict[str, Any]) -> str:
@@ -73,4 +82,5 @@ def _segment(index: int, segment: Segment, config: DecodeConfig) -> dict[str, An
         "avg_logprob": math.log(max(segment.confidence, LEAST_CONFIDENCE)),
         "compression_ratio": len(text) / len(zlib.compress(text)),
         "no_speech_prob": 0.0,  # What is not speech gives no segment.
+        **speaker(segment),
     }

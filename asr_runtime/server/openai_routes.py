@@ -10,6 +10,7 @@ from starlette.responses import StreamingResponse
 
 from asr_runtime.model import ModelInfo
 from asr_runtime.pipeline.files import Update
+from asr_runtime.selection import Selection, parse_time, parse_track
 from asr_runtime.server import openai_replies
 from asr_runtime.server.errors import Refusal, refusal_for
 from asr_runtime.server.fields import Fields, wrong
@@ -58,6 +59,12 @@ async def _answer(upload: Upload, task: str) -> Response:
     if (streams := fields.flag("stream")) and format not in ("json", "text"):
         raise wrong("stream", "needs the response_format json or text")
     fields.number("temperature", 0)  # Nothing is sampled, so it has no effect.
+    selection = Selection.parse(
+        parse_time("start", fields.text("start")),
+        parse_time("end", fields.text("end")),
+        parse_track(fields.text("track")),
+        fields.flag("split_channels"),
+    )
     config = await upload.service.configure(
         task=task,
         language=[*fields.texts("language"), *fields.texts("languages")],
@@ -65,13 +72,11 @@ async def _answer(upload: Upload, task: str) -> Response:
         hotwords=fields.texts("keywords"),
         word_timestamps="word" in detail or (format in SUBTITLE_FORMATS and served.times_words),
     )
-    updates = await upload.transcribe(form, config)
+    updates = await upload.transcribe(form, config, selection)
     if streams:
         return StreamingResponse(_events(updates), media_type="text/event-stream")
     *_, last = [update async for update in updates]
-    return await upload.service.call(
-        openai_replies.reply, last.builder.transcript, format, detail, config
-    )
+    return await upload.service.call(openai_replies.reply, last.builder, format, detail, config)
 
 
 async def _events(updates: AsyncIterator[Update]) -> AsyncIterator[str]:
@@ -80,7 +85,8 @@ async def _events(updates: AsyncIterator[Update]) -> AsyncIterator[str]:
         async for builder, segments, finished in updates:
             for segment in segments:
                 text += (delta := separator(text, segment.text) + segment.text)
-                yield server_sent({"type": "transcript.text.delta", "delta": delta})
+                event = {"type": "transcript.text.delta", "delta": delta}
+                yield server_sent(event | openai_replies.speaker(segment))
             if finished:
                 done = {"type": "transcript.text.done", "text": text}
                 yield server_sent(done | openai_replies.warnings(builder.transcript))

@@ -2,9 +2,9 @@
 
 import asyncio
 import threading
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Generator
 from contextlib import AsyncExitStack, closing
-from typing import Annotated, BinaryIO
+from typing import Annotated
 
 from fastapi import Depends
 from starlette.datastructures import FormData, UploadFile
@@ -13,6 +13,7 @@ from starlette.types import Message
 
 from asr_runtime.pipeline.config import DecodeConfig
 from asr_runtime.pipeline.files import Update, transcribe_files
+from asr_runtime.selection import EVERYTHING, Selection
 from asr_runtime.server.errors import CLIENT_LEFT, Refusal
 from asr_runtime.server.service import Service
 
@@ -63,12 +64,16 @@ class Upload:
             request.form(max_files=1, max_fields=MOST_FIELDS, max_part_size=FIELD_BYTES)
         )
 
-    async def transcribe(self, form: FormData, config: DecodeConfig) -> AsyncIterator[Update]:
+    async def transcribe(
+        self, form: FormData, config: DecodeConfig, selection: Selection = EVERYTHING
+    ) -> AsyncIterator[Update]:
         """Returns once the audio has opened, so that a bad file can still get its own status."""
         if not isinstance(file := form.get("file"), UploadFile):
             message = "send the audio as the field 'file' of a multipart form"
             raise Refusal(400, message, "missing_required_parameter", "file")
-        work = self.service.call(self._work, config, file.file, asyncio.get_running_loop())
+        scheduler, loop = self.service.scheduler, asyncio.get_running_loop()
+        steps = transcribe_files(scheduler, config, [file.file], selection, cancel=self._cancel)
+        work = self.service.call(self._work, steps, loop)
         work.add_done_callback(lambda _: self._updates.put_nowait(None))
         watcher = asyncio.create_task(self._cancel_when_left())
 
@@ -88,18 +93,18 @@ class Upload:
             await work
         return updates(first)
 
-    def _work(self, config: DecodeConfig, file: BinaryIO, loop: asyncio.AbstractEventLoop) -> None:
+    def _work(
+        self, updates: Generator[Update, None, None], loop: asyncio.AbstractEventLoop
+    ) -> None:
         reported = -float("inf")
-        with closing(
-            transcribe_files(self.service.scheduler, config, [file], cancel=self._cancel)
-        ) as updates:
+        with closing(updates):
             next(updates)
             for update in updates:
                 builder = update.builder
                 if builder.error:
                     raise builder.error
-                stated = builder.source and not builder.source.is_guess and builder.source.seconds
-                self.service.check_length(max(builder.seconds, stated or 0))
+                stated = builder.source and not builder.source.is_guess and builder.expected_seconds
+                self.service.check_length(max(builder.done_seconds, stated or 0) * builder.channels)
                 is_due = builder.seconds - reported > PROGRESS_SECONDS
                 if update.segments or update.finished or is_due:
                     reported = builder.seconds

@@ -21,7 +21,7 @@ from asr_runtime.audio.source import check_format
 from asr_runtime.errors import AudioError
 from asr_runtime.live import stream
 from asr_runtime.model import ModelInfo
-from asr_runtime.pipeline.prefetcher import SPAN_PAUSE
+from asr_runtime.pipeline.chunks import SPAN_PAUSE
 from asr_runtime.server.errors import Refusal, refusal_for
 from asr_runtime.server.feeder import Feeder
 from asr_runtime.server.live_route import MESSAGE_BYTES

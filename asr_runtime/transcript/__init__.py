@@ -31,9 +31,19 @@ class Segment:
     doubtful: bool = False
     words: tuple[Word, ...] = ()
     ends_utterance: bool = True  # Whether the speaker paused after it.
+    speaker: str | None = None  # None unless speakers were asked for.
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "words", tuple(self.words))
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A stretch of one speaker's speech. Those of different speakers may overlap."""
+
+    start: float
+    end: float
+    speaker: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,10 +63,12 @@ class Transcript:
     language_probability: float | None = None
     duration: float = 0.0
     warnings: tuple[str, ...] = ()
+    turns: tuple[Turn, ...] = ()  # Empty unless speakers were asked for.
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "segments", tuple(self.segments))
         object.__setattr__(self, "warnings", tuple(self.warnings))
+        object.__setattr__(self, "turns", tuple(self.turns))
 
     @property
     def text(self) -> str:

@@ -44,7 +44,7 @@ def test_a_version_1_transcript_opens_whole():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (VERSION_1.replace('"version": 1', '"version": 2'), "upgrade asr-runtime"),
+        (VERSION_1.replace('"version": 1', '"version": 3'), "upgrade asr-runtime"),
         (VERSION_1.replace('"start": 0.5', '"start": "0.5"'), "'start' cannot be"),
         (VERSION_1[:50], "not a JSON transcript"),
         ('{"text": "x"}', "lacks 'version'"),

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypedDict
 
 from asr_runtime.text.scripts import ends_clause, ends_sentence, width
 from asr_runtime.transcript import Transcript
+from asr_runtime.transcript.writers.text import label
 from asr_runtime.transcript.writers.units import Unit, make_units
 from asr_runtime.validation import check_count, check_number
 
@@ -50,33 +51,46 @@ class Cue(NamedTuple):
     start: int  # Milliseconds.
     end: int
     text: str
+    speaker: str | None
 
 
-def make_cues(transcript: Transcript, limits: Limits) -> list[Cue]:
+def make_cues(transcript: Transcript, limits: Limits, *, labelled: bool) -> list[Cue]:
+    """A cue has one speaker, whose name `labelled` puts into its text.
+
+    Cues overlap only where their speakers talk at once.
+    """
     units = make_units(transcript, limits.max_line_length)
     # Nothing is shown past the end of the audio, where that is known.
-    is_known = units and transcript.duration >= units[-1].end
+    is_known = units and transcript.duration >= max(unit.end for unit in units)
     last_moment = transcript.duration if is_known else math.inf
-    layout = _Layout(units, limits, last_moment)
+    layout = _Layout(units, limits, last_moment, labelled)
 
     cues: list[Cue] = []
+    own_ends: dict[str | None, float] = {}  # Of each speaker's latest cue.
     for first, last in pairwise(layout.cue_breaks()):
         text = "\n".join(layout.lines(first, last))
         start, end, latest = units[first].start, units[last - 1].end, layout.starts[last]
-        earliest = cues[-1].end / 1000 if cues else 0.0
+        earliest, speaker = max(own_ends.values(), default=0.0), units[first].speaker
+        earliest = max(min(earliest, start), own_ends.get(speaker, 0.0))
+        if last < len(units) and units[last].speaker != speaker:
+            latest = max(latest, end)
         wanted = max(limits.min_duration, width(text) / limits.reading_speed)
         end = min(max(end, start + wanted), start + limits.max_duration, latest)
         # A cue that still flashes by may come up early.
         begin = round(max(min(start, end - limits.min_duration), earliest) * 1000)
         finish = min(round(end * 1000), begin + round(limits.max_duration * 1000))
-        cues.append(Cue(begin, max(finish, begin + 1), text))
-    return cues
+        cues.append(Cue(begin, max(finish, begin + 1), text, speaker))
+        own_ends[speaker] = cues[-1].end / 1000
+    return sorted(cues, key=lambda cue: cue.start)
 
 
 class _Layout:
     """Breaks are numbered by the unit that follows them."""
 
-    def __init__(self, units: Sequence[Unit], limits: Limits, last_moment: float) -> None:
+    def __init__(
+        self, units: Sequence[Unit], limits: Limits, last_moment: float, labelled: bool
+    ) -> None:
+        self._labels = [label(unit.speaker) if labelled else "" for unit in units]
         self._units = units
         self._limits = limits
         self.starts = [*(unit.start for unit in units), last_moment]
@@ -100,14 +114,15 @@ class _Layout:
             longer: dict[int, tuple[float, list[int]]] = {}
             for start, (cost, breaks) in layouts.items():
                 for end in range(start + 1, last + 1):
-                    share = self._width(start, end) / self._limits.max_line_length
+                    share = self._width(start, end, first) / self._limits.max_line_length
                     if share > 1 and end > start + 1:
                         break
                     total = cost + share**2 + LINE_BREAK_WEIGHT * self._costs[end] / 2
                     longer[end] = min(longer.get(end, (math.inf, [])), (total, [*breaks, end]))
             layouts = longer
         pieces = (self._units[start:end] for start, end in pairwise(layouts[last][1]))
-        return ["".join(unit.text for unit in piece).strip() for piece in pieces]
+        opening, *others = ("".join(unit.text for unit in piece).strip() for piece in pieces)
+        return [self._labels[first] + opening, *others]
 
     def _cues_from(self, first: int) -> list[tuple[int, float]]:
         """Each break that a cue from here could end at, and that cue's cost."""
@@ -116,21 +131,23 @@ class _Layout:
         lines, line_start, inner = 1, first, 0.0
         for last in range(first + 1, len(units) + 1):
             if last > first + 1:
-                if self._width(line_start, last) > limits.max_line_length:
+                if self._width(line_start, last, first) > limits.max_line_length:
                     lines, line_start = lines + 1, last - 1
                 pause = units[last - 1].start - units[last - 2].end
                 too_long = units[last - 1].end - units[first].start > limits.max_duration
-                if lines > limits.max_lines or too_long or pause > LONGEST_PAUSE:
+                is_another = units[last - 1].speaker != units[first].speaker
+                if lines > limits.max_lines or too_long or pause > LONGEST_PAUSE or is_another:
                     break
                 inner += INNER_SENTENCE_COST * (self._costs[last - 1] == 0)
             room = self.starts[last] - self.starts[first]
-            empty = 1 - self._width(first, last) / (limits.max_line_length * limits.max_lines)
-            cost = CUE_COST + self._costs[last] + inner + CUE_COST * empty**2
+            full = self._width(first, last, first) / (limits.max_line_length * limits.max_lines)
+            cost = CUE_COST + self._costs[last] + inner + CUE_COST * (1 - full) ** 2
             options.append((last, cost + FLASH_COST * (room < limits.min_duration)))
         return options
 
-    def _width(self, first: int, last: int) -> int:
-        return self._offsets[last] - self._offsets[first] - self._units[first].text.startswith(" ")
+    def _width(self, first: int, last: int, cue_start: int) -> int:
+        words = self._offsets[last] - self._offsets[first] - self._units[first].text.startswith(" ")
+        return words + (width(self._labels[first]) if first == cue_start else 0)
 
 
 def _break_cost(before: Unit, after: Unit) -> float:

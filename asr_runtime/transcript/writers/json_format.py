@@ -7,27 +7,31 @@ from collections.abc import Mapping
 from typing import Any
 
 from asr_runtime.errors import AsrError, reason
-from asr_runtime.transcript import Partial, Segment, Transcript, Word
+from asr_runtime.transcript import Partial, Segment, Transcript, Turn, Word
 
-FORMAT_VERSION = 1
+# Version 2 adds speakers. A transcript without any is still written as version 1.
+FORMAT_VERSION = 2
 # Valid in JSON, but some readers break lines at them, and surrogates cannot be UTF-8.
 AWKWARD = re.compile("[\x85\u2028\u2029\ud800-\udfff]")
 
 NUMBER, MAYBE_TEXT = (int, float), (str, type(None))
 FIELD_TYPES: dict[str, Any] = {
     **dict.fromkeys(("start", "end", "duration", "confidence", "probability"), NUMBER),
-    **dict.fromkeys(("segments", "words", "warnings"), list),
+    **dict.fromkeys(("segments", "words", "warnings", "turns"), list),
     **dict.fromkeys(("doubtful", "ends_utterance"), bool),
     "text": str,
     "language": MAYBE_TEXT,
+    "speaker": MAYBE_TEXT,
     "language_probability": (*NUMBER, type(None)),
 }
 
 
 def to_json(transcript: Transcript) -> str:
-    fields = dataclasses.asdict(transcript)
+    fields = dataclasses.asdict(transcript, dict_factory=_without_absent_speakers)
+    has_speakers = transcript.turns or any("speaker" in segment for segment in fields["segments"])
     fields["segments"] = fields.pop("segments")  # Last, so that the summary is at the top.
-    return _dumps({"version": FORMAT_VERSION, "text": transcript.text, **fields}, indent=2)
+    version = FORMAT_VERSION if has_speakers else 1
+    return _dumps({"version": version, "text": transcript.text, **fields}, indent=2)
 
 
 def to_jsonl(transcript: Transcript, file: str | None = None) -> str:
@@ -36,7 +40,8 @@ def to_jsonl(transcript: Transcript, file: str | None = None) -> str:
 
 def event_line(event: Segment | Partial, file: str | None = None) -> str:
     kind = "partial" if isinstance(event, Partial) else "segment"
-    return _dumps({"type": kind, **({"file": file} if file else {}), **dataclasses.asdict(event)})
+    fields = dataclasses.asdict(event, dict_factory=_without_absent_speakers)
+    return _dumps({"type": kind, **({"file": file} if file else {}), **fields})
 
 
 def from_json(text: str | bytes) -> Transcript:
@@ -47,17 +52,24 @@ def from_json(text: str | bytes) -> Transcript:
                 f"this transcript has format version {fields['version']}, and this release "
                 f"reads up to version {FORMAT_VERSION}; upgrade asr-runtime"
             )
+        if fields["version"] < 2:  # There, any fields of these names are a user's own notes.
+            fields.pop("turns", None)
+            for segment in fields["segments"]:
+                segment.pop("speaker", None)
         segments = [
-            _build(
-                Segment, segment, words=[_build(Word, word) for word in segment.get("words", ())]
-            )
-            for segment in fields["segments"]
+            _build(Segment, each, words=[_build(Word, word) for word in each.get("words", ())])
+            for each in fields["segments"]
         ]
-        transcript: Transcript = _build(Transcript, fields, segments=segments)
+        turns = [_build(Turn, turn) for turn in fields.get("turns", ())]
+        transcript: Transcript = _build(Transcript, fields, segments=segments, turns=turns)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         problem = f"it lacks {error}" if isinstance(error, KeyError) else reason(error)
         raise AsrError(f"this is not a JSON transcript: {problem}") from error
     return transcript
+
+
+def _without_absent_speakers(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    return dict(field for field in fields if field not in (("speaker", None), ("turns", ())))
 
 
 def _build(kind: Any, fields: Mapping[str, Any], **parts: object) -> Any:

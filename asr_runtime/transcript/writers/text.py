@@ -1,6 +1,7 @@
 """Plain text in paragraphs, and a table for spreadsheets."""
 
 import re
+from operator import attrgetter
 
 from asr_runtime.text.scripts import ends_sentence, separator
 from asr_runtime.transcript import Segment, Transcript
@@ -13,6 +14,11 @@ CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 
 def one_line(text: str) -> str:
     return CONTROLS.sub(" ", text)
+
+
+def label(speaker: str | None) -> str:
+    """What goes before a speaker's words."""
+    return "" if speaker is None else f"{one_line(speaker)}: "
 
 
 class Paragraphs:
@@ -28,8 +34,8 @@ class Paragraphs:
             return ""
         last, self._last = self._last, segment
         gap = separator(last.text, text) if last else ""
-        if last and self._ends_after(last, segment):
-            gap, self._length = "\n\n", 0
+        if not last or last.speaker != segment.speaker or self._ends_after(last, segment):
+            gap, self._length = ("\n\n" if last else "") + label(segment.speaker), 0
         self._length += len(text)
         return gap + text
 
@@ -50,12 +56,12 @@ def to_txt(transcript: Transcript) -> str:
 
 def to_tsv(transcript: Transcript) -> str:
     """Times are whole milliseconds, which no locale can misread."""
-    rows = (
-        f"{round(segment.start * 1000)}\t{round(segment.end * 1000)}\t{_cell(segment.text)}\n"
-        for segment in transcript.segments
-        if segment.text
-    )
-    return "start\tend\ttext\n" + "".join(rows)
+    rows = [("start", "end", "speaker", "text")]
+    for segment in filter(attrgetter("text"), transcript.segments):
+        start, end = (str(round(seconds * 1000)) for seconds in (segment.start, segment.end))
+        rows.append((start, end, _cell(segment.speaker or ""), _cell(segment.text)))
+    has_speakers = any(segment.speaker is not None for segment in transcript.segments)
+    return "".join("\t".join(row if has_speakers else row[:2] + row[3:]) + "\n" for row in rows)
 
 
 def _cell(text: str) -> str:

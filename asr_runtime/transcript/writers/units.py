@@ -21,6 +21,7 @@ class Unit(NamedTuple):
     start: float
     end: float
     ends_segment: bool = False
+    speaker: str | None = None
 
 
 def make_units(transcript: Transcript, line_width: int) -> list[Unit]:
@@ -31,7 +32,8 @@ def make_units(transcript: Transcript, line_width: int) -> list[Unit]:
             text = re.sub(" +", " ", word.text).rstrip()
             if units and not index:
                 text = separator(units[-1].text, text.lstrip()) + text.lstrip()
-            unit = Unit(text, word.start, max(word.start, word.end), index == len(words) - 1)
+            is_last = index == len(words) - 1
+            unit = Unit(text, word.start, max(word.start, word.end), is_last, segment.speaker)
             if index and INSIDE_NUMBER.search(f"{units[-1].text}\n{text}"):
                 before = units.pop()
                 unit = unit._replace(text=before.text + text, start=before.start)
@@ -57,7 +59,9 @@ def _fitted(unit: Unit, line_width: int) -> list[Unit]:
         if texts[-1] and width((texts[-1] + part).strip()) > line_width:
             texts.append("")
         texts[-1] += part
-    *pieces, last = _shared_out(texts, unit.start, unit.end)
+    *pieces, last = (
+        piece._replace(speaker=unit.speaker) for piece in _shared_out(texts, unit.start, unit.end)
+    )
     pieces.append(last._replace(ends_segment=unit.ends_segment))
     return (
         pieces if len(pieces) == 1 else [p for piece in pieces for p in _fitted(piece, line_width)]

@@ -1,4 +1,4 @@
-"""Checks a WAV header's length against the file. Recorders that are killed leave it wrong."""
+"""Checks the length in a WAV, CAF or AVI header. Recorders that are killed leave it wrong."""
 
 import enum
 import re
@@ -14,13 +14,18 @@ MOST_PADDING = 4096
 
 
 class Length(enum.Enum):
-    PLAUSIBLE = enum.auto()  # Also for anything that is not a WAV file.
+    PLAUSIBLE = enum.auto()  # Also for anything in another format.
     OVERSTATED = enum.auto()
     UNDERSTATED = enum.auto()
 
 
 def check_length(file: FromHere) -> Length:
     header = file.bytes_at(0, 12)
+    if header[:4] == b"caff":
+        return _judge_caf(file)
+    if header[:4] == b"RIFF" and header[8:] == b"AVI ":
+        _, size = _chunk_at(file, 0)
+        return _judge(file, size, 8 + size) if 8 + size > file.size else Length.PLAUSIBLE
     if header[:4] != b"RIFF" or header[8:] != b"WAVE":
         return Length.PLAUSIBLE
     offset = len(header)
@@ -45,6 +50,16 @@ def _judge(file: FromHere, size: int, end: int) -> Length:
         if is_chunk or name.startswith(TAGS):
             return Length.PLAUSIBLE
     return Length.UNDERSTATED
+
+
+def _judge_caf(file: FromHere) -> Length:
+    offset = 8
+    for _ in range(MOST_CHUNKS):
+        name, size = struct.unpack(">4sq", file.bytes_at(offset, 12).ljust(12, b"\0"))
+        offset += 12 + max(size, 0)  # -1 says that the samples run to the end of the file.
+        if name == b"data":
+            return Length.OVERSTATED if offset > file.size else Length.PLAUSIBLE
+    return Length.PLAUSIBLE
 
 
 def _chunk_at(file: FromHere, offset: int) -> tuple[bytes, int]:

@@ -1,0 +1,29 @@
+"""Reads a whole input into memory, as the models take it."""
+
+import logging
+
+import numpy as np
+
+from asr_runtime.audio.conditioner import Conditioner
+from asr_runtime.audio.inputs import Audio, open_audio
+from asr_runtime.selection import Selection, Track
+from asr_runtime.tensors import SAMPLE_RATE, Floats
+
+log = logging.getLogger("asr_runtime")
+
+
+def load_audio(
+    source: Audio, start: float | None = None, end: float | None = None, track: Track = None
+) -> Floats:
+    """A path, a binary file or a file's bytes as float32 mono samples at 16 kHz.
+
+    `start` and `end` are in seconds. `track` counts from 1, and "all" mixes the tracks.
+    Warnings, such as of damage, are logged.
+    """
+    selection, conditioner = Selection.parse(start, end, track), Conditioner()
+    warnings: dict[str, None] = {}
+    with open_audio(source, SAMPLE_RATE, warnings.setdefault, selection) as opened:
+        parts = [conditioner.feed(block) for block in opened.blocks]
+    for warning in warnings:
+        log.warning(warning)
+    return np.concatenate([*parts, conditioner.finish()])
