@@ -52,6 +52,7 @@ class DecodeRequest:
     language: str | None = None
     task: str = "transcribe"
     beam_size: int = 1
+    backtracks: bool = False  # Whether a greedy search may go back to its close calls.
     prompt: str = ""
     hotwords: Node | None = None
     prefix: Sequence[TimedWord] = ()  # Known to begin the span, and left out of the result.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypedDict
 
 from asr_runtime.errors import OptionError
-from asr_runtime.text.languages import language_code
+from asr_runtime.text.languages import language_tag
 from asr_runtime.validation import check_choice, check_count, check_keywords
 
 TASKS = ("transcribe", "translate")
@@ -28,7 +28,7 @@ class OptionKeywords(TypedDict, total=False):
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    language: tuple[str, ...] = ()  # The codes to choose among; none means any.
+    language: tuple[str, ...] = ()  # Those to choose among, such as en or zh-Hant; none means any.
     task: str = "transcribe"
     beam_size: int = 1
     prompt: str = ""
@@ -41,16 +41,20 @@ class Options:
         check_choice("task", self.task, TASKS)
         check_count("beam_size", self.beam_size, WIDEST_BEAM)
 
+    @property
+    def language_codes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(tag.split("-")[0] for tag in self.language))
+
     @classmethod
     def parse(cls, keywords: OptionKeywords) -> Options:
         fields: dict[str, Any] = dict(keywords)
         check_keywords(fields, cls)
         typed = [part for text in _texts("language", fields) for part in text.split(",")]
-        codes = (language_code(text) for text in typed if text.strip().lower() != "auto")
+        tags = (language_tag(text) for text in typed if text.strip().lower() != "auto")
         if not isinstance(fields.get("prompt") or "", str):
             raise OptionError("prompt must be one string; for a list of terms use hotwords")
         fields |= {
-            "language": tuple(dict.fromkeys(codes)),
+            "language": tuple(dict.fromkeys(tags)),
             "prompt": " ".join(_texts("prompt", fields)),
             "hotwords": _texts("hotwords", fields),
         }

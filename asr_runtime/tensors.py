@@ -27,6 +27,13 @@ def log_sum_exp(logits: Floats) -> float:
     return peak + math.log(np.exp(likely - np.float32(peak)).sum())
 
 
+def divergences(expected: Floats, found: Floats) -> Floats:
+    """The Kullback-Leibler divergence at each position, from two sets of logits."""
+    ours, theirs = (np.array([r - log_sum_exp(r) for r in rows]) for rows in (found, expected))
+    by_position: Floats = (np.exp(theirs) * (theirs - ours)).sum(axis=1)
+    return by_position
+
+
 def check_finite(score: float) -> None:
     if not math.isfinite(score):
         raise ModelError(

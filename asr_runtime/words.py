@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from asr_runtime.model import TimedWord
 from asr_runtime.text.detokenizer import Vocabulary
-from asr_runtime.text.scripts import group_words, is_spoken, letters
+from asr_runtime.text.scripts import SENTENCE_MARKS, group_words, is_spoken, letters
 
 Timer: TypeAlias = Callable[[list[list[int]]], Iterable[tuple[float, float]]]
 
@@ -32,6 +32,10 @@ def timed_words(
         )
         for group, times in zip(groups, timer(spelling), strict=True)
     )
+
+
+def without_sentence_end(word: TimedWord) -> TimedWord:
+    return word._replace(text=word.text.rstrip("".join(SENTENCE_MARKS)))
 
 
 def words_after(known: Sequence[TimedWord], words: Sequence[TimedWord]) -> tuple[TimedWord, ...]:

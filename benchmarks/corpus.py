@@ -24,6 +24,7 @@ class Utterance(NamedTuple):
     name: str
     samples: Floats
     text: str
+    language: str = "en"
 
     @property
     def seconds(self) -> float:
@@ -51,8 +52,9 @@ def utterances(name: str) -> list[Utterance]:
     if name == "calls":
         return [clip for clip in utterances("conversations") if clip.name.startswith("call-")]
     return [
-        Utterance(clip.path.name, read(clip.path), clip.reference)
+        Utterance(clip.path.name, read(clip.path), clip.reference, clip.language or "en")
         for clip in load_clips(speech_folder() / name).clips
+        if clip.reference
     ]
 
 

@@ -11,54 +11,54 @@ import numpy as np
 
 from asr_runtime.cli.tables import table
 from asr_runtime.loading.choice import ModelChoice
-from asr_runtime.loading.export import divergences
-from asr_runtime.tensors import Floats
+from asr_runtime.model import DecodeRequest
+from asr_runtime.tensors import Floats, divergences
 from benchmarks import corpus
 
 VARIANTS = {"folded": ("float32", False), "int8": ("int8", True), "both": ("int8", False)}
 
 
-def score(model: Any, samples: Floats, tokens: Sequence[int], *, exact: bool) -> tuple[Floats, int]:
-    """The logits of all tokens that may be written, along a text, and the encoder's frames."""
-    with model.encode(samples, exact=exact) as span:
-        given = [*model.family.opening(None, "transcribe"), *tokens]
+def score(
+    model: Any, clip: corpus.Utterance, tokens: Sequence[int] | None, *, exact: bool
+) -> tuple[Sequence[int], Floats, int]:
+    """A text, the logits along it of all tokens that may be written, and the encoder's frames."""
+    language = clip.language if model.info.detects_language else None
+    with model.encode(clip.samples, exact=exact) as span:
+        if tokens is None:
+            tokens = span.search(DecodeRequest(language=language)).tokens
+            span.decoder.rewind(0)
+        given = [*model.family.opening(language, "transcribe"), *tokens]
         logits = span.decoder.advance([given], scored=len(tokens) + 1).logits
-        return np.delete(logits, model.family.suppressed, axis=1), span.window.frames
+        return tokens, np.delete(logits, model.family.suppressed, axis=1), span.window.frames
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="whisper-base")
+    parser.add_argument("--sets", nargs="+", default=["clean", "other"])
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth clip")
+    parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=list(VARIANTS))
     flags = parser.parse_args()
     source = corpus.model_source(flags.model)
-    models = {name: ModelChoice(source, name).load() for name in ("float32", "int8")}
-    clips = [clip for name in ("clean", "other") for clip in corpus.utterances(name)]
+    precisions = {"float32", *(VARIANTS[name][0] for name in flags.variants)}
+    models = {name: ModelChoice(source, name).load() for name in precisions}
+    clips = [clip for name in flags.sets for clip in corpus.utterances(name)]
     clips = [clip for clip in clips[:: flags.every] if clip.seconds <= 30]
+    references = [score(models["float32"], clip, None, exact=True) for clip in clips]
 
-    frames: dict[str, list[int]] = {name: [] for name in VARIANTS}
-    distances: dict[str, list[float]] = {name: [] for name in VARIANTS}
-    changes: dict[str, list[bool]] = {name: [] for name in VARIANTS}
-    for clip in clips:
-        tokens, logits = models["float32"].logits(clip.samples)
-        expected = np.delete(logits, models["float32"].family.suppressed, axis=1)
-        for name, (precision, exact) in VARIANTS.items():
-            found, count = score(models[precision], clip.samples, tokens, exact=exact)
-            frames[name].append(count)
-            distances[name] += divergences(expected, found).tolist()
-            changes[name] += (found.argmax(axis=1) != expected.argmax(axis=1)).tolist()
-
-    rows = [
-        (
-            name,
-            f"{np.mean(frames[name]):.0f}",
-            f"{np.mean(distances[name]):.4f}",
-            f"{sum(changes[name])} of {len(changes[name])}",
-        )
-        for name in VARIANTS
-    ]
+    rows = [("", "FRAMES", "DIVERGENCE", "OTHER BEST TOKENS")]
+    for name in flags.variants:
+        precision, exact = VARIANTS[name]
+        frames, distances, changes = [], [], []
+        for clip, (tokens, expected, _) in zip(clips, references, strict=True):
+            _, found, count = score(models[precision], clip, tokens, exact=exact)
+            frames.append(count)
+            distances += divergences(expected, found).tolist()
+            changes += (found.argmax(axis=1) != expected.argmax(axis=1)).tolist()
+        means = f"{np.mean(frames):.0f}", f"{np.mean(distances):.4f}"
+        rows.append((name, *means, f"{sum(changes)} of {len(changes)}"))
     print(f"{flags.model}, {len(clips)} clips")
-    print(table([("", "FRAMES", "DIVERGENCE", "OTHER BEST TOKENS"), *rows]))
+    print(table(rows))
 
 
 if __name__ == "__main__":

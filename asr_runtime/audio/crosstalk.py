@@ -73,7 +73,7 @@ class _Gate:
             for channel in range(len(powers))
         ]
         mask = np.repeat(np.transpose(is_kept), FRAME, axis=0)[: len(samples)]
-        return samples * mask.astype(np.float32)
+        return np.where(mask, samples, np.float32(0))
 
     def _measure(self, powers: Floats, loudness: Floats) -> None:
         for first in range(0, powers.shape[1] - STRETCH - LONGEST_DELAY + 1, STRETCH // 2):

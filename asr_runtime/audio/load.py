@@ -1,6 +1,7 @@
 """Reads a whole input into memory, as the models take it."""
 
 import logging
+from pathlib import Path
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from asr_runtime.audio.conditioner import Conditioner
 from asr_runtime.audio.inputs import Audio, open_audio
 from asr_runtime.selection import Selection, Track
 from asr_runtime.tensors import SAMPLE_RATE, Floats
+
+SAMPLE = Path(__file__).parents[1] / "assets" / "sample.flac"  # Speech to check models on.
 
 log = logging.getLogger("asr_runtime")
 

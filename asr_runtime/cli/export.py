@@ -11,7 +11,6 @@ from asr_runtime.errors import OptionError
 from asr_runtime.sessions.devices import PRECISIONS, TARGET_PRECISIONS
 
 SUMMARY = "write a model as a bundle that runs offline, here or on another machine"
-SAMPLE = Path(__file__).parents[1] / "assets" / "sample.flac"
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +21,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     )
     add("--target", choices=TARGET_PRECISIONS, default="cpu", help="default: cpu")
     add("--precision", choices=PRECISIONS, default="auto", help="default: the target's usual one")
-    add("--audio", type=Path, default=SAMPLE, metavar="FILE", help="speech to check the bundle on")
+    add("--audio", type=Path, metavar="FILE", help="speech to check the bundle on")
 
 
 def run(flags: argparse.Namespace) -> int:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from asr_runtime.audio.folders import MEDIA_SUFFIXES, recordings_in
 from asr_runtime.errors import OptionError
 from asr_runtime.text.files import read_text
-from asr_runtime.text.languages import language_code
+from asr_runtime.text.languages import language_tag
 
 # The names that columns go by, the most specific first, without case, spaces or underscores.
 COLUMNS = {
@@ -78,7 +78,7 @@ def _from_manifest(manifest: Path) -> Iterator[Clip]:
         if not audio or reference is None:
             raise OptionError(f"{where}: a row needs an audio file and its text")
         try:
-            code = language_code(language) if language else None
+            code = language_tag(language) if language else None
         except OptionError as error:
             raise OptionError(f"{where}: {error}") from error
         yield Clip(_locate(audio, manifest.parent, where), _tidy(reference), code)

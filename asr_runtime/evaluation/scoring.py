@@ -48,13 +48,13 @@ class Rate(NamedTuple):
 def normalise(text: str, language: str | None) -> str:
     # Word processors curl apostrophes, and the English normaliser knows only straight ones.
     words = _normaliser(language in ("en", None))(text.replace("\u2019", "'")).split()
-    return " ".join("".join(words) if language in UNSPACED_LANGUAGES else words)
+    return " ".join("".join(words) if _is_unspaced(language) else words)
 
 
 def score(reference: str, hypothesis: str, language: str | None) -> Score:
     wanted, found = normalise(reference, language), normalise(hypothesis, language)
     words = jiwer.process_words(wanted, found)
-    gap = "" if language in UNSPACED_LANGUAGES else " "
+    gap = "" if _is_unspaced(language) else " "
     characters = jiwer.process_characters(gap.join(wanted.split()), gap.join(found.split()))
     marked = []
     for chunk in words.alignments[0]:
@@ -78,6 +78,10 @@ def rate(counts: Sequence[Count]) -> Rate:
     random = np.random.default_rng(0)
     draws = [percent(random.choice(table, len(table))) for _ in range(RESAMPLES)]
     return Rate(percent(table), *np.percentile(draws, [2.5, 97.5]).tolist())
+
+
+def _is_unspaced(language: str | None) -> bool:
+    return (language or "").split("-")[0] in UNSPACED_LANGUAGES
 
 
 @cache

@@ -13,7 +13,6 @@ from asr_runtime.seq2seq.loader import Seq2SeqLoader
 from asr_runtime.sessions.devices import Placement
 from asr_runtime.store.checkpoint import CONFIG, ModelSettings, read_json
 from asr_runtime.store.weights import Weights
-from asr_runtime.tensors import Floats
 from asr_runtime.transducer.loader import TransducerLoader
 
 
@@ -23,6 +22,9 @@ class Loader(Protocol):
     targets: Sequence[str]
 
     def write_graphs(self, weights: Weights, folder: Path, target: str, precision: str) -> None: ...
+
+    def calibrate(self, folder: Path, target: str, *, is_tuned: bool) -> None:
+        """Measure what its shortcuts need, and check them unless they were tuned on it."""
 
     def load_bundle(self, folder: Path, target: str, placement: Placement) -> SpeechModel: ...
 
@@ -47,12 +49,10 @@ def check_architecture(folder: Path) -> str:
     return model_type
 
 
-def open_family(
-    folder: Path, name: str, languages: tuple[str, ...], attention: Floats | None = None
-) -> Loader:
+def open_family(folder: Path, name: str, languages: tuple[str, ...]) -> Loader:
     make = FAMILIES[check_architecture(folder)]
     try:
-        return make(ModelSettings(folder, name, languages, attention))
+        return make(ModelSettings(folder, name, languages))
     except (KeyError, TypeError, ZeroDivisionError) as error:
         raise ModelError(
             f"config.json lacks a setting or has a wrong one: {reason(error)}"

@@ -34,11 +34,12 @@ class PartialDecoder:
             request = replace(
                 self._decoder.request(self._language),
                 beam_size=1,
+                backtracks=False,
                 prompt="",  # It would be read again for every partial.
                 prefix=self._stable,
                 draft=self._hypotheses[-1] if self._hypotheses else (),
             )
-            words = encoded.decode(request).words
+            words = self._decoder.search(encoded, request).words
         self._hypotheses = [*self._hypotheses[1 - AGREEING :], words]
         if len(self._hypotheses) == AGREEING and not is_provisional:
             self._settle()

@@ -17,6 +17,7 @@ from asr_runtime.sessions.providers import choose_variant
 from asr_runtime.store import checkpoint
 from asr_runtime.store.bundle import Manifest, finish_bundle
 from asr_runtime.store.cache import SOURCE_FILE, CacheEntry, model_folder
+from asr_runtime.store.catalogue import TUNED
 from asr_runtime.store.names import HubModel
 from asr_runtime.store.weights import Weights
 
@@ -80,10 +81,16 @@ def cached_settings(source: HubModel) -> CacheEntry:
 
 
 def build_bundle(
-    source: HubModel | Path, folder: Path, target: str, precision: str, *, or_portable: bool = False
+    source: HubModel | Path,
+    folder: Path,
+    target: str,
+    precision: str,
+    *,
+    or_portable: bool = False,
+    calibrates: bool = True,
 ) -> None:
     """With `or_portable`, a family that lacks the target gets the one that all devices run."""
-    build = partial(_build, source, folder, target, precision, or_portable)
+    build = partial(_build, source, folder, target, precision, or_portable, calibrates)
     if isinstance(source, Path):
         return build(None)
     try:
@@ -98,6 +105,7 @@ def _build(
     target: str,
     precision: str,
     or_portable: bool,
+    calibrates: bool,
     download: Download | None,
 ) -> None:
     files = download.settings() if download else cast(Path, source)
@@ -127,6 +135,9 @@ def _build(
         family.write_graphs(weights, folder, target, precision)
     except ValueError as error:
         raise ModelError(f"the weights in {files} do not fit its config.json") from error
+    if calibrates:
+        entry = source.entry if isinstance(source, HubModel) else None
+        family.calibrate(folder, target, is_tuned=bool(entry and entry.name in TUNED))
     origin = source.repository if isinstance(source, HubModel) else source.name
     commit = download.commit if download else None
     finish_bundle(folder, files, Manifest(target, precision, origin, commit, licence, languages))

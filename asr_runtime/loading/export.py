@@ -6,13 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from asr_runtime.audio.inputs import open_audio
+from asr_runtime.audio.load import SAMPLE
 from asr_runtime.audio.source import Warn
 from asr_runtime.errors import AudioError, ModelError
 from asr_runtime.loading.builds import build_bundle
 from asr_runtime.loading.choice import ModelChoice
 from asr_runtime.sessions.providers import runs_cpu_target
 from asr_runtime.store.names import HubModel
-from asr_runtime.tensors import SAMPLE_RATE, Floats, log_sum_exp
+from asr_runtime.tensors import SAMPLE_RATE, Floats, divergences
 from asr_runtime.vad.detector import VoiceDetector
 from asr_runtime.vad.level import levelled
 from asr_runtime.vad.segmenter import Segmenter
@@ -25,7 +26,8 @@ MOST_INT8_DIVERGENCE = 0.1
 CHECKED_SECONDS = (5.0, 15.0)
 
 
-def first_speech(path: Path, warn: Warn) -> Floats:
+def first_speech(path: Path | None, warn: Warn) -> Floats:
+    path = path or SAMPLE
     segmenter = Segmenter(SpanCutter(CHECKED_SECONDS, pause=None), VoiceDetector())
     with open_audio(path, SAMPLE_RATE, warn) as source:
         spans = (span for block in source.blocks for span in segmenter.feed(block))
@@ -47,7 +49,7 @@ def write_checked(
     with tempfile.TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as plain:
         # From other code than the bundle's, where that can run.
         other = "cpu" if target == "portable" and runs_cpu_target() else "portable"
-        build_bundle(source, Path(plain), other, "float32")
+        build_bundle(source, Path(plain), other, "float32", calibrates=False)
         tokens, expected = ModelChoice(plain).load().logits(samples)
     _, found = ModelChoice(folder).load().logits(samples, tokens)
     passed, report = compare(expected, found, precision)
@@ -57,13 +59,6 @@ def write_checked(
             "written. Try a wider precision, or --audio with speech in the model's language"
         )
     return report
-
-
-def divergences(expected: Floats, found: Floats) -> Floats:
-    """The Kullback-Leibler divergence at each position, from two sets of logits."""
-    ours, theirs = (np.array([r - log_sum_exp(r) for r in rows]) for rows in (found, expected))
-    by_position: Floats = (np.exp(theirs) * (theirs - ours)).sum(axis=1)
-    return by_position
 
 
 def compare(expected: Floats, found: Floats, precision: str) -> tuple[bool, str]:

@@ -9,7 +9,6 @@ from asr_runtime.model import SpeechModel
 from asr_runtime.sessions.devices import Placement
 from asr_runtime.sessions.providers import can_run, choose_variant
 from asr_runtime.store import checkpoint
-from asr_runtime.store.attention import read_attention
 from asr_runtime.store.bundle import is_bundle, read_manifest
 from asr_runtime.store.foreign import choose_graphs, graph_names
 from asr_runtime.store.names import HubModel
@@ -37,7 +36,7 @@ def load_folder(
             f"the device '{device}' cannot run correctly here; export it again with --target "
             f"{target} --precision {precision}, or upgrade onnxruntime and asr-runtime"
         )
-    family = open_family(folder, name, manifest.languages, read_attention(folder))
+    family = open_family(folder, name, manifest.languages)
     return family.load_bundle(folder, manifest.target, placement)
 
 

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from dataclasses import replace
 
+from asr_runtime.pipeline import seams
 from asr_runtime.pipeline.builder import TranscriptBuilder
 from asr_runtime.pipeline.chunks import Chunk
 from asr_runtime.pipeline.fallback import FallbackDecoder
@@ -18,6 +19,8 @@ class Assembler:
         self.builder = TranscriptBuilder(config.given_language, config.warnings, start, end)
         self._decoder = decoder
         self._trackers: defaultdict[str | None, LanguageTracker] = defaultdict(LanguageTracker)
+        # For each speaker whose last sentence may go on, the result and the segment that end it.
+        self._open: dict[str | None, tuple[SpanResult, Segment]] = {}
 
     def add(self, chunk: Chunk) -> list[Segment]:
         """The segments that nothing later can change or precede."""
@@ -32,14 +35,36 @@ class Assembler:
             for decided in tracker.finish():
                 self._add(self._decoder.in_language(*decided), speaker)
         builder.seconds = max(builder.seconds, chunk.seconds or 0)
+        return builder.take_before(math.inf if chunk.finished else self._settled_seconds())
+
+    def _settled_seconds(self) -> float:
+        """A segment whose sentence may go on is held back while a continuation could follow."""
         undecided = (tracker.undecided_from for tracker in self._trackers.values())
-        return builder.take_before(
-            math.inf if chunk.finished else min([builder.seconds, *undecided])
-        )
+        settled = min([self.builder.seconds, *undecided])
+        self._open = {
+            speaker: (result, segment)
+            for speaker, (result, segment) in self._open.items()
+            if segment.end + seams.LONGEST_HESITATION >= settled
+        }
+        return min([settled, *(segment.start for _, segment in self._open.values())])
 
     def _add(self, result: SpanResult, speaker: str | None) -> None:
-        segments = result.segments(with_words=self._decoder.config.options.word_timestamps)
-        segments = [replace(segment, speaker=speaker) for segment in segments]
-        probability = result.language_probs.get(result.language or "", 0.0)
-        self.builder.add(segments, result.span.speech_seconds, probability)
+        for part in filter(lambda part: part.attempt.words, result.parts):
+            if opened := self._open.pop(speaker, None):
+                part = self._mend(*opened, part)
+            segments = self._segments(part, speaker)
+            probability = result.language_probs.get(result.language or "", 0.0)
+            self.builder.add(segments, part.span.speech_seconds, probability)
+            if seams.is_open(part):
+                self._open[speaker] = part, segments[-1]
         self.builder.warn(result.warnings())
+
+    def _mend(self, before: SpanResult, segment: Segment, after: SpanResult) -> SpanResult:
+        ours, theirs = seams.mend(before, after, self._decoder)
+        mended = self._segments(before.with_words(ours), segment.speaker)
+        self.builder.correct(segment, [each for each in mended if each.start >= segment.start])
+        return after.with_words(theirs)
+
+    def _segments(self, result: SpanResult, speaker: str | None) -> list[Segment]:
+        segments = result.segments(with_words=self._decoder.config.options.word_timestamps)
+        return [replace(segment, speaker=speaker) for segment in segments]

@@ -57,6 +57,11 @@ class TranscriptBuilder:
             self._speech[language][0] += seconds
             self._speech[language][1] += seconds * probability
 
+    def correct(self, old: Segment, new: list[Segment]) -> None:
+        """One that has not been taken yet."""
+        del self._segments[self._segments.index(old, self._taken)]
+        self.add(new, 0.0)
+
     def take_before(self, seconds: float) -> list[Segment]:
         """Those that start before then and have not been taken yet."""
         first, self._taken = (

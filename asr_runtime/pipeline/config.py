@@ -1,11 +1,14 @@
 """One call's options, checked against its model."""
 
+from dataclasses import replace
+
 from asr_runtime.errors import OptionError
 from asr_runtime.hotwords import build_context_graph
-from asr_runtime.model import DecodeRequest, ModelInfo
+from asr_runtime.model import Attempt, DecodeRequest, ModelInfo
 from asr_runtime.options import Options
 from asr_runtime.pipeline.language import candidate_languages
 from asr_runtime.store.catalogue import CATALOGUE
+from asr_runtime.text.chinese import in_script, script_of
 from asr_runtime.text.languages import NAMES
 
 
@@ -14,23 +17,35 @@ class DecodeConfig:
         _check(info, options)
         self.info = info
         self.options = options
-        self.languages = candidate_languages(info, options.language)
+        self.languages = candidate_languages(info, options.language_codes)
         self.given_language = self.languages[0] if len(self.languages) == 1 else None
         self.warnings = info.prompt_warnings(options.prompt)
         terms = options.hotwords
         self.request = DecodeRequest(
             task=options.task,
             beam_size=options.beam_size,
+            backtracks=True,
             prompt=options.prompt,
             hotwords=build_context_graph(terms, info.vocabulary) if terms else None,
         )
         self.has_hints = bool(options.prompt or terms)
+        self._scripts = dict(tag.split("-", 1) for tag in options.language[::-1] if "-" in tag)
+
+    def in_script(self, attempt: Attempt, language: str | None) -> Attempt:
+        """Chinese in the characters that were asked for."""
+        if language == "zh" and language not in self._scripts:
+            self._scripts["zh"] = script_of([self.options.prompt, *self.options.hotwords])
+        if not (script := self._scripts.get(language or "")):
+            return attempt
+        texts = in_script([word.text for word in attempt.words], script)
+        words = (word._replace(text=text) for word, text in zip(attempt.words, texts, strict=True))
+        return replace(attempt, words=tuple(words))
 
 
 def _check(info: ModelInfo, options: Options) -> None:
-    lacking = [code for code in options.language if code not in info.languages]
+    lacking = [code for code in options.language_codes if code not in info.languages]
     # A model of one language has no use for a list, as long as its own is in it.
-    is_covered = len(info.languages) == 1 and len(lacking) < len(options.language)
+    is_covered = len(info.languages) == 1 and len(lacking) < len(options.language_codes)
     if info.languages and lacking and not is_covered:
         code = lacking[0]
         if code not in NAMES:

@@ -1,8 +1,9 @@
 """Decodes one span: a first attempt, and fallbacks in a fixed order while a guard objects."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from functools import partial
 
 from asr_runtime.model import Attempt, DecodeRequest, EncodedSpan, Fault, SpeechModel, TimedWord
 from asr_runtime.pipeline import no_speech
@@ -10,6 +11,7 @@ from asr_runtime.pipeline.config import DecodeConfig
 from asr_runtime.pipeline.guards import find_fault
 from asr_runtime.pipeline.language import detect_language, split_by_language
 from asr_runtime.pipeline.result import SpanResult
+from asr_runtime.pipeline.skips import fill_skips
 from asr_runtime.pipeline.timing import place_words
 from asr_runtime.vad.joining import join
 from asr_runtime.vad.level import levelled, trimmed, with_lead_in
@@ -56,10 +58,21 @@ class FallbackDecoder:
     def request(self, language: str | None) -> DecodeRequest:
         return replace(self.config.request, language=language, check=self.check)
 
+    def search(self, encoded: EncodedSpan, request: DecodeRequest) -> Attempt:
+        return self.config.in_script(encoded.decode(request), request.language)
+
+    def continue_from(
+        self, language: str | None, span: Span, prefix: Sequence[TimedWord]
+    ) -> Attempt:
+        """The words that follow those, with which the span begins."""
+        request = replace(self.request(language), prefix=prefix, prompt="", backtracks=False)
+        with self.encode(span) as encoded:
+            return self.search(encoded, request)
+
     def judge(self, result: SpanResult, attempt: Attempt, encoded: EncodedSpan) -> SpanResult:
         """Add a first attempt to the result, unless the span turns out to hold no speech."""
         span, has_detector = result.span, self.config.options.vad
-        guarded = self._guard(attempt, span)
+        guarded = self._guard(self.config.in_script(attempt, result.language), span)
         kept = no_speech.screen(guarded, span, encoded, has_detector=has_detector)
         return replace(result, attempt=kept) if kept else SpanResult(span, result.language)
 
@@ -69,9 +82,9 @@ class FallbackDecoder:
         if no_speech.cannot_be_speech(span):
             return SpanResult(span, language)
         span = self.with_edges(span)
-        result = first or self._first_attempt(span, language)
+        result = self._fill_skips(first or self._first_attempt(span, language))
         if result.attempt.fault and not result.attempt.exact:
-            result = self._first_attempt(span, language, exact=True)
+            result = self._fill_skips(self._first_attempt(span, language, exact=True))
         if result.attempt.fault:
             result = self._search_again(result)
         if result.attempt.fault and splits and span.seconds >= SHORTEST_SPLIT:
@@ -87,16 +100,27 @@ class FallbackDecoder:
             result = detect_language(encoded, span, given, self.config.languages)
             return self.judge(result, encoded.decode(self.request(result.language)), encoded)
 
+    def _fill_skips(self, result: SpanResult) -> SpanResult:
+        attempt, span, config = result.attempt, result.span, self.config
+        is_sound = attempt.fault in (None, Fault.TOO_SHORT) and no_speech.is_confident(attempt)
+        # A translation's words do not follow the speech closely enough.
+        is_timed = config.info.times_words and config.options.task == "transcribe"
+        if not (attempt.words and is_sound and is_timed and config.options.vad):
+            return result
+        words = fill_skips(attempt.words, span, partial(self.continue_from, result.language))
+        attempt = replace(attempt, words=words, fault=None)
+        return replace(result, attempt=replace(attempt, fault=self._find_fault(attempt, span)))
+
     def _search_again(self, result: SpanResult) -> SpanResult:
         """With a beam, and then without the prompt and hotwords."""
         attempts, span, request = [result.attempt], result.span, self.request(result.language)
         with self.encode(span, exact=True) as encoded:
             if request.beam_size < RETRY_BEAM:
                 wider = replace(request, beam_size=RETRY_BEAM)
-                attempts.append(self._guard(encoded.decode(wider), span))
+                attempts.append(self._guard(self.search(encoded, wider), span))
             if attempts[-1].fault and self.config.has_hints:
                 plain = replace(request, prompt="", hotwords=None)
-                attempts.append(self._guard(encoded.decode(plain), span))
+                attempts.append(self._guard(self.search(encoded, plain), span))
         return replace(result, attempt=min(attempts, key=_rank))
 
     def _split(self, result: SpanResult, splits: int) -> SpanResult:
@@ -127,7 +151,10 @@ class FallbackDecoder:
 
     def _guard(self, attempt: Attempt, span: Span) -> Attempt:
         placed = place_words(attempt, span, are_timed=self.config.info.times_words)
-        return replace(placed, fault=find_fault(placed, span, has_detector=self.config.options.vad))
+        return replace(placed, fault=self._find_fault(placed, span))
+
+    def _find_fault(self, attempt: Attempt, span: Span) -> Fault | None:
+        return find_fault(attempt, span, has_detector=self.config.options.vad)
 
     def _detect_language(self, span: Span) -> SpanResult:
         with self.encode(span) as encoded:

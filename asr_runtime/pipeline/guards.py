@@ -6,6 +6,7 @@ import numpy as np
 
 from asr_runtime.audio.conditioner import FRAME_SECONDS
 from asr_runtime.model import Attempt, Fault
+from asr_runtime.tensors import Flags
 from asr_runtime.text.scripts import spoken_length, width
 from asr_runtime.vad.spans import Span
 
@@ -28,10 +29,19 @@ def find_fault(attempt: Attempt, span: Span, *, has_detector: bool) -> Fault | N
     return Fault.UNSURE if attempt.words and attempt.confidence < LEAST_CONFIDENCE else None
 
 
+def _voiced_near_words(attempt: Attempt, span: Span) -> Flags:
+    """A joined span's pieces without words are left out, since each gets a try of its own."""
+    starts = [word.start for word in attempt.words]
+    has_words = [any(p.start <= start < p.end for start in starts) for p in span.pieces]
+    pairs = zip(span.pieces, has_words, strict=True)
+    return np.concatenate([piece.voiced & (is_used or not starts) for piece, is_used in pairs])
+
+
 def _skips_speech(attempt: Attempt, span: Span) -> bool:
     """Each moment of detected speech falls to the word that began last before it."""
+    voiced = _voiced_near_words(attempt, span)
     starts = [round(span.seconds_at(word.start) / FRAME_SECONDS) for word in attempt.words[1:]]
-    shares = [int(part.sum()) * FRAME_SECONDS for part in np.split(span.voiced, starts)]
+    shares = [int(part.sum()) * FRAME_SECONDS for part in np.split(voiced, starts)]
     if spoken_length(attempt.text) < (sum(shares) - LONGEST_SKIP) * FEWEST_LETTERS_PER_SECOND:
         return True
     texts = [word.text for word in attempt.words] or [""]

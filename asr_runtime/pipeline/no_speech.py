@@ -38,6 +38,10 @@ def may_be_noise(span: Span) -> bool:
     return span.speech_seconds < BRIEF and not is_mostly_clear(span)
 
 
+def is_confident(attempt: Attempt) -> bool:
+    return attempt.confidence >= SURE_WITH_DETECTOR
+
+
 def screen(
     attempt: Attempt, span: Span, encoded: EncodedSpan, *, has_detector: bool
 ) -> Attempt | None:

@@ -46,6 +46,9 @@ class SpanResult:
         attempts = (replace(self.attempt, words=words[a:b]) for a, b in pairwise(cuts))
         return [replace(self, span=p, attempt=a) for p, a in zip(pieces, attempts, strict=True)]
 
+    def with_words(self, words: tuple[TimedWord, ...]) -> SpanResult:
+        return replace(self, attempt=replace(self.attempt, words=words))
+
     def segments(self, *, with_words: bool) -> list[Segment]:
         """One for each sentence, or stretch between pauses."""
         return [segment for part in self.parts for segment in part._segments(with_words)]

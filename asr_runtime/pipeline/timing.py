@@ -1,11 +1,13 @@
 """Moves a model's word times onto the detected speech, and into the time of the recording."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from asr_runtime.audio.conditioner import FRAME_SECONDS
 from asr_runtime.model import Attempt
@@ -14,12 +16,16 @@ from asr_runtime.vad.spans import Span, frame_levels, runs
 
 Interval = tuple[float, float]
 
+NUMBER = re.compile(r"\d.*\d")
+# Sound this far below the loudest within this many frames is no part of a word.
+BREATH_LEVEL, BREATH_FRAMES = 0.03, 24
 # In seconds.
 SHORTEST_WORD = 0.04
 SHORTEST_PAUSE = 0.12  # Shorter silences occur inside words.
 # A pause more likely follows punctuation, by as much as a word's time can be wrong.
 TIMED_PULL = 0.1
 GUESSED_PULL = 0.8
+START_REACH, END_REACH = 0.4, 0.8  # How far a word is stretched to meet a pause.
 
 
 def place_words(attempt: Attempt, span: Span, *, are_timed: bool) -> Attempt:
@@ -31,6 +37,7 @@ def place_words(attempt: Attempt, span: Span, *, are_timed: bool) -> Attempt:
     else:
         edges = _even_edges([width(word.text) for word in words], speech)
         times, pull = list(pairwise(edges)), GUESSED_PULL
+    speech = _across_numbers(speech, times, [word.text for word in words])
     pulls = [0.0, *(pull * (ends_sentence(w.text) + ends_clause(w.text) / 2) for w in words)]
     placed = (
         word._replace(
@@ -43,12 +50,14 @@ def place_words(attempt: Attempt, span: Span, *, are_timed: bool) -> Attempt:
 
 def _speech(span: Span) -> list[Interval]:
     """The stretches between pauses, in seconds from the span's start."""
-    voiced = span.voiced
-    if voiced.all():  # No detector has marked the pauses, so loudness must.
-        levels = frame_levels(span.samples)
+    levels = frame_levels(span.samples)
+    if span.voiced.all():  # No detector has marked the pauses, so loudness must.
         voiced = levels > max(2 * np.quantile(levels, 0.05), 0.003 * levels.max())
-        if voiced.mean() < 0.05:
-            voiced = span.voiced
+    else:  # The detector takes a breath for speech.
+        nearby = sliding_window_view(np.pad(levels, BREATH_FRAMES), 2 * BREATH_FRAMES + 1)
+        voiced = span.voiced & (levels > BREATH_LEVEL * nearby.max(axis=1))
+    if voiced.mean() < 0.05:
+        voiced = span.voiced
     stretches: list[Interval] = []
     for first, last in runs(voiced):
         start, end = first * FRAME_SECONDS, min(last * FRAME_SECONDS, span.seconds)
@@ -56,6 +65,20 @@ def _speech(span: Span) -> list[Interval]:
             start = stretches.pop()[0]
         stretches.append((start, end))
     return stretches or [(0.0, span.seconds)]
+
+
+def _across_numbers(
+    speech: Sequence[Interval], times: Sequence[Interval], texts: Sequence[str]
+) -> list[Interval]:
+    """A number in figures is one word, though it may be said with pauses in it."""
+    numbers = [time for time, text in zip(times, texts, strict=True) if NUMBER.search(text)]
+    stretches = [speech[0]]
+    for start, end in speech[1:]:
+        paused = stretches[-1][1]
+        if any(a + START_REACH < paused and start < b - START_REACH for a, b in numbers):
+            start = stretches.pop()[0]
+        stretches.append((start, end))
+    return stretches
 
 
 def _even_edges(lengths: Sequence[int], speech: Sequence[Interval]) -> list[float]:
@@ -82,7 +105,7 @@ def _on_speech(
         distances = np.maximum(edges[:, 0], start) - np.minimum(edges[:, 1], end) - pulls
         index = 0 if start < first else len(times) if end > last else int(distances.argmin())
         gaps[index] = (gaps.get(index, (start,))[0], end)
-    around = [gaps.get(index, edge) for index, edge in enumerate(edges.tolist())]
+    around = [_gap(edge, gaps.get(index)) for index, edge in enumerate(edges.tolist())]
 
     words: list[Interval] = []
     for remaining, (before, after) in zip(range(len(times), 0, -1), pairwise(around), strict=True):
@@ -92,6 +115,15 @@ def _on_speech(
         end = max(min(after[0], last - (remaining - 1) * SHORTEST_WORD), start + SHORTEST_WORD)
         words.append((min(start, last), min(end, last)))
     return words
+
+
+def _gap(edge: Interval, pause: Interval | None) -> Interval:
+    """Words reach out to a pause, but not across sound that the model did not give to them."""
+    if pause is None:
+        return edge
+    # Where the words touch, their edge is merely misplaced, and moves to the pause.
+    end = edge[0] if min(pause[0], edge[1]) - edge[0] > END_REACH else pause[0]
+    return end, edge[1] if edge[1] - max(pause[1], edge[0]) > START_REACH else pause[1]
 
 
 def _rounded_down(seconds: float) -> float:

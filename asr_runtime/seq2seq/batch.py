@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from concurrent.futures import Future
+from functools import partial
 
 from asr_runtime.model import Attempt, DecodeRequest
 from asr_runtime.seq2seq.family import Seq2SeqFamily, Window
@@ -30,6 +31,8 @@ class Seq2SeqBatch:
         step = self.decoders.advance(tokens, [row.length for row in self.rows])
         for index, row in enumerate(self.rows):
             row.update(step.at(index, row.window.frames))
+        for row in self.rows:  # Only now, since a row that goes back overwrites the step.
+            row.report()
 
 
 class Row(Seq2SeqSpan):
@@ -43,14 +46,16 @@ class Row(Seq2SeqSpan):
         opening, rules = self._set_up(request)
         self.beam, _ = begin_search(self.decoder, opening, rules, 1)
         self.length = len(opening)
-        self._report()
+        self._conclude = partial(
+            self._reconsider, opening=len(opening), rules=rules, request=request
+        )
+        self.report()
         return self._result
 
     def update(self, step: Step) -> None:
         self.length += 1
         try:
             self.beam.update(step)
-            self._report()
         except Exception as error:  # It concerns no other row.
             self._result.set_exception(error)
 
@@ -60,6 +65,9 @@ class Row(Seq2SeqSpan):
         if (last := rows.pop()) is not self:
             rows[index], last.decoder = last, decoders.alone(index)
 
-    def _report(self) -> None:
-        if self.beam.done:
-            self._result.set_result(self._attempt(self.beam.best))
+    def report(self) -> None:
+        try:
+            if self.beam.done and not self._result.done():
+                self._result.set_result(self._attempt(self._conclude(self.beam.best)))
+        except Exception as error:
+            self._result.set_exception(error)

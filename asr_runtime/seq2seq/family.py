@@ -54,8 +54,10 @@ class Seq2SeqFamily(ABC):
     frame_seconds: float
     # The lengths of the encoder's axes over a whole window. Empty where audio cannot be padded.
     window_sizes: Mapping[str, int] = {}
-    folds_around_sinks = False  # Whether its attention in silence lets it shorten its windows.
+    foldings: tuple[str, ...] = ()  # Its ways to shorten a window: the quickest first, none last.
+    folding = ""  # The one in use.
     span_seconds: tuple[float, float]  # Speech that runs on is cut between these lengths.
+    joins_spans = False  # Whether short ones are joined, up to the longer length.
 
     languages: tuple[str, ...]  # Empty where the model declares none.
     start_token: int  # What follows it alone names the language, or says that nobody speaks.
@@ -92,6 +94,11 @@ class Seq2SeqFamily(ABC):
         if declared and all(layer in layers and head in heads for layer, head in declared):
             return declared
         return [(layer, head) for layer in layers[len(layers) // 2 :] for head in heads]
+
+    def set_up_folding(self, attention_in_silence: Floats | None, checked: str | None) -> None:
+        """From what was measured when its graphs were built."""
+        if checked:  # One that a later release named is not known to be safe.
+            self.folding = checked if checked in self.foldings else "exact"
 
     @abstractmethod
     def window(self, samples: Floats, *, exact: bool) -> Window: ...

@@ -12,6 +12,7 @@ class Hypothesis(NamedTuple):
     # One entry for each choice made, so also for the end token.
     logprobs: tuple[float, ...] = ()
     alignment: tuple[Floats, ...] = ()  # Attention over the frames, where the graphs give it.
+    runners_up: tuple[tuple[int, float], ...] = ()  # The next best token, and its log-probability.
     total: float = 0.0  # What the search ranks by: log-probabilities and hotword bonuses.
     match: Node | None = None  # How far it is into a hotword.
     on_loan: float = 0.0  # The bonus that is taken back if that match breaks off.

@@ -10,9 +10,11 @@ from asr_runtime.errors import DamagedFile, ModelError
 from asr_runtime.seq2seq.engines import ENGINES
 from asr_runtime.seq2seq.engines.foreign import load_foreign
 from asr_runtime.seq2seq.family import Seq2SeqFamily
+from asr_runtime.seq2seq.folding_check import choose_folding
 from asr_runtime.seq2seq.model import Seq2SeqModel
-from asr_runtime.sessions.devices import ONE_THREAD, Placement
-from asr_runtime.store.attention import write_attention
+from asr_runtime.sessions.devices import Placement
+from asr_runtime.sessions.limits import default_threads
+from asr_runtime.store.attention import read_attention, read_folding, write_attention
 from asr_runtime.store.weights import Weights
 
 
@@ -26,23 +28,26 @@ class Seq2SeqLoader:
         from asr_runtime.seq2seq.targets import write_graphs  # onnx is slow to import.
 
         write_graphs(self.family, weights, folder, target=target, precision=precision)
-        if self.family.folds_around_sinks and ENGINES[target].folds:
-            self._measure_attention(folder, target)
+
+    def calibrate(self, folder: Path, target: str, *, is_tuned: bool) -> None:
+        if not (self.family.foldings and ENGINES[target].folds):
+            return
+        try:
+            model = self.load_bundle(folder, target, Placement(default_threads(), "cpu"))
+        except DamagedFile as error:  # They are newly written, so no download would mend them.
+            raise ModelError(str(error)) from error
+        with model.encode(np.zeros(1, np.float32), exact=True) as silence:
+            alignment = silence.decoder.advance([[self.family.start_token]]).alignment
+            if alignment is None or not np.isfinite(attention := alignment[0].copy()).all():
+                return
+        self.family.set_up_folding(attention, None)
+        write_attention(folder, attention, None if is_tuned else choose_folding(model))
 
     def load_bundle(self, folder: Path, target: str, placement: Placement) -> Seq2SeqModel:
+        self.family.set_up_folding(read_attention(folder), read_folding(folder))
         open_engine = partial(ENGINES[target], folder, self.family)
         return Seq2SeqModel(self.family, folder, open_engine, placement)
 
     def load_foreign(self, files: Sequence[Path], placement: Placement) -> Seq2SeqModel:
         open_engine = partial(load_foreign, files, self.family)
         return Seq2SeqModel(self.family, files[0].parent, open_engine, placement)
-
-    def _measure_attention(self, folder: Path, target: str) -> None:
-        try:
-            model = self.load_bundle(folder, target, ONE_THREAD)
-        except DamagedFile as error:  # They are newly written, so no download would mend them.
-            raise ModelError(str(error)) from error
-        with model.encode(np.zeros(1, np.float32), exact=True) as silence:
-            attention = silence.decoder.advance([[self.family.start_token]]).alignment
-        if attention is not None and np.isfinite(attention).all():
-            write_attention(folder, attention[0])

@@ -42,6 +42,7 @@ class Seq2SeqModel:
             vocabulary=family.vocabulary,
             languages=family.languages,
             span_seconds=family.span_seconds,
+            joined_seconds=family.span_seconds[1] * family.joins_spans,
             tasks=family.tasks,
             detects_language=bool(family.language_tokens),
             times_words=engine.aligns,

@@ -40,6 +40,9 @@ class Step:
             self._logits = self._logits()
         return self._logits
 
+    def row_alignment(self, row: int) -> Floats | None:
+        return None if self.alignment is None else self.alignment[row]
+
     def at(self, index: int, frames: int | None = None) -> Step:
         return self.part(slice(index, index + 1), frames)
 

@@ -1,5 +1,6 @@
 """What may follow a hypothesis, and how likely it is."""
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -30,6 +31,7 @@ class Rules:
     suppressed: Ints
     suppressed_at_start: Ints
     joins_word: Callable[[int], bool]  # Whether a token lengthens the word before it.
+    changes_words: Callable[[int, int], bool] = operator.ne  # Not just case or punctuation.
     hotwords: Node | None = None
 
     def choices(self, hypothesis: Hypothesis, step: Step, row: int, count: int) -> list[Choice]:
@@ -54,13 +56,14 @@ class Rules:
         return Choice(token, logprob, hypothesis.total - owed + logprob + on_loan, match, on_loan)
 
     def extend(
-        self, hypothesis: Hypothesis, choice: Choice, alignment: Floats | None
+        self, hypothesis: Hypothesis, choice: Choice, alignment: Floats | None, runner_up: Choice
     ) -> Hypothesis:
         ended = choice.token == self.end_token
         return Hypothesis(
             tokens=hypothesis.tokens if ended else (*hypothesis.tokens, choice.token),
             logprobs=(*hypothesis.logprobs, choice.logprob),
             alignment=() if alignment is None else (*hypothesis.alignment, alignment.copy()),
+            runners_up=(*hypothesis.runners_up, (runner_up.token, runner_up.logprob)),
             total=choice.total,
             match=choice.match,
             on_loan=choice.on_loan,

@@ -52,8 +52,8 @@ class Beam:
             if choice.token != self._rules.end_token:
                 kept.append((choice, row))
             elif not self._finished or choice.total / self._length > self._finished.mean:
-                self._finished = self._extend(choice, row, step)
-        self.running = [self._extend(choice, row, step) for choice, row in kept]
+                self._finished = self._extend(choice, row, step, choices[1][0])
+        self.running = [self._extend(choice, row, step, choices[1][0]) for choice, row in kept]
         return [row for _, row in kept]
 
     def _is_worth_a_spare_row(self, choice: Choice, fallback: Choice, kept: Sized) -> bool:
@@ -68,9 +68,8 @@ class Beam:
     def _length(self) -> int:
         return len(self.running[0].logprobs) + 1
 
-    def _extend(self, choice: Choice, row: int, step: Step) -> Hypothesis:
-        alignment = None if step.alignment is None else step.alignment[row]
-        return self._rules.extend(self.running[row], choice, alignment)
+    def _extend(self, choice: Choice, row: int, step: Step, runner_up: Choice) -> Hypothesis:
+        return self._rules.extend(self.running[row], choice, step.row_alignment(row), runner_up)
 
 
 def search(

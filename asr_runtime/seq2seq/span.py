@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
 from asr_runtime.model import Attempt, DecodeRequest, Fault, TimedWord
-from asr_runtime.seq2seq.alignment import word_edges
+from asr_runtime.seq2seq.alignment import word_times
+from asr_runtime.seq2seq.backtracking import backtrack
 from asr_runtime.seq2seq.family import Seq2SeqFamily, Window
 from asr_runtime.seq2seq.hypothesis import Hypothesis
 from asr_runtime.seq2seq.loops import without_loop
@@ -52,7 +52,16 @@ class Seq2SeqSpan:
     def search(self, request: DecodeRequest) -> Hypothesis:
         opening, rules = self._set_up(request)
         draft = _tokens(request.draft)
-        return search(self.decoder, opening, rules, request.beam_size, request.check, draft)
+        found = search(self.decoder, opening, rules, request.beam_size, request.check, draft)
+        return self._reconsider(found, len(opening), rules, request)
+
+    def _reconsider(
+        self, found: Hypothesis, opening: int, rules: Rules, request: DecodeRequest
+    ) -> Hypothesis:
+        is_greedy = request.beam_size == 1 and not request.hotwords
+        if not (request.backtracks and is_greedy):
+            return found
+        return backtrack(self.decoder, opening, found, rules, request.check)
 
     def _set_up(self, request: DecodeRequest) -> tuple[list[int], Rules]:
         """Empty the decoder, and give a search's opening tokens and its rules."""
@@ -68,6 +77,7 @@ class Seq2SeqSpan:
             suppressed=suppressed,
             suppressed_at_start=at_start[:0] if request.prefix else at_start,
             joins_word=family.vocabulary.joins_word,
+            changes_words=family.vocabulary.changes_words,
             hotwords=request.hotwords,
         )
 
@@ -86,8 +96,8 @@ class Seq2SeqSpan:
             if not found.alignment:
                 return [(0.0, 0.0)] * len(words)
             attention = self.window.over_audio(np.array(found.alignment))
-            edges = word_edges(attention, words, self._family.frame_seconds)
-            return pairwise(max(edge, earliest) for edge in edges)
+            found_times = word_times(attention, words, self._family.frame_seconds)
+            return [(max(start, earliest), max(end, earliest)) for start, end in found_times]
 
         return timed_words(self._family.vocabulary, found.tokens, found.logprobs, times)
 

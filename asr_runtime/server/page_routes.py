@@ -52,10 +52,15 @@ async def about(request: Request) -> dict[str, Any]:
     service = request.app.state.service
     info = service.info
     detected = info.languages if info.detects_language else ()
+    languages = {code: NAMES.get(code, code) for code in detected}
+    if "zh" in languages:
+        languages |= {"zh-Hant": "Chinese (Traditional)", "zh-Hant-HK": "Chinese (Hong Kong)"}
+    config = await service.configure()
+    tags = (tag for tag in config.options.language if tag in languages and config.given_language)
     return {
         "model": info.name,
-        "languages": {code: NAMES.get(code, code) for code in detected},
-        "language": (await service.configure()).given_language or "auto",
+        "languages": languages,
+        "language": next(tags, config.given_language or "auto"),
         "formats": list(FORMATS),
         "has_words": info.times_words,
         "most_bytes": service.settings.max_upload_mb * 1e6,

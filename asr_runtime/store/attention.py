@@ -1,7 +1,7 @@
 """Where a model's decoder looks in a silent window, which shows folding its attention sinks.
 
 It is measured once, when the model is built, and stored as measured, so that a later release can
-fold the same bundle better.
+fold the same bundle better. Beside it stands the folding that passed the model's own check.
 """
 
 import json
@@ -16,9 +16,15 @@ from asr_runtime.tensors import Floats
 ATTENTION = "attention.json"
 
 
-def write_attention(folder: Path, attention: Floats) -> None:
+def write_attention(folder: Path, attention: Floats, folding: str | None = None) -> None:
     shares = [float(f"{share:.3g}") for share in attention]
-    (folder / ATTENTION).write_text(json.dumps({"in_silence": shares}) + "\n", "utf-8")
+    fields = {"folding": folding, "in_silence": shares}
+    (folder / ATTENTION).write_text(json.dumps(fields) + "\n", "utf-8")
+
+
+def read_folding(folder: Path) -> str | None:
+    folding = read_json(path).get("folding") if (path := folder / ATTENTION).exists() else None
+    return None if folding is None else str(folding)
 
 
 def read_attention(folder: Path) -> Floats | None:

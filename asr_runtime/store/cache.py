@@ -15,7 +15,7 @@ import platformdirs
 
 from asr_runtime.errors import ModelError, reason
 
-RECIPE = 4  # Raise it whenever the graphs that are written change.
+RECIPE = 5  # Raise it whenever the graphs that are written change.
 RECEIPT = "receipt.json"
 SOURCE_FILE = "source.txt"  # Names the model that an entry was built from.
 

@@ -6,6 +6,10 @@ DEFAULT_MODEL = "whisper-base"
 PARAKEET = "parakeet-tdt-0.6b-v3"
 SHORT_NAMES = {"parakeet": PARAKEET}
 EUROPEAN = "bg cs da de el en es et fi fr hr hu it lt lv mt nl pl pt ro ru sk sl sv uk"
+# Folding was tuned or checked on these. Any other Whisper model checks itself when it is built.
+TUNED = tuple(
+    f"whisper-{size}" for size in ("tiny", "tiny.en", "base", "base.en", "small", "large-v3-turbo")
+)
 COMMUNITY_LICENCE = "Moonshine Community License"
 
 

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from asr_runtime.errors import DamagedFile, ModelError, reason
 from asr_runtime.store.integrity import refuse_pointer
 from asr_runtime.store.tokenizer import read_pieces, read_tokenizer
-from asr_runtime.tensors import Floats
 
 CONFIG = "config.json"
 GENERATION_CONFIG = "generation_config.json"
@@ -29,12 +28,9 @@ class Card(NamedTuple):
 class ModelSettings:
     """Everything about a model except its weights."""
 
-    def __init__(
-        self, folder: Path, name: str, languages: tuple[str, ...], attention: Floats | None = None
-    ) -> None:
+    def __init__(self, folder: Path, name: str, languages: tuple[str, ...]) -> None:
         self.name = name
         self.languages = languages  # As the catalogue or the model card declares them.
-        self.attention_in_silence = attention  # For each frame of an exact window.
         self.config = read_json(folder / CONFIG)
         generation = folder / GENERATION_CONFIG
         self.generation = read_json(generation) if generation.exists() else {}

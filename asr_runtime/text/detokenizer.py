@@ -11,7 +11,7 @@ from functools import lru_cache
 
 from tokenizers import Tokenizer, decoders
 
-from asr_runtime.text.scripts import UNSPACED
+from asr_runtime.text.scripts import UNSPACED, is_spoken
 
 REMEMBERED_TEXTS = 2**15  # The same hotwords usually come with every call.
 BYTE_TOKEN = re.compile(r"<0x([0-9A-F]{2})>")
@@ -50,6 +50,14 @@ class Vocabulary:
     def joins_word(self, token: int) -> bool:
         letter = self.bytes_of(token).decode(errors="ignore")[:1]
         return letter.isalnum() and not UNSPACED.match(letter)
+
+    def changes_words(self, token: int, other: int) -> bool:
+        """Whether the choice between them is of more than case or punctuation."""
+        ours, theirs = (self.bytes_of(each).decode(errors="replace") for each in (token, other))
+        is_partial = "\ufffd" in ours + theirs
+        return is_partial or (
+            is_spoken(ours) and is_spoken(theirs) and ours.lower() != theirs.lower()
+        )
 
     def pieces(self, tokens: Iterable[int]) -> list[str]:
         """The text that each token adds. A character belongs to the token that completes it."""

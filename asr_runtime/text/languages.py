@@ -38,8 +38,24 @@ ALIASES = {
     "sinhalese": "si",
     "valencian": "ca",
 }
+SIMPLIFIED, TRADITIONAL = "Hans", "Hant"
+CHINESE = ("zh", "yue")
+_SCRIPTS = {
+    **dict.fromkeys(("hans", "cn", "sg", "my"), SIMPLIFIED),
+    **dict.fromkeys(("hk", "mo"), f"{TRADITIONAL}-HK"),
+    **dict.fromkeys(("hant", "tw"), TRADITIONAL),
+}
 _CODES = {name.lower(): code for code, name in NAMES.items()} | ALIASES
 _TAG = re.compile(r"([a-z]{2,3})(?:[-_][a-z0-9]{2,8})*(?:\.utf-?8)?")
+
+
+def language_tag(text: str) -> str:
+    """Its code, and after it the script where a tag such as zh-TW names one for Chinese."""
+    code, parts = language_code(text), re.split(r"[-_.]", text.strip().lower())
+    scripts = [script for part, script in _SCRIPTS.items() if part in parts and code in CHINESE]
+    if "hant" in parts:  # A script outweighs a region.
+        scripts = [script for script in scripts if script != SIMPLIFIED]
+    return "-".join([code, *scripts[:1]])
 
 
 def language_code(text: str) -> str:

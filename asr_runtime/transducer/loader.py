@@ -23,6 +23,9 @@ class TransducerLoader:
 
         write_graphs(self.family, weights, folder, target, precision)
 
+    def calibrate(self, folder: Path, target: str, *, is_tuned: bool) -> None:
+        """It takes no shortcuts."""
+
     def load_bundle(self, folder: Path, target: str, placement: Placement) -> TransducerModel:
         engine = CtcEngine if self.family.is_ctc else TransducerEngine
         return TransducerModel(self.family, lambda where: engine(folder, where), placement)

@@ -16,9 +16,12 @@ FFT_HOP = 128
 HANN = (np.hanning(FFT_SIZE + 1)[:-1] * FFT_SIZE).astype(np.float32)
 STATE_SHAPE = (1, 1, 128)
 # Silero misses two fifths of speech at -35 dB, so quiet passages are raised to a usual level.
-USUAL_LEVEL = 0.03
-MOST_GAIN = 100
+USUAL_LEVEL = 0.1
+MOST_GAIN = 300
 LEVEL_FRAMES = 24  # The level is that of the loudest among this many recent frames.
+# It also misses most speech that lacks a low fundamental, as on a telephone or in a whisper. So the
+# bins under 560 Hz are filled up to the level of those from 310 to 1,250 Hz, times this gain.
+BASS, MIDDLE, BASS_GAIN = slice(2, 9), slice(5, 20), 1.5
 
 
 @cache
@@ -58,14 +61,21 @@ class VoiceDetector:
         return np.concatenate([self._run(batch) for batch in batches])
 
     def _run(self, windows: Floats) -> Floats:
-        speech, *state = self._silero.run({"spectra": _spectra(windows), **self._state})
+        spectra = _with_bass(_spectra(windows)).reshape(len(windows), -1)
+        speech, *state = self._silero.run({"spectra": spectra, **self._state})
         self._state = dict(zip(self._state, state, strict=True))
         return speech
 
 
 def _spectra(windows: Floats) -> Floats:
-    """Each window's magnitudes side by side, with its end mirrored as Silero's training had it."""
+    """Magnitudes [windows, pieces, bins], with each window's end mirrored as in training."""
     mirrored = np.concatenate([windows, windows[:, -2 : -2 - CONTEXT : -1]], axis=1)
     pieces = sliding_window_view(mirrored, FFT_SIZE, axis=1)[:, ::FFT_HOP]
     magnitudes: Floats = np.abs(np.fft.rfft(pieces * HANN, norm="forward"))
-    return magnitudes.reshape(len(windows), -1)
+    return magnitudes
+
+
+def _with_bass(spectra: Floats) -> Floats:
+    middle = np.sqrt((spectra[..., MIDDLE] ** 2).mean(axis=-1, keepdims=True))
+    spectra[..., BASS] = np.maximum(spectra[..., BASS], BASS_GAIN * middle)
+    return spectra

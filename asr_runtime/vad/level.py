@@ -12,8 +12,10 @@ from asr_runtime.vad.spans import Span, frame_levels, runs
 LARGEST_OFFSET = 0.05  # As a share of the peak.
 ORDINARY_PEAKS = (0.05, 1.5)
 USUAL_PEAK = 0.3
+# Speech has at least this many samples within this factor of its peak.
+CLICK_SAMPLES, CLICK_HEIGHT = 100, 8
 # The models skip a speaker who is this far below another in the same span.
-FAINT = 0.05
+FAINT = 0.1
 FEWEST_FAINT_FRAMES = 16  # Soft sounds within loud speech are shorter.
 FADING_FRAMES = 5  # Next to the loud speech, and so no measure of the faint one.
 SHORT_COMMAND = 1.0  # Seconds.
@@ -43,8 +45,8 @@ def trimmed(span: Span) -> Span:
 
 
 def levelled(span: Span) -> Floats:
-    samples, offset = span.samples, span.samples.mean()
-    peak = float(np.abs(samples - offset).max())
+    samples = _without_clicks(span.samples)
+    peak = float(np.abs(samples - (offset := samples.mean())).max())
     if abs(offset) > LARGEST_OFFSET * peak:
         samples = samples - offset
     if not span.voiced.all():  # Without a detector, faint speech cannot be told from a pause.
@@ -52,6 +54,15 @@ def levelled(span: Span) -> Floats:
     if peak and not ORDINARY_PEAKS[0] <= peak <= ORDINARY_PEAKS[1]:
         samples = samples * np.float32(USUAL_PEAK / peak)
     return samples
+
+
+def _without_clicks(samples: Floats) -> Floats:
+    """A few samples far above all the rest would otherwise set the level."""
+    sizes = np.abs(samples)
+    if np.count_nonzero(sizes > sizes.max() / CLICK_HEIGHT) >= min(CLICK_SAMPLES, len(sizes)):
+        return samples
+    limit = np.sort(sizes)[-CLICK_SAMPLES:][0]
+    return samples.clip(-limit, limit) if limit else samples
 
 
 def _with_faint_speech_raised(samples: Floats, span: Span) -> Floats:

@@ -70,6 +70,10 @@ class Span:
         """The inverse of `time_at`."""
         return time - self.start
 
+    def frame_at(self, time: float) -> int:
+        """The frame in which that time of the recording falls."""
+        return max(int(self.seconds_at(time) / FRAME_SECONDS + 1e-3), 0)
+
     def part(self, first: int, last: int) -> Span:
         """Frames first to last, the last excluded."""
         return Span(

@@ -14,9 +14,9 @@ from helpers.models import ENGINES, search
 from helpers.needs import needed
 
 from asr_runtime import AsrError
-from asr_runtime.loading.export import divergences
 from asr_runtime.model import DecodeRequest
 from asr_runtime.sessions.binding import Binding, DeviceArray
+from asr_runtime.tensors import divergences
 
 
 @pytest.fixture(scope="module", params=ENGINES, ids="-".join)

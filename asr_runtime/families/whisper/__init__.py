@@ -6,7 +6,7 @@ import numpy as np
 
 from asr_runtime.errors import ModelError
 from asr_runtime.families.whisper import frontend, network
-from asr_runtime.families.whisper.folding import EXACT, WINDOW_FRAMES, usual_folding
+from asr_runtime.families.whisper.folding import FOLDINGS, WINDOW_FRAMES, named_folding
 from asr_runtime.families.whisper.sinks import find_sinks
 from asr_runtime.graph.heads import Heads
 from asr_runtime.seq2seq.family import Seq2SeqFamily, Window
@@ -15,14 +15,17 @@ from asr_runtime.tensors import SAMPLE_RATE, Array, Floats
 
 # English-only vocabularies hold the language tokens too, but those models never learnt them.
 SMALLEST_MULTILINGUAL_VOCABULARY = 51_865
-SMALL_WIDTH = 768  # Folding around sinks has not been tried on wider models.
 
 
 class Whisper(Seq2SeqFamily):
     name = "Whisper"
     max_frames = WINDOW_FRAMES
     frame_seconds = frontend.FRAME_SAMPLES / SAMPLE_RATE
-    span_seconds = (8.0, 20.0)  # Attention is quadratic, so longer spans are slower.
+    # Shorter spans would be quicker, as attention is quadratic, but it errs more without context.
+    span_seconds = (15.0, 29.5)
+    joins_spans = True
+    foldings = FOLDINGS
+    folding = FOLDINGS[0]
 
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__(settings)
@@ -45,10 +48,7 @@ class Whisper(Seq2SeqFamily):
         layers, heads = config["encoder_layers"], self._heads(config["encoder_attention_heads"])
         self.encoder = lambda nn: network.encoder(nn, layers, heads, self._bands)
         self.decoder = lambda nn: network.decoder(nn, self.decoder_layers, self.decoder_heads)
-        self.folds_around_sinks = self.width <= SMALL_WIDTH
         self._sinks: dict[int, float] = {}
-        if self.folds_around_sinks and settings.attention_in_silence is not None:
-            self._sinks = find_sinks(settings.attention_in_silence)
 
         self.end_token = self._token("endoftext")
         self.start_token = self._token("startoftranscript")
@@ -74,9 +74,14 @@ class Whisper(Seq2SeqFamily):
             self.languages = tuple(self.language_tokens)
             self.tasks = ("transcribe", "translate")
 
+    def set_up_folding(self, attention_in_silence: Floats | None, checked: str | None) -> None:
+        super().set_up_folding(attention_in_silence, checked)
+        self._sinks = {} if attention_in_silence is None else find_sinks(attention_in_silence)
+
     def window(self, samples: Floats, *, exact: bool) -> Window:
-        usual = usual_folding(self.width, len(samples) / SAMPLE_RATE, knows_sinks=bool(self._sinks))
-        return frontend.window(samples, self._bands, EXACT if exact else usual, self._sinks)
+        name, seconds = "exact" if exact else self.folding, len(samples) / SAMPLE_RATE
+        folding = named_folding(name, self.width, seconds, knows_sinks=bool(self._sinks))
+        return frontend.window(samples, self._bands, folding, self._sinks)
 
     def whole_input(self, window: Window) -> dict[str, Array]:
         features = window.inputs["features"]

@@ -15,7 +15,7 @@ import numpy as np
 from asr_runtime.tensors import Floats, Ints
 
 WINDOW_FRAMES = 1500
-TINY_WIDTH = 384
+TINY_WIDTH, SMALL_WIDTH = 384, 768
 BRIEF_SECONDS = 3.0
 # A pause lies 30 dB below the loud frames, so a noisy recording has none.
 QUIET = 0.03
@@ -42,9 +42,19 @@ DENSE = Folding(margin=16, stride=17)
 # The smallest model is the most sensitive.
 TINY_SPARSE = Folding(margin=16, stride=100, growth=1.15, tail=6, kept_sinks=24)
 TINY_DENSE = Folding(margin=100, stride=11)
+# Wider models need every sink: with the strongest 12, large-v3-turbo strays ten times as far.
+CAREFUL = Folding(16, stride=100, growth=1.15, tail=6, kept_sinks=WINDOW_FRAMES, halves_pauses=True)
+CLOSE = Folding(margin=50, stride=6, tail=6, kept_sinks=WINDOW_FRAMES)
+
+FOLDINGS = ("usual", "careful", "close", "exact")
 
 
-def usual_folding(width: int, seconds: float, *, knows_sinks: bool) -> Folding:
+def named_folding(name: str, width: int, seconds: float, *, knows_sinks: bool) -> Folding:
+    if name == "exact":
+        return EXACT
+    is_usual = name == "usual" and width <= SMALL_WIDTH
+    if not is_usual:
+        return CAREFUL if knows_sinks and name != "close" else CLOSE
     if width <= TINY_WIDTH:
         return TINY_SPARSE if knows_sinks else TINY_DENSE
     if not knows_sinks:

@@ -1,0 +1,115 @@
+"""Mends the text where two spans meet in the middle of a sentence.
+
+A model begins each span with a capital, and tends to end it with a full stop. Where that looks
+wrong, it hears a few words from both sides together, and its case and punctuation there are used.
+"""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from asr_runtime.model import TimedWord
+from asr_runtime.pipeline.fallback import FallbackDecoder
+from asr_runtime.pipeline.result import SpanResult
+from asr_runtime.pipeline.skips import Words
+from asr_runtime.text.fillers import may_be_filler
+from asr_runtime.text.scripts import ends_sentence, is_letter, letters
+from asr_runtime.vad.joining import join
+
+LONGEST_HESITATION = 3.0  # Seconds. After a longer pause, a capital is in order.
+SURE_STOP = math.log(0.6)
+WORDS_BEFORE, WORDS_AFTER = 5, 4
+LONGEST_SIDE = 4.0  # Seconds.
+# A model often stops just short of a span's end, and those words turn up between the two sides.
+MOST_LOST = 3
+LEAST_CERTAINTY = 0.3
+WORD_SECONDS = 0.25
+
+
+def is_open(result: SpanResult) -> bool:
+    """Whether its last sentence may go on."""
+    if not result.attempt.words or result.attempt.fault:
+        return False
+    last = result.attempt.words[-1]
+    trails_off = last.text.endswith(("...", "\u2026"))
+    return trails_off or not ends_sentence(last.text) or last.logprobs[-1] < SURE_STOP
+
+
+def mend(before: SpanResult, after: SpanResult, decoder: FallbackDecoder) -> tuple[Words, Words]:
+    """The words of each. Those before the last of the first stay as they are."""
+    ours, theirs = before.attempt.words, after.attempt.words
+    if not _needs_mending(before, after):
+        return ours, theirs
+    heard = _hear_across(before, after, decoder)
+    texts = [letters(word.text) for word in heard]
+    has_last = texts[:1] == [letters(ours[-1].text)]
+    if (opening := letters(theirs[0].text)) not in texts[has_last : has_last + 1 + MOST_LOST]:
+        return ours, theirs
+    at = texts.index(opening, has_last)
+    if has_last:
+        lost = [word for word in heard[1:at] if not may_be_filler(word.text)]
+        ours = (*ours[:-1], *_ending(ours[-1], heard[0], lost, theirs[0].start))
+    elif at:
+        ours = (*ours[:-1], _with_marks_of(heard[at - 1], ours[-1]))
+    first = _with_case_of(heard[at], theirs[0])
+    if len(theirs) > 1 and texts[at + 1 : at + 2] == [letters(theirs[1].text)]:
+        second = _with_case_of(heard[at + 1], theirs[1])
+        return ours, (_with_marks_of(heard[at], first), second, *theirs[2:])
+    return ours, (first, *theirs[1:])
+
+
+def _hear_across(before: SpanResult, after: SpanResult, decoder: FallbackDecoder) -> Words:
+    """From the last word before the seam on."""
+    *lead, last = _near(before.attempt.words[-WORDS_BEFORE:], before.attempt.words[-1])
+    rest = _near(after.attempt.words[:WORDS_AFTER], after.attempt.words[0])
+    tail = before.span.part(before.span.frame_at([*lead, last][0].start), len(before.span.voiced))
+    head = after.span.part(0, after.span.frame_at(rest[-1].end) + 1)
+    prefix = [word._replace(start=0.0, end=0.0) for word in lead]
+    heard = decoder.continue_from(before.language, join([*tail.pieces, *head.pieces]), prefix)
+    return () if heard.fault else heard.words
+
+
+def _ending(last: TimedWord, heard: TimedWord, lost: list[TimedWord], latest: float) -> Words:
+    """The last word, and any after it that were lost at the cut. They share its time."""
+    words = [_with_marks_of(heard, last), *(w for w in lost if w.certainty >= LEAST_CERTAINTY)]
+    if len(words) <= len(lost):
+        return (last,)
+    end = min(max(last.end, last.start + WORD_SECONDS * len(words)), latest) if lost else last.end
+    edges = np.linspace(last.start, end, len(words) + 1).round(3).tolist()
+    return tuple(
+        w._replace(start=a, end=b) for w, (a, b) in zip(words, pairwise(edges), strict=True)
+    )
+
+
+def _needs_mending(before: SpanResult, after: SpanResult) -> bool:
+    if not is_open(before) or not after.attempt.words or after.attempt.fault:
+        return False
+    last, first = before.attempt.words[-1], after.attempt.words[0]
+    runs_on = not ends_sentence(last.text) and not first.text.strip()[0].isupper()
+    is_near = first.start - last.end <= LONGEST_HESITATION
+    return is_near and before.language == after.language and not runs_on
+
+
+def _near(words: Sequence[TimedWord], edge: TimedWord) -> list[TimedWord]:
+    return [word for word in words if abs(word.start - edge.start) <= LONGEST_SIDE]
+
+
+def _with_marks_of(model: TimedWord, word: TimedWord) -> TimedWord:
+    stem, marks = word.text[: _letters_end(word.text)], model.text[_letters_end(model.text) :]
+    return word._replace(text=stem + marks)
+
+
+def _letters_end(text: str) -> int:
+    return next(end for end in range(len(text), 0, -1) if is_letter(text[end - 1]))
+
+
+def _with_case_of(model: TimedWord, word: TimedWord) -> TimedWord:
+    """Only its first letter changes, and not that of a word such as NASA."""
+    at = next(at for at, letter in enumerate(word.text) if letter.isalnum())
+    initial, rest = word.text[at], word.text[at + 1 :]
+    if rest == rest.lower():
+        is_lower = next(filter(str.isalnum, model.text)).islower()
+        initial = initial.lower() if is_lower else initial.upper()
+    return word._replace(text=word.text[:at] + initial + rest)
