@@ -7,8 +7,9 @@ from typing import TypeAlias
 
 from asr_runtime.model import TimedWord
 from asr_runtime.text.detokenizer import Vocabulary
-from asr_runtime.text.scripts import SENTENCE_MARKS, group_words, is_spoken, letters
+from asr_runtime.text.scripts import SENTENCE_MARKS, ends_sentence, group_words, is_spoken, letters
 
+Words: TypeAlias = tuple[TimedWord, ...]
 Timer: TypeAlias = Callable[[list[list[int]]], Iterable[tuple[float, float]]]
 
 
@@ -35,7 +36,8 @@ def timed_words(
 
 
 def without_sentence_end(word: TimedWord) -> TimedWord:
-    return word._replace(text=word.text.rstrip("".join(SENTENCE_MARKS)))
+    marks = "".join(SENTENCE_MARKS) if ends_sentence(word.text) else ""
+    return word._replace(text=word.text.rstrip(marks))
 
 
 def words_after(known: Sequence[TimedWord], words: Sequence[TimedWord]) -> tuple[TimedWord, ...]:

@@ -38,11 +38,18 @@ def ours_unguarded(model: str, threads: int, beam: int) -> Transcribe:
     patch("asr_runtime.seq2seq.rules.loop_period", lambda *_: 0).start()
     patch("asr_runtime.pipeline.fallback.find_fault", lambda *_, **__: None).start()
     patch("asr_runtime.pipeline.no_speech.screen", lambda attempt, *_, **__: attempt).start()
+    patch("asr_runtime.pipeline.fallback.fill_skips", lambda words, *_: words).start()
     return ours(model, threads, beam)
 
 
 def faster_whisper(
-    model: str, threads: int, beam: int, *, batched: bool = False, timestamps: bool = False
+    model: str,
+    threads: int,
+    beam: int,
+    *,
+    batched: bool = False,
+    timestamps: bool = False,
+    vad: bool = False,
 ) -> Transcribe:
     from faster_whisper import BatchedInferencePipeline, WhisperModel
 
@@ -52,7 +59,9 @@ def faster_whisper(
     def transcribe(audio: Any) -> str:
         # It needs timestamp tokens only to move through a recording longer than its window.
         plain = batched or (len(audio) <= 30 * 16_000 and not timestamps)
-        found, _ = runner.transcribe(audio, language="en", beam_size=beam, without_timestamps=plain)
+        found, _ = runner.transcribe(
+            audio, language="en", beam_size=beam, without_timestamps=plain, vad_filter=vad or batched
+        )
         return "".join(segment.text for segment in found)
 
     return transcribe
@@ -162,12 +171,18 @@ LOADERS: dict[str, Callable[[str, int, int], Transcribe]] = {
     "asr-runtime": ours,
     "asr-runtime-no-vad": partial(ours, vad=False),
     "asr-runtime-greedy": lambda model, threads, beam: ours(model, threads, 1),
+    "asr-runtime-5": lambda model, threads, beam: ours(model, threads, 5),
     "asr-runtime-one-core": ours_on_one_core,
     "asr-runtime-words": partial(ours, word_timestamps=True),
     "asr-runtime-unguarded": ours_unguarded,
     "faster-whisper": faster_whisper,
     "faster-whisper-timestamps": partial(faster_whisper, timestamps=True),  # Its default.
     "faster-whisper-batched": partial(faster_whisper, batched=True),
+    # Its most accurate settings, whatever beam the others have.
+    "faster-whisper-vad-5": lambda model, threads, _: faster_whisper(model, threads, 5, vad=True),
+    "faster-whisper-batched-5": lambda model, threads, _: faster_whisper(
+        model, threads, 5, batched=True
+    ),
     "openvino": openvino,
     "whisper.cpp": whisper_cpp,
     "onnx-asr": partial(onnx_asr, graphs="matmul"),

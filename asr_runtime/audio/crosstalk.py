@@ -89,8 +89,8 @@ def _band_powers(samples: Floats) -> Floats:
     """[channels, frames, bands]"""
     padded = np.pad(samples.T, ((0, 0), (0, -len(samples) % FRAME)))
     spectra = np.abs(np.fft.rfft(padded.reshape(len(padded), -1, FRAME) * HANN, norm="forward"))
-    powers: Floats = np.add.reduceat(spectra**2, BAND_EDGES, axis=2)[..., :-1] + FLOOR
-    return powers
+    powers = np.add.reduceat(spectra**2 + FLOOR, BAND_EDGES, axis=2)[..., :-1]
+    return np.asarray(powers, np.float32)
 
 
 def _find_leak(said: Floats, heard: Floats) -> Leak | None:

@@ -14,7 +14,7 @@ from asr_runtime.live.partials import PartialDecoder
 from asr_runtime.pipeline.config import DecodeConfig
 from asr_runtime.pipeline.fallback import FallbackDecoder
 from asr_runtime.pipeline.language import LanguageTracker
-from asr_runtime.pipeline.no_speech import cannot_be_speech
+from asr_runtime.pipeline.no_speech import cannot_be_speech, is_blip
 from asr_runtime.pipeline.result import SpanResult
 from asr_runtime.pipeline.scheduler import Scheduler
 from asr_runtime.transcript import Partial, Segment
@@ -118,7 +118,7 @@ class Stream:
             partial = self._partials.preview(span, self._early[1])
         elif span.speech_seconds < FIRST_PARTIAL_SPEECH:
             return None
-        elif self._gives_partials and not cannot_be_speech(span):
+        elif self._gives_partials and not (cannot_be_speech(span) or is_blip(span)):
             partial = self._partials.update(span)
         growth = INTERVAL_GROWTH * self._config.info.relative_cost
         self._due = self.seconds + SHORTEST_INTERVAL + growth * span.seconds

@@ -71,9 +71,11 @@ class FallbackDecoder:
 
     def judge(self, result: SpanResult, attempt: Attempt, encoded: EncodedSpan) -> SpanResult:
         """Add a first attempt to the result, unless the span turns out to hold no speech."""
-        span, has_detector = result.span, self.config.options.vad
+        span, info, has_detector = result.span, self.config.info, self.config.options.vad
         guarded = self._guard(self.config.in_script(attempt, result.language), span)
-        kept = no_speech.screen(guarded, span, encoded, has_detector=has_detector)
+        kept = no_speech.screen(
+            guarded, span, encoded, has_detector=has_detector, is_reluctant=info.overlooks_words
+        )
         return replace(result, attempt=kept) if kept else SpanResult(span, result.language)
 
     def _decode(
@@ -83,6 +85,8 @@ class FallbackDecoder:
             return SpanResult(span, language)
         span = self.with_edges(span)
         result = self._fill_skips(first or self._first_attempt(span, language))
+        if result.attempt.fault is Fault.UNSURE and no_speech.is_steady(span):
+            return result  # No fallback makes a din clearer, and some would make it seem so.
         if result.attempt.fault and not result.attempt.exact:
             result = self._fill_skips(self._first_attempt(span, language, exact=True))
         if result.attempt.fault:
@@ -109,7 +113,9 @@ class FallbackDecoder:
             return result
         words = fill_skips(attempt.words, span, partial(self.continue_from, result.language))
         attempt = replace(attempt, words=words, fault=None)
-        return replace(result, attempt=replace(attempt, fault=self._find_fault(attempt, span)))
+        # Each word that lasts long has now been heard by itself.
+        fault = find_fault(attempt, span, has_detector=True, trusts_long_words=True)
+        return replace(result, attempt=replace(attempt, fault=fault))
 
     def _search_again(self, result: SpanResult) -> SpanResult:
         """With a beam, and then without the prompt and hotwords."""
@@ -151,10 +157,7 @@ class FallbackDecoder:
 
     def _guard(self, attempt: Attempt, span: Span) -> Attempt:
         placed = place_words(attempt, span, are_timed=self.config.info.times_words)
-        return replace(placed, fault=self._find_fault(placed, span))
-
-    def _find_fault(self, attempt: Attempt, span: Span) -> Fault | None:
-        return find_fault(attempt, span, has_detector=self.config.options.vad)
+        return replace(placed, fault=find_fault(placed, span, has_detector=self.config.options.vad))
 
     def _detect_language(self, span: Span) -> SpanResult:
         with self.encode(span) as encoded:
@@ -169,7 +172,10 @@ def _heard_once(words: tuple[TimedWord, ...], seconds: float) -> tuple[TimedWord
 
 def _is_doubtful(piece: SpanResult) -> bool:
     """Clear speech without words, or words for what may be noise."""
-    return no_speech.may_be_noise(piece.span) if piece.attempt.words else piece.is_overlooked
+    if not piece.attempt.words:
+        return piece.is_overlooked
+    is_unsure = piece.word_confidence < no_speech.SURE_IN_DIN
+    return no_speech.may_be_noise(piece.span) or (is_unsure and no_speech.is_steady(piece.span))
 
 
 def _lacks_words(attempt: Attempt) -> bool:

@@ -15,6 +15,7 @@ MOST_SECONDS_COUNTED = 4.0
 EVIDENCE_TO_SWITCH = 4.5
 MOST_WAITING = 6
 MIXED_PROB = 0.05  # A second language that is this likely may be spoken in a part of the span.
+NATIVE_CONFIDENCE = 0.75
 SHORTEST_SENTENCE = 1.0  # Seconds.
 
 
@@ -41,6 +42,8 @@ def split_by_language(
     result: SpanResult, detect: Callable[[Span], SpanResult], splits: int
 ) -> list[SpanResult]:
     """Two languages in one span share the probability, and either would translate the other."""
+    if splits and _hides_another_language(result, detect):
+        return [SpanResult(piece, None) for piece in result.span.pieces]
     if not splits or sum(p >= MIXED_PROB for p in result.language_probs.values()) < 2:
         return [result]
     halves = result.span.halves(margin=0.1)
@@ -48,6 +51,18 @@ def split_by_language(
         return [result]
     parts = [p for half in halves for p in split_by_language(detect(half), detect, splits - 1)]
     return parts if len({part.language for part in parts}) > 1 else [result]
+
+
+def _hides_another_language(result: SpanResult, detect: Callable[[Span], SpanResult]) -> bool:
+    """A foreign sentence among joined ones is skipped, or else written without confidence."""
+    if not result.language_probs or len(result.span.pieces) < 2:
+        return False
+    odd = (
+        detect(piece.span)
+        for piece in result.by_piece()
+        if piece.span.speech_seconds >= SURE_SECONDS and piece.word_confidence < NATIVE_CONFIDENCE
+    )
+    return any(piece.language != result.language and _is_own(piece) for piece in odd)
 
 
 def provisional_language(result: SpanResult, recent: str | None) -> tuple[str | None, bool]:

@@ -2,9 +2,13 @@
 
 from dataclasses import replace
 
+import numpy as np
+
+from asr_runtime.audio.conditioner import FRAME_SECONDS
 from asr_runtime.model import Attempt, EncodedSpan, Fault
+from asr_runtime.text.fillers import may_be_filler
 from asr_runtime.vad.detector import VoiceDetector
-from asr_runtime.vad.spans import CLEAR_SPEECH, Span
+from asr_runtime.vad.spans import CLEAR_SPEECH, Span, frame_levels
 
 # Text with this confidence stands. It needs more where no detector has vouched for the span.
 SURE_WITH_DETECTOR = 0.55
@@ -16,13 +20,29 @@ UNCLEAR = 0.5  # The share of a span's speech that the detector finds clear.
 # most real ones, even in loud noise.
 LEAST_SUPPORT = 0.95
 SHORTEST_WORD = 0.1
+SHORTEST_UNCLEAR_WORD = 0.18
+# Whisper's no-speech probability is under this for most lone words, and over it for most music.
+HEARS_SPEECH = 0.4
+LEAST_WORD = 0.2  # The confidence that a word then needs.
+# With no help from the detector, confidence must lead that probability, or else be this high.
+LEAST_LEAD = 0.2
+SURE_ALONE, SURE_IF_RELUCTANT = 0.75, 0.45
+# The loud frames of speech are 6 times its soft ones or more, even 10 dB above a crowd. Those of a
+# crowd are 2 or 3 times. Text from such steady sound is dropped or doubted below these confidences.
+LEAST_SWING = 4.0
+SHORTEST_DIN = 1.0
+LEAST_IN_DIN, SURE_IN_DIN = 0.45, 0.75
 NOTABLE_SPEECH = 0.15  # Seconds. Less clear speech than this, without words, gets no warning.
 
 
 def cannot_be_speech(span: Span) -> bool:
-    """Too short for a word, or brief and never clearly speech, as a cough or a note is."""
-    is_blip = span.speech_seconds < BRIEF and not span.clear.any()
-    return span.is_silent or span.seconds < SHORTEST_WORD or is_blip
+    is_click = is_blip(span) and span.speech_seconds < SHORTEST_UNCLEAR_WORD
+    return span.is_silent or span.seconds < SHORTEST_WORD or is_click
+
+
+def is_blip(span: Span) -> bool:
+    """Brief and never clearly speech: a cough, a note, or else a faint or whispered word."""
+    return span.speech_seconds < BRIEF and not span.clear.any()
 
 
 def is_clear_speech(span: Span) -> bool:
@@ -38,17 +58,31 @@ def may_be_noise(span: Span) -> bool:
     return span.speech_seconds < BRIEF and not is_mostly_clear(span)
 
 
+def is_steady(span: Span) -> bool:
+    """Whether it lacks the rise and fall of syllables, as the din of a crowd does."""
+    levels = frame_levels(span.samples)[span.voiced]
+    if len(levels) * FRAME_SECONDS < SHORTEST_DIN:
+        return False
+    soft, loud = np.quantile(levels, (0.1, 0.9))
+    return bool(loud < LEAST_SWING * soft)
+
+
 def is_confident(attempt: Attempt) -> bool:
     return attempt.confidence >= SURE_WITH_DETECTOR
 
 
 def screen(
-    attempt: Attempt, span: Span, encoded: EncodedSpan, *, has_detector: bool
+    attempt: Attempt, span: Span, encoded: EncodedSpan, *, has_detector: bool, is_reluctant: bool
 ) -> Attempt | None:
-    """The attempt, or None if the span held no speech after all."""
+    """The attempt, or None if the span held no speech after all.
+
+    A reluctant model seldom writes anything for noise, so its words count for more.
+    """
     least = SURE_WITH_DETECTOR if has_detector else SURE_WITHOUT_DETECTOR
     is_sure = not attempt.fault and attempt.confidence >= least
-    if has_detector and _is_noise(span, attempt.confidence, is_sure):
+    if has_detector and _is_noise(span, attempt, encoded, is_reluctant):
+        return None
+    if attempt.words and attempt.confidence < LEAST_IN_DIN and is_steady(span):
         return None
     if is_sure or not _seems_wordless(span, encoded, has_detector):
         return attempt
@@ -60,11 +94,22 @@ def _clarity(span: Span) -> float:
     return float(span.clear.sum() / max(span.voiced.sum(), 1))
 
 
-def _is_noise(span: Span, confidence: float, is_sure: bool) -> bool:
+def _is_noise(span: Span, attempt: Attempt, encoded: EncodedSpan, is_reluctant: bool) -> bool:
     """Brief sound that both witnesses doubt. The surer one is, the less the other need be."""
-    clarity = _clarity(span)
+    clarity, confidence = _clarity(span), attempt.confidence
+    is_sure = not attempt.fault and is_confident(attempt)
     is_doubted = (clarity < UNCLEAR and not is_sure) or clarity + confidence < LEAST_SUPPORT
-    return is_doubted and span.speech_seconds < BRIEF
+    if not (is_doubted or is_blip(span)) or span.speech_seconds >= BRIEF:
+        return False
+    if attempt.fault not in (None, Fault.UNSURE) or may_be_filler(attempt.text):
+        return True
+    if (no_speech := encoded.no_speech_prob()) is None:
+        return confidence < (SURE_IF_RELUCTANT if is_reluctant else SURE_ALONE)
+    if is_blip(span):
+        return confidence < no_speech + LEAST_LEAD
+    if clarity >= UNCLEAR:
+        return no_speech > NO_SPEECH_PROB
+    return no_speech >= HEARS_SPEECH or confidence < LEAST_WORD
 
 
 def _seems_wordless(span: Span, encoded: EncodedSpan, has_detector: bool) -> bool:

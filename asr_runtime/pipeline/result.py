@@ -38,6 +38,12 @@ class SpanResult:
         """Whether it is clearly speech, and yet has no words."""
         return not (self.attempt.words or self.split_into) and is_clear_speech(self.span)
 
+    @property
+    def word_confidence(self) -> float:
+        """Of its own words, where the attempt's is that of a whole joined span. 0 without any."""
+        logprobs = [logprob for word in self.attempt.words for logprob in word.logprobs]
+        return _probability(logprobs) if logprobs else 0.0
+
     def by_piece(self) -> list[SpanResult]:
         """One for each piece of a joined span, with the words that begin in it."""
         words, pieces = self.attempt.words, self.span.pieces

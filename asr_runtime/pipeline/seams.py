@@ -13,10 +13,10 @@ import numpy as np
 from asr_runtime.model import TimedWord
 from asr_runtime.pipeline.fallback import FallbackDecoder
 from asr_runtime.pipeline.result import SpanResult
-from asr_runtime.pipeline.skips import Words
 from asr_runtime.text.fillers import may_be_filler
 from asr_runtime.text.scripts import ends_sentence, is_letter, letters
 from asr_runtime.vad.joining import join
+from asr_runtime.words import Words, without_sentence_end
 
 LONGEST_HESITATION = 3.0  # Seconds. After a longer pause, a capital is in order.
 SURE_STOP = math.log(0.6)
@@ -54,6 +54,8 @@ def mend(before: SpanResult, after: SpanResult, decoder: FallbackDecoder) -> tup
     elif at:
         ours = (*ours[:-1], _with_marks_of(heard[at - 1], ours[-1]))
     first = _with_case_of(heard[at], theirs[0])
+    if first.text.strip()[0].islower():
+        ours = (*ours[:-1], without_sentence_end(ours[-1]))
     if len(theirs) > 1 and texts[at + 1 : at + 2] == [letters(theirs[1].text)]:
         second = _with_case_of(heard[at + 1], theirs[1])
         return ours, (_with_marks_of(heard[at], first), second, *theirs[2:])

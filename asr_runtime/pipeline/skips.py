@@ -2,81 +2,101 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import dropwhile, pairwise
+from itertools import pairwise
 from typing import TypeAlias
 
 from asr_runtime.model import Attempt, TimedWord
+from asr_runtime.pipeline.no_speech import is_mostly_clear
 from asr_runtime.pipeline.timing import place_words
 from asr_runtime.text.fillers import may_be_filler
-from asr_runtime.text.scripts import ends_sentence, letters
+from asr_runtime.text.scripts import ends_sentence, letters, spoken_length
 from asr_runtime.vad.spans import Span
-from asr_runtime.words import without_sentence_end
+from asr_runtime.words import Words, without_sentence_end
 
-Words: TypeAlias = tuple[TimedWord, ...]
 Continue: TypeAlias = Callable[[Span, Sequence[TimedWord]], Attempt]
 
-# Seconds of clear speech. Less is usually a drawn-out word or an "um".
-SHORTEST_SKIP = 0.8
-SHORTEST_ALONE = 1.2
+# In seconds of speech. Less is usually a drawn-out word or an "um".
+LEAST_SURPLUS = 0.8  # That falls to one word, beyond what its letters take.
+SHORTEST_GAP = 1.0  # That falls to no word.
+LETTER_SECONDS = 0.07
 CONTEXT_WORDS = 2
-LETTER_SECONDS = 0.05
-LEAST_CONFIDENCE = 0.4
+FEWEST_NEW_WORDS = 3
+# What a model invents for a scrap of sound is short, so short finds must be surer.
+LEAST_CONFIDENCE, SURE_CONFIDENCE, STOCK_PHRASE_WORDS = 0.4, 0.6, 5
 
 
 def fill_skips(words: Words, span: Span, decode: Continue) -> Words:
-    """`decode` gives the words of a part of the span that follow those with which it begins."""
-    ends, starts = [span.start, *(w.end for w in words)], [*(w.start for w in words), span.end]
-    for index in reversed(range(len(words) + 1)):
-        before, after = words[:index], words[index:]
-        first, last = span.frame_at(ends[index]), span.frame_at(starts[index])
-        seconds = span.part(first, last).clear_seconds if first < last else 0
-        # Figures take long to say, and are hard to time.
-        if seconds < SHORTEST_SKIP or any(map(_has_figures, before[-1:] + after[:1])):
+    """`decode` gives the words of a part of the span that follow those with which it begins.
+
+    A model skips to speech that it finds easier, so each stretch is decoded without what follows.
+    """
+    for index in reversed(range(len(words))):
+        before, word, after = words[:index], words[index], words[index + 1 :]
+        start, end = word.start if before else span.start, after[0].start if after else span.end
+        surplus = _speech(span, start, end) - LETTER_SECONDS * spoken_length(word.text)
+        if surplus < LEAST_SURPLUS or any(map(str.isdigit, word.text)):  # Figures are slow to say.
             continue
-        new: Words = ()
-        if before and not ends_sentence(before[-1].text):
-            context = before[-CONTEXT_WORDS:]
-            part = span.part(max(span.frame_at(context[0].start) - 1, 0), last)
-            new = _new_words(part, context, decode, before, after)
-        if not new and (seconds >= SHORTEST_ALONE or not before or ends_sentence(before[-1].text)):
-            new = _new_words(span.part(first if before else 0, last), (), decode, before, after)
-        words = _spliced(before, new, after) if new else words
+        # The word itself may lie on either side of what was skipped, so it is decoded again too.
+        context = before[-CONTEXT_WORDS:] if before and not ends_sentence(before[-1].text) else ()
+        part = _part(span, context[0].start if context else start, end)
+        new = _new_words(part, context, decode, before, after)
+        if sum(not may_be_filler(each.text) for each in new) > FEWEST_NEW_WORDS:
+            words = _spliced(before, _with_word(new, word, after), after) or words
+        elif _speech(span, word.end, end) >= SHORTEST_GAP:
+            new = _new_words(_part(span, word.end, end), (), decode, (*before, word), after)
+            if not all(may_be_filler(each.text) for each in new):
+                words = _spliced((*before, word), new, after) or words
     return words
 
 
+def _part(span: Span, start: float, end: float) -> Span:
+    first = min(span.frame_at(start), len(span.voiced) - 1)
+    return span.part(first, max(span.frame_at(end), first + 1))
+
+
+def _speech(span: Span, start: float, end: float) -> float:
+    if end - start < LEAST_SURPLUS:
+        return 0.0
+    part = _part(span, start, end)
+    return part.speech_seconds if is_mostly_clear(part) else 0.0
+
+
 def _new_words(part: Span, context: Words, decode: Continue, before: Words, after: Words) -> Words:
-    """None unless they are credible, and say more than the words around them."""
+    """None unless they are credible, and without any that repeat their neighbours."""
     prefix = tuple(
-        word._replace(start=part.seconds_at(word.start), end=part.seconds_at(_soonest_end(word)))
+        word._replace(start=part.seconds_at(word.start), end=part.seconds_at(word.end))
         for word in context
     )
     found = decode(part, prefix)
-    if found.fault or found.confidence < LEAST_CONFIDENCE:
+    least = SURE_CONFIDENCE if len(found.words) <= STOCK_PHRASE_WORDS else LEAST_CONFIDENCE
+    if found.fault or found.confidence < least:
         return ()
     # With the prefix, or the first new word would be stretched over its sound.
     placed = place_words(replace(found, words=prefix + found.words), part, are_timed=True).words
     new = placed[len(prefix) :]
     new = new[_overlap(before, new) :]
-    new = tuple(dropwhile(lambda word: may_be_filler(word.text), new))
     return new[: len(new) - _overlap(new, after)]
 
 
-def _spliced(before: Words, new: Words, after: Words) -> Words:
+def _with_word(new: Words, word: TimedWord, after: Words) -> Words:
+    """If it was not heard again, it was said just before the words that follow."""
+    if letters(word.text) in (letters(each.text) for each in new) or not after:
+        return new
+    if word.text.strip()[0].isupper() != ends_sentence(new[-1].text):
+        return new
+    end = after[0].start
+    start = max((new[-1].start + end) / 2, end - LETTER_SECONDS * len(word.text))
+    moved = word._replace(start=round(start, 3), end=end)
+    return (*new[:-1], new[-1]._replace(end=min(new[-1].end, moved.start)), moved)
+
+
+def _spliced(before: Words, new: Words, after: Words) -> Words | None:
     if after and after[0].text.strip()[0].islower():
         new = (*new[:-1], without_sentence_end(new[-1]))
     ending = [word._replace(end=min(word.end, new[0].start)) for word in before[-1:]]
     middle = (*ending, *new)
     is_in_order = all(a.start < a.end <= b.start for a, b in pairwise((*middle, *after[:1])))
-    return (*before[:-1], *middle, *after) if is_in_order else before + after
-
-
-def _has_figures(word: TimedWord) -> bool:
-    return any(map(str.isdigit, word.text))
-
-
-def _soonest_end(word: TimedWord) -> float:
-    """Its own end has been drawn out into the skip."""
-    return min(word.end, word.start + LETTER_SECONDS * len(word.text))
+    return (*before[:-1], *middle, *after) if is_in_order else None
 
 
 def _overlap(first: Words, second: Words) -> int:

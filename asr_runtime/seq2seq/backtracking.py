@@ -12,11 +12,11 @@ from asr_runtime.seq2seq.protocol import Decoder
 from asr_runtime.seq2seq.rules import Rules
 
 # A runner-up is tried if its log-probability leads that of the chosen token and the next few.
-TOKENS_AHEAD = 3
-LEAST_LEAD = 0.3
-LONGEST_DETOUR = 8  # Tokens, on either path.
+TOKENS_AHEAD = 4
+LEAST_LEAD = 0.1
+LONGEST_DETOUR = 12  # Tokens, on either path.
 SHARED_TOKENS = 2  # The paths have met once they agree on this many.
-MOST_DETOURS = 0.15  # For each token, so that noise cannot cost much more than speech.
+MOST_DETOURS = 0.2  # For each token, so that noise cannot cost much more than speech.
 
 
 def backtrack(

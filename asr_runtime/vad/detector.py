@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from asr_runtime.audio.conditioner import FRAME
 from asr_runtime.sessions.session import Session, small_graph
-from asr_runtime.tensors import Floats
+from asr_runtime.tensors import Flags, Floats
 
 CONTEXT = 64  # Samples before a frame that the network also sees.
 FFT_SIZE = 256
@@ -19,14 +19,31 @@ STATE_SHAPE = (1, 1, 128)
 USUAL_LEVEL = 0.1
 MOST_GAIN = 300
 LEVEL_FRAMES = 24  # The level is that of the loudest among this many recent frames.
-# It also misses most speech that lacks a low fundamental, as on a telephone or in a whisper. So the
-# bins under 560 Hz are filled up to the level of those from 310 to 1,250 Hz, times this gain.
+# It also misses most speech that lacks a low fundamental, as on a telephone or in a whisper. So it
+# listens a second time, with the bins under 560 Hz filled up from those of 310 to 1,250 Hz.
 BASS, MIDDLE, BASS_GAIN = slice(2, 9), slice(5, 20), 1.5
+# A bark passes that second hearing too, so it makes nothing clear until it has lasted a while.
+UNCLEAR_SPEECH = 0.8
+SUSTAINED_FRAMES, RECENT_FRAMES = 26, 40
 
 
 @cache
 def load_silero() -> Session:
     return small_graph("silero-6.2")
+
+
+class Silero:
+    """The network, and its state."""
+
+    def __init__(self) -> None:
+        self._session = load_silero()
+        self._state = {name: np.zeros(STATE_SHAPE, np.float32) for name in ("hidden", "cell")}
+
+    def __call__(self, spectra: Floats) -> Floats:
+        inputs = {"spectra": spectra.reshape(len(spectra), -1), **self._state}
+        speech, *state = self._session.run(inputs)
+        self._state = dict(zip(self._state, state, strict=True))
+        return speech
 
 
 class VoiceDetector:
@@ -35,8 +52,8 @@ class VoiceDetector:
     def __init__(self, *, frame_by_frame: bool = False) -> None:
         """Rounding depends on how many frames run at once, unless they all run by themselves."""
         self._frame_by_frame = frame_by_frame
-        self._silero = load_silero()
-        self._state = {name: np.zeros(STATE_SHAPE, np.float32) for name in ("hidden", "cell")}
+        self._plain, self._filled = Silero(), Silero()
+        self._recent: Flags = np.zeros(RECENT_FRAMES - 1, bool)
         self._context: Floats = np.zeros(CONTEXT, np.float32)
         self._levels: Floats = np.zeros(LEVEL_FRAMES - 1, np.float32)
 
@@ -61,9 +78,14 @@ class VoiceDetector:
         return np.concatenate([self._run(batch) for batch in batches])
 
     def _run(self, windows: Floats) -> Floats:
-        spectra = _with_bass(_spectra(windows)).reshape(len(windows), -1)
-        speech, *state = self._silero.run({"spectra": spectra, **self._state})
-        self._state = dict(zip(self._state, state, strict=True))
+        spectra = _spectra(windows)
+        plain, filled = self._plain(spectra), self._filled(_with_bass(spectra))
+        recent = np.concatenate([self._recent, filled >= 0.5])
+        self._recent = recent[1 - RECENT_FRAMES :]
+        is_sustained = np.convolve(recent, np.ones(RECENT_FRAMES), "valid") >= SUSTAINED_FRAMES
+        speech: Floats = np.maximum(
+            plain, np.where(is_sustained, filled, filled.clip(0, UNCLEAR_SPEECH))
+        )
         return speech
 
 

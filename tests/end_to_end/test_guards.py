@@ -7,6 +7,8 @@ from helpers.speech import SAMPLE_WORDS, SENTENCES, say, sentences
 
 from asr_runtime.seq2seq.rules import Rules
 
+APART = 19.2  # Seconds of silence across which spans are not joined.
+
 
 def test_no_text_from_animals_machines_or_music(recognizer, speech):
     paths = sorted((speech.folder / "nonspeech").glob("*.ogg"))
@@ -90,13 +92,13 @@ def test_one_span_does_not_set_the_style_of_the_next(base):
     mumble = join(say("and so um like we just kind of went there you know and then"), 3)[
         : 400 * 256
     ]
-    alone, after = base.transcribe(audio), base.transcribe(join(mumble, audio))
+    alone, after = base.transcribe(audio), base.transcribe(join(mumble, APART, audio))
     assert after.text.endswith(alone.text)
-    assert alone.text.count(".") == 6
+    assert alone.text.count(".") == base.transcribe(join(mumble, audio)).text.count(".") == 6
 
 
 def test_a_prompt_sets_the_spelling_in_every_span(base):
-    audio = join(*[say("Yesterday I spoke with Katherine about the garden."), 3] * 2)
+    audio = join(*[say("Yesterday I spoke with Katherine about the garden."), APART] * 2)
     assert "Kathryn" not in base.transcribe(audio).text
     assert base.transcribe(audio, prompt="A message from Kathryn.").text.count("Kathryn") == 2
 

@@ -26,7 +26,7 @@ def test_the_detectors_fft_is_the_first_layer_of_its_weights():
     mirrored = np.pad(window, (0, 64), "reflect")
     parts = (np.split(basis @ mirrored[at : at + 256], 2) for at in (0, 128, 256, 384))
     expected = np.concatenate([np.hypot(*part) for part in parts])
-    np.testing.assert_allclose(detector._spectra(window[None])[0], expected, atol=1e-3)
+    np.testing.assert_allclose(detector._spectra(window[None]).ravel(), expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("seed", range(40))

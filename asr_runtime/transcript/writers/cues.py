@@ -3,17 +3,17 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, takewhile
 from typing import NamedTuple, TypedDict
 
-from asr_runtime.text.scripts import ends_clause, ends_sentence, width
+from asr_runtime.text.scripts import width
 from asr_runtime.transcript import Transcript
+from asr_runtime.transcript.writers.breaks import break_cost
 from asr_runtime.transcript.writers.text import label
 from asr_runtime.transcript.writers.units import Unit, make_units
 from asr_runtime.validation import check_count, check_number
 
 LONGEST_PAUSE = 1.5  # Seconds of silence that one cue may span.
-NOTABLE_PAUSE = 0.25
 # Costs, on a scale where a break in mid-phrase is 1.
 CUE_COST = 0.25
 INNER_SENTENCE_COST = 0.5
@@ -95,7 +95,7 @@ class _Layout:
         self._limits = limits
         self.starts = [*(unit.start for unit in units), last_moment]
         self._offsets = [0, *accumulate(width(unit.text) for unit in units)]
-        self._costs = [0.0, *(_break_cost(a, b) for a, b in pairwise(units)), 0.0]
+        self._costs = [0.0, *map(break_cost, units, units[1:], [*units[2:], None]), 0.0]
 
     def cue_breaks(self) -> list[int]:
         best = [(0.0, 0)] + [(math.inf, 0)] * len(self._units)  # Total cost, and the break before.
@@ -117,7 +117,7 @@ class _Layout:
                     share = self._width(start, end, first) / self._limits.max_line_length
                     if share > 1 and end > start + 1:
                         break
-                    total = cost + share**2 + LINE_BREAK_WEIGHT * self._costs[end] / 2
+                    total = cost + share**2 + LINE_BREAK_WEIGHT * self._costs[end]
                     longer[end] = min(longer.get(end, (math.inf, [])), (total, [*breaks, end]))
             layouts = longer
         pieces = (self._units[start:end] for start, end in pairwise(layouts[last][1]))
@@ -142,22 +142,17 @@ class _Layout:
             room = self.starts[last] - self.starts[first]
             full = self._width(first, last, first) / (limits.max_line_length * limits.max_lines)
             cost = CUE_COST + self._costs[last] + inner + CUE_COST * (1 - full) ** 2
+            if lines == 2:
+                cost += LINE_BREAK_WEIGHT * self._least_line_cost(first, line_start, last)
             options.append((last, cost + FLASH_COST * (room < limits.min_duration)))
         return options
+
+    def _least_line_cost(self, first: int, latest: int, last: int) -> float:
+        """Of the breaks that let a cue fit in two lines."""
+        limit, breaks = self._limits.max_line_length, range(latest - 1, first, -1)
+        fitting = takewhile(lambda at: self._width(at, last, first) <= limit, breaks)
+        return min(self._costs[at] for at in (latest, *fitting))
 
     def _width(self, first: int, last: int, cue_start: int) -> int:
         words = self._offsets[last] - self._offsets[first] - self._units[first].text.startswith(" ")
         return words + (width(self._labels[first]) if first == cue_start else 0)
-
-
-def _break_cost(before: Unit, after: Unit) -> float:
-    if before.ends_segment or ends_sentence(before.text):
-        return 0.0
-    paused = after.start - before.end >= NOTABLE_PAUSE
-    if ends_clause(before.text):
-        return 0.1 if paused else 0.2
-    if paused:
-        return 0.35
-    # Short words and titles lean on what follows: "the", "of", "Mr."
-    leans = len(before.text.strip()) <= 3 or before.text.endswith(".")
-    return 1.4 if leans and after.text.startswith(" ") else 1.0
