@@ -60,7 +60,11 @@ def faster_whisper(
         # It needs timestamp tokens only to move through a recording longer than its window.
         plain = batched or (len(audio) <= 30 * 16_000 and not timestamps)
         found, _ = runner.transcribe(
-            audio, language="en", beam_size=beam, without_timestamps=plain, vad_filter=vad or batched
+            audio,
+            language="en",
+            beam_size=beam,
+            without_timestamps=plain,
+            vad_filter=vad or batched,
         )
         return "".join(segment.text for segment in found)
 

@@ -23,7 +23,10 @@ LONGEST_DELAY = 16
 RINGING = 4  # A leak outlasts its source by this much.
 STRETCH = 32  # Of sound, to be compared with another channel's.
 NEARBY = 16
-MARGIN = 6  # Kept on each side of a channel's own sound.
+MARGINS = (
+    2,
+    8,
+)  # Kept around a channel's own sound: the first always, the second unless explained.
 AHEAD = 32  # Held back, so that what follows a frame can count too.
 LEAST_LIKENESS = 0.6  # Two people who speak at once reach about 0.3.
 HEADROOM = 5.0  # In power, over the leak that is expected.
@@ -63,11 +66,13 @@ class _Gate:
         loudness = powers.sum(axis=2) * 0.9 ** np.linspace(0, 1, len(powers))[:, None]
         self._measure(powers, loudness)
         expected = np.zeros_like(powers)
+        latest = 0
         for (source, listener), leaks in self._leaks.items():
             delay = sorted(leak.delay for leak in leaks)[len(leaks) // 2]
+            latest = max(latest, delay + RINGING)
             gains = np.median([leak.gains for leak in leaks], axis=0)
             expected[listener] += gains * _spread(powers[source], delay + RINGING, 1 - delay)
-        loudest = np.argmax([_spread(level, RINGING, RINGING) for level in loudness], axis=0)
+        loudest = np.argmax([_spread(level, latest, RINGING) for level in loudness], axis=0)
         is_kept = [
             _is_own(powers[channel], expected[channel], loudest == channel)
             for channel in range(len(powers))
@@ -117,7 +122,8 @@ def _is_own(powers: Floats, expected: Floats, is_loudest: Flags) -> Flags:
     """For each frame. The loudest channel is never silenced, so every sound is kept somewhere."""
     unexplained = np.maximum(powers - HEADROOM * expected, 0).sum(axis=1)
     stands_out = unexplained > _spread(expected.sum(axis=1), NEARBY, NEARBY)
-    is_near_own = _spread(stands_out.astype(np.float32), MARGIN, MARGIN) > 0
+    is_beside, is_near = (_spread(stands_out.astype(np.float32), n, n) > 0 for n in MARGINS)
+    is_near_own = is_beside | (is_near & (unexplained > 0.1 * powers.sum(axis=1)))
     is_leaked = expected.sum(axis=1) > 0.1 * powers.sum(axis=1)
     is_own: Flags = is_near_own | is_loudest | ~is_leaked
     return is_own

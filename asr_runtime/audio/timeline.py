@@ -17,6 +17,7 @@ TOLERATED_OVERLAP = 0.03
 SAME_STRETCH = 10.0  # Losses this close together share a warning.
 # Recorders stamp frames unevenly, so only a gap that this many later frames confirm is one.
 CONFIRMING_FRAMES = 24
+UNCONFIRMED_GAP = 0.05
 MOST_DROPPED = 0.005  # The share of each frame that sound which runs ahead of the clock gives up.
 
 
@@ -75,7 +76,7 @@ class Timeline:
 
     def follow(self, frames: Iterable[Stamped]) -> Iterator[Block]:
         """Unbroken sound from the start on. The frames may begin before that, or after it."""
-        has_begun = False
+        has_begun, last_end = False, 0.0
         for (block, time, follows_damage), confirmed in _with_confirmed_times(frames):
             if time is None or confirmed is None:
                 time = confirmed = self.position + self._shift
@@ -87,10 +88,12 @@ class Timeline:
                 self._shift = time - self.position
             elif gap > SHORTEST_GAP:
                 lost = gap
-            elif gap < -TOLERATED_OVERLAP and time - self._shift < self.position:
+            elif time - self._shift < self.position - TOLERATED_OVERLAP:
                 dropped = round(len(block.samples) * MOST_DROPPED)
                 block = block._replace(samples=block.samples[dropped:])
-            if (lost or follows_damage) and self.position + lost > self._start:
+            # A clock that only runs fast opens a gap by degrees, with nothing lost.
+            has_jumped, last_end = lost and time - last_end > SHORTEST_GAP, time + block.seconds
+            if (has_jumped or follows_damage) and self.position + lost > self._start:
                 self._losses.add(self.position, lost, is_damage=follows_damage)
             yield from self._silence(lost, block)
             yield from self._pass(block)
@@ -118,6 +121,8 @@ def _with_confirmed_times(frames: Iterable[Stamped]) -> Iterator[tuple[Stamped, 
             held.append((frame, decoded))
             leads.append(np.inf if frame.time is None else frame.time - decoded)
             decoded += frame.block.seconds
+        elif held:  # At the end, fewer frames can confirm a gap.
+            leads.append(leads[len(held) - 1] - UNCONFIRMED_GAP)
         if held and (len(held) > CONFIRMING_FRAMES or not frame):
             (first, before), lead = held.popleft(), min(leads)
             is_reset = leads.popleft() - lead > LONGEST_OVERLAP

@@ -13,6 +13,7 @@ import numpy as np
 from asr_runtime.model import TimedWord
 from asr_runtime.pipeline.fallback import FallbackDecoder
 from asr_runtime.pipeline.result import SpanResult
+from asr_runtime.pipeline.skips import CONTEXT_LEAD
 from asr_runtime.text.fillers import may_be_filler
 from asr_runtime.text.scripts import ends_sentence, is_letter, letters
 from asr_runtime.vad.joining import join
@@ -66,7 +67,8 @@ def _hear_across(before: SpanResult, after: SpanResult, decoder: FallbackDecoder
     """From the last word before the seam on."""
     *lead, last = _near(before.attempt.words[-WORDS_BEFORE:], before.attempt.words[-1])
     rest = _near(after.attempt.words[:WORDS_AFTER], after.attempt.words[0])
-    tail = before.span.part(before.span.frame_at([*lead, last][0].start), len(before.span.voiced))
+    first = before.span.frame_at([*lead, last][0].start - CONTEXT_LEAD)
+    tail = before.span.part(first, len(before.span.voiced))
     head = after.span.part(0, after.span.frame_at(rest[-1].end) + 1)
     prefix = [word._replace(start=0.0, end=0.0) for word in lead]
     heard = decoder.continue_from(before.language, join([*tail.pieces, *head.pieces]), prefix)

@@ -20,6 +20,7 @@ LEAST_SURPLUS = 0.8  # That falls to one word, beyond what its letters take.
 SHORTEST_GAP = 1.0  # That falls to no word.
 LETTER_SECONDS = 0.07
 CONTEXT_WORDS = 2
+CONTEXT_LEAD = 0.06  # Word times are not exact.
 FEWEST_NEW_WORDS = 3
 # What a model invents for a scrap of sound is short, so short finds must be surer.
 LEAST_CONFIDENCE, SURE_CONFIDENCE, STOCK_PHRASE_WORDS = 0.4, 0.6, 5
@@ -38,7 +39,7 @@ def fill_skips(words: Words, span: Span, decode: Continue) -> Words:
             continue
         # The word itself may lie on either side of what was skipped, so it is decoded again too.
         context = before[-CONTEXT_WORDS:] if before and not ends_sentence(before[-1].text) else ()
-        part = _part(span, context[0].start if context else start, end)
+        part = _part(span, context[0].start - CONTEXT_LEAD if context else start, end)
         new = _new_words(part, context, decode, before, after)
         if sum(not may_be_filler(each.text) for each in new) > FEWEST_NEW_WORDS:
             words = _spliced(before, _with_word(new, word, after), after) or words
@@ -79,10 +80,12 @@ def _new_words(part: Span, context: Words, decode: Continue, before: Words, afte
 
 
 def _with_word(new: Words, word: TimedWord, after: Words) -> Words:
-    """If it was not heard again, it was said just before the words that follow."""
-    if letters(word.text) in (letters(each.text) for each in new) or not after:
+    """If it was not heard again, it goes before the new words where they leave room, or after."""
+    if letters(word.text) in (letters(each.text) for each in new):
         return new
-    if word.text.strip()[0].isupper() != ends_sentence(new[-1].text):
+    if new[0].start - word.start >= LETTER_SECONDS * len(word.text):
+        return (word._replace(end=min(word.end, new[0].start)), *new)
+    if not after or word.text.strip()[0].isupper() != ends_sentence(new[-1].text):
         return new
     end = after[0].start
     start = max((new[-1].start + end) / 2, end - LETTER_SECONDS * len(word.text))

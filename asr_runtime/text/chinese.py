@@ -14,7 +14,10 @@ TABLES = {SIMPLIFIED: "t2s", TRADITIONAL: "s2tw", "Hant-HK": "s2hk"}
 def in_script(words: Sequence[str], script: str) -> list[str]:
     """They are converted together, since a character's form can depend on its neighbours."""
     text = "".join(words)
-    if len(converted := _convert(text, script)) != len(text):
+    if _convert(text, script) == text:
+        return list(words)
+    # By way of Simplified, since the tables know no phrase that mixes the two.
+    if len(converted := _convert(_convert(text, SIMPLIFIED), script)) != len(text):
         return [_convert(word, script) for word in words]
     edges = accumulate(map(len, words), initial=0)
     return [converted[first:last] for first, last in pairwise(edges)]

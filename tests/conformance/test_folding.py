@@ -7,16 +7,18 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from helpers.audio import RATE
+from helpers.audio import RATE, read
 from helpers.models import search, whisper_checkpoint
+from helpers.needs import turbo
 from helpers.scoring import words
 from helpers.speech import SAMPLE_WORDS
 
 from asr_runtime import AsrError, Recognizer
-from asr_runtime.families.whisper import frontend
+from asr_runtime.families.whisper import folding, frontend
 from asr_runtime.families.whisper.sinks import find_sinks
+from asr_runtime.loading.builds import build_bundle
 from asr_runtime.loading.choice import ModelChoice
-from asr_runtime.store.attention import read_attention
+from asr_runtime.store.attention import read_attention, write_attention
 
 
 def test_sinks_found_in_silence_are_the_outliers_of_transformers_on_speech(graphs, sample):
@@ -68,3 +70,30 @@ def test_version_1_attention_is_optional_and_damage_is_refused(graphs, sample, t
     file.unlink()
     assert frames() > around_sinks + 100
     assert words(Recognizer(folder).transcribe(sample)) == SAMPLE_WORDS
+
+
+def test_a_model_that_was_not_tuned_checks_its_folding_when_it_is_built(monkeypatch, tmp_path):
+    def build(name):
+        (folder := tmp_path / name).mkdir()
+        build_bundle(whisper_checkpoint("base"), folder, "cpu", "int8")
+        return ModelChoice(folder).load().family.folding
+
+    assert build("sound") == "usual"
+    harmful = folding.Folding(margin=0, stride=700, growth=9, tail=1)
+    for name in ("SPARSE", "BRIEF"):
+        monkeypatch.setattr(folding, name, harmful)
+    assert build("harmed") == "careful"
+
+
+@pytest.mark.parametrize("name", ["exact", "of a later release"])
+def test_a_bundle_can_turn_folding_off(graphs, sample, tmp_path, name):
+    folder = shutil.copytree(graphs("whisper-tiny", "cpu", "int8")["model"], tmp_path / "bundle")
+    write_attention(folder, read_attention(folder), name)
+    assert ModelChoice(folder).load().family.window(sample, exact=False).exact
+
+
+def test_turbo_folds_without_harm(speech):
+    model = ModelChoice(turbo()).load()
+    samples = read(speech.folder / "other/1688-142285-0008.flac")
+    assert model.family.window(samples, exact=False).frames < 330
+    assert search(model, samples, exact=False).tokens == search(model, samples).tokens

@@ -10,6 +10,8 @@ import soundfile
 import soxr
 
 import asr_runtime
+from asr_runtime.audio.conditioner import Conditioner
+from asr_runtime.audio.inputs import open_audio
 
 SAMPLE = Path(asr_runtime.__file__).parent / "assets" / "sample.flac"
 
@@ -20,6 +22,26 @@ RATE = 16_000
 def read(path):
     samples, sample_rate = soundfile.read(path, dtype="float32", always_2d=True)
     return samples[:, 0] if sample_rate == RATE else soxr.resample(samples[:, 0], sample_rate, RATE)
+
+
+def load(audio, sample_rate=RATE):
+    warnings, conditioner = [], Conditioner()
+    with open_audio(audio, sample_rate, warnings.append) as source:
+        samples = join(*map(conditioner.feed, source.blocks), conditioner.finish())
+    return samples, warnings
+
+
+class Pipe(io.RawIOBase):
+    """Cannot seek, and gives a little at a time."""
+
+    def __init__(self, data):
+        self.data = io.BytesIO(data)
+
+    def readable(self):
+        return True
+
+    def readinto(self, buffer):
+        return self.data.readinto(memoryview(buffer)[:999])
 
 
 def silence(seconds):

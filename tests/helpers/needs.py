@@ -26,3 +26,9 @@ def parakeet():
     """Its name, where its download of 2.5 GB is wanted."""
     needed(os.environ.get("ASR_RUNTIME_TEST_PARAKEET"), "ASR_RUNTIME_TEST_PARAKEET is not set")
     return "parakeet"
+
+
+def turbo():
+    """Its name, where its download of 1.6 GB is wanted."""
+    needed(os.environ.get("ASR_RUNTIME_TEST_TURBO"), "ASR_RUNTIME_TEST_TURBO is not set")
+    return "whisper-large-v3-turbo"

@@ -60,4 +60,23 @@ def say(text, pace=1.0):
     return samples[loud[0] : loud[-1]]
 
 
+def telephoned(samples, lowest=300, highest=3400):
+    hertz = np.fft.rfftfreq(len(samples), 1 / RATE)
+    spectrum = np.fft.rfft(samples) * ((lowest < hertz) & (hertz < highest))
+    return np.fft.irfft(spectrum, len(samples)).astype(np.float32)
+
+
+def whispered(samples):
+    """Noise, shaped by the speech's spectral envelope."""
+    taper, output = np.hanning(513)[:-1], np.zeros(len(samples))
+    breath = np.random.default_rng(0).normal(size=len(samples))
+    for part in (slice(at, at + 512) for at in range(0, len(samples) - 512, 128)):
+        cepstrum = np.fft.irfft(np.log(np.abs(np.fft.rfft(samples[part] * taper)) + 1e-6))
+        cepstrum[28:-27] = 0
+        envelope = np.exp(np.fft.rfft(cepstrum).real)
+        output[part] += taper * np.fft.irfft(envelope * np.fft.rfft(breath[part] * taper))
+    output = telephoned(output, 400, RATE)
+    return output * (samples.std() / output.std())
+
+
 sentences = partial(in_turn, say, SENTENCES)

@@ -10,34 +10,14 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
-from helpers.audio import RATE, SAMPLE, encode, join, noise, wav
+from helpers.audio import RATE, SAMPLE, Pipe, encode, join, load, noise, wav
 from helpers.fake import SAMPLE_WORDS, sentences
 from helpers.scoring import words
 
 from asr_runtime import AsrError
 from asr_runtime.audio.conditioner import Conditioner
-from asr_runtime.audio.inputs import open_audio
 from asr_runtime.audio.source import Block
-
-
-def load(audio, sample_rate=RATE):
-    warnings, conditioner = [], Conditioner()
-    with open_audio(audio, sample_rate, warnings.append) as source:
-        samples = join(*map(conditioner.feed, source.blocks), conditioner.finish())
-    return samples, warnings
-
-
-class Pipe(io.RawIOBase):
-    """Cannot seek, and gives a little at a time."""
-
-    def __init__(self, data):
-        self.data = io.BytesIO(data)
-
-    def readable(self):
-        return True
-
-    def readinto(self, buffer):
-        return self.data.readinto(memoryview(buffer)[:999])
+from asr_runtime.live.blocks import BlockReader
 
 
 def wav_bytes(samples, **settings):
@@ -77,6 +57,28 @@ def test_arrays(sample, form):
     before = np.array(audio)
     np.testing.assert_allclose(load(audio)[0], sample, atol=5e-3)
     assert np.array_equal(audio, before)
+
+
+@pytest.mark.parametrize("form", ["float64", "int16 in int32", "floats at 32768"])
+@pytest.mark.parametrize("size", [17, 1e4])
+def test_a_few_stray_samples_do_not_decide_the_scale(sample, form, size):
+    audio = ARRAYS[form](sample / 10)
+    audio[::9000] = size * ARRAYS[form](np.full(1, 1.0))
+    reader = BlockReader()
+    live = join(*(reader.read(audio[at : at + 160])[:, 0] for at in range(0, len(audio), 160)))
+    for samples in (load(audio)[0], live)[
+        : 1 if "int32" in form else 2
+    ]:  # Live, a type is trusted.
+        np.testing.assert_allclose(samples[1:9000][999:], sample[1:9000][999:] / 10, atol=1e-4)
+        np.testing.assert_allclose(samples[-1000:], sample[-1000:] / 10, atol=1e-4)
+        assert np.abs(samples[1000:]).max() < 0.1
+
+
+def test_a_live_block_of_garbage_is_soon_forgotten(sample):
+    reader = BlockReader()
+    reader.read(np.full(512, 1e4, np.float32))
+    reader.read(np.tile(sample, 2))
+    assert np.array_equal(reader.read(sample)[:, 0], sample)
 
 
 @pytest.mark.parametrize(

@@ -203,3 +203,43 @@ def test_a_terminal_gets_a_progress_bar():
     screen = subprocess.check_output(command, stdin=subprocess.DEVNULL, env=env, text=True)
     assert "x real time" in screen
     assert SENTENCES[3] in screen
+
+
+def test_one_output_file_takes_its_format_from_its_name():
+    soundfile.write("talk.wav", sentences(4, gap=2)[0], RATE)
+    done = run("fake-transcribe", "talk.wav", "-O", "new/part.SRT", "--start", "0:06", "--end", 16)
+    assert (done.returncode, files_in("new")) == (0, ["part.SRT"])
+    cues = list(srt.parse(Path("new/part.SRT").read_text("utf-8")))
+    assert [cue.content for cue in cues] == SENTENCES[1:3]
+    assert cues[0].start.total_seconds() > 6
+
+    assert_one_line(run("fake-transcribe", "talk.wav", "-O", "new/part.SRT"), 2, "--overwrite")
+    run("fake-transcribe", "talk.wav", "-O", "new/part.SRT", "--overwrite", "-f", "txt")
+    assert Path("new/part.SRT").read_text("utf-8").startswith(SENTENCES[0])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "phrase"),
+    [
+        (["-O", "a.docx"], "gives no format"),
+        (["-O", "a.txt", "-o", "out"], "not allowed with"),
+        (["-O", "a.txt", SAMPLE], "-O takes one input"),
+        (["-O", "a.txt", "-f", "txt,srt"], "several formats"),
+        (["-O", "talk.flac", "-f", "txt", "--overwrite"], "is the input"),
+        (["-O", ".", "-f", "txt"], "use -o"),
+        (["--start", "1:75"], "[HH:]MM:SS"),
+        (["--start", "nan"], "number of seconds"),
+        (["--start", "1:00:00", "--end", "59:00"], "(3540 s) must come after start (3600 s)"),
+        (["--track", "first"], "from 1, or 'all'"),
+    ],
+)
+def test_wrong_ranges_and_output_files(arguments, phrase):
+    shutil.copy(SAMPLE, "talk.flac")
+    assert_one_line(run("fake-transcribe", "talk.flac", *arguments), 2, phrase)
+    assert files_in(".") == ["talk.flac"]
+
+
+def test_a_folder_named_like_a_file_gets_a_hint():
+    done = run("fake-transcribe", SAMPLE, "-o", "talk.srt")
+    assert "use -O talk.srt" in done.stderr
+    assert (done.returncode, files_in(".")) == (0, ["talk.srt/sample.txt"])

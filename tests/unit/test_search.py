@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 
 from asr_runtime.hotwords import Node
+from asr_runtime.seq2seq.backtracking import backtrack
 from asr_runtime.seq2seq.hypothesis import Hypothesis
 from asr_runtime.seq2seq.loops import loop_period, without_loop
 from asr_runtime.seq2seq.prompts import is_swayed
 from asr_runtime.seq2seq.protocol import Step
 from asr_runtime.seq2seq.rules import Rules
-from asr_runtime.seq2seq.search import Beam
+from asr_runtime.seq2seq.search import Beam, search
 
 
 def test_a_loop_is_caught_while_it_forms_and_trimmed():
@@ -58,3 +59,58 @@ def test_greedy_search_takes_back_a_match_that_breaks_off(chance_to_go_on, expec
 def test_a_prompt_may_respell_words_but_not_add_or_remove_them(prompted, swayed):
     plain = "I spoke with Katherine yesterday and today."
     assert is_swayed(prompted, plain, "A message from Kathryn.") == swayed
+
+
+class Scripted:
+    """A decoder whose chances follow from the last token. Token 0 ends, and 9 opens."""
+
+    def __init__(self, chances):
+        self.chances, self.held, self.steps = chances, [], 0
+
+    def advance(self, tokens, *, scored=1):
+        self.held += tokens[0]
+        self.steps += 1
+        row = [self.chances[self.held[-1]].get(token, 1e-9) for token in range(10)]
+        return Step(np.log(np.array([row], np.float32)), np.array([[len(self.held)]], np.float32))
+
+    def reorder(self, parents):
+        assert parents == [0]
+
+    def rewind(self, length):
+        assert length <= len(self.held)
+        del self.held[length:]
+
+
+@pytest.mark.parametrize(
+    ("after_greedy", "after_runner_up", "expected", "goes_back"),
+    [
+        ({3: 0.3, 7: 0.25, 8: 0.25, 2: 0.2}, {5: 1}, (2, 5, 6), True),
+        (
+            {3: 0.3, 7: 0.25, 8: 0.25, 2: 0.2},
+            {5: 0.3, 7: 0.25, 8: 0.25, 1: 0.2},
+            (1, 3, 5, 6),
+            True,
+        ),
+        ({3: 1}, {5: 1}, (1, 3, 5, 6), False),
+    ],
+    ids=["the runner-up does better", "it does no better", "the greedy path goes well"],
+)
+def test_backtracking_takes_a_runner_up_that_rejoins_and_is_likelier(
+    after_greedy, after_runner_up, expected, goes_back
+):
+    chances = {9: {1: 0.55, 2: 0.45}, 1: after_greedy, 2: after_runner_up, 3: {5: 1}, 5: {6: 1}}
+    decoder, nothing = Scripted(chances | {token: {0: 1} for token in (6, 7, 8)}), np.array([], int)
+    rules = Rules(
+        end_token=0,
+        limit=9,
+        capacity=20,
+        joins_word=lambda token: False,
+        suppressed=nothing,
+        suppressed_at_start=nothing,
+    )
+    greedy = search(decoder, [9], rules, 1, lambda: None)
+    assert (greedy.tokens, decoder.steps) == ((1, 3, 5, 6), 5)
+    found = backtrack(decoder, 1, greedy, rules, lambda: None)
+    assert (found.tokens, decoder.steps > 5) == (expected, goes_back)
+    assert len(found.logprobs) == len(found.alignment) == len(expected) + 1
+    assert found.total == pytest.approx(sum(found.logprobs))

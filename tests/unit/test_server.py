@@ -5,6 +5,7 @@ import signal
 import socket
 import urllib.request
 
+import numpy as np
 import openai
 import pytest
 import srt
@@ -58,6 +59,20 @@ def test_verbose_json_fits_openais_own_types(server):
     assert [word.word for word in both.words] == SAMPLE_TEXT.split()
     assert both.segments == plain.segments
     assert verbose(timestamp_granularities=["word"]).segments is None
+
+
+def test_a_range_and_split_channels(server):
+    audio, spoken = sentences(4, gap=2)
+    file = wav(np.stack([audio * (np.arange(len(audio)) // (10.5 * RATE) == n) for n in (0, 1)], 1))
+    extra = {"start": "0:06", "end": 16, "split_channels": True}
+    result = transcribe(server, file, response_format="verbose_json", extra_body=extra)
+    heard = [(s.speaker, s.text.strip(), s.start) for s in result.segments]
+    said = zip("AB", spoken[1:3], strict=True)
+    assert heard == [(name, text, pytest.approx(at, abs=0.2)) for name, (text, at, _) in said]
+    assert result.usage.seconds == 10
+    for extra in ({"start": "soon"}, {"track": 2}, {"start": 99}):
+        with pytest.raises(openai.BadRequestError, match=next(iter(extra))):
+            transcribe(server, file, extra_body=extra)
 
 
 def test_streaming(server):

@@ -112,6 +112,16 @@ def test_numbers_are_never_broken(number):
         assert any(number in text for _, _, text in cues(transcript, max_line_length=12))
 
 
+def test_cues_keep_phrases_whole_across_hesitations_and_cuts():
+    transcript = spoken(
+        (0, 2.5, "I hope that next year this pandemic will have left us once"),
+        (2.5, 5, "and for all and we will be able to work together. In 2021 we"),
+        (5.9, 8, "achieved pretty good growth."),
+    )
+    endings = {line.split()[-1] for _, _, text in cues(transcript) for line in text.splitlines()}
+    assert not endings & {"left", "once", "and", "for", "we", "to", "this"}
+
+
 def test_japanese_is_broken_without_spaces():
     text = "今日は2024年の会議について、皆さんにお話ししたいと思います。" * 5
     found = cues(spoken((0, 25, text)))
