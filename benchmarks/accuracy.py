@@ -1,20 +1,22 @@
 """Error rates, word times, invented text and language detection on the test speech."""
 
 import argparse
+import time
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from unittest.mock import patch
 
 import numpy as np
 
 from asr_runtime import Recognizer, Segment
 from asr_runtime.evaluation.clips import load_clips
-from asr_runtime.evaluation.scoring import rate, score
+from asr_runtime.evaluation.scoring import Count, rate, score
 from asr_runtime.tensors import SAMPLE_RATE
 from asr_runtime.vad.spans import SpanCutter
 from benchmarks import corpus
 
-SETS = ("clean", "other", "chapters", "long", "spontaneous", "calls")
+SETS = ("clean", "other", "chapters", "long", "spontaneous", "calls", "conversations")
 
 
 def error_rate(name: str, recognizer: Recognizer, flags: argparse.Namespace) -> str:
@@ -112,6 +114,28 @@ def multilingual(recognizer: Recognizer, flags: argparse.Namespace) -> str:
     return "; ".join(reports)
 
 
+def folding(recognizer: Recognizer, flags: argparse.Namespace) -> str:
+    """Character errors and time with the folded window and the exact one, in turns."""
+    reports = []
+    for name in ("multilingual", "other"):
+        clips = corpus.utterances(name)[:: flags.every]
+        counts: dict[bool, list[Count]] = {False: [], True: []}
+        seconds = dict.fromkeys(counts, 0.0)
+        for clip, exact in product(clips, counts):
+            began = time.perf_counter()
+            text = recognizer.transcribe(
+                clip.samples, language=clip.language, exact_window=exact
+            ).text
+            seconds[exact] += time.perf_counter() - began
+            counts[exact].append(score(clip.text, text, clip.language).characters)
+        folded, whole = (rate(counts[exact]).value for exact in (False, True))
+        reports.append(
+            f"{len(clips)} clips of {name}: CER {folded:.2f}% folded and {whole:.2f}% exact, "
+            f"{seconds[True] / seconds[False]:.2f} times as fast"
+        )
+    return "; ".join(reports)
+
+
 CHECKS: dict[str, Callable[[Recognizer, argparse.Namespace], str]] = {
     **{name: partial(error_rate, name) for name in SETS},
     "long-spans": long_spans,
@@ -122,6 +146,7 @@ CHECKS: dict[str, Callable[[Recognizer, argparse.Namespace], str]] = {
     "european": european,
     "nonspeech": nonspeech,
     "multilingual": multilingual,
+    "folding": folding,
 }
 
 

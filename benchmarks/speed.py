@@ -19,7 +19,7 @@ from benchmarks.contender import Contender, cold_start
 TURN = 5  # Clips. Short turns spread a noisy machine's moods evenly.
 REST_SECONDS = 0.3  # For the last contender's threads to stop spinning.
 COLD_START_SECONDS = 11
-WORKLOADS = ("utterances", "long", "start")
+WORKLOADS = ("utterances", "long", "conversations", "start")
 
 
 class Result(NamedTuple):
@@ -34,7 +34,7 @@ def main() -> None:
     add("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
     add("--against", nargs="*", choices=worker.LOADERS, help="default: the model's usual peers")
     add("--ggml", type=Path, metavar="FILE", help="the model in q8_0, which adds whisper.cpp")
-    add("--sets", nargs="+", default=["clean"], help="the utterances: clean, other or spontaneous")
+    add("--sets", nargs="+", default=["clean"], help="such as clean, other or conversations")
     add("--every", type=int, default=1, metavar="N", help="take every Nth utterance")
     add("--minutes", type=float, help="of the long recording (default: all)")
     add("--runs", type=int, default=3)
@@ -56,10 +56,13 @@ def main() -> None:
 
 
 def _usual_peers(workload: str, flags: argparse.Namespace) -> list[str]:
+    is_long = workload in ("long", "conversations")
     if "moonshine" in flags.model:  # Its makers' loop cannot cut a long recording.
-        return [] if workload == "long" else ["asr-runtime-no-vad", "moonshine-makers"]
+        return [] if is_long else ["asr-runtime-no-vad", "moonshine-makers"]
     if "parakeet" in flags.model:  # Nor can onnx-asr, without a voice detector to download.
-        return [] if workload == "long" else ["onnx-asr", "onnx-asr-all-int8"]
+        return [] if is_long else ["onnx-asr", "onnx-asr-all-int8"]
+    if workload == "conversations":
+        return ["faster-whisper-batched", "faster-whisper-batched-5", "faster-whisper-vad-5"]
     batched = ["faster-whisper-batched"] if workload == "long" else []
     return ["openvino", *batched, "faster-whisper", *(["whisper.cpp"] if flags.ggml else [])]
 
@@ -67,6 +70,8 @@ def _usual_peers(workload: str, flags: argparse.Namespace) -> list[str]:
 def _clips(workload: str, flags: argparse.Namespace) -> list[corpus.Utterance]:
     if workload == "long":
         return [corpus.long_recording(flags.minutes)]
+    if workload == "conversations":
+        return corpus.utterances("conversations")
     return [clip for name in flags.sets for clip in corpus.utterances(name)[:: flags.every]]
 
 

@@ -27,20 +27,28 @@ def test_the_first_release_is_kept():
     assert "ced9dd1.tar.xz" in [path.name for path in RELEASES]
 
 
-def test_a_transcript_opens_whole(stored):
-    def assert_kept(old, new):
-        if isinstance(old, dict):
-            for name in old.keys() - {"version"}:
-                assert_kept(old[name], new[name])
-        elif isinstance(old, list):
-            for pair in zip(old, new, strict=True):
-                assert_kept(*pair)
-        else:
-            assert old == new
+def assert_kept(old, new):
+    if isinstance(old, dict):
+        for name in old.keys() - {"version"}:
+            assert_kept(old[name], new[name])
+    elif isinstance(old, list):
+        for pair in zip(old, new, strict=True):
+            assert_kept(*pair)
+    else:
+        assert old == new
 
+
+def test_a_transcript_opens_whole(stored):
     text = (stored / "transcript.json").read_text("utf-8")
     transcript = Transcript.from_json(text)
     assert len(transcript.segments[0].words) == 9
+    assert_kept(json.loads(text), json.loads(transcript.to("json")))
+
+
+def test_a_transcript_with_speakers_opens_whole():
+    text = (ROOT / "tests/released/transcript-2.json").read_text("utf-8")
+    transcript = Transcript.from_json(text)
+    assert [turn.speaker for turn in transcript.turns] == ["A", "B"]
     assert_kept(json.loads(text), json.loads(transcript.to("json")))
 
 
