@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from dataclasses import replace
 
-from asr_runtime.pipeline import seams
+from asr_runtime.pipeline import cuts
 from asr_runtime.pipeline.builder import TranscriptBuilder
 from asr_runtime.pipeline.chunks import Chunk
 from asr_runtime.pipeline.fallback import FallbackDecoder
@@ -44,7 +44,7 @@ class Assembler:
         self._open = {
             speaker: (result, segment)
             for speaker, (result, segment) in self._open.items()
-            if segment.end + seams.LONGEST_HESITATION >= settled
+            if segment.end + cuts.LONGEST_HESITATION >= settled
         }
         return min([settled, *(segment.start for _, segment in self._open.values())])
 
@@ -55,12 +55,12 @@ class Assembler:
             segments = self._segments(part, speaker)
             probability = result.language_probs.get(result.language or "", 0.0)
             self.builder.add(segments, part.span.speech_seconds, probability)
-            if seams.is_open(part):
+            if cuts.is_open(part):
                 self._open[speaker] = part, segments[-1]
         self.builder.warn(result.warnings())
 
     def _mend(self, before: SpanResult, segment: Segment, after: SpanResult) -> SpanResult:
-        ours, theirs = seams.mend(before, after, self._decoder)
+        ours, theirs = cuts.mend(before, after, self._decoder)
         mended = self._segments(before.with_words(ours), segment.speaker)
         self.builder.correct(segment, [each for each in mended if each.start >= segment.start])
         return after.with_words(theirs)

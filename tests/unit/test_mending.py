@@ -77,7 +77,7 @@ def test_a_word_that_was_lost_at_a_cut_comes_back(fake, hesitant):
     assert result.segments[0].end == pytest.approx(len(first) / RATE, abs=0.2)
 
 
-def test_a_seam_that_cannot_be_heard_again_stays_as_it_was(fake, hesitant):
+def test_a_cut_that_cannot_be_heard_again_stays_as_it_was(fake, hesitant):
     punctuate = hesitant.spoil
     hesitant.spoil = lambda attempt, call: (
         Attempt() if call.request.prefix else punctuate(attempt, call)

@@ -64,7 +64,7 @@ def mend(before: SpanResult, after: SpanResult, decoder: FallbackDecoder) -> tup
 
 
 def _hear_across(before: SpanResult, after: SpanResult, decoder: FallbackDecoder) -> Words:
-    """From the last word before the seam on."""
+    """From the last word before the cut on."""
     *lead, last = _near(before.attempt.words[-WORDS_BEFORE:], before.attempt.words[-1])
     rest = _near(after.attempt.words[:WORDS_AFTER], after.attempt.words[0])
     first = before.span.frame_at([*lead, last][0].start - CONTEXT_LEAD)
