@@ -6,15 +6,15 @@ from itertools import chain
 import numpy as np
 
 from asr_runtime.audio.conditioner import FRAME, Conditioner
-from asr_runtime.audio.source import Block, check_format
+from asr_runtime.audio.source import Block, Source, check_format
 from asr_runtime.tensors import SAMPLE_RATE, Floats
 
 BLOCK_SAMPLES = 64 * FRAME
 
 
-def side_by_side(tracks: Sequence[Iterator[Block]], *, split: bool) -> Iterator[Block]:
+def side_by_side(tracks: Sequence[Source], *, split: bool) -> Iterator[Block]:
     """At 16 kHz, with a channel for each track or, if `split`, for each channel of each."""
-    readers = [_TrackReader(blocks, split=split) for blocks in tracks]
+    readers = [_TrackReader(track, split=split) for track in tracks]
     check_format(SAMPLE_RATE, sum(reader.channels for reader in readers))
     while True:
         parts = [part for reader in readers for part in reader.read(BLOCK_SAMPLES)]
@@ -25,9 +25,10 @@ def side_by_side(tracks: Sequence[Iterator[Block]], *, split: bool) -> Iterator[
 
 
 class _TrackReader:
-    def __init__(self, blocks: Iterator[Block], *, split: bool) -> None:
-        first = next(blocks, None)
-        self.channels = first.samples.shape[1] if first and split else 1
+    def __init__(self, track: Source, *, split: bool) -> None:
+        first = next(blocks := track.blocks, None)
+        channels = first.samples.shape[1] if first else track.channels
+        self.channels = channels if split else 1
         self._blocks = chain([first] if first else [], blocks)
         self._conditioners = [Conditioner() for _ in range(self.channels)]
         self._held: list[Floats] = [np.empty(0, np.float32)] * self.channels

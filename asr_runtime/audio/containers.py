@@ -19,7 +19,7 @@ from asr_runtime.audio.source import (
     check_track,
 )
 from asr_runtime.audio.streams import FromHere, Spool
-from asr_runtime.audio.timeline import LONGEST_GAP, Losses, Stamped, Timeline
+from asr_runtime.audio.timeline import Losses, Stamped, Timeline, is_reset
 from asr_runtime.errors import AudioError
 from asr_runtime.tensors import Floats
 
@@ -33,6 +33,8 @@ BARE = ("aac", "mp3", "ac3", "eac3")  # FFmpeg counts their frames, so it sees n
 COUNTED = (*BARE, "flac", "ogg")
 PREROLL = 1.0  # Seconds that a decoder is given to settle after a seek.
 MISSING_SECONDS = 0.5
+# A longer jump ahead is a clock that was reset, unless the file states a length that holds it.
+LONGEST_GAP, LONGEST_STATED_GAP = 600.0, 6 * 3600.0
 MOST_FAILURES_IN_A_ROW = 1000
 MOST_TRACKS_NAMED = 8
 
@@ -55,19 +57,23 @@ def open_container(file: FromHere | Spool, reading: Reading, *, to_the_end: bool
     streams = list(container.streams.audio)
     stream = _choose_track(streams, reading.track)
     others = _other_tracks(streams, stream) if reading.track is None else ""
+    track = _Track(container, stream, file, reading)
+    blocks = _joined(track.blocks() if stream.codec_context else ())
+    first = next(blocks, None)
+    problem = None
     if stream.codec_context is None:
         problem = "its sound is in an encoding that cannot be decoded"
+    elif not track.has_sound and (track.is_damaged or track.seconds):
+        problem = "none of its sound can be decoded; it is damaged or cut short"
+    if problem and not (reading.is_one_of_all and len(streams) > 1):
         raise AudioError(f"{problem}; {others}" if others else problem)
-
-    track = _Track(container, stream, file, reading)
-    blocks = _joined(track.blocks())
-    first = next(blocks, None)
-    if not track.has_sound and (track.is_damaged or track.seconds):
-        raise AudioError("none of its sound can be decoded; it is damaged or cut short")
-    if others:
+    if problem:
+        reading.warn(f"{problem}, so track {reading.track} is left out")
+    elif others:
         reading.warn(f"only sound track {streams.index(stream) + 1} was read; {others}")
     blocks = itertools.chain([first] if first else [], blocks)
-    return Source(blocks, track.seconds, not track.promised_seconds, len(streams))
+    channels = max(stream.channels, 1) if stream.codec_context else 1
+    return Source(blocks, track.seconds, not track.promised_seconds, len(streams), channels)
 
 
 def _choose_track(streams: list[av.AudioStream], number: int | None) -> av.AudioStream:
@@ -105,7 +111,7 @@ class _Track:
         self._file = file
         self._reading = reading
         self._format = container.format.name
-        self._losses = Losses(reading.warn, is_measured=self._format not in BARE)
+        self._losses = Losses(reading.warn, reading.end, is_measured=self._format not in BARE)
         reading.resources.callback(self._losses.report)
         self.has_sound = False
         self.is_damaged = False  # Since the last frame that was decoded.
@@ -122,28 +128,34 @@ class _Track:
         has_frame_count = self._format == "mp3" and bool(stream.start_time)  # From a Xing header.
         is_exact = self._format.startswith(EXACT_DURATIONS) or has_frame_count
         self.promised_seconds = (self.seconds or 0) if is_exact else 0
+        stated = (container.duration or 0) / av.time_base if self._format.startswith(INDEXED) else 0
+        self._longest_gap = min(max(stated, LONGEST_GAP), LONGEST_STATED_GAP)
+        self._skipped_to: float | None = None  # The end of the last packet before the start.
 
     def blocks(self) -> Iterator[Block]:
-        timeline = Timeline(self._losses, self._reading.start)
+        timeline = Timeline(self._losses, self._reading.start, self._longest_gap)
         yield from timeline.follow(self._stamped_frames())
         self._file.raise_any_failure()
         self._losses.report()
         missing, end = self.promised_seconds - self._reached, timeline.position
-        if not self.has_sound:
+        if not self.has_sound or end >= self._reading.end:
             return
         if missing > MISSING_SECONDS and self._format in BARE and self._losses.count:
             self._reading.warn(f"the file has {missing:.1f} s less sound than its header says")
         elif missing > MISSING_SECONDS:
             self._reading.warn(TRUNCATED.format(end))
         elif self.is_damaged:
-            self._reading.warn(f"the file is damaged from {end:.1f} s to its end")
+            self._reading.warn(
+                f"the file is damaged or cut short; nothing after {end:.1f} s could be read"
+            )
 
     def _stamped_frames(self) -> Iterator[Stamped]:
         frames = self._frames()
         if (first := next(frames, None)) is None:
             return
         self.has_sound, self._origin, rate = True, self._find_origin(first), first.rate
-        if self._reading.start > PREROLL and first.time is not None:
+        seeks = first.time is not None and first.time - self._origin < self._reading.start - PREROLL
+        if seeks:
             self._seek()
             frames = self._frames()
         else:
@@ -152,7 +164,7 @@ class _Track:
         for frame in frames:
             has_clock &= frame.rate == rate or self._format not in COUNTED
             time = frame.time - self._origin if has_clock and frame.time is not None else None
-            yield Stamped(_block(frame), time, self.is_damaged)
+            yield Stamped(_block(frame), time, self.is_damaged, seeks)
             self.is_damaged = False
 
     def _find_origin(self, first: av.AudioFrame) -> float:
@@ -162,7 +174,7 @@ class _Track:
         shared = (self._container.start_time or 0) / av.time_base
         is_shared = any(pictures) or len(streams.audio) > 1 or self.is_damaged
         own = first.time or 0.0
-        return shared if is_shared and own - shared < LONGEST_GAP else own
+        return shared if is_shared and own - shared < self._longest_gap else own
 
     def _seek(self) -> None:
         self._is_before_start = True
@@ -195,10 +207,17 @@ class _Track:
                 unit = float(packet.time_base)
                 end = (packet.pts + (packet.duration or 0)) * unit
                 self._reached = max(self._reached, end)
-                if is_ours and end - self._origin >= self._reading.start - PREROLL:
-                    self._is_before_start = False
+                if is_ours and self._is_before_start:
+                    self._pass_over(packet.pts * unit, end)
             if is_ours and not self._is_before_start:
                 yield cast("av.Packet[av.AudioStream]", packet)
+
+    def _pass_over(self, start: float, end: float) -> None:
+        """Time is kept across resets just as it would be if these packets were decoded."""
+        if self._skipped_to is not None and is_reset(start - self._skipped_to, self._longest_gap):
+            self._origin += start - self._skipped_to
+        self._skipped_to = end
+        self._is_before_start = end - self._origin < self._reading.start - PREROLL
 
 
 def _block(frame: av.AudioFrame) -> Block:

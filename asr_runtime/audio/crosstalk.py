@@ -53,7 +53,8 @@ def without_crosstalk(blocks: Iterable[Block]) -> Iterator[Block]:
         kept = max(ready - AHEAD * FRAME, 0)
         held, done = block._replace(samples=samples[kept:]), max(ready, done) - kept
     if held:
-        yield held._replace(samples=gate.apply(held.samples)[done:])
+        padded = np.pad(held.samples, ((0, (STRETCH + LONGEST_DELAY) * FRAME), (0, 0)))
+        yield held._replace(samples=gate.apply(padded)[done : len(held.samples)])
 
 
 class _Gate:

@@ -43,16 +43,13 @@ def open_every_track(file: IO[bytes], reading: Reading) -> list[Source]:
     """Each has its own place in the file. One that cannot be decoded is silent, and warned of."""
     stream = _as_stream(file, reading.resources)
     whole = stream if isinstance(stream, FromHere) else stream.whole()
-    sources = [_open_seekable(whole, reading._replace(track=1))]
+    reading = reading._replace(track=1, is_one_of_all=True)
+    sources = [_open_seekable(whole, reading)]
     if (count := sources[0].tracks) > MOST_CHANNELS:
         raise AudioError(f"its {count} sound tracks are over the limit of {MOST_CHANNELS}")
     for number in range(2, count + 1):
         warn = _prefixed(reading.warn, f"track {number}")
-        try:
-            sources.append(_open_with_ffmpeg(whole, reading._replace(track=number, warn=warn)))
-        except AudioError as error:
-            warn(str(error))
-            sources.append(Source(iter(()), None))
+        sources.append(_open_with_ffmpeg(whole, reading._replace(track=number, warn=warn)))
     return [_usable(source, reading.warn) for source in sources]
 
 

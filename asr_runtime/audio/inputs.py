@@ -29,7 +29,7 @@ def open_audio(
     """
     with ExitStack() as resources:
         track = 1 if selection.track == "all" else selection.track
-        reading = Reading(resources, warn, selection.start, track)
+        reading = Reading(resources, warn, selection.start, track, selection.end)
         with _naming(audio):
             tracks = _open_tracks(audio, sample_rate, reading, every=selection.track == "all")
             check_track(track or 1, tracks[0].tracks)
@@ -60,11 +60,11 @@ def _open_tracks(
 
 
 def _combined(tracks: list[Source], selection: Selection) -> Iterator[Block]:
-    split = selection.split_channels
-    blocks = [track.blocks if split else dialogue(track.blocks) for track in tracks]
+    if not (split := selection.split_channels):
+        tracks = [track._replace(blocks=dialogue(track.blocks)) for track in tracks]
     if not selection.has_speakers:
-        return blocks[0]
-    return without_crosstalk(side_by_side(blocks, split=split))
+        return tracks[0].blocks
+    return without_crosstalk(side_by_side(tracks, split=split))
 
 
 def _in_range(blocks: Iterator[Block], selection: Selection, source: Source) -> Iterator[Block]:
@@ -78,7 +78,7 @@ def _in_range(blocks: Iterator[Block], selection: Selection, source: Source) -> 
         yield block
         position += block.seconds
     if position == selection.start > 0:
-        is_known = source.seconds is not None and not source.is_guess
+        is_known = source.seconds is not None and source.seconds <= position and not source.is_guess
         length = f", at {source.seconds:.1f} s" if is_known else ""
         raise AudioError(f"the start, {position:g} s, lies past the end of its sound{length}")
 

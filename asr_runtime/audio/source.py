@@ -1,5 +1,6 @@
 """What every kind of input is once it has been opened, and the limits on what it may claim."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from typing import NamedTuple, TypeAlias
@@ -32,6 +33,7 @@ class Source(NamedTuple):
     seconds: float | None  # As its header claims; None where only reading to the end can tell.
     is_guess: bool = False  # From the bit rate, which can be far out.
     tracks: int = 1  # How many the file has.
+    channels: int = 1  # Of this track, where the file has several.
 
 
 class Reading(NamedTuple):
@@ -41,6 +43,8 @@ class Reading(NamedTuple):
     warn: Warn
     start: float = 0.0  # The second at which the blocks begin.
     track: int | None = None  # From 1. None is the default one.
+    end: float = math.inf  # Nothing past this is warned of.
+    is_one_of_all: bool = False  # If so, a track that cannot be decoded is only warned of.
 
 
 def check_sample_rate(option: str, rate: object) -> None:

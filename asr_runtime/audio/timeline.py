@@ -11,8 +11,7 @@ from asr_runtime.audio.source import Block, Warn
 
 # In seconds.
 SHORTEST_GAP = 0.009  # Under any usual codec's frame, and over the rounding of timestamps.
-LONGEST_GAP = 600.0  # A longer jump, or one further back than the next, is a clock that was reset.
-LONGEST_OVERLAP = 0.5
+LONGEST_OVERLAP = 0.5  # A jump further back is a clock that was reset.
 TOLERATED_OVERLAP = 0.03
 SAME_STRETCH = 10.0  # Losses this close together share a warning.
 # Recorders stamp frames unevenly, so only a gap that this many later frames confirm is one.
@@ -25,6 +24,7 @@ class Stamped(NamedTuple):
     block: Block
     time: float | None  # By the container's clock, where it has one.
     follows_damage: bool = False
+    follows_seek: bool = False
 
 
 class _Stretch(NamedTuple):
@@ -38,14 +38,17 @@ class _Stretch(NamedTuple):
 class Losses:
     """Gathers the places where sound is lost into a warning for each stretch of them."""
 
-    def __init__(self, warn: Warn, *, is_measured: bool) -> None:
+    def __init__(self, warn: Warn, end: float, *, is_measured: bool) -> None:
         """Without a real clock, nothing says how much is lost."""
         self.count = 0
-        self._warn = warn
+        self.warn = warn
+        self._end = end
         self._is_measured = is_measured
         self._stretch: _Stretch | None = None
 
     def add(self, start: float, seconds: float, *, is_damage: bool) -> None:
+        if start >= self._end:
+            return
         if self._stretch and start - self._stretch.end > SAME_STRETCH:
             self.report()
         first, _, lost, places, has_damage = self._stretch or _Stretch(start, start, 0, 0, False)
@@ -64,11 +67,12 @@ class Losses:
         effect = f"{stretch.seconds:.2f} s of silence stand in for it"
         if not (self._is_measured and stretch.seconds):
             effect = "it was skipped, so later times may be early"
-        self._warn(f"{place}: sound is {what}; {effect}")
+        self.warn(f"{place}: sound is {what}; {effect}")
 
 
 class Timeline:
-    def __init__(self, losses: Losses, start: float) -> None:
+    def __init__(self, losses: Losses, start: float, longest_gap: float) -> None:
+        self._longest_gap = longest_gap
         self.position = start  # Where the next sample belongs.
         self._losses = losses
         self._start = start
@@ -77,15 +81,22 @@ class Timeline:
     def follow(self, frames: Iterable[Stamped]) -> Iterator[Block]:
         """Unbroken sound from the start on. The frames may begin before that, or after it."""
         has_begun, last_end = False, 0.0
-        for (block, time, follows_damage), confirmed in _with_confirmed_times(frames):
+        for frame, confirmed in _with_confirmed_times(frames):
+            block, time, follows_damage, follows_seek = frame
             if time is None or confirmed is None:
                 time = confirmed = self.position + self._shift
             if not has_begun:
                 self.position, has_begun = min(time, self._start), True
-                yield from self._silence(time - self.position, block)
+                # A track may begin late, but after a seek such a gap is a hole.
+                last_end = self.position if follows_seek else time
             gap, lost = confirmed - self._shift - self.position, 0.0
-            if not -LONGEST_OVERLAP < time - self._shift - self.position < LONGEST_GAP:
-                self._shift = time - self.position
+            if is_reset(jump := time - self._shift - self.position, self._longest_gap):
+                self._shift += jump
+                if jump > 0:
+                    place = f"at {self.position:.1f} s"
+                    self._losses.warn(
+                        f"{place}: the clock jumps by {jump:.0f} s, which is left out"
+                    )
             elif gap > SHORTEST_GAP:
                 lost = gap
             elif time - self._shift < self.position - TOLERATED_OVERLAP:
@@ -111,6 +122,10 @@ class Timeline:
             yield block._replace(samples=block.samples[early:]) if early else block
 
 
+def is_reset(jump: float, longest_gap: float) -> bool:
+    return not -LONGEST_OVERLAP < jump < longest_gap
+
+
 def _with_confirmed_times(frames: Iterable[Stamped]) -> Iterator[tuple[Stamped, float | None]]:
     """Each frame, with the earliest time that it or those just after it imply for it."""
     held: deque[tuple[Stamped, float]] = deque()  # Each with the seconds of sound before it.
@@ -125,5 +140,5 @@ def _with_confirmed_times(frames: Iterable[Stamped]) -> Iterator[tuple[Stamped, 
             leads.append(leads[len(held) - 1] - UNCONFIRMED_GAP)
         if held and (len(held) > CONFIRMING_FRAMES or not frame):
             (first, before), lead = held.popleft(), min(leads)
-            is_reset = leads.popleft() - lead > LONGEST_OVERLAP
-            yield first, first.time if is_reset else before + lead
+            goes_back = leads.popleft() - lead > LONGEST_OVERLAP
+            yield first, first.time if goes_back else before + lead

@@ -15,10 +15,18 @@ from asr_runtime.pipeline.fallback import FallbackDecoder
 from asr_runtime.pipeline.result import SpanResult
 from asr_runtime.pipeline.skips import CONTEXT_LEAD
 from asr_runtime.text.fillers import may_be_filler
-from asr_runtime.text.scripts import ends_sentence, is_letter, letters
+from asr_runtime.text.scripts import (
+    ABBREVIATION,
+    CLAUSE_MARKS,
+    CLOSERS,
+    SENTENCE_MARKS,
+    ends_sentence,
+    letters,
+)
 from asr_runtime.vad.joining import join
 from asr_runtime.words import Words, without_sentence_end
 
+MARKS = "".join(SENTENCE_MARKS + CLAUSE_MARKS)
 LONGEST_HESITATION = 3.0  # Seconds. After a longer pause, a capital is in order.
 SURE_STOP = math.log(0.6)
 WORDS_BEFORE, WORDS_AFTER = 5, 4
@@ -49,15 +57,20 @@ def mend(before: SpanResult, after: SpanResult, decoder: FallbackDecoder) -> tup
     if (opening := letters(theirs[0].text)) not in texts[has_last : has_last + 1 + MOST_LOST]:
         return ours, theirs
     at = texts.index(opening, has_last)
+    lost = [word for word in heard[has_last:at] if not may_be_filler(word.text)]
+    known = [letters(word.text) for word in theirs[:WORDS_AFTER]]
+    goes_on = texts[at + 1 : at + 2] == known[1:2]
+    # Otherwise the first word was misheard, and what matched is a later one like it.
+    if lost and (not goes_on or known.count(opening) > 1):
+        return ours, theirs
     if has_last:
-        lost = [word for word in heard[1:at] if not may_be_filler(word.text)]
         ours = (*ours[:-1], *_ending(ours[-1], heard[0], lost, theirs[0].start))
     elif at:
         ours = (*ours[:-1], _with_marks_of(heard[at - 1], ours[-1]))
     first = _with_case_of(heard[at], theirs[0])
     if first.text.strip()[0].islower():
         ours = (*ours[:-1], without_sentence_end(ours[-1]))
-    if len(theirs) > 1 and texts[at + 1 : at + 2] == [letters(theirs[1].text)]:
+    if len(theirs) > 1 and goes_on:
         second = _with_case_of(heard[at + 1], theirs[1])
         return ours, (_with_marks_of(heard[at], first), second, *theirs[2:])
     return ours, (first, *theirs[1:])
@@ -101,12 +114,11 @@ def _near(words: Sequence[TimedWord], edge: TimedWord) -> list[TimedWord]:
 
 
 def _with_marks_of(model: TimedWord, word: TimedWord) -> TimedWord:
-    stem, marks = word.text[: _letters_end(word.text)], model.text[_letters_end(model.text) :]
-    return word._replace(text=stem + marks)
-
-
-def _letters_end(text: str) -> int:
-    return next(end for end in range(len(text), 0, -1) if is_letter(text[end - 1]))
+    """Signs such as % stay, and so do quotes and the full stop of an abbreviation."""
+    if any(ABBREVIATION.fullmatch(w.text) or w.text.endswith((*CLOSERS,)) for w in (model, word)):
+        return word
+    marks = model.text[len(model.text.rstrip(MARKS)) :]
+    return word._replace(text=word.text.rstrip(MARKS) + marks)
 
 
 def _with_case_of(model: TimedWord, word: TimedWord) -> TimedWord:

@@ -82,11 +82,6 @@ def is_spoken(text: str) -> bool:
     return any(letter.isalnum() for letter in text)
 
 
-def is_letter(character: str) -> bool:
-    """Digits count, and so do the marks that many scripts put on their letters."""
-    return unicodedata.category(character)[0] in "LNM"
-
-
 def alphabet_of(text: str) -> str:
     """Such as LATIN, as Unicode names its letters. Empty without a letter, and for signs like º."""
     cased = (letter for letter in text if unicodedata.category(letter) in ("Ll", "Lu"))

@@ -95,5 +95,5 @@ def test_a_bundle_can_turn_folding_off(graphs, sample, tmp_path, name):
 def test_turbo_folds_without_harm(speech):
     model = ModelChoice(turbo()).load()
     samples = read(speech.folder / "other/1688-142285-0008.flac")
-    assert model.family.window(samples, exact=False).frames < 330
+    assert model.family.window(samples, exact=False).frames < 1500 / 3
     assert search(model, samples, exact=False).tokens == search(model, samples).tokens

@@ -34,7 +34,7 @@ def mux(format, *tracks, codec="aac", layout="mono", tamper=None, picture=0, tit
 
 
 def spoilt(packet):
-    garbage = av.Packet(b"\xff" * packet.size)
+    garbage = av.Packet(b"\xfe" + b"\xff" * (packet.size - 1))  # A muxer takes 0xfff for ADTS.
     for name in ("stream", "time_base", "pts", "dts", "duration"):
         setattr(garbage, name, getattr(packet, name))
     return garbage

@@ -211,7 +211,7 @@ def test_surround_sound_is_mixed_for_its_centre(fake, format, codec):
     assert fake.transcribe(mixed).text == SENTENCES[0]
 
 
-@pytest.mark.parametrize("channel", [0, 1, 4])
+@pytest.mark.parametrize("channel", [0, 3, 4])
 def test_a_voice_outside_an_unused_centre_is_kept_at_its_level(sample, channel):
     data = mux("flac", np.eye(6, dtype="f4")[channel] * sample[:, None], codec="flac", layout="5.1")
     assert load_audio(data).std() > 0.15 * sample.std()
@@ -221,3 +221,39 @@ def test_channels_without_a_layout_are_averaged(sample):
     data = as_file("wav", np.eye(6, dtype="f4")[2] * sample[:, None])
     assert av.open(io.BytesIO(data)).streams.audio[0].layout.name == "6 channels"
     np.testing.assert_allclose(load_audio(data), sample / 6, atol=1e-4)
+
+
+def test_a_range_is_warned_only_of_its_own_holes(late, caplog):
+    data = mux("matroska", late, tamper=lambda p, n: None if 150 < n < 400 else p)
+    load_audio(data, end=2), load_audio(data, start=10)
+    assert not caplog.messages
+    load_audio(data, start=6)
+    assert caplog.messages[0].startswith("6.0 to 8.5 s: sound is missing")
+
+
+def test_a_long_gap_keeps_time_where_the_file_states_it_and_is_warned_of_elsewhere(sample):
+    def jump(packet, number):
+        return shifted(packet, 700 * (number > 100))
+
+    audio = join(3, sample)
+    assert find(sample, load_audio(mux("matroska", audio, tamper=jump), 702)) == pytest.approx(
+        1, abs=0.05
+    )
+    samples, warnings = load(data := mux("mpegts", audio, tamper=jump))
+    assert warnings == ["at 2.2 s: the clock jumps by 700 s, which is left out"]
+    assert find(load_audio(data, 4), samples) == pytest.approx(4, abs=0.01)
+
+
+def test_a_track_that_cannot_be_decoded_hides_no_other(fake, sample):
+    data = mux("mp4", sample, sample, tamper=lambda p, _: p if p.stream.index else spoilt(p))
+    with pytest.raises(AsrError, match="it also has track 2"):
+        fake.transcribe(data)
+    result = fake.transcribe(data, track="all")
+    assert (result.to("txt"), "track 1" in result.warnings[0]) == (f"B: {SAMPLE_TEXT}\n", True)
+
+
+def test_speakers_keep_their_letters_in_a_range(fake, sample):
+    later = join(6, sample)[:, None] * np.float32([1, 0])
+    data = mux("matroska", np.zeros((RATE, 2), np.float32), later, layout="stereo")
+    result = fake.transcribe(data, start=5, track="all", split_channels=True)
+    assert [turn.speaker for turn in result.turns] == ["C"]

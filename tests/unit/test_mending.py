@@ -7,7 +7,9 @@ from helpers.audio import RATE, join
 from helpers.fake import SENTENCES, say, sentences
 from helpers.scoring import words
 
-from asr_runtime.model import Attempt
+from asr_runtime.model import Attempt, TimedWord
+from asr_runtime.pipeline import cuts
+from asr_runtime.pipeline.result import SpanResult
 
 
 @pytest.mark.parametrize("skipped", [slice(0, 5), slice(2, 7), slice(7, 14), slice(9, 14)], ids=str)
@@ -84,3 +86,27 @@ def test_a_cut_that_cannot_be_heard_again_stays_as_it_was(fake, hesitant):
     )
     result = fake.transcribe(join(say("quick brown fox jumps"), 2, say("over lazy dog")))
     assert result.text == "Quick brown fox jumps. Over lazy dog."
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "heard", "expected"),
+    [
+        (
+            "I think",
+            "The cost of the plan",
+            "think that cost of the plan",
+            "I think The cost of the plan",
+        ),
+        ("grew by 20%", "In the year", "twenty percent in the year", "grew by 20% in the year"),
+        ("in the U.S.", "And so on", "US and so on", "in the U.S. and so on"),
+        ("we went to", "Paris last year", "to Paris last year", "we went to Paris last year"),
+        ("it was over", "Then we left", "over. Then we left", "it was over. Then we left"),
+    ],
+)
+def test_mending_doubles_no_word_and_drops_no_sign(monkeypatch, before, after, heard, expected):
+    def timed(text):
+        return tuple(TimedWord(f" {word}", (0.0,), 1.0, ()) for word in text.split())
+
+    monkeypatch.setattr(cuts, "_hear_across", lambda *_: timed(heard))
+    sides = (SpanResult(None, "en", attempt=Attempt(words=timed(text))) for text in (before, after))
+    assert Attempt(words=sum(cuts.mend(*sides, None), ())).text == expected

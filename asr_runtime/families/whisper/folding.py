@@ -43,8 +43,8 @@ DENSE = Folding(margin=16, stride=17)
 TINY_SPARSE = Folding(margin=16, stride=100, growth=1.15, tail=6, kept_sinks=24)
 TINY_DENSE = Folding(margin=100, stride=11)
 # Wider models need every sink: with the strongest 12, large-v3-turbo strays ten times as far.
-CAREFUL = Folding(16, stride=100, growth=1.15, tail=6, kept_sinks=WINDOW_FRAMES, halves_pauses=True)
-CLOSE = Folding(margin=50, stride=6, tail=6, kept_sinks=WINDOW_FRAMES)
+CAREFUL = Folding(margin=40, stride=12, growth=1.15, tail=10, kept_sinks=WINDOW_FRAMES)
+CLOSE = Folding(margin=50, stride=6, tail=10, kept_sinks=WINDOW_FRAMES)
 
 FOLDINGS = ("usual", "careful", "close", "exact")
 

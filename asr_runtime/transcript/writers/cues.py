@@ -71,9 +71,10 @@ def make_cues(transcript: Transcript, limits: Limits, *, labelled: bool) -> list
         text = "\n".join(layout.lines(first, last))
         start, end, latest = units[first].start, units[last - 1].end, layout.starts[last]
         earliest, speaker = max(own_ends.values(), default=0.0), units[first].speaker
-        earliest = max(min(earliest, start), own_ends.get(speaker, 0.0))
         if last < len(units) and units[last].speaker != speaker:
-            latest = max(latest, end)
+            interrupts = earliest > max(start, own_ends.get(speaker, 0.0))
+            latest = min(max(latest, end, interrupts * (start + limits.min_duration)), last_moment)
+        earliest = max(min(earliest, start), own_ends.get(speaker, 0.0))
         wanted = max(limits.min_duration, width(text) / limits.reading_speed)
         end = min(max(end, start + wanted), start + limits.max_duration, latest)
         # A cue that still flashes by may come up early.
@@ -139,7 +140,7 @@ class _Layout:
                 if lines > limits.max_lines or too_long or pause > LONGEST_PAUSE or is_another:
                     break
                 inner += INNER_SENTENCE_COST * (self._costs[last - 1] == 0)
-            room = self.starts[last] - self.starts[first]
+            room = max(self.starts[last], units[last - 1].end) - self.starts[first]
             full = self._width(first, last, first) / (limits.max_line_length * limits.max_lines)
             cost = CUE_COST + self._costs[last] + inner + CUE_COST * (1 - full) ** 2
             if lines == 2:
