@@ -87,7 +87,8 @@ def screen(
     if is_sure or not _seems_wordless(span, encoded, has_detector):
         return attempt
     # A shortcut in the encoder can cause this doubt, so the fault asks for an exact attempt first.
-    return None if attempt.exact else replace(attempt, fault=Fault.UNSURE)
+    # A din gets no such attempt.
+    return None if attempt.exact or is_steady(span) else replace(attempt, fault=Fault.UNSURE)
 
 
 def _clarity(span: Span) -> float:

@@ -97,7 +97,8 @@ def test_a_turn_that_is_skipped_is_decoded_by_itself(fake, model):
     model.spoil = skip
     result = fake.transcribe(join(say(SENTENCES[0]), 3, say("lazy brown"), 3, say(SENTENCES[1])))
     assert (texts(result), result.warnings) == ([SENTENCES[0], "Lazy brown.", SENTENCES[1]], ())
-    assert len(model.calls) == 2
+    # The whole, the turn after the words before it, and the turn alone.
+    assert [call.seconds for call in model.calls] == pytest.approx([8.2, 3.6, 0.8], abs=0.15)
 
 
 def test_a_lone_word_is_trimmed_and_if_need_be_said_twice(fake, model):
