@@ -20,6 +20,13 @@ ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = str(PROGRAMS / "python")
+# The commands and flags that need each extra.
+EXTRAS = {
+    "evaluate": {"evaluate"},
+    "numerals": {"--numerals", "serve"},
+    "serve": {"serve"},
+    "speakers": {"--diarize", "--speakers", "--voice", "evaluate", "serve"},
+}
 
 
 def install(extra: str) -> None:
@@ -50,8 +57,8 @@ def main(job: str = "", *arguments: str) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036  (any Python may be asked to run this file)
         sys.exit("asr-runtime needs Python 3.11 or later.")
     if job in ("transcribe", "asr-runtime"):
-        has_extra = job == "asr-runtime" and arguments[:1] in (("evaluate",), ("serve",))
-        install(arguments[0] if has_extra else "")
+        typed = {argument.partition("=")[0] for argument in arguments}
+        install(",".join(extra for extra, words in EXTRAS.items() if typed & words))
         return call(str(PROGRAMS / job), *arguments)
     if job == "benchmark" and arguments:
         install("benchmark")

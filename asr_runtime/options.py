@@ -24,6 +24,8 @@ class OptionKeywords(TypedDict, total=False):
     word_timestamps: bool
     vad: bool
     exact_window: bool
+    fillers: bool
+    numerals: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +38,8 @@ class Options:
     word_timestamps: bool = False
     vad: bool = True
     exact_window: bool = False
+    fillers: bool = True
+    numerals: bool = False
 
     def __post_init__(self) -> None:
         check_choice("task", self.task, TASKS)

@@ -3,7 +3,7 @@
 import logging
 import os
 import threading
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from typing import Any, Literal, Self, Unpack, overload
 
@@ -22,6 +22,8 @@ from asr_runtime.pipeline.config import DecodeConfig
 from asr_runtime.pipeline.files import Progress, Update, transcribe_files
 from asr_runtime.pipeline.scheduler import Scheduler
 from asr_runtime.selection import Selection, Track
+from asr_runtime.speaker_options import SpeakerCount, SpeakerOptions
+from asr_runtime.speakers.models import SpeakerModels
 from asr_runtime.store.catalogue import DEFAULT_MODEL
 from asr_runtime.store.names import ModelName
 from asr_runtime.tensors import SAMPLE_RATE
@@ -37,6 +39,9 @@ class FileKeywords(OptionKeywords, total=False):
     end: float | None
     track: Track
     split_channels: bool
+    diarize: bool
+    speakers: SpeakerCount
+    voices: Mapping[str, Audio] | None
     progress: Progress | None
     cancel: threading.Event | None
 
@@ -46,6 +51,7 @@ class Recognizer:
 
     `model` is a catalogue name, a Hugging Face id, a checkpoint folder or a folder of ONNX graphs.
     `checkpoint` names the tokenizer and configuration for graphs that come without them.
+    `speaker_model` is an ONNX file or a hub id, in place of the usual speaker embedding model.
     """
 
     _scheduler: Scheduler | None
@@ -58,8 +64,9 @@ class Recognizer:
         device: str = "cpu",
         threads: int | None = None,
         checkpoint: ModelName | None = None,
+        speaker_model: ModelName | None = None,
     ) -> None:
-        self._load(ModelChoice(model, precision, device, threads, checkpoint))
+        self._load(ModelChoice(model, precision, device, threads, checkpoint, speaker_model))
 
     def transcribe(self, audio: Audio, **keywords: Unpack[FileKeywords]) -> Transcript:
         """Transcribe an array, a path or a binary file.
@@ -69,6 +76,9 @@ class Recognizer:
             start, end: the range to transcribe, in seconds. Times count from the file's start.
             track: a sound track from 1, or "all", which makes each a speaker.
             split_channels: make each channel a speaker: "A", "B" and so on.
+            diarize: find the speakers by their voices.
+            speakers: how many there are, or (fewest, most). It implies diarize.
+            voices: a few seconds of audio for each name to recognise. It implies diarize.
             language: a code or name, or a list to choose among. Detected if left out.
             task: "transcribe", or "translate" into English.
             beam_size: 1 is greedy search.
@@ -77,6 +87,8 @@ class Recognizer:
             word_timestamps: fill in `Segment.words`.
             vad: pass over silence and noise (True).
             exact_window: give Whisper all 30 s of padding instead of folding it.
+            fillers: False drops "uh" and "um".
+            numerals: write English numbers as figures, where the model spells them out.
             progress: called with the seconds done and the total.
             cancel: a threading.Event; setting it raises Cancelled.
         """
@@ -86,7 +98,10 @@ class Recognizer:
     def segments(
         self, audio: Audio, **keywords: Unpack[FileKeywords]
     ) -> Generator[Segment, None, None]:
-        """The segments of `transcribe`, each as soon as it is ready. Warnings are logged."""
+        """The segments of `transcribe`, each as soon as it is ready. Warnings are logged.
+
+        With diarization, none is ready before the whole input has been heard.
+        """
         return _segments(self._updates([audio], keywords))
 
     @overload
@@ -154,6 +169,7 @@ class Recognizer:
     def close(self) -> None:
         """Let go of the model. Calls that are running finish first."""
         self._scheduler = None
+        self._speaker_models = SpeakerModels(self._choice.speaker_model, 1)
 
     def __enter__(self) -> Self:
         return self
@@ -173,6 +189,7 @@ class Recognizer:
     def _load(self, choice: ModelChoice) -> None:
         self._choice = choice
         self._scheduler = Scheduler(choice.load())
+        self._speaker_models = SpeakerModels(choice.speaker_model, choice.cores)
 
     def _configure(self, keywords: Any) -> tuple[Scheduler, DecodeConfig]:
         if (scheduler := self._scheduler) is None:
@@ -190,13 +207,22 @@ class Recognizer:
             keywords.pop("track", None),
             keywords.pop("split_channels", False),
         )
+        wanted = SpeakerOptions.parse(
+            selection,
+            keywords.pop("diarize", False),
+            keywords.pop("speakers", None),
+            keywords.pop("voices", None),
+        )
         check_sample_rate("sample_rate", sample_rate)
         if progress is not None and not callable(progress):
             raise OptionError("progress must be a function of the seconds done and the total")
         if cancel is not None and not hasattr(cancel, "is_set"):
             raise OptionError("cancel must be a threading.Event")
         scheduler, config = self._configure(keywords)
-        return transcribe_files(scheduler, config, audios, selection, sample_rate, cancel, progress)
+        speakers = self._speaker_models.configure(wanted, sample_rate)
+        return transcribe_files(
+            scheduler, config, audios, selection, sample_rate, cancel, progress, speakers
+        )
 
 
 def _segments(updates: Generator[Update, None, None]) -> Generator[Segment, None, None]:

@@ -47,6 +47,10 @@ def set_up(contender: str, model: str, ggml: Path | None) -> Setup:
     return Setup(python, _converted("ct2", model, _to_ct2), ["faster-whisper", "ctranslate2"])
 
 
+def sherpa_onnx() -> str:
+    return _program("sherpa-onnx", ["numpy", "sherpa-onnx"], "python")
+
+
 def versions(setup: Setup) -> list[str]:
     script = "import sys, importlib.metadata as m; [print(p, m.version(p)) for p in sys.argv[1:]]"
     return subprocess.check_output(

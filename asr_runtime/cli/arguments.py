@@ -50,12 +50,32 @@ def add_decoding_flags(parser: argparse.ArgumentParser) -> None:
     )
     add("--no-vad", action="store_true", help="give the model everything, silence included")
     add("--exact-window", action="store_true", help="do not fold Whisper's padding (slower)")
+    add_cleaning_flags(parser)
 
     add = parser.add_argument_group("running the model").add_argument
     add("--checkpoint", help="the model that a folder of bare ONNX graphs was exported from")
+    add("--speaker-model", metavar="MODEL", help="an ONNX file or hub id that embeds voices")
     add("--precision", choices=PRECISIONS, default="auto", help="default: what suits the device")
     add("--device", choices=DEVICE_NAMES, default="cpu", help="default: cpu")
     add("--threads", type=int, metavar="N", help="default: the processors available, up to 8")
+
+
+def add_cleaning_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("clean reading").add_argument
+    add("--no-fillers", action="store_true", help='drop "uh" and "um"')
+    add("--numerals", action="store_true", help="write English numbers as figures")
+
+
+def pairs(flag: str, form: str, given: list[str]) -> dict[str, str]:
+    """From a flag that is repeated with KEY=VALUE."""
+    found: dict[str, str] = {}
+    for text in given:
+        key, _, value = (part.strip() for part in text.partition("="))
+        if not (key and value):
+            raise OptionError(f"{flag} takes {form}, not {text!r:.60}")
+        if found.setdefault(key, value) != value:
+            raise OptionError(f"{flag} is given twice for {key!r:.60}")
+    return found
 
 
 def add_limit_flags(group: Any, usual: object, helps: dict[str, str]) -> None:
@@ -69,7 +89,9 @@ def add_limit_flags(group: Any, usual: object, helps: dict[str, str]) -> None:
 def model_choice(flags: argparse.Namespace, model: str) -> ModelChoice:
     from asr_runtime.loading.choice import ModelChoice
 
-    return ModelChoice(model, flags.precision, flags.device, flags.threads, flags.checkpoint)
+    return ModelChoice(
+        model, flags.precision, flags.device, flags.threads, flags.checkpoint, flags.speaker_model
+    )
 
 
 def decoding_options(flags: argparse.Namespace) -> Options:
@@ -82,6 +104,8 @@ def decoding_options(flags: argparse.Namespace) -> Options:
             "hotwords": [term for given in flags.hotwords for term in _hotwords(given)],
             "vad": not flags.no_vad,
             "exact_window": flags.exact_window,
+            "fillers": not flags.no_fillers,
+            "numerals": flags.numerals,
         }
     )
 

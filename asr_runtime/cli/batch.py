@@ -1,11 +1,14 @@
 """`transcribe` on files and folders."""
 
+from __future__ import annotations
+
 import argparse
 import dataclasses
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import closing
+from typing import TYPE_CHECKING
 
 from asr_runtime.audio.inputs import no_such_file
 from asr_runtime.cli import arguments
@@ -18,7 +21,11 @@ from asr_runtime.pipeline.builder import TranscriptBuilder
 from asr_runtime.pipeline.config import DecodeConfig
 from asr_runtime.pipeline.files import Update, transcribe_files
 from asr_runtime.pipeline.scheduler import Scheduler
+from asr_runtime.speakers.models import SpeakerModels
 from asr_runtime.transcript.writers import STREAMED_FORMATS
+
+if TYPE_CHECKING:
+    from asr_runtime.speakers.diarization import DiarizationConfig
 
 
 def transcribe_inputs(flags: argparse.Namespace) -> int:
@@ -31,8 +38,12 @@ def transcribe_inputs(flags: argparse.Namespace) -> int:
         raise OptionError(f"several inputs in {flags.format[0]} need a folder: add -o FOLDER")
     queue = InputQueue(flags, inputs)
     if queue.waiting:
+        # First, so that a missing extra or a bad sample is reported before a long download.
+        models = SpeakerModels(choice.speaker_model, choice.cores)
+        speakers = models.configure(flags.speaker_options)
         scheduler = Scheduler(choice.load())
-        queue.transcribe(scheduler, arguments.config_for_output(flags, scheduler.info, options))
+        config = arguments.config_for_output(flags, scheduler.info, options)
+        queue.transcribe(scheduler, config, speakers)
     return queue.summarise()
 
 
@@ -60,9 +71,11 @@ class InputQueue:
         shown = "txt" if self._folder else flags.format[0]
         self._screen = Screen(shown, flags.limits, is_only_output=not self._folder)
 
-    def transcribe(self, scheduler: Scheduler, config: DecodeConfig) -> None:
+    def transcribe(
+        self, scheduler: Scheduler, config: DecodeConfig, speakers: DiarizationConfig | None
+    ) -> None:
         audios = [sys.stdin.buffer if i.path == STANDARD_INPUT else i.path for i in self.waiting]
-        updates = transcribe_files(scheduler, config, audios, self._selection)
+        updates = transcribe_files(scheduler, config, audios, self._selection, speakers=speakers)
         with self._screen, closing(updates):
             for number, item in enumerate(self.waiting, 1):
                 label = os.path.basename(item.path)
@@ -115,7 +128,7 @@ class InputQueue:
                     )
                 except AsrError as error:
                     errors.append(error)
-            self._screen.end(transcript)
+            self._screen.end(transcript, _file(item))
             for warning in transcript.warnings:
                 self._screen.say(f"warning: {item.path}: {warning}")
         if finished and not transcript.segments:

@@ -11,12 +11,17 @@ from typing import TYPE_CHECKING
 from asr_runtime.cli import arguments
 from asr_runtime.cli.shell import FAILED, say
 from asr_runtime.cli.tables import table
-from asr_runtime.errors import AsrError
+from asr_runtime.errors import AsrError, OptionError
+from asr_runtime.extras import require
+from asr_runtime.selection import Selection
+from asr_runtime.speaker_options import SpeakerOptions, parse_count
 from asr_runtime.store.catalogue import DEFAULT_MODEL
 from asr_runtime.validation import check_number
 
 if TYPE_CHECKING:
-    from asr_runtime.evaluation.run import Evaluation, Outcome
+    from asr_runtime.evaluation.clips import Clip
+    from asr_runtime.evaluation.run import Evaluation, Outcome, SpeakerTest
+    from asr_runtime.loading.choice import ModelChoice
 
 SUMMARY = "measure accuracy and speed on audio whose text you know"
 
@@ -33,6 +38,13 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add("-f", "--format", choices=("table", "json"), default="table")
     add("--json", dest="format", action="store_const", const="json", help="the same as -f json")
     add("--worst", type=int, default=5, metavar="N", help="clips to show (default: %(default)s)")
+
+    add = parser.add_argument_group(
+        "speakers, for clips with an .rttm file beside them"
+    ).add_argument
+    add("--diarize", action=argparse.BooleanOptionalAction, help="default: where it can be done")
+    add("--speakers", metavar="N|FEWEST-MOST", help="how many there are in each clip")
+    add("--split-channels", action="store_true", help="make each channel a speaker")
     arguments.add_decoding_flags(parser)
 
 
@@ -51,13 +63,17 @@ def run(flags: argparse.Namespace) -> int:
     clips, without_text = load_clips(flags.clips)
     if without_text:
         say(f"warning: left out {len(without_text)} without a .txt, such as {without_text[0]}")
+    speakers = _speaker_test(flags, clips, choices[0])
+    clips = [c for c in clips if c.reference or c in speakers.references or not c.rttm]
 
     def advance(done: int) -> None:
         if sys.stderr.isatty():
             line = f"{done}/{len(clips)} clips"
             print(line if done < len(clips) else " " * len(line), end="\r", file=sys.stderr)
 
-    results = [evaluate(Scheduler(choice.load()), clips, options, advance) for choice in choices]
+    results = [
+        evaluate(Scheduler(choice.load()), clips, options, advance, speakers) for choice in choices
+    ]
     errors = dict.fromkeys(o.error for result in results for o in result.outcomes if o.error)
     for error in errors:
         say(f"error: {error}")
@@ -71,20 +87,56 @@ def run(flags: argparse.Namespace) -> int:
     return FAILED if errors else 0
 
 
+def _speaker_test(flags: argparse.Namespace, clips: list[Clip], choice: ModelChoice) -> SpeakerTest:
+    from asr_runtime.evaluation.run import SpeakerTest
+    from asr_runtime.evaluation.speakers import read_rttm
+    from asr_runtime.speakers.models import SpeakerModels
+
+    selection, count = Selection(split_channels=flags.split_channels), flags.speakers
+    diarizes = not flags.split_channels if flags.diarize is None else flags.diarize
+    options = SpeakerOptions.parse(selection, diarizes, parse_count("--speakers", count))
+    is_asked = flags.diarize or count or flags.split_channels
+    files = {clip: path for clip in clips if (path := clip.rttm)}
+    if is_asked and not files:
+        raise OptionError(f"no clip of {flags.clips} has an .rttm file beside it")
+    if not files or not (options or flags.split_channels):
+        return SpeakerTest()
+    try:
+        require("speakers")
+        references = {clip: read_rttm(path) for clip, path in files.items()}
+        diarization = SpeakerModels(choice.speaker_model, choice.cores).configure(options)
+    except AsrError as error:
+        if is_asked or flags.speaker_model or not any(clip.reference for clip in clips):
+            raise
+        say(f"warning: speakers are not scored: {error}")
+        return SpeakerTest()
+    return SpeakerTest(references, selection, diarization)
+
+
+def _speaker_table(results: list[Evaluation]) -> list[str]:
+    rows = [("MODEL", "CLIPS", "DER %", "WORDS WITH THE WRONG SPEAKER %", "COUNT RIGHT")]
+    for result in results:
+        if rates := result.speaker_rates:
+            wrong = "-" if rates.wrong_words is None else f"{rates.wrong_words:.2f}"
+            right = f"{rates.right_counts} of {rates.clips}"
+            rows.append((result.model, str(rates.clips), f"{rates.der:.2f}", wrong, right))
+    return ["", table(rows)] if rows[1:] else []
+
+
 def _as_table(results: list[Evaluation], worst: int) -> str:
     rows = [("MODEL", "CLIPS", "AUDIO", "WER % (95% interval)", "CER % (95% interval)", "SPEED")]
     rows += [
         (
             result.model,
-            str(len(result.scored)),
+            str(len(result.with_text)),
             f"{result.audio_seconds / 60:.1f} min",
-            str(result.word_error_rate),
-            str(result.character_error_rate),
+            str(result.word_error_rate or "-"),
+            str(result.character_error_rate or "-"),
             f"{result.speed:.1f}x real time",
         )
         for result in results
     ]
-    lines = [table(rows)]
+    lines = [table(rows), *_speaker_table(results)]
     for result in results:
         if outcomes := result.worst(worst):
             lines.append(
@@ -100,6 +152,8 @@ def _as_table(results: list[Evaluation], worst: int) -> str:
 
 
 def _as_json(results: list[Evaluation], worst: int) -> str:
+    from asr_runtime.evaluation.speakers import SpeakerRates
+
     def describe(outcome: Outcome) -> dict[str, object]:
         return {
             "file": str(outcome.clip.path),
@@ -108,13 +162,15 @@ def _as_json(results: list[Evaluation], worst: int) -> str:
             "errors": outcome.score.words.errors,
             "words": outcome.score.words.total,
             "differences": outcome.score.differences,
+            **(SpeakerRates.of([outcome.speakers]).as_fields() if outcome.speakers else {}),
         }
 
     models = [
         {
             "model": result.model,
-            "wer": result.word_error_rate._asdict(),
-            "cer": result.character_error_rate._asdict(),
+            "wer": (wer := result.word_error_rate) and wer._asdict(),
+            "cer": (cer := result.character_error_rate) and cer._asdict(),
+            **(rates.as_fields() if (rates := result.speaker_rates) else {}),
             "audio_seconds": round(result.audio_seconds, 3),
             "speed": round(result.speed, 2),
             "worst": [describe(outcome) for outcome in result.worst(worst)],

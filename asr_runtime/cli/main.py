@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from asr_runtime import __version__
-from asr_runtime.cli import evaluate, export, models, serve
+from asr_runtime.cli import convert, evaluate, export, models, serve
 from asr_runtime.cli.shell import Parser, run_command
 
 
@@ -14,7 +14,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"asr-runtime {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    modules = {"models": models, "serve": serve, "export": export, "evaluate": evaluate}
+    modules = {
+        "convert": convert,
+        "models": models,
+        "serve": serve,
+        "export": export,
+        "evaluate": evaluate,
+    }
     for name, module in modules.items():
         command = commands.add_parser(name, help=module.SUMMARY, description=module.SUMMARY)
         module.add_flags(command)

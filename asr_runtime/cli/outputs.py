@@ -12,9 +12,8 @@ from pathlib import Path
 from asr_runtime.cli.shell import say
 from asr_runtime.errors import AsrError, OptionError, reason
 from asr_runtime.transcript import Transcript
-from asr_runtime.transcript.writers import FORMATS, render
+from asr_runtime.transcript.writers import FORMATS, can_write, render
 from asr_runtime.transcript.writers.cues import Limits
-from asr_runtime.transcript.writers.json_format import to_jsonl
 
 PARTIAL_SUFFIX = ".partial"
 
@@ -58,14 +57,12 @@ class OutputFolder:
     ) -> list[Path]:
         written = []
         for name, path in self.missing(stem).items():
+            if not can_write(transcript, name):
+                continue
             partial = path.with_name(path.name + PARTIAL_SUFFIX)
-            text = (
-                to_jsonl(transcript, source)
-                if name == "jsonl"
-                else render(transcript, name, self.limits)
-            )
+            text = render(transcript, name, self.limits, source)
             written.append(path if finished else partial)
-            _write_whole(written[-1], text)
+            write_whole(written[-1], text)
             if finished:
                 with suppress(OSError):
                     partial.unlink()
@@ -90,7 +87,7 @@ def open_outputs(flags: argparse.Namespace, inputs: Sequence[str] = ()) -> Outpu
     return OutputFolder(file.parent, flags.format, flags.limits, True, file.name)
 
 
-def _write_whole(path: Path, text: str) -> None:
+def write_whole(path: Path, text: str) -> None:
     temporary = _temporary_beside(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 from asr_runtime.cli.shell import say, write_output
 from asr_runtime.transcript import Segment, Transcript
-from asr_runtime.transcript.writers import STREAMED_FORMATS, render
+from asr_runtime.transcript.writers import STREAMED_FORMATS, can_write, render
 from asr_runtime.transcript.writers.cues import Limits
 from asr_runtime.transcript.writers.json_format import event_line
 from asr_runtime.transcript.writers.text import Paragraphs, label, one_line
@@ -23,6 +23,7 @@ class Screen:
         self._limits = limits
         self._is_only_output = is_only_output
         self._paragraphs = Paragraphs()
+        self._shown = 0
         self._bar = _progress_bar() if sys.stderr.isatty() else None
         self._began = time.monotonic()
 
@@ -36,7 +37,7 @@ class Screen:
             self._bar.stop()
 
     def begin(self, name: str, heading: str | None) -> None:
-        self._paragraphs = Paragraphs()
+        self._paragraphs, self._shown = Paragraphs(), 0
         self._began = time.monotonic()
         if self._bar:
             self._bar.reset(
@@ -51,6 +52,7 @@ class Screen:
             self._bar.update(self._bar.task_ids[0], completed=done, total=total, speed=speed)
 
     def segment(self, segment: Segment, file: str | None) -> None:
+        self._shown += 1
         if self._format == "jsonl":
             self._write(event_line(segment, file))
         elif self._format == "txt":
@@ -58,9 +60,12 @@ class Screen:
             line = f"{label(segment.speaker)}{one_line(segment.text)}\n"
             self._write(line if sys.stdout.isatty() else self._paragraphs.add(segment))
 
-    def end(self, transcript: Transcript) -> None:
-        if self._format not in STREAMED_FORMATS:
-            self._write(render(transcript, self._format, self._limits))
+    def end(self, transcript: Transcript, file: str | None) -> None:
+        """An unfinished transcript may have segments that were still being held back."""
+        for segment in transcript.segments[self._shown :]:
+            self.segment(segment, file)
+        if self._format not in STREAMED_FORMATS and can_write(transcript, self._format):
+            self._write(render(transcript, self._format, self._limits, file))
         self._write(self._paragraphs.finish())
         self._paragraphs = Paragraphs()
 

@@ -4,14 +4,12 @@ import argparse
 import dataclasses
 import os
 from functools import partial
-from importlib.util import find_spec
 
 from asr_runtime.cli import arguments
-from asr_runtime.errors import AsrError
+from asr_runtime.extras import require
 from asr_runtime.server.settings import Settings
 
 SUMMARY = "serve OpenAI's audio API, live audio, a page for the browser, and Home Assistant"
-NEEDED = ("fastapi", "python_multipart", "uvicorn", "websockets", "wyoming")
 WYOMING_PORT = 10_300
 LIMIT_HELP = {
     "max_upload_mb": "the largest upload",
@@ -35,6 +33,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         metavar="PORT",
         help=f"also serve Home Assistant (default port: {WYOMING_PORT})",
     )
+    add("--diarize", action="store_true", help="load the speaker models now, not on first use")
 
     add = parser.add_argument_group("access").add_argument
     add("--api-key", metavar="KEY", help="or set ASR_RUNTIME_API_KEY, which other users cannot see")
@@ -47,11 +46,11 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> int:
-    if not all(map(find_spec, NEEDED)):
-        raise AsrError("the server needs its extra; in the clone, run: pip install '.[serve]'")
+    require("serve")
     from asr_runtime.pipeline.scheduler import Scheduler
     from asr_runtime.server.app import Server, listen
     from asr_runtime.server.service import Service
+    from asr_runtime.speakers.models import SpeakerModels
     from asr_runtime.vad.detector import load_silero
 
     if flags.api_key is None:
@@ -61,7 +60,10 @@ def run(flags: argparse.Namespace) -> int:
     # First, so that a port in use is reported before a model is downloaded.
     web = listen(settings.host, settings.port)
     wyoming = None if settings.wyoming is None else listen(settings.host, settings.wyoming)
-    service = Service(Scheduler(choice.load()), options, settings)
+    speaker_models = SpeakerModels(choice.speaker_model, choice.cores)
+    if flags.diarize or flags.speaker_model:
+        speaker_models.networks()
+    service = Service(Scheduler(choice.load()), options, settings, speaker_models)
     load_silero()
     Server(service, web, wyoming).run_until_stopped()
     return 0

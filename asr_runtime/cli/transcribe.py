@@ -1,26 +1,16 @@
 """The `transcribe` command's flags."""
 
 import argparse
+import os
 from collections.abc import Sequence
-from pathlib import Path
 
 from asr_runtime import __version__
-from asr_runtime.cli import arguments
+from asr_runtime.cli import arguments, output_flags
 from asr_runtime.cli.shell import Parser, run_command
 from asr_runtime.errors import OptionError
 from asr_runtime.options import DEFAULT_PAUSE
 from asr_runtime.selection import EVERYTHING, Selection, parse_time, parse_track
-from asr_runtime.transcript.writers import FORMATS
-from asr_runtime.transcript.writers.cues import Limits
-from asr_runtime.validation import check_choice
-
-LIMIT_HELP = {
-    "max_line_length": "characters in a line",
-    "max_lines": "lines in a cue",
-    "min_duration": "seconds a cue stays at least",
-    "max_duration": "seconds a cue stays at most",
-    "reading_speed": "characters a second, where gaps allow",
-}
+from asr_runtime.speaker_options import SpeakerOptions, parse_count
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -30,14 +20,17 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(argv: Sequence[str] | None) -> int:
     parser = _parser()
     flags = parser.parse_intermixed_args(argv)
-    flags.format = _formats(flags)
+    output_flags.settle(flags)
     start, end = parse_time("--start", flags.start), parse_time("--end", flags.end)
     flags.selection = Selection.parse(start, end, parse_track(flags.track), flags.split_channels)
     if (flags.mic or flags.live) and flags.selection != EVERYTHING:
         parser.error("--start, --end, --track and --split-channels are for files, not live audio")
-    if len(flags.format) > 1 and not flags.output_dir:
-        parser.error("several formats need a folder to go to: add -o FOLDER")
-    flags.limits = Limits(**{name: getattr(flags, name) for name in LIMIT_HELP})
+    count, voices = parse_count("--speakers", flags.speakers), _voices(flags.voice)
+    flags.speaker_options = SpeakerOptions.parse(flags.selection, flags.diarize, count, voices)
+    if (flags.mic or flags.live) and (flags.speaker_options or "rttm" in flags.format):
+        parser.error("speakers are found in files, not in live audio")
+    if "rttm" in flags.format and not (flags.speaker_options or flags.selection.has_speakers):
+        parser.error("rttm says who spoke when: add --diarize or --split-channels")
     if flags.mic and (flags.live or flags.audio):
         parser.error("--mic takes no other input")
     if flags.live and flags.audio not in ([], ["-"]):
@@ -56,20 +49,14 @@ def _run(argv: Sequence[str] | None) -> int:
     return transcribe_inputs(flags)
 
 
-def _formats(flags: argparse.Namespace) -> list[str]:
-    """As `-f` gives them, or else as the suffix of `-O` does."""
-    if not flags.format and flags.output_file:
-        if (suffix := flags.output_file.suffix[1:].lower()) not in FORMATS:
-            raise OptionError(
-                f"the name {flags.output_file} gives no format; end it in one of "
-                f"{', '.join(f'.{name}' for name in FORMATS)}, or add -f"
-            )
-        return [suffix]
-    typed = (name.strip().lower() for given in flags.format or ["txt"] for name in given.split(","))
-    formats = list(dict.fromkeys(typed))
-    for name in formats:
-        check_choice("--format", name, FORMATS)
-    return formats
+def _voices(given: list[str]) -> dict[str, str]:
+    """A mistyped name is reported before a model is downloaded."""
+    files = arguments.pairs("--voice", "NAME=FILE", given)
+    voices = {name: os.path.expanduser(file) for name, file in files.items()}
+    for name, file in voices.items():
+        if not os.path.exists(file):
+            raise OptionError(f"there is no voice sample {file!r} for {name!r}; check the path")
+    return voices
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -85,18 +72,19 @@ def _parser() -> argparse.ArgumentParser:
     add("--track", metavar="N|all", help="a sound track from 1; all makes each a speaker")
     add("--split-channels", action="store_true", help="make each channel a speaker")
 
-    output = parser.add_argument_group("output")
-    add = output.add_argument
+    add = parser.add_argument_group("speakers").add_argument
+    add("--diarize", action="store_true", help="find who speaks when, and label them A, B, ...")
+    add("--speakers", metavar="N|FEWEST-MOST", help="how many there are; implies --diarize")
     add(
-        "-f",
-        "--format",
+        "--voice",
         action="append",
-        help=f"one or several of {','.join(FORMATS)} (default: txt)",
+        default=[],
+        metavar="NAME=FILE",
+        help="a few seconds of someone to name; repeat it for others; implies --diarize",
     )
-    either = output.add_mutually_exclusive_group().add_argument
-    either("-o", "--output-dir", type=Path, metavar="FOLDER", help="write files here")
-    either("-O", "--output-file", type=Path, metavar="FILE", help="its suffix gives the format")
-    add("--overwrite", action="store_true", help="transcribe again what is already finished")
+
+    overwrite_help = "transcribe again what is already finished"
+    add = output_flags.add_output_flags(parser, overwrite_help).add_argument
     add("--word-timestamps", action="store_true", help="add each word's times to json and jsonl")
 
     add = parser.add_argument_group("live audio").add_argument
@@ -114,5 +102,4 @@ def _parser() -> argparse.ArgumentParser:
     )
 
     arguments.add_decoding_flags(parser)
-    arguments.add_limit_flags(parser.add_argument_group("subtitles"), Limits(), LIMIT_HELP)
     return parser

@@ -38,6 +38,11 @@ class Clip(NamedTuple):
     reference: str
     language: str | None = None
 
+    @property
+    def rttm(self) -> Path | None:
+        """Who spoke when, where a file beside the audio says."""
+        return _beside(self.path, ".rttm")
+
 
 class ClipSet(NamedTuple):
     clips: list[Clip]
@@ -51,7 +56,7 @@ def load_clips(path: Path) -> ClipSet:
         found = ClipSet(list(_from_manifest(manifest)), [])
     else:
         found = _from_folder(path)
-    if not any(clip.reference for clip in found.clips):
+    if not any(clip.reference or clip.rttm for clip in found.clips):
         raise OptionError(
             f"{path} has no clips with text; it needs audio files, each with its text"
         )
@@ -61,12 +66,18 @@ def load_clips(path: Path) -> ClipSet:
 def _from_folder(folder: Path) -> ClipSet:
     found = ClipSet([], [])
     for audio in recordings_in(folder):
-        names = (base + suffix for base in (audio.name, audio.stem) for suffix in (".txt", ".TXT"))
-        if text := next((path for path in map(audio.with_name, names) if path.is_file()), None):
+        if text := _beside(audio, ".txt"):
             found.clips.append(Clip(audio, _tidy(read_text(text))))
+        elif _beside(audio, ".rttm"):
+            found.clips.append(Clip(audio, ""))
         else:
             found.without_text.append(audio)
     return found
+
+
+def _beside(audio: Path, suffix: str) -> Path | None:
+    names = (base + end for base in (audio.name, audio.stem) for end in (suffix, suffix.upper()))
+    return next((path for path in map(audio.with_name, names) if os.path.isfile(path)), None)
 
 
 def _from_manifest(manifest: Path) -> Iterator[Clip]:

@@ -1,16 +1,34 @@
 """Runs one model over a test set."""
 
+from __future__ import annotations
+
 import dataclasses
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from asr_runtime.evaluation.clips import Clip
 from asr_runtime.evaluation.scoring import Rate, Score, rate, score
+from asr_runtime.evaluation.speakers import SpeakerRates, SpeakerScore, score_speakers
 from asr_runtime.options import Options
 from asr_runtime.pipeline.config import DecodeConfig
 from asr_runtime.pipeline.files import transcribe_files
 from asr_runtime.pipeline.scheduler import Scheduler
+from asr_runtime.selection import EVERYTHING, Selection
+from asr_runtime.transcript import Turn
+
+if TYPE_CHECKING:
+    from asr_runtime.speakers.diarization import DiarizationConfig
+
+
+@dataclass(frozen=True)
+class SpeakerTest:
+    """The clips whose speakers are known, and how to find them."""
+
+    references: Mapping[Clip, Sequence[Turn]] = field(default_factory=dict)
+    selection: Selection = EVERYTHING
+    diarization: DiarizationConfig | None = None
 
 
 @dataclass(frozen=True)
@@ -21,6 +39,7 @@ class Outcome:
     audio_seconds: float
     seconds: float
     error: str | None  # A clip that cannot be read is reported, and left out of the figures.
+    speakers: SpeakerScore | None = None
 
 
 @dataclass(frozen=True)
@@ -33,12 +52,22 @@ class Evaluation:
         return [outcome for outcome in self.outcomes if not outcome.error]
 
     @property
-    def word_error_rate(self) -> Rate:
-        return rate([outcome.score.words for outcome in self.scored])
+    def with_text(self) -> list[Outcome]:
+        """An empty text means silence, unless an RTTM file says that people speak."""
+        return [each for each in self.scored if each.clip.reference or not each.clip.rttm]
 
     @property
-    def character_error_rate(self) -> Rate:
-        return rate([outcome.score.characters for outcome in self.scored])
+    def speaker_rates(self) -> SpeakerRates | None:
+        scores = [outcome.speakers for outcome in self.scored if outcome.speakers]
+        return SpeakerRates.of(scores) if scores else None
+
+    @property
+    def word_error_rate(self) -> Rate | None:
+        return rate([each.score.words for each in self.with_text]) if self.with_text else None
+
+    @property
+    def character_error_rate(self) -> Rate | None:
+        return rate([each.score.characters for each in self.with_text]) if self.with_text else None
 
     @property
     def audio_seconds(self) -> float:
@@ -50,15 +79,21 @@ class Evaluation:
         return self.audio_seconds / sum(outcome.seconds for outcome in self.scored)
 
     def worst(self, count: int) -> list[Outcome]:
-        wrong = [outcome for outcome in self.scored if outcome.score.words.errors]
+        wrong = [outcome for outcome in self.with_text if outcome.score.words.errors]
         return sorted(wrong, key=lambda outcome: -outcome.score.words.errors)[:count]
 
 
 def evaluate(
-    scheduler: Scheduler, clips: Sequence[Clip], options: Options, advance: Callable[[int], None]
+    scheduler: Scheduler,
+    clips: Sequence[Clip],
+    options: Options,
+    advance: Callable[[int], None],
+    speakers: SpeakerTest,
 ) -> Evaluation:
     """The options' language applies if there is one, and otherwise each clip's own."""
     configs = {}
+    if speakers.references:
+        options = dataclasses.replace(options, word_timestamps=scheduler.info.times_words)
     for language in {clip.language for clip in clips}:
         codes = options.language or ((language,) if language else ())
         configs[language] = DecodeConfig(
@@ -68,12 +103,19 @@ def evaluate(
     outcomes = []
     for clip in clips:
         began = time.perf_counter()
-        *_, (builder, _, _) = transcribe_files(scheduler, configs[clip.language], [clip.path])
+        turns = speakers.references.get(clip)
+        test, config = speakers if turns else SpeakerTest(), configs[clip.language]
+        *_, (builder, _, _) = transcribe_files(
+            scheduler, config, [clip.path], test.selection, speakers=test.diarization
+        )
         seconds = time.perf_counter() - began
         transcript = builder.transcript
         written_in = "en" if options.task == "translate" else clip.language or transcript.language
         scored = score(clip.reference, transcript.text, written_in)
         error = str(builder.error) if builder.error else None
-        outcomes.append(Outcome(clip, transcript.text, scored, transcript.duration, seconds, error))
+        who = score_speakers(turns, transcript) if turns else None
+        outcomes.append(
+            Outcome(clip, transcript.text, scored, transcript.duration, seconds, error, who)
+        )
         advance(len(outcomes))
     return Evaluation(scheduler.info.name, outcomes)

@@ -64,6 +64,7 @@ class Stream:
         self._segmenter = Segmenter(self._cutter, detector)
         self._decoder = FallbackDecoder(config, scheduler.current_model)
         self._tracker = LanguageTracker()
+        self._cleaner = config.cleaner()
         # Held here until they are returned, so that an interrupted call loses nothing.
         self._closed: deque[Span] = deque()
         self._finals: list[Event] = []
@@ -149,7 +150,12 @@ class Stream:
         result = self._decoder.in_language(result, self._tracker.decide_now(result))
         for warning in result.warnings():
             log.warning(warning)
-        return result.segments(with_words=self._config.options.word_timestamps)
+        known = len(self._cleaner.warnings)
+        segments = self._cleaner.clean(result.segments())
+        for warning in self._cleaner.warnings[known:]:
+            log.warning(warning)
+        keeps_words = self._config.options.word_timestamps
+        return segments if keeps_words else [replace(segment, words=()) for segment in segments]
 
     def _take_finals(self) -> list[Event]:
         finals, self._finals = self._finals, []

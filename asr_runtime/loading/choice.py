@@ -11,6 +11,7 @@ from asr_runtime.sessions.devices import DEVICE_NAMES, PRECISIONS, Placement
 from asr_runtime.sessions.limits import default_threads
 from asr_runtime.sessions.providers import has_cuda, require_device
 from asr_runtime.store.names import ModelName, resolve
+from asr_runtime.store.speaker_models import EMBEDDING, HubFile, resolve_speaker_model
 from asr_runtime.validation import check_choice, check_count
 
 MOST_THREADS = 1024
@@ -21,6 +22,8 @@ log = logging.getLogger(__name__)
 class ModelChoice:
     """A model and how to run it, checked but not yet loaded."""
 
+    speaker_model: HubFile | Path = EMBEDDING  # For one that was pickled without it.
+
     def __init__(
         self,
         model: ModelName,
@@ -28,6 +31,7 @@ class ModelChoice:
         device: str = "cpu",
         threads: int | None = None,
         checkpoint: ModelName | None = None,
+        speaker_model: ModelName | None = None,
     ) -> None:
         check_choice("precision", precision, PRECISIONS)
         check_choice("device", device, DEVICE_NAMES)
@@ -37,6 +41,11 @@ class ModelChoice:
         # It describes graphs that come without their own settings.
         self.checkpoint = None if checkpoint is None else resolve(checkpoint)
         self.source = resolve(model)
+        self.speaker_model = resolve_speaker_model(speaker_model)
+
+    @property
+    def cores(self) -> int:
+        return int(self.threads or default_threads())
 
     def load(self) -> SpeechModel:
         if self.device != "auto":
@@ -67,7 +76,7 @@ class ModelChoice:
         return self._load_from(cached().folder, device)
 
     def _load_from(self, folder: Path, device: str) -> SpeechModel:
-        placement = Placement(int(self.threads or default_threads()), device)
+        placement = Placement(self.cores, device)
         return folders.load_folder(
             folder, self.source.name, self.precision, placement, self.checkpoint
         )

@@ -16,7 +16,14 @@ from asr_runtime.transcript import Segment
 class Assembler:
     def __init__(self, decoder: FallbackDecoder, start: float, end: float) -> None:
         config = decoder.config
-        self.builder = TranscriptBuilder(config.given_language, config.warnings, start, end)
+        self.builder = TranscriptBuilder(
+            config.given_language,
+            config.warnings,
+            start,
+            end,
+            config.cleaner(),
+            keeps_words=config.options.word_timestamps,
+        )
         self._decoder = decoder
         self._trackers: defaultdict[str | None, LanguageTracker] = defaultdict(LanguageTracker)
         # For each speaker whose last sentence may go on, the result and the segment that end it.
@@ -26,6 +33,7 @@ class Assembler:
         """The segments that nothing later can change or precede."""
         builder = self.builder
         builder.source, builder.error = chunk.source, chunk.error
+        builder.diarization = chunk.diarization
         builder.channels = max(builder.channels, chunk.channels)
         builder.warn(chunk.warnings)
         for result in chunk.results.result() if chunk.results else []:
@@ -66,5 +74,4 @@ class Assembler:
         return after.with_words(theirs)
 
     def _segments(self, result: SpanResult, speaker: str | None) -> list[Segment]:
-        segments = result.segments(with_words=self._decoder.config.options.word_timestamps)
-        return [replace(segment, speaker=speaker) for segment in segments]
+        return [replace(segment, speaker=speaker) for segment in result.segments()]

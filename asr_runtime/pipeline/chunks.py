@@ -1,10 +1,12 @@
 """Reads one input and cuts it into spans, for each of its speakers' channels by itself."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from asr_runtime.audio.inputs import Audio, open_audio
 from asr_runtime.audio.source import Block, Source
@@ -19,6 +21,10 @@ from asr_runtime.vad.detector import VoiceDetector
 from asr_runtime.vad.joining import SpanJoiner
 from asr_runtime.vad.segmenter import Segmenter
 from asr_runtime.vad.spans import Span, SpanCutter
+
+if TYPE_CHECKING:
+    from asr_runtime.speakers.diarization import Diarization
+    from asr_runtime.speakers.diarizer import Diarizer
 
 Submit: TypeAlias = Callable[[Span], Future[list[SpanResult]]]
 
@@ -35,18 +41,28 @@ class Chunk:
     speaker: str | None = None
     channels: int = 0  # How many are cut by themselves, where this chunk says.
     finished: bool = False
+    diarization: Diarization | None = None
     # What reading has met by here. The caller learns of it in turn, not ahead of the text.
     warnings: tuple[str, ...] = ()
     error: AudioError | None = None
 
 
 def cut_into_chunks(
-    audio: Audio, sample_rate: float, selection: Selection, config: DecodeConfig, submit: Submit
+    audio: Audio,
+    sample_rate: float,
+    selection: Selection,
+    config: DecodeConfig,
+    submit: Submit,
+    diarization: Diarization | None = None,
 ) -> Generator[Chunk, None, None]:
     channels: dict[str | None, _Channel] = {}
     warnings: dict[str, None] = {}
     source = error = None
     settled = selection.start
+
+    def channel_of(speaker: str | None) -> _Channel:
+        diarizer = diarization.channel(speaker) if diarization else None
+        return _Channel(config, selection.start, diarizer)
 
     def chunks(speaker: str | None, spans: list[Span]) -> Iterator[Chunk]:
         for span in spans:
@@ -57,17 +73,19 @@ def cut_into_chunks(
         with open_audio(audio, sample_rate, warnings.setdefault, selection) as source:
             for block in source.blocks:
                 parts = _by_speaker(block, selection)
-                channels = channels or {name: _Channel(config, selection.start) for name in parts}
+                channels = channels or {name: channel_of(name) for name in parts}
                 for speaker, channel in channels.items():
                     yield from chunks(speaker, channel.feed(parts[speaker]))
                 settled = min(channel.settled_seconds for channel in channels.values())
                 yield Chunk(settled, source, channels=len(channels), warnings=tuple(warnings))
     except AudioError as failure:
         error = failure
-    if selection.split_channels and len(channels) == 1:
+    if selection.split_channels and len(channels) == 1 and not diarization:
         warnings.setdefault("it has only one channel, so all of its speech is one speaker's")
     for speaker, channel in channels.items():
         yield from chunks(speaker, channel.finish())
+    for channel in channels.values():  # Only now, so that the last spans are decoded meanwhile.
+        channel.finish_speakers()
     seconds = max((channel.seconds for channel in channels.values()), default=settled)
     yield Chunk(seconds, source, finished=True, warnings=tuple(warnings), error=error)
 
@@ -82,10 +100,12 @@ def _by_speaker(block: Block, selection: Selection) -> dict[str | None, Block]:
 
 
 class _Channel:
-    def __init__(self, config: DecodeConfig, start: float) -> None:
+    def __init__(self, config: DecodeConfig, start: float, diarizer: Diarizer | None) -> None:
+        self._diarizer = diarizer
         cutter = SpanCutter(config.info.span_seconds, SPAN_PAUSE)
         cutter.offset = round(start * SAMPLE_RATE)
-        self._segmenter = Segmenter(cutter, VoiceDetector() if config.options.vad else None)
+        detector = VoiceDetector() if config.options.vad else None
+        self._segmenter = Segmenter(cutter, detector, diarizer.feed if diarizer else None)
         self._joiner = SpanJoiner(config.info.joined_seconds)
         self._joins = bool(config.info.joined_seconds)
 
@@ -103,6 +123,10 @@ class _Channel:
 
     def finish(self) -> list[Span]:
         return self._join(self._segmenter.finish(), math.inf)
+
+    def finish_speakers(self) -> None:
+        if self._diarizer:
+            self._diarizer.finish()
 
     def _join(self, spans: list[Span], settled: float) -> list[Span]:
         if self._joins:  # Once joined, a cough would pass for part of the speech.

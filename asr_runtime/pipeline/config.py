@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from asr_runtime.cleaning import Cleaner
 from asr_runtime.errors import OptionError
 from asr_runtime.hotwords import build_context_graph
 from asr_runtime.model import Attempt, DecodeRequest, ModelInfo
@@ -28,8 +29,13 @@ class DecodeConfig:
             prompt=options.prompt,
             hotwords=build_context_graph(terms, info.vocabulary) if terms else None,
         )
+        self._cleaner = Cleaner(options.fillers, options.numerals, options.task == "translate")
         self.has_hints = bool(options.prompt or terms)
         self._scripts = dict(tag.split("-", 1) for tag in options.language[::-1] if "-" in tag)
+
+    def cleaner(self) -> Cleaner:
+        """A new one, since it follows one recording."""
+        return replace(self._cleaner)
 
     def in_script(self, attempt: Attempt, language: str | None) -> Attempt:
         """Chinese in the characters that were asked for."""

@@ -1,9 +1,12 @@
 """Runs inputs through reading, cutting and recognition as one stream, with results in order."""
 
+from __future__ import annotations
+
 import threading
 from collections.abc import Callable, Generator, Iterable
-from contextlib import closing
-from typing import NamedTuple, TypeAlias
+from contextlib import closing, nullcontext
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from asr_runtime.audio.inputs import Audio
 from asr_runtime.pipeline.assembler import Assembler
@@ -16,6 +19,9 @@ from asr_runtime.pipeline.scheduler import Scheduler
 from asr_runtime.selection import EVERYTHING, Selection
 from asr_runtime.tensors import SAMPLE_RATE
 from asr_runtime.transcript import Cancelled, Segment
+
+if TYPE_CHECKING:
+    from asr_runtime.speakers.diarization import DiarizationConfig
 
 Progress: TypeAlias = Callable[[float, float], object]
 
@@ -40,6 +46,7 @@ def transcribe_files(
     sample_rate: float = SAMPLE_RATE,
     cancel: threading.Event | None = None,
     progress: Progress | None = None,
+    speakers: DiarizationConfig | None = None,
 ) -> Generator[Update, None, None]:
     """Each input begins with an empty update. One that cannot be read ends with `error` set.
 
@@ -53,7 +60,10 @@ def transcribe_files(
             raise _Abandoned
 
     def cut(audio: Audio, submit: Submit) -> Generator[Chunk, None, None]:
-        return cut_into_chunks(audio, sample_rate, selection, config, submit)
+        diarization = speakers.begin(selection.start) if speakers else None
+        chunks = cut_into_chunks(audio, sample_rate, selection, config, submit, diarization)
+        with closing(diarization) if diarization else nullcontext(), closing(chunks):
+            yield from (replace(chunk, diarization=diarization) for chunk in chunks)
 
     decoder = FallbackDecoder(config, scheduler.current_model, check)
     assembler = Assembler(decoder, selection.start, selection.end)

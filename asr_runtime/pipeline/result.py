@@ -55,9 +55,9 @@ class SpanResult:
     def with_words(self, words: tuple[TimedWord, ...]) -> SpanResult:
         return replace(self, attempt=replace(self.attempt, words=words))
 
-    def segments(self, *, with_words: bool) -> list[Segment]:
+    def segments(self) -> list[Segment]:
         """One for each sentence, or stretch between pauses."""
-        return [segment for part in self.parts for segment in part._segments(with_words)]
+        return [segment for part in self.parts for segment in part._segments()]
 
     def warnings(self) -> Iterator[str]:
         for part in self.parts:
@@ -68,7 +68,7 @@ class SpanResult:
             elif part.is_overlooked:
                 yield f"{place}: no words were found in what may be speech"
 
-    def _segments(self, with_words: bool) -> Iterator[Segment]:
+    def _segments(self) -> Iterator[Segment]:
         words = self.attempt.words
         ends = [at for at, pair in enumerate(pairwise(words), 1) if _ends_segment(*pair)]
         for first, last in pairwise([0, *ends, len(words)] if words else []):
@@ -87,7 +87,7 @@ class SpanResult:
                 language=self.language,
                 confidence=_probability(logprobs),
                 doubtful=self.attempt.fault is not None,
-                words=tuple(map(_public, own)) if with_words else (),
+                words=tuple(map(_public, own)),
                 ends_utterance=ends_utterance,
             )
 

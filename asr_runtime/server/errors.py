@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 
 from asr_runtime.errors import AsrError, AudioError, OptionError
+from asr_runtime.extras import MissingExtra
 from asr_runtime.transcript import Cancelled
 
 RETRY_SECONDS = 1
@@ -33,6 +34,8 @@ class Refusal(AsrError):
                 return cls(error.status_code, error.detail, None)
             case AudioError():
                 return cls(400, str(error), "invalid_audio", "file")
+            case MissingExtra():
+                return cls(400, f"on this server, {error}", "unsupported_value")
             case OptionError():
                 return cls(400, str(error), "invalid_value")
             case Cancelled():

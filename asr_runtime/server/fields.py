@@ -30,6 +30,10 @@ class Fields:
     def flag(self, name: str) -> bool:
         return self.choices(name, ("true", "false", "1", "0"))[-1:] in (["true"], ["1"])
 
+    def switch(self, name: str) -> bool | None:
+        """A flag that is None where it is left out."""
+        return self.flag(name) if self.texts(name) else None
+
     def number(self, name: str, default: float) -> float:
         try:
             return float(self.text(name) or default)

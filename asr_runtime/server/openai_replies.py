@@ -15,7 +15,7 @@ from asr_runtime.text.scripts import separator
 from asr_runtime.transcript import Segment, Transcript
 from asr_runtime.transcript.writers import SUBTITLE_FORMATS
 
-FORMATS = ("json", "text", "verbose_json", *SUBTITLE_FORMATS)
+FORMATS = ("json", "text", "verbose_json", "diarized_json", *SUBTITLE_FORMATS)
 LEAST_CONFIDENCE = 1e-4  # It is rounded to this, and JSON has no infinity.
 
 
@@ -31,9 +31,26 @@ def reply(
         )
     usage = {"type": "duration", "seconds": math.ceil(builder.done_seconds)}
     fields = {"text": transcript.text, "usage": usage, **warnings(transcript)}
+    if format == "diarized_json":
+        segments = [diarized_segment(*pair) for pair in enumerate(transcript.segments)]
+        task = config.options.task
+        return JSONResponse(
+            fields | {"task": task, "duration": transcript.duration, "segments": segments}
+        )
     return JSONResponse(
         fields if format == "json" else fields | _verbose(transcript, detail, config)
     )
+
+
+def diarized_segment(index: int, segment: Segment) -> dict[str, Any]:
+    return {
+        "type": "transcript.text.segment",
+        "id": f"seg_{index}",
+        "start": segment.start,
+        "end": segment.end,
+        "speaker": segment.speaker,
+        "text": segment.text,
+    }
 
 
 def warnings(transcript: Transcript) -> dict[str, Any]:
@@ -42,7 +59,7 @@ def warnings(transcript: Transcript) -> dict[str, Any]:
 
 
 def speaker(segment: Segment) -> dict[str, str]:
-    """Our own addition too, for split channels and tracks."""
+    """Our own addition too, in the formats that have no speakers of their own."""
     return {} if segment.speaker is None else {"speaker": segment.speaker}
 
 

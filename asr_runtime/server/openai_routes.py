@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import AsyncIterator
+from itertools import count
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -15,6 +16,7 @@ from asr_runtime.server import openai_replies
 from asr_runtime.server.errors import Refusal, refusal_for
 from asr_runtime.server.fields import Fields, wrong
 from asr_runtime.server.openai_replies import server_sent
+from asr_runtime.server.speaker_fields import speaker_options
 from asr_runtime.server.uploads import CurrentUpload, Upload
 from asr_runtime.store.catalogue import CATALOGUE, SHORT_NAMES
 from asr_runtime.text.scripts import separator
@@ -51,13 +53,15 @@ async def model(request: Request, name: str) -> dict[str, Any]:
 async def _answer(upload: Upload, task: str) -> Response:
     form, served = await upload.form(), upload.service.info
     fields = Fields(form)
-    _check_model(served, fields.text("model") or served.name)
+    _check_model(served, name := fields.text("model") or served.name)
     *_, format = "json", *fields.choices("response_format", openai_replies.FORMATS)
+    if format == "json" and "-diarize" in name:  # It has all that json has.
+        format = "diarized_json"
     detail = fields.choices("timestamp_granularities", ("word", "segment")) or ["segment"]
     if "word" in detail and format != "verbose_json":
         raise wrong("timestamp_granularities", "needs the response_format verbose_json")
-    if (streams := fields.flag("stream")) and format not in ("json", "text"):
-        raise wrong("stream", "needs the response_format json or text")
+    if (streams := fields.flag("stream")) and format not in ("json", "text", "diarized_json"):
+        raise wrong("stream", "needs the response_format json, text or diarized_json")
     fields.number("temperature", 0)  # Nothing is sampled, so it has no effect.
     selection = Selection.parse(
         parse_time("start", fields.text("start")),
@@ -65,28 +69,38 @@ async def _answer(upload: Upload, task: str) -> Response:
         parse_track(fields.text("track")),
         fields.flag("split_channels"),
     )
+    is_diarized = format == "diarized_json"
+    speakers = speaker_options(fields, selection, implied=is_diarized or "-diarize" in name)
     config = await upload.service.configure(
         task=task,
         language=[*fields.texts("language"), *fields.texts("languages")],
         prompt=fields.text("prompt"),
         hotwords=fields.texts("keywords"),
         word_timestamps="word" in detail or (format in SUBTITLE_FORMATS and served.times_words),
+        fillers=fields.switch("fillers"),
+        numerals=fields.switch("numerals"),
     )
-    updates = await upload.transcribe(form, config, selection)
+    updates = await upload.transcribe(form, config, selection, speakers)
     if streams:
-        return StreamingResponse(_events(updates), media_type="text/event-stream")
+        events = _events(updates, is_diarized=is_diarized)
+        return StreamingResponse(events, media_type="text/event-stream")
     *_, last = [update async for update in updates]
     return await upload.service.call(openai_replies.reply, last.builder, format, detail, config)
 
 
-async def _events(updates: AsyncIterator[Update]) -> AsyncIterator[str]:
-    text = ""
+async def _events(updates: AsyncIterator[Update], *, is_diarized: bool) -> AsyncIterator[str]:
+    text, numbers = "", count()
     try:
         async for builder, segments, finished in updates:
             for segment in segments:
                 text += (delta := separator(text, segment.text) + segment.text)
                 event = {"type": "transcript.text.delta", "delta": delta}
-                yield server_sent(event | openai_replies.speaker(segment))
+                event |= openai_replies.speaker(segment)
+                if is_diarized:
+                    whole = openai_replies.diarized_segment(next(numbers), segment)
+                    yield server_sent(event | {"segment_id": whole["id"]}) + server_sent(whole)
+                else:
+                    yield server_sent(event)
             if finished:
                 done = {"type": "transcript.text.done", "text": text}
                 yield server_sent(done | openai_replies.warnings(builder.transcript))

@@ -10,9 +10,11 @@ from starlette.responses import PlainTextResponse, StreamingResponse
 
 from asr_runtime.errors import AsrError
 from asr_runtime.pipeline.files import Update
+from asr_runtime.selection import EVERYTHING
 from asr_runtime.server.errors import Refusal, refusal_for
 from asr_runtime.server.fields import Fields
 from asr_runtime.server.guard import PAGE_FILES
+from asr_runtime.server.speaker_fields import speaker_options
 from asr_runtime.server.uploads import CurrentUpload
 from asr_runtime.text.languages import NAMES
 from asr_runtime.transcript import Transcript
@@ -70,9 +72,14 @@ async def about(request: Request) -> dict[str, Any]:
 @router.post("/page/transcribe")
 async def transcribe(upload: CurrentUpload) -> Response:
     form, service = await upload.form(), upload.service
-    language = Fields(form).texts("language")
+    fields = Fields(form)
+    language, speakers = (
+        fields.texts("language"),
+        speaker_options(fields, EVERYTHING, implied=False),
+    )
     config = await service.configure(language=language, word_timestamps=service.info.times_words)
-    return StreamingResponse(_lines(await upload.transcribe(form, config)), media_type="text/plain")
+    updates = await upload.transcribe(form, config, EVERYTHING, speakers)
+    return StreamingResponse(_lines(updates), media_type="text/plain")
 
 
 @router.post("/page/render/{format}")

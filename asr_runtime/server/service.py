@@ -12,6 +12,8 @@ from asr_runtime.pipeline.config import DecodeConfig
 from asr_runtime.pipeline.scheduler import Scheduler
 from asr_runtime.server.errors import Refusal
 from asr_runtime.server.settings import Settings
+from asr_runtime.speakers.models import SpeakerModels
+from asr_runtime.store.speaker_models import EMBEDDING
 
 Result = TypeVar("Result")
 
@@ -37,9 +39,16 @@ class Places:
 
 
 class Service:
-    def __init__(self, scheduler: Scheduler, defaults: Options, settings: Settings) -> None:
+    def __init__(
+        self,
+        scheduler: Scheduler,
+        defaults: Options,
+        settings: Settings,
+        speaker_models: SpeakerModels | None = None,
+    ) -> None:
         DecodeConfig(scheduler.info, defaults)  # Wrong defaults stop the server, not each request.
         self.scheduler = scheduler
+        self.speaker_models = speaker_models or SpeakerModels(EMBEDDING, scheduler.info.cores)
         self.info = scheduler.info
         self.settings = settings
         # Apart, so that uploads never keep live audio out.
@@ -60,6 +69,6 @@ class Service:
 
     async def configure(self, **asked: Any) -> DecodeConfig:
         """What a client leaves out or empty stays as the server's flags set it."""
-        given = {name: value for name, value in asked.items() if value}
+        given = {name: value for name, value in asked.items() if value or value is False}
         keywords = cast(OptionKeywords, dataclasses.asdict(self._defaults) | given)
         return await self.call(lambda: DecodeConfig(self.info, Options.parse(keywords)))

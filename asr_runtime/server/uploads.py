@@ -15,11 +15,11 @@ from asr_runtime.pipeline.config import DecodeConfig
 from asr_runtime.pipeline.files import Update, transcribe_files
 from asr_runtime.selection import EVERYTHING, Selection
 from asr_runtime.server.errors import CLIENT_LEFT, Refusal
+from asr_runtime.server.forms import parse_form
 from asr_runtime.server.service import Service
+from asr_runtime.speaker_options import SpeakerOptions
 
 STALL_SECONDS = 30  # A silent client would otherwise hold its place for ever.
-FIELD_BYTES = 2**15
-MOST_FIELDS = 200
 PROGRESS_SECONDS = 30  # Of audio without text, after which a client still hears from us.
 
 
@@ -58,21 +58,26 @@ class Upload:
         return Request(self._request.scope, receive)
 
     async def form(self) -> FormData:
-        """Its file is spooled to a nameless temporary one."""
-        request = self.body(self.service.settings.max_upload_mb * 1e6)
-        return await self._stack.enter_async_context(
-            request.form(max_files=1, max_fields=MOST_FIELDS, max_part_size=FIELD_BYTES)
-        )
+        form = await parse_form(self.body(self.service.settings.max_upload_mb * 1e6))
+        self._stack.push_async_callback(form.close)
+        return form
 
     async def transcribe(
-        self, form: FormData, config: DecodeConfig, selection: Selection = EVERYTHING
+        self,
+        form: FormData,
+        config: DecodeConfig,
+        selection: Selection = EVERYTHING,
+        speaker_options: SpeakerOptions | None = None,
     ) -> AsyncIterator[Update]:
         """Returns once the audio has opened, so that a bad file can still get its own status."""
         if not isinstance(file := form.get("file"), UploadFile):
             message = "send the audio as the field 'file' of a multipart form"
             raise Refusal(400, message, "missing_required_parameter", "file")
         scheduler, loop = self.service.scheduler, asyncio.get_running_loop()
-        steps = transcribe_files(scheduler, config, [file.file], selection, cancel=self._cancel)
+        speakers = await self.service.call(self.service.speaker_models.configure, speaker_options)
+        steps = transcribe_files(
+            scheduler, config, [file.file], selection, cancel=self._cancel, speakers=speakers
+        )
         work = self.service.call(self._work, steps, loop)
         work.add_done_callback(lambda _: self._updates.put_nowait(None))
         watcher = asyncio.create_task(self._cancel_when_left())

@@ -105,12 +105,38 @@ class Download:
             ) from error
 
 
-def graph_files(model: HubModel, precision: str) -> list[str]:
-    """A bundle, or one set of another exporter's graphs with whatever settings come with them."""
+def single_file(model: HubModel, name: str, *, afresh: bool) -> Path:
+    with suppress(NoWeights):
+        return Download(model, afresh=afresh, first=name).folder / name
+    raise ModelError(f"{model} has no file {name}; check the name")
+
+
+def cached_file(model: HubModel, name: str) -> Path | None:
+    path = (folder := cached_folder(model)) and folder / name
+    return path if path and path.is_file() else None
+
+
+def cached_folder(model: HubModel) -> Path | None:
+    """With whichever of its files have been fetched."""
+    with suppress(Exception):
+        return Path(
+            huggingface_hub.snapshot_download(
+                model.repository, revision=model.revision, local_files_only=True, allow_patterns=[]
+            )
+        )
+    return None
+
+
+def file_names(model: HubModel) -> list[str]:
     try:
-        names = huggingface_hub.list_repo_files(model.repository, revision=model.revision)
+        return huggingface_hub.list_repo_files(model.repository, revision=model.revision)
     except Exception as error:
         raise ModelError(f"cannot list the files of {model}: {_advice(error)}") from error
+
+
+def graph_files(model: HubModel, precision: str) -> list[str]:
+    """A bundle, or one set of another exporter's graphs with whatever settings come with them."""
+    names = file_names(model)
     if not (graphs := only_graphs(names)):
         deeper = {name.rpartition("/")[0] for name in names if name.endswith((".onnx", ".ort"))}
         if deeper:

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Unpack
 
-from asr_runtime.errors import AsrError
+from asr_runtime.errors import AsrError, OptionError
 from asr_runtime.text.scripts import joined
+from asr_runtime.transcript.speakers import check_name
 from asr_runtime.validation import check_keywords
 
 if TYPE_CHECKING:
     from asr_runtime.transcript.writers.cues import LimitKeywords
+
+TURN_PAUSE = 0.5  # Seconds of silence that end a turn.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +50,25 @@ class Turn:
     speaker: str
 
 
+def merged_turns(turns: Iterable[Turn], pause: float) -> tuple[Turn, ...]:
+    """In order, with a speaker's turns made one where at most that many seconds part them."""
+    merged: list[Turn] = []
+    latest: dict[str, int] = {}
+    for turn in sorted(turns, key=lambda turn: turn.start):
+        at = latest.get(turn.speaker)
+        if at is not None and turn.start - merged[at].end <= pause:
+            merged[at] = replace(merged[at], end=max(merged[at].end, turn.end))
+        else:
+            latest[turn.speaker] = len(merged)
+            merged.append(turn)
+    return tuple(merged)
+
+
+def turns_of(segments: Iterable[Segment]) -> tuple[Turn, ...]:
+    spoken = (Turn(s.start, s.end, s.speaker) for s in segments if s.speaker is not None)
+    return merged_turns(spoken, TURN_PAUSE)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Partial:
     """Live speech so far. `stable + tentative` is its text, and `stable` only grows."""
@@ -77,8 +100,25 @@ class Transcript:
     def __str__(self) -> str:
         return self.text
 
+    def renamed(self, names: Mapping[str, str]) -> Transcript:
+        """A copy with other names for some speakers. Two that get the same name become one."""
+        if not isinstance(names, Mapping):
+            raise OptionError("renamed takes a mapping such as {'A': 'Abbie'}")
+        parts: tuple[Segment | Turn, ...] = (*self.segments, *self.turns)
+        known = dict.fromkeys(part.speaker for part in parts if part.speaker is not None)
+        for old, new in names.items():
+            check_name(new)
+            if old not in known:
+                listed = ", ".join(map(repr, known)) or "none"
+                raise OptionError(f"there is no speaker {old!r:.40}; it has {listed:.200}")
+        segments = (
+            replace(s, speaker=names.get(s.speaker or "", s.speaker)) for s in self.segments
+        )
+        turns = (replace(t, speaker=names.get(t.speaker, t.speaker)) for t in self.turns)
+        return replace(self, segments=tuple(segments), turns=merged_turns(turns, 0.0))
+
     def to(self, format: str, **limits: Unpack[LimitKeywords]) -> str:
-        """The transcript as txt, srt, vtt, tsv, json or jsonl. The keywords shape subtitles."""
+        """As txt, md, srt, vtt, tsv, json, jsonl or rttm. The keywords shape subtitles."""
         from asr_runtime.transcript.writers import render
         from asr_runtime.transcript.writers.cues import Limits
 

@@ -1,5 +1,7 @@
 """The whole way from blocks of audio to spans, shared by files, arrays and live input."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from asr_runtime.audio.conditioner import FRAME, Conditioner
@@ -10,8 +12,14 @@ from asr_runtime.vad.spans import Span, SpanCutter
 
 
 class Segmenter:
-    def __init__(self, cutter: SpanCutter, detector: VoiceDetector | None) -> None:
-        """Without a detector, everything counts as speech."""
+    def __init__(
+        self,
+        cutter: SpanCutter,
+        detector: VoiceDetector | None,
+        tap: Callable[[Floats], None] | None = None,
+    ) -> None:
+        """Without a detector, everything counts as speech. `tap` gets all the samples too."""
+        self._tap = tap
         self.cutter = cutter
         self._detector = detector
         self._conditioner = Conditioner()
@@ -34,6 +42,8 @@ class Segmenter:
         return self._cut(self._conditioner.finish()) + self.cutter.finish()
 
     def _cut(self, samples: Floats) -> list[Span]:
+        if self._tap:
+            self._tap(samples)
         if self._detector:
             return self.cutter.feed(samples, self._detector(samples))
         return self.cutter.feed(samples, np.ones(-(-len(samples) // FRAME), np.float32))

@@ -1,8 +1,10 @@
 import { Microphone } from "./microphone.js";
+import { SpeakerNames } from "./speakers.js";
 import { TranscriptView } from "./transcript.js";
 
 const $ = (id) => document.getElementById(id);
 const view = new TranscriptView($("text"), $("player"));
+const names = new SpeakerNames($("speakers"), (speaker, name) => view.rename(speaker, name));
 let key = "";
 let about;
 let stop = null; // Ends the work that is running.
@@ -39,7 +41,7 @@ async function connect() {
   $("languages").hidden = !languages.length;
   for (const format of about.formats) {
     const button = $("downloads").appendChild(document.createElement("button"));
-    button.textContent = format;
+    button.textContent = button.value = format;
     button.onclick = () => download(format).catch(complain);
   }
 }
@@ -47,6 +49,7 @@ async function connect() {
 // Runs one transcription. However it ends, the text so far stays and can be downloaded.
 async function transcribe(name, work) {
   view.clear();
+  names.clear();
   play(null);
   saved = { name, json: "" };
   $("name").textContent = name;
@@ -61,7 +64,8 @@ async function transcribe(name, work) {
     if (!outcome) complain(error);
   }
   const duration = view.segments.at(-1)?.end ?? 0;
-  saved.json ||= JSON.stringify({ version: 1, duration, ...details, segments: view.segments });
+  const version = names.isEmpty ? 1 : 2;
+  saved.json ||= JSON.stringify({ version, duration, ...details, segments: view.segments });
   const isEmpty = outcome === "Done." && !view.segments.length;
   $("status").textContent = isEmpty ? "No speech was found." : outcome;
   showBusy(false);
@@ -72,6 +76,7 @@ function showBusy(isBusy) {
   if (!isBusy) stop = null;
   $("choose").hidden = $("record").hidden = $("downloads").hidden = isBusy;
   $("stop").hidden = !isBusy;
+  $("downloads").querySelector('[value="rttm"]').hidden = names.isEmpty;
   $("result").hidden = !isBusy && !view.segments.length;
   $("progress").hidden = true;
   showPartial({});
@@ -93,6 +98,7 @@ function handle(event) {
   if (event.type === "error") throw new Error(event.error.message);
   if (event.type === "partial" || event.type === "segment") showPartial(event);
   if (event.type === "segment") view.add(event);
+  if (event.type === "segment") names.add(event.speaker);
   if (event.type === "progress" && event.of) $("progress").value = event.done / event.of;
   if (event.type === "done") saved.json = event.json;
 }
@@ -103,11 +109,13 @@ async function upload(file) {
   }
   const aborter = new AbortController();
   stop = () => aborter.abort();
-  $("status").textContent = "Transcribing…";
+  const diarize = $("diarize").checked;
+  $("status").textContent = diarize ? "Transcribing… The text appears once its speakers are known." : "Transcribing…";
   $("progress").removeAttribute("value");
   $("progress").hidden = false;
   const body = new FormData();
   body.append("language", $("language").value);
+  body.append("diarize", diarize);
   body.append("file", file);
   const response = await call("page/transcribe", { method: "POST", body, signal: aborter.signal });
   play(file);
@@ -150,7 +158,7 @@ async function listen(microphone) {
 }
 
 async function download(format) {
-  const response = await call(`page/render/${format}`, { method: "POST", body: saved.json });
+  const response = await call(`page/render/${format}`, { method: "POST", body: names.applied(saved.json) });
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([await response.blob()], { type: "application/octet-stream" }));
   link.download = `${saved.name.replace(/\.\w+$/, "")}.${format}`;

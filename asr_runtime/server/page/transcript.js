@@ -26,8 +26,10 @@ export class TranscriptView {
     const last = this.segments.at(-1);
     let paragraph = this.element.lastElementChild;
     const isFull = paragraph?.childElementCount > PARAGRAPH_WORDS;
-    if (!last || isFull || segment.start - last.end >= PARAGRAPH_PAUSE) {
+    const isAnother = segment.speaker !== last?.speaker;
+    if (!last || isFull || isAnother || segment.start - last.end >= PARAGRAPH_PAUSE) {
       paragraph = this.element.appendChild(document.createElement("p"));
+      if (segment.speaker) paragraph.append(this.#heading(segment.speaker));
     } else if (!UNSPACED.test(last.text)) {
       paragraph.append(" ");
     }
@@ -38,6 +40,19 @@ export class TranscriptView {
       const isDoubtful = segment.doubtful || word.probability < DOUBTFUL_BELOW;
       paragraph.append(word.text.match(/^\s*/)[0], this.#word(word, isDoubtful));
     }
+  }
+
+  rename(speaker, name) {
+    for (const heading of this.element.querySelectorAll(".speaker")) {
+      if (heading.dataset.speaker === speaker) heading.textContent = name;
+    }
+  }
+
+  #heading(speaker) {
+    const heading = document.createElement("bdi");
+    heading.className = "speaker";
+    heading.textContent = heading.dataset.speaker = speaker;
+    return heading;
   }
 
   #word({ text, start, end, probability }, isDoubtful) {

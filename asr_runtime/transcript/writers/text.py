@@ -1,6 +1,7 @@
 """Plain text in paragraphs, and a table for spreadsheets."""
 
 import re
+from collections.abc import Callable
 from operator import attrgetter
 
 from asr_runtime.text.scripts import ends_sentence, separator
@@ -24,7 +25,12 @@ def label(speaker: str | None) -> str:
 class Paragraphs:
     """Lays out segments as they come."""
 
-    def __init__(self) -> None:
+    def __init__(
+        self,
+        heading: Callable[[Segment], str] = lambda segment: label(segment.speaker),
+        escape: Callable[[str], str] = str,
+    ) -> None:
+        self._heading, self._escape = heading, escape
         self._last: Segment | None = None
         self._length = 0
 
@@ -35,9 +41,9 @@ class Paragraphs:
         last, self._last = self._last, segment
         gap = separator(last.text, text) if last else ""
         if not last or last.speaker != segment.speaker or self._ends_after(last, segment):
-            gap, self._length = ("\n\n" if last else "") + label(segment.speaker), 0
+            gap, self._length = ("\n\n" if last else "") + self._heading(segment), 0
         self._length += len(text)
-        return gap + text
+        return gap + self._escape(text)
 
     def finish(self) -> str:
         return "\n" if self._last else ""

@@ -1,11 +1,12 @@
 """Divides a transcript into the pieces that a subtitle may not break."""
 
 import re
-from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
-from asr_runtime.text.scripts import group_words, separator, width
+from asr_runtime.text.scripts import separator, width
 from asr_runtime.transcript import Segment, Transcript
+from asr_runtime.transcript.words import has_own_words, shared_out, timed_words
 from asr_runtime.transcript.writers.text import one_line
 
 NUMERALS = "\\d\u3007\u4e00\u4e8c\u4e09\u56db\u4e94\u516d\u4e03\u516b\u4e5d\u5341\u767e\u5343\u4e07"
@@ -42,12 +43,9 @@ def make_units(transcript: Transcript, line_width: int) -> list[Unit]:
 
 
 def _words(segment: Segment) -> list[Unit]:
-    """The timed words, unless there are none or someone has since edited the text."""
-    if "".join(word.text for word in segment.words).split() == segment.text.split():
-        return [Unit(one_line(word.text), word.start, word.end) for word in segment.words]
-    letters = list(one_line(segment.text).strip())
-    texts = ["".join(letters[group.start : group.stop]) for group in group_words(letters)]
-    return list(_shared_out(texts, segment.start, segment.end))
+    if not has_own_words(segment):
+        segment = replace(segment, text=one_line(segment.text))
+    return [Unit(one_line(word.text), word.start, word.end) for word in timed_words(segment)]
 
 
 def _fitted(unit: Unit, line_width: int) -> list[Unit]:
@@ -60,16 +58,10 @@ def _fitted(unit: Unit, line_width: int) -> list[Unit]:
             texts.append("")
         texts[-1] += part
     *pieces, last = (
-        piece._replace(speaker=unit.speaker) for piece in _shared_out(texts, unit.start, unit.end)
+        Unit(piece.text, piece.start, piece.end, speaker=unit.speaker)
+        for piece in shared_out(texts, unit.start, unit.end)
     )
     pieces.append(last._replace(ends_segment=unit.ends_segment))
     return (
         pieces if len(pieces) == 1 else [p for piece in pieces for p in _fitted(piece, line_width)]
     )
-
-
-def _shared_out(texts: list[str], start: float, end: float) -> Iterator[Unit]:
-    each = (end - start) / max(sum(map(len, texts)), 1)
-    for text in texts:
-        yield Unit(text, start, start + each * len(text))
-        start += each * len(text)

@@ -1,0 +1,67 @@
+"""`asr-runtime convert`."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from asr_runtime.cli import arguments, output_flags
+from asr_runtime.cli.outputs import open_outputs, write_whole
+from asr_runtime.cli.shell import say, write_output
+from asr_runtime.errors import AsrError
+from asr_runtime.text.files import read_text
+from asr_runtime.transcript import Transcript
+from asr_runtime.transcript.writers import render
+
+SUMMARY = "write a stored JSON transcript in another format, and rename its speakers"
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("transcript", type=Path, metavar="TRANSCRIPT.json", help="or - for standard input")
+    add(
+        "--rename",
+        action="append",
+        default=[],
+        metavar="A=NAME",
+        help="a speaker's new name; repeat it for others",
+    )
+    arguments.add_cleaning_flags(parser)
+    output_flags.add_output_flags(parser, overwrite_help="replace files that exist")
+
+
+def run(flags: argparse.Namespace) -> int:
+    from asr_runtime.cleaning import Cleaner
+
+    output_flags.settle(flags)
+    names, path = arguments.pairs("--rename", "A=NAME", flags.rename), flags.transcript
+    is_piped = path == Path("-")
+    text = sys.stdin.buffer.read() if is_piped else read_text(path)
+    try:
+        stored = Transcript.from_json(text)
+    except AsrError as error:
+        raise AsrError(f"{path}: {error}") from error
+    cleaner = Cleaner(fillers=not flags.no_fillers, numerals=flags.numerals)
+    transcript = cleaner.clean_whole(stored.renamed(names) if names else stored)
+    for warning in cleaner.warnings:
+        say(f"warning: {warning}")
+
+    # The audio's own name is not stored, but a transcript is usually named after it.
+    texts = [
+        render(
+            transcript, name, flags.limits, path.name if name == "rttm" and not is_piped else None
+        )
+        for name in flags.format
+    ]
+    if not (folder := open_outputs(flags, [str(path)])):
+        write_output(texts[0], is_only_output=True)
+        return 0
+    stem = Path("stdin" if is_piped else path.stem)
+    missing = folder.missing(stem)
+    if existing := [name for name in flags.format if name not in missing]:
+        raise AsrError(
+            f"{folder.folder / stem}.{existing[0]} exists; add --overwrite to replace it"
+        )
+    for name, text in zip(flags.format, texts, strict=True):
+        write_whole(missing[name], text)
+    say(f"wrote {', '.join(map(str, missing.values()))}")
+    return 0

@@ -1,0 +1,56 @@
+"""The flags that say what to write and where, shared by `transcribe` and `convert`."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from asr_runtime.cli.arguments import add_limit_flags
+from asr_runtime.errors import OptionError
+from asr_runtime.transcript.writers import FORMATS
+from asr_runtime.transcript.writers.cues import Limits
+from asr_runtime.validation import check_choice
+
+LIMIT_HELP = {
+    "max_line_length": "characters in a line",
+    "max_lines": "lines in a cue",
+    "min_duration": "seconds a cue stays at least",
+    "max_duration": "seconds a cue stays at most",
+    "reading_speed": "characters a second, where gaps allow",
+}
+
+
+def add_output_flags(parser: argparse.ArgumentParser, overwrite_help: str) -> Any:
+    """Returns their group, for a command's own."""
+    output = parser.add_argument_group("output")
+    formats = f"one or several of {','.join(FORMATS)} (default: txt)"
+    output.add_argument("-f", "--format", action="append", help=formats)
+    either = output.add_mutually_exclusive_group().add_argument
+    either("-o", "--output-dir", type=Path, metavar="FOLDER", help="write files here")
+    either("-O", "--output-file", type=Path, metavar="FILE", help="its suffix gives the format")
+    output.add_argument("--overwrite", action="store_true", help=overwrite_help)
+    add_limit_flags(parser.add_argument_group("subtitles"), Limits(), LIMIT_HELP)
+    return output
+
+
+def settle(flags: argparse.Namespace) -> None:
+    """Checks them, makes `format` a list and adds `limits`."""
+    flags.format = _formats(flags)
+    if len(flags.format) > 1 and not flags.output_dir:
+        raise OptionError("several formats need a folder to go to: add -o FOLDER")
+    flags.limits = Limits(**{name: getattr(flags, name) for name in LIMIT_HELP})
+
+
+def _formats(flags: argparse.Namespace) -> list[str]:
+    """As `-f` gives them, or else as the suffix of `-O` does."""
+    if not flags.format and flags.output_file:
+        if (suffix := flags.output_file.suffix[1:].lower()) not in FORMATS:
+            raise OptionError(
+                f"the name {flags.output_file} gives no format; end it in one of "
+                f"{', '.join(f'.{name}' for name in FORMATS)}, or add -f"
+            )
+        return [suffix]
+    typed = (name.strip().lower() for given in flags.format or ["txt"] for name in given.split(","))
+    formats = list(dict.fromkeys(typed))
+    for name in formats:
+        check_choice("--format", name, FORMATS)
+    return formats

@@ -1,0 +1,24 @@
+"""The optional parts of the installation, and the message for one that is missing."""
+
+from importlib.util import find_spec
+
+from asr_runtime.errors import AsrError
+
+# For each extra, what needs it and the modules that it brings.
+EXTRAS = {
+    "serve": ("the server", ("fastapi", "python_multipart", "uvicorn", "websockets", "wyoming")),
+    "speakers": ("finding speakers", ("kaldi_native_fbank", "scipy")),
+    "numerals": ("writing numerals", ("wetext",)),
+}
+
+
+class MissingExtra(AsrError):
+    pass
+
+
+def require(extra: str) -> None:
+    purpose, modules = EXTRAS[extra]
+    if not all(map(find_spec, modules)):
+        raise MissingExtra(
+            f"{purpose} needs the `{extra}` extra; in the clone, run: pip install '.[{extra}]'"
+        )

@@ -1,0 +1,37 @@
+"""Reads what a request asks about speakers."""
+
+import base64
+import binascii
+
+from asr_runtime.selection import Selection
+from asr_runtime.server.fields import Fields, wrong
+from asr_runtime.server.forms import VOICE_FIELD
+from asr_runtime.speaker_options import SpeakerOptions, parse_count
+
+
+def speaker_options(
+    fields: Fields, selection: Selection, *, implied: bool
+) -> SpeakerOptions | None:
+    """`implied` is whether the format or the model needs speakers, which channels may give."""
+    names, references = fields.texts("known_speaker_names"), fields.texts(VOICE_FIELD)
+    if len(names) != len(references):
+        raise wrong(VOICE_FIELD, f"needs one for each of the {len(names)} known_speaker_names")
+    if len({*names}) < len(names):
+        raise wrong("known_speaker_names", "has a name twice")
+    return SpeakerOptions.parse(
+        selection,
+        fields.flag("diarize") or (implied and not selection.has_speakers),
+        parse_count("speakers", fields.text("speakers")),
+        dict(zip(names, map(_audio, references), strict=True)),
+    )
+
+
+def _audio(url: str) -> bytes:
+    """Only what the URL itself holds, so that a client cannot make the server fetch anything."""
+    header, _, data = url.strip().partition(",")
+    try:
+        if header.lower().startswith("data:") and header.lower().endswith(";base64"):
+            return base64.b64decode(data)
+    except (binascii.Error, ValueError):
+        pass
+    raise wrong(VOICE_FIELD, "must be data URLs, such as data:audio/wav;base64,UklGR...")

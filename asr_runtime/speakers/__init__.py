@@ -1,0 +1,1 @@
+"""Who spoke when: diarization, known voices, and the speaker of each word."""

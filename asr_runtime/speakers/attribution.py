@@ -1,0 +1,83 @@
+"""Gives each word a speaker, and divides segments where the speaker changes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby, pairwise
+from statistics import geometric_mean
+
+import numpy as np
+
+from asr_runtime.speakers.activity import Activity, Times
+from asr_runtime.text.scripts import ends_clause, ends_sentence
+from asr_runtime.transcript import Segment, Word
+from asr_runtime.transcript.words import with_words
+
+# Costs, on a scale where a word that lies wholly outside its speaker's turns is 1.
+CHANGE_IN_PHRASE = 2.5
+CHANGE_AT_CLAUSE = 0.8
+CHANGE_AT_SENTENCE = 0.2
+DISTANCE_COST = 0.5  # For each second, up to one, from the word to the turn.
+TIE_BREAK = 0.01
+# In seconds.
+HALVING_PAUSE = 0.15  # A pause this long halves the cost of a change.
+SHORTEST_WORD = 0.1
+SURROUNDINGS = 1.0
+
+
+def attribute(segments: Sequence[Segment], activity: Activity) -> list[Segment]:
+    """The segments need words. Each is judged alone, so a short reply keeps its own speaker."""
+    words = [word for segment in segments for word in segment.words]
+    starts = np.array([word.start for word in words])
+    ends = np.maximum([word.end for word in words], starts + SHORTEST_WORD)
+    distances = activity.distances((starts + ends) / 2)
+    outside = 1 - activity.seconds_within(starts, ends) / (ends - starts)[:, None]
+    costs = outside + DISTANCE_COST * np.minimum(distances, 1 + TIE_BREAK * distances)
+    # Where two talk at once, a sentence is likelier that of the one who began and ended with it.
+    around = activity.seconds_within(starts - SURROUNDINGS, ends + SURROUNDINGS)
+    costs += TIE_BREAK * around * (distances == 0)
+
+    edges = pairwise(np.cumsum([0, *(len(segment.words) for segment in segments)]))
+    return [
+        part
+        for segment, (first, last) in zip(segments, edges, strict=True)
+        for part in _divided(
+            segment, [activity.speakers[at] for at in _cheapest(segment.words, costs[first:last])]
+        )
+    ]
+
+
+def _cheapest(words: Sequence[Word], costs: Times) -> list[int]:
+    """A speaker for each word, by Viterbi's search."""
+    totals, own = costs[0], np.arange(costs.shape[1])
+    earlier = []
+    for pair, row in zip(pairwise(words), costs[1:], strict=True):
+        changed = totals.min() + _change_cost(*pair)
+        earlier.append(np.where(totals <= changed, own, totals.argmin()))
+        totals = np.minimum(totals, changed) + row
+    path = [int(totals.argmin())]
+    for choices in reversed(earlier):
+        path.append(int(choices[path[-1]]))
+    return path[::-1]
+
+
+def _change_cost(word: Word, following: Word) -> float:
+    if ends_sentence(word.text):
+        return CHANGE_AT_SENTENCE
+    cost = CHANGE_AT_CLAUSE if ends_clause(word.text) else CHANGE_IN_PHRASE
+    pause = max(following.start - word.end, 0)
+    return max(cost * HALVING_PAUSE / (HALVING_PAUSE + pause), CHANGE_AT_SENTENCE)
+
+
+def _divided(segment: Segment, speakers: list[str]) -> Iterator[Segment]:
+    if len({*speakers}) == 1:
+        yield replace(segment, speaker=speakers[0])
+        return
+    for speaker, pairs in groupby(zip(speakers, segment.words, strict=True), lambda pair: pair[0]):
+        words = [word for _, word in pairs]
+        confidence = geometric_mean(max(word.probability, 1e-4) for word in words)
+        yield replace(
+            with_words(segment, words),
+            speaker=speaker,
+            confidence=round(confidence, 4),
+            ends_utterance=segment.ends_utterance or words[-1] is not segment.words[-1],
+        )
