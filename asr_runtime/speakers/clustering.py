@@ -18,11 +18,11 @@ TIGHT = 0.3  # A cosine distance within which phrases are surely one speaker's.
 SAME_VOICE = 0.62
 SURELY_SAME = 0.9  # Not even a given count parts these.
 SAME_IF_BRIEF = 0.4
-STRANGER = 0.3  # A brief phrase that is this unlike every voice is a new one.
+STRANGER = 0.35  # A brief phrase that is this unlike every voice is a new one.
 # In seconds.
 HALF_RELIABLE = 1.0  # In this much speech, a vector is half voice and half chance.
 SHORTEST_ANCHOR = 1.5
-SHORTEST_STRANGER = 0.4
+SHORTEST_STRANGER = 0.3
 LONGEST_WEIGHT = 6.0  # A vector gets no better after this.
 # A long recording has many coughs and laughs, so there a voice needs more speech to count.
 BRIEF_SHARE, BRIEF_SECONDS = 0.01, 15.0

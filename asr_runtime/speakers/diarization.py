@@ -8,8 +8,6 @@ from itertools import count
 from operator import attrgetter
 from typing import NamedTuple
 
-import numpy as np
-
 from asr_runtime.speakers.activity import Activity
 from asr_runtime.speakers.attribution import attribute
 from asr_runtime.speakers.clustering import Voice
@@ -61,9 +59,9 @@ class Diarization:
             found |= speakers
             heard = [Turn(*span, key) for key, each in speakers.items() for span in each.spans]
             # Where the segmentation hears nobody and yet there are words, they are one speaker's.
-            activity = Activity(heard or turns_of(replace(s, speaker=f"{channel}") for s in own))
-            labelled += (attributed := attribute(own, activity))
-            turns += [*heard, *turns_of(_without_turns(attributed, heard))]
+            heard = heard or [*turns_of(replace(s, speaker=f"{channel}") for s in own)]
+            labelled += attribute(own, Activity(heard))
+            turns += heard
         labelled.sort(key=START)
         transcript = Transcript(
             segments=tuple(sorted([*labelled, *unreached], key=START)),
@@ -90,15 +88,3 @@ class Diarization:
                 + (guesses and f"; what is given to {guesses} is a guess")
             )
         return replace(transcript.renamed(names), warnings=tuple(warnings))
-
-
-def _without_turns(segments: Sequence[Segment], turns: Sequence[Turn]) -> list[Segment]:
-    """Those in which the segmentation did not hear their speaker at all."""
-    activity = Activity(turns)
-    columns = {speaker: at for at, speaker in enumerate(activity.speakers)}
-    spoken = activity.seconds_within(*np.array([(s.start, s.end) for s in segments]).T)
-    return [
-        segment
-        for segment, row in zip(segments, spoken, strict=True)
-        if segment.speaker not in columns or row[columns[segment.speaker]] <= 0
-    ]
