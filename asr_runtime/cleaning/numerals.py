@@ -54,7 +54,7 @@ PHRASE = re.compile(
     "|(?!ooo)[uzo]{3,}"  # Digits, as in a postcode.
     "|[wd]r"
     f"|(?!(?:[uz]|a[HK])(?![HKpm&utywd])|u&|a[HK]&[^utywd]){AMOUNT}"  # Not a lone "one".
-    ")(?![utywdHKzrs]|p[uzo]|&ah|&r)"
+    ")(?![utywdHKzrs]|p[uzo]|ou|&ah|&r)"
 )
 PARTS = re.compile(r"(\W*)(.*?)(\W*)", re.DOTALL)
 
@@ -89,12 +89,11 @@ def with_numerals(words: Sequence[Word]) -> list[Word]:
 def _figure(phrase: list[str], *, is_clock: bool) -> str | None:
     if len(phrase) == 1 or phrase[-2:] == ["per", "cent"]:
         return _plain(phrase)
-    if is_clock:
-        text = _normalise([*phrase, "pm"]).removeprefix("0").removesuffix(" p.m.")
-    else:
-        text = _normalise(["one" if word == "a" else word for word in phrase])
-    is_whole = re.fullmatch(r"[$€]?[\d.:]+(?:st|nd|rd|th|s|%| \w+illion)?", text)
-    return text if is_whole and (":" in text) == is_clock else None
+    if is_clock:  # Given it whole, the library makes 101 of "one oh one".
+        hour, minutes = _plain(phrase[:1]), _plain([w for w in phrase[1:] if w != "oh"])
+        return f"{hour}:{minutes:0>2}" if hour and minutes and int(minutes) < 60 else None
+    text = _normalise(["one" if word == "a" else word for word in phrase])
+    return text if re.fullmatch(r"[$€]?[\d.]+(?:st|nd|rd|th|s|%| \w+illion)?", text) else None
 
 
 def _plain(phrase: list[str]) -> str | None:

@@ -7,10 +7,10 @@ import pytest
 import soundfile
 import srt
 from helpers.audio import RATE, SAMPLE, join, wav
-from helpers.needs import needed
+from helpers.needs import needed, speaker_model
 from helpers.scoring import words
 from helpers.serving import Server
-from helpers.speech import SAMPLE_WORDS
+from helpers.speech import SAMPLE_WORDS, in_turns
 from playwright.sync_api import expect, sync_playwright
 
 from asr_runtime import Transcript
@@ -103,6 +103,19 @@ def test_the_microphone(page):
     cues = list(srt.parse(download(page, "srt")[1]))
     assert words(" ".join(cue.content for cue in cues)) == SAMPLE_WORDS
     assert page.evaluate("player.duration") > cues[-1].start.total_seconds()
+
+
+def test_speakers_are_shown_and_renamed(browser, speech, tmp_path):
+    flags = ["-m", "whisper-tiny", "-l", "en", "--speaker-model", speaker_model()]
+    with Server(tmp_path, *flags, command="asr-runtime") as server, browser.new_page() as page:
+        page.goto(server.url)
+        page.get_by_role("switch").check()
+        upload(page, *wav(in_turns(speech.readers(2), "ABA")[0]))
+        expect(page.get_by_role("status")).to_have_text("Done.")
+        page.get_by_label("Speaker A").fill(HTML)
+        assert page.locator(".speaker").all_inner_texts() == [HTML, "B", HTML]
+        assert download(page, "txt")[1].startswith(f"{HTML}: ")
+        assert " B <NA>" in download(page, "rttm")[1]
 
 
 def test_what_is_not_audio_is_explained(page):

@@ -1,5 +1,6 @@
 """Downloading and building, against a hub served from this process."""
 
+import hashlib
 import json
 import os
 import re
@@ -311,3 +312,23 @@ def test_nemos_graphs_come_from_the_hub(hub, graphs):
     assert (done.returncode, bool(done.stdout)) == (0, True)
     assert not [path for _, path in hub.requests if "nemo128" in path]
     assert_one_line(run("transcribe", SAMPLE, "-m", "acme/nemo", "-l", "fr"), 2, "French")
+
+
+def test_a_speaker_model_comes_from_the_hub_once_and_is_checked(hub, checkpoint):
+    (checkpoint / "voices.onnx").write_bytes(b"a graph")
+    script = """if True:
+        import sys
+        from asr_runtime.store.speaker_models import fetch, resolve_speaker_model
+        file = resolve_speaker_model(sys.argv[1])._replace(sha256=sys.argv[2])
+        print(fetch(file).read_text())"""
+
+    def get(name, digest=""):
+        return run("python", "-c", script, name, digest)
+
+    assert get("acme/voices").stdout == "a graph\n"
+    hub.requests.clear()
+    assert get("acme/voices").stdout == "a graph\n"
+    digest = hashlib.sha256(b"a graph").hexdigest()
+    assert get("acme/voices/voices.onnx", digest).stdout == "a graph\n"
+    assert hub.requests == []
+    assert "not the file that this release expects" in get("acme/voices", "0" * 64).stderr

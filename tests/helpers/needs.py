@@ -32,3 +32,10 @@ def turbo():
     """Its name, where its download of 1.6 GB is wanted."""
     needed(os.environ.get("ASR_RUNTIME_TEST_TURBO"), "ASR_RUNTIME_TEST_TURBO is not set")
     return "whisper-large-v3-turbo"
+
+
+def speaker_model():
+    """The file of the speaker embedding model."""
+    path = os.environ.get("ASR_RUNTIME_TEST_SPEAKER_MODEL")
+    needed(path and os.path.isfile(path), "ASR_RUNTIME_TEST_SPEAKER_MODEL is not set")
+    return Path(path).resolve()

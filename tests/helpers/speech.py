@@ -6,6 +6,7 @@ import numpy as np
 import soundfile
 import soxr
 
+from asr_runtime import Turn
 from asr_runtime.evaluation.clips import load_clips
 from helpers.audio import RATE, in_turn, read
 
@@ -36,6 +37,24 @@ class Speech:
         """Samples and text of clean utterances of a few seconds."""
         clips = [c for c in self.clips("clean") if 2 < soundfile.info(c.path).duration < 6]
         return [(read(clip.path), clip.reference) for clip in clips[:: len(clips) // count][:count]]
+
+    def readers(self, count):
+        """Each one's clips of a few seconds, as samples."""
+        found = {}
+        for clip in self.clips("clean"):
+            if 3.5 < soundfile.info(clip.path).duration < 8:
+                found.setdefault(clip.path.name.split("-")[0], []).append(clip.path)
+        most = sorted(found.values(), key=len)[-count:]
+        return [[read(path) for path in paths] for paths in most]
+
+
+def in_turns(readers, order):
+    """Audio in which readers speak in that order of letters, and its turns."""
+    parts, turns, now = [], [], 0.0
+    for at, letter in enumerate(order):
+        parts.append(readers[ord(letter) - ord("A")][order[:at].count(letter)])
+        turns.append(Turn(now, now := now + len(parts[-1]) / RATE, letter))
+    return np.concatenate(parts), turns
 
 
 @cache
