@@ -28,6 +28,8 @@ class ModelInfo:
     times_words: bool = True
     longest_prompt: int = 0  # In tokens; 0 where it takes none.
     relative_cost: float = 1.0  # Roughly, with whisper-base as 1.
+    partial_context_seconds: float = 3.0  # Of known speech, that a live partial hears again.
+    keeps_state: bool = False  # True only for a StreamingModel.
     cores: int = 1  # How many single-threaded workers may share it; 1 on an accelerator.
     batch_size: int = 1  # More than 1 only for a BatchingModel.
 
@@ -56,6 +58,7 @@ class DecodeRequest:
     prompt: str = ""
     hotwords: Node | None = None
     prefix: Sequence[TimedWord] = ()  # Known to begin the span, and left out of the result.
+    resumes_at: float | None = None  # The seconds at which the prefix ends, if that is known.
     draft: Sequence[TimedWord] = ()  # A guess at the result, which can only save time.
     check: Callable[[], None] = lambda: None  # Called between steps; raises to abandon the search.
 
@@ -112,6 +115,14 @@ class SpeechModel(Protocol):
         self, samples: Floats, tokens: Sequence[int] | None = None
     ) -> tuple[Sequence[int], Floats]:
         """These tokens, or else its greedy ones, and its scores along them. It checks exports."""
+
+
+class StreamingModel(SpeechModel, Protocol):
+    def follow(self) -> AbstractContextManager[SpeechModel]:
+        """The model for one stream, whose state is leased until the block ends.
+
+        Given samples that begin with those that it was given last, it encodes only the new ones.
+        """
 
 
 class BatchedSpan(EncodedSpan, Protocol):

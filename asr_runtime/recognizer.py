@@ -143,27 +143,30 @@ class Recognizer:
         *,
         sample_rate: float = SAMPLE_RATE,
         pause: float | None = DEFAULT_PAUSE,
+        partials: bool = True,
         **keywords: Unpack[OptionKeywords],
     ) -> Stream:
         """Live audio from anywhere: `feed` it blocks, and get Partials and Segments back.
 
-        A silence of `pause` seconds ends an utterance; with None, only `finish` does.
+        A silence of `pause` seconds ends an utterance; with None, only `finish` does, and the
+        text is that of a file. With `partials=False` there are only Segments, at far less cost.
         The other keywords are those of `transcribe` that say how to decode.
         """
-        return Stream(*self._configure(keywords), sample_rate, pause)
+        return Stream(*self._configure(keywords), sample_rate, pause, partials=partials)
 
     def listen(
         self,
         input_device: int | str | None = None,
         *,
         pause: float | None = DEFAULT_PAUSE,
+        partials: bool = True,
         **keywords: Unpack[OptionKeywords],
     ) -> Listener:
         """Start a microphone, chosen by name or number. Use the result in a `with` block."""
         fields: dict[str, Any] = {**keywords}
         fields.pop("sample_rate", None)  # A keyword of stream(), but a device has its own.
         (scheduler, config), device = self._configure(fields), find_device(input_device)
-        stream = Stream(scheduler, config, device.sample_rate, pause)
+        stream = Stream(scheduler, config, device.sample_rate, pause, partials=partials)
         return Listener(Microphone(device), stream)
 
     def close(self) -> None:

@@ -48,7 +48,7 @@ def transcribe_live(flags: argparse.Namespace) -> int:
     shown = "txt" if folder else flags.format[0]
 
     rate = device.sample_rate if device else flags.sample_rate
-    shows_partials = shown == "jsonl" or sys.stderr.isatty()
+    shows_partials = not flags.no_partials and (shown == "jsonl" or sys.stderr.isatty())
     stream = Stream(scheduler, config, rate, flags.pause, partials=shows_partials)
     capture = Microphone(device) if device else Pipe(sys.stdin.fileno(), rate)
     name = time.strftime("live-%Y-%m-%d-%H%M%S")

@@ -93,6 +93,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--list-devices", action="store_true", help="list the input devices")
     add("--live", action="store_true", help="transcribe raw 16-bit mono PCM on standard input")
     add("--sample-rate", type=int, default=16_000, metavar="HZ", help="for --live (default: 16000)")
+    add("--no-partials", action="store_true", help="give only final text, which costs less")
     add(
         "--pause",
         type=float,

@@ -6,10 +6,12 @@ from typing import Protocol
 
 from asr_runtime.errors import ModelError, reason
 from asr_runtime.families.moonshine import Moonshine
+from asr_runtime.families.moonshine_streaming import MoonshineStreaming
 from asr_runtime.families.parakeet import PARAKEET_TYPES, Parakeet
 from asr_runtime.families.whisper import Whisper
 from asr_runtime.model import SpeechModel
 from asr_runtime.seq2seq.loader import Seq2SeqLoader
+from asr_runtime.seq2seq.streaming_loader import StreamingLoader
 from asr_runtime.sessions.devices import Placement
 from asr_runtime.store.checkpoint import CONFIG, ModelSettings, read_json
 from asr_runtime.store.weights import Weights
@@ -34,6 +36,7 @@ class Loader(Protocol):
 FAMILIES: dict[str, Callable[[ModelSettings], Loader]] = {
     "whisper": lambda settings: Seq2SeqLoader(Whisper(settings)),
     "moonshine": lambda settings: Seq2SeqLoader(Moonshine(settings)),
+    "moonshine_streaming": lambda settings: StreamingLoader(MoonshineStreaming(settings)),
     **dict.fromkeys(PARAKEET_TYPES, lambda settings: TransducerLoader(Parakeet(settings))),
 }
 

@@ -1,10 +1,18 @@
 """The shape of attention. It is apart from the layers, so that it does not import onnx."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from asr_runtime.tensors import Floats
+
+
+class SlidingWindow(NamedTuple):
+    """The frames that one attends to, beside itself."""
+
+    behind: int
+    ahead: int
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -65,6 +65,10 @@ class Layers:
         x += self.lookup(name, self.indices("positions", ["frames"]))
         return x, self.floats("frame_bias", ["frames"])
 
+    def add_positions(self, x: Value, name: str, most: int) -> Value:
+        table = self.weights[f"{name}.weight"][:most]
+        return x + self.graph.op("Gather", table, self.graph.op("Range", 0, x.size(1), 1))
+
     def gelu(self, x: Value) -> Value:
         return self.graph.op("Gelu", x)
 
@@ -76,11 +80,14 @@ class Layers:
         return values * (gate * self.graph.op("Sigmoid", gate))
 
     def norm(self, x: Value, name: str) -> Value:
+        return self.normalise(x, self.affine(name))
+
+    def normalise(self, x: Value, layer: Affine) -> Value:
         if self.float_type is np.float16 and self.guards_norms:
             # Neural engines square in float16, where 256 overflows. A norm ignores the scale.
             peaks = self.graph.op("ReduceMax", self.graph.op("Max", x, x * -1.0), [-1])
             x /= self.graph.op("Max", peaks / SAFE_PEAK, 1.0)
-        return self.graph.op("LayerNormalization", x, *self.affine(name), epsilon=NORM_EPSILON)
+        return self.graph.op("LayerNormalization", x, *layer, epsilon=NORM_EPSILON)
 
     def clip_norm(self, x: Value, name: str) -> Value:
         """Group norm with one group: the statistics span all channels of the whole clip."""

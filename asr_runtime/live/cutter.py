@@ -1,17 +1,17 @@
-"""Cuts live speech as early as it sensibly can, since every partial costs the whole open span."""
+"""Cuts live speech as early as it sensibly can, so that its finals come soon."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from asr_runtime.audio.conditioner import FRAME_SECONDS
-from asr_runtime.vad.spans import FEWEST_VOICED, Span, SpanCutter
+from asr_runtime.vad.spans import DETECTOR_LAG, Span, SpanCutter
 
 # The gap between words that is enough for a cut shrinks as the span grows: seconds of each.
 SPAN_LENGTHS = (5.0, 8.0, 12.0)
 GAP_LENGTHS = (0.4, 0.16, 0.03)
 FORCED_CUT = (12.0, 15.0)
-DETECTOR_LAG = 0.06  # Seconds by which the detector's speech outlasts the real one.
+PAUSED_FRAMES = 7  # Most shorter silences lie within a sentence.
 
 
 class LiveCutter(SpanCutter):
@@ -20,23 +20,19 @@ class LiveCutter(SpanCutter):
     tail = 5  # Short, so that a final can be decoded early in the pause.
     shortest_rest = 8
 
-    def __init__(self, pause: float | None) -> None:
-        super().__init__(FORCED_CUT, None if pause is None else pause - DETECTOR_LAG)
+    def __init__(self, pause: float) -> None:
+        super().__init__(FORCED_CUT, pause - DETECTOR_LAG)
         self._silent = 0  # Frames since the last voiced one.
         self._in_utterance = False
 
     @property
     def is_paused(self) -> bool:
         """Whether the open span is what the final will be, unless the speech goes on."""
-        return self._silent >= self.tail
+        return self._silent >= PAUSED_FRAMES
 
     @property
     def is_idle(self) -> bool:
-        return not self._speech_end and not self._in_utterance
-
-    def open_span(self) -> Span | None:
-        span = self._held().part(0, min(self._speech_end + self.tail, len(self._voiced)))
-        return span if span.voiced.sum() >= FEWEST_VOICED else None
+        return super().is_idle and not self._in_utterance
 
     def finish(self) -> list[Span]:
         span = self._end_utterance()

@@ -128,4 +128,5 @@ class Listener:
                 self._events += [*self._stream.finish(), *failure]
             if blocks is None:
                 self._capture.close()
+                self._stream.close()
                 self._ended = True

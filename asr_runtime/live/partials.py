@@ -1,81 +1,119 @@
-"""What has been said so far in an open span, and how much of that has settled."""
+"""What has been said since the last final, and how much of that has settled."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from asr_runtime.model import EncodedSpan, TimedWord
+from asr_runtime.live.settling import Guess, count_settled, revised
+from asr_runtime.model import Attempt, EncodedSpan, TimedWord
+from asr_runtime.pipeline.context import continuing, from_word, moved
 from asr_runtime.pipeline.fallback import FallbackDecoder
 from asr_runtime.pipeline.language import detect_language, provisional_language
 from asr_runtime.pipeline.result import SpanResult
+from asr_runtime.pipeline.timing import place_words
 from asr_runtime.text.scripts import separator
 from asr_runtime.transcript import Partial
 from asr_runtime.vad.level import with_lead_in
 from asr_runtime.vad.spans import Span
-from asr_runtime.words import words_after
+from asr_runtime.words import Words, words_after
 
-AGREEING = 3  # Successive hypotheses that must share a word before it is stable.
-UNSETTLED_WORDS = 2  # The newest may be half spoken, and what follows a word can change it.
-LEAST_STABLE_PROB = 0.7  # Finals mostly correct the words that the model was unsure of.
+# Seconds behind the audio's edge at which even an unsettled word is no longer decoded again.
+FIXED_LAG = 1.6
 
 
 class PartialDecoder:
-    """Follows one span as it grows. Stable words are given back to the model, so they stay."""
+    """Follows speech as it grows, and hears only its last few seconds, so its cost is bounded.
+
+    The words in that window that are stable, or old, are given back to the model.
+    """
 
     def __init__(self, decoder: FallbackDecoder, recent_language: str | None) -> None:
         self._decoder = decoder
         self._recent_language = recent_language
         self._language = decoder.config.given_language
-        self._stable: list[TimedWord] = []
-        self._hypotheses: list[Sequence[TimedWord]] = []  # The latest, after the stable words.
+        self._guesses: list[Guess] = []  # In the recording's time.
+        self._stable = self._fixed = 0  # How many of them.
+        self._start: float | None = None
+        self.edge = 0.0  # How far it has heard.
 
-    def update(self, span: Span) -> Partial:
-        with self._decoder.encode(with_lead_in(span)) as encoded:
-            is_provisional = self._choose_language(encoded, span)
+    @property
+    def partial(self) -> Partial:
+        words = [guess.word for guess in self._guesses]
+        stable, rest = _text(words[: self._stable]), _text(words[self._stable :])
+        tentative = separator(stable, rest) + rest
+        return Partial(stable=stable, tentative=tentative, start=self._start or 0.0, end=self.edge)
+
+    def update(self, span: Span, *, is_closed: bool = False) -> None:
+        window, prefix, resumes = self._window(span)
+        with self._decoder.encode(window) as encoded:
+            is_provisional = self._choose_language(encoded, window) and not is_closed
             request = replace(
                 self._decoder.request(self._language),
                 beam_size=1,
                 backtracks=False,
                 prompt="",  # It would be read again for every partial.
-                prefix=self._stable,
-                draft=self._hypotheses[-1] if self._hypotheses else (),
+                prefix=moved(prefix, -window.start),
+                resumes_at=resumes - window.start,
+                draft=[guess.word for guess in self._guesses[self._fixed :]],
             )
-            words = self._decoder.search(encoded, request).words
-        self._hypotheses = [*self._hypotheses[1 - AGREEING :], words]
-        if len(self._hypotheses) == AGREEING and not is_provisional:
-            self._settle()
-        stable, whole = _text(self._stable), _text([*self._stable, *self._hypotheses[-1]])
-        return _partial(span, stable, whole[len(stable) :])
+            words = continuing(prefix, self._decoder.search(encoded, request).words)
+        if self._decoder.config.info.times_words:
+            words = moved(words, window.start)
+        else:
+            placed = place_words(Attempt(words=(*prefix, *words)), window, are_timed=False)
+            words = placed.words[len(prefix) :]
+        self._revise(span, self._fixed, words)
+        if not is_provisional:
+            self._settle(is_paused=is_closed)
+        if is_closed:
+            self._fixed = len(self._guesses)
 
-    def preview(self, span: Span, final: Sequence[SpanResult]) -> Partial:
-        """The stable words, and then the rest of what is likely to become the final."""
+    def preview(self, span: Span, final: Sequence[SpanResult]) -> None:
+        """After the stable words comes the rest of what is likely to become the final."""
         said = [word for result in final for part in result.parts for word in part.attempt.words]
-        text, rest = _text(self._stable), _text(words_after(self._stable, said))
-        return _partial(span, text, separator(text, rest) + rest)
+        stable = [guess.word for guess in self._guesses[: self._stable]]
+        self._revise(span, self._stable, words_after(stable, said))
+        self._fixed = self._stable
+        if self._stable or self._decoder.config.given_language:
+            self._settle(is_paused=True)
+
+    def forget(self, seconds: float) -> None:
+        """Finals have been given for all before this."""
+        count = sum(guess.word.start + guess.word.end < 2 * seconds for guess in self._guesses)
+        del self._guesses[:count]
+        self._stable, self._fixed = max(self._stable - count, 0), max(self._fixed - count, 0)
+        self._start = max(self._guesses[0].word.start, seconds) if self._guesses else None
+
+    def _window(self, span: Span) -> tuple[Span, Words, float]:
+        """The audio to hear, the words with which it begins, and the time at which they end."""
+        info = self._decoder.config.info
+        fixed = tuple(g.word for g in self._guesses[: self._fixed] if g.word.end > span.start)
+        loose = [guess.word.start for guess in self._guesses[self._fixed :]]
+        resumes = max(span.start, min([self.edge - FIXED_LAG, *loose]), *(w.end for w in fixed))
+        if info.times_words and not info.keeps_state:
+            span, fixed = from_word(span, fixed, resumes - info.partial_context_seconds)
+        return with_lead_in(span), fixed, resumes
+
+    def _revise(self, span: Span, kept: int, words: Words) -> None:
+        self._guesses[kept:] = revised(self._guesses[kept:], words)
+        self._start = span.speech_start if self._start is None else self._start
+        self.edge = span.end
+
+    def _settle(self, *, is_paused: bool) -> None:
+        self._stable += count_settled(self._guesses[self._stable :], self.edge, is_paused=is_paused)
+        old = sum(guess.word.end < self.edge - FIXED_LAG for guess in self._guesses[:-1])
+        self._fixed = max(self._fixed, self._stable, old)
 
     def _choose_language(self, encoded: EncodedSpan, span: Span) -> bool:
-        """Whether it may still change. The first stable word fixes it for this span."""
+        """Whether it may still change. The first word that is given back fixes it."""
         candidates = self._decoder.config.languages
-        if self._stable or len(candidates) < 2:
+        if self._fixed or len(candidates) < 2:
             return False
         detected = detect_language(encoded, span, None, candidates)
         language, may_change = provisional_language(detected, self._recent_language)
         if language != self._language:
-            self._language, self._hypotheses = language, []
+            self._language, self._guesses = language, []
         return may_change
-
-    def _settle(self) -> None:
-        count = 0
-        for same in zip(*(words[:-UNSETTLED_WORDS] for words in self._hypotheses), strict=False):
-            if len({word.spelling for word in same}) > 1 or same[-1].certainty < LEAST_STABLE_PROB:
-                break
-            count += 1
-        self._stable += self._hypotheses[-1][:count]
-        self._hypotheses = [words[count:] for words in self._hypotheses]
 
 
 def _text(words: Sequence[TimedWord]) -> str:
     return "".join(word.text for word in words).strip()
-
-
-def _partial(span: Span, stable: str, tentative: str) -> Partial:
-    return Partial(stable=stable, tentative=tentative, start=span.speech_start, end=span.end)

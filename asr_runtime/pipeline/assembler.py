@@ -29,6 +29,11 @@ class Assembler:
         # For each speaker whose last sentence may go on, the result and the segment that end it.
         self._open: dict[str | None, tuple[SpanResult, Segment]] = {}
 
+    @property
+    def language(self) -> str | None:
+        """The present one, of audio that has no separate speakers."""
+        return self._trackers[None].current
+
     def add(self, chunk: Chunk) -> list[Segment]:
         """The segments that nothing later can change or precede."""
         builder = self.builder
@@ -43,6 +48,8 @@ class Assembler:
             for decided in tracker.finish():
                 self._add(self._decoder.in_language(*decided), speaker)
         builder.seconds = max(builder.seconds, chunk.seconds or 0)
+        if chunk.finished:
+            self._open.clear()
         return builder.take_before(math.inf if chunk.finished else self._settled_seconds())
 
     def _settled_seconds(self) -> float:

@@ -81,12 +81,19 @@ class TranscriptBuilder:
         if self.diarization and seconds < math.inf:
             return []
         count = bisect_left(self._waiting, seconds, key=START)
+        known = self._cleaner.warnings
         taken = self._finished(self._waiting[:count], self._cleaner)
         del self._waiting[:count]
         self._taken += taken.segments
         self._turns += taken.turns
-        self.warn(taken.warnings)
+        self.warn(warning for warning in taken.warnings if warning not in known)
         return list(taken.segments)
+
+    def forget(self) -> list[str]:
+        """For audio without an end: let go of what has been taken, and give the new warnings."""
+        warnings = [*self._warnings]
+        self._taken, self._turns, self._warnings = [], [], {}
+        return warnings
 
     def _finished(self, segments: list[Segment], cleaner: Cleaner) -> Transcript:
         part = Transcript(segments=tuple(segments))

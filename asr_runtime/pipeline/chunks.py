@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
@@ -99,15 +99,20 @@ def _by_speaker(block: Block, selection: Selection) -> dict[str | None, Block]:
     }
 
 
+class SpeechJoiner(SpanJoiner):
+    def feed(self, spans: Iterable[Span], settled: float) -> list[Span]:
+        """Once joined, a cough would pass for part of the speech."""
+        return super().feed((span for span in spans if not cannot_be_speech(span)), settled)
+
+
 class _Channel:
     def __init__(self, config: DecodeConfig, start: float, diarizer: Diarizer | None) -> None:
         self._diarizer = diarizer
-        cutter = SpanCutter(config.info.span_seconds, SPAN_PAUSE)
+        self._cutter = cutter = SpanCutter(config.info.span_seconds, SPAN_PAUSE)
         cutter.offset = round(start * SAMPLE_RATE)
         detector = VoiceDetector() if config.options.vad else None
         self._segmenter = Segmenter(cutter, detector, diarizer.feed if diarizer else None)
-        self._joiner = SpanJoiner(config.info.joined_seconds)
-        self._joins = bool(config.info.joined_seconds)
+        self._joiner = SpeechJoiner(config.info.joined_seconds)
 
     @property
     def seconds(self) -> float:
@@ -116,19 +121,14 @@ class _Channel:
     @property
     def settled_seconds(self) -> float:
         held = self._joiner.held
-        return held[0].start if held else self._segmenter.settled_seconds
+        return held[0].start if held else self._cutter.settled_seconds
 
     def feed(self, block: Block) -> list[Span]:
-        return self._join(self._segmenter.feed(block), self._segmenter.settled_seconds)
+        return self._joiner.feed(self._segmenter.feed(block), self._cutter.settled_seconds)
 
     def finish(self) -> list[Span]:
-        return self._join(self._segmenter.finish(), math.inf)
+        return self._joiner.feed(self._segmenter.finish(), math.inf)
 
     def finish_speakers(self) -> None:
         if self._diarizer:
             self._diarizer.finish()
-
-    def _join(self, spans: list[Span], settled: float) -> list[Span]:
-        if self._joins:  # Once joined, a cough would pass for part of the speech.
-            spans = [span for span in spans if not cannot_be_speech(span)]
-        return self._joiner.feed(spans, settled)

@@ -59,13 +59,17 @@ def transcribe_files(
         if is_closed or (cancel and cancel.is_set()):
             raise _Abandoned
 
+    def between_steps() -> None:
+        scheduler.priority.give_way()
+        check()
+
     def cut(audio: Audio, submit: Submit) -> Generator[Chunk, None, None]:
         diarization = speakers.begin(selection.start) if speakers else None
         chunks = cut_into_chunks(audio, sample_rate, selection, config, submit, diarization)
         with closing(diarization) if diarization else nullcontext(), closing(chunks):
             yield from (replace(chunk, diarization=diarization) for chunk in chunks)
 
-    decoder = FallbackDecoder(config, scheduler.current_model, check)
+    decoder = FallbackDecoder(config, scheduler.current_model, between_steps)
     assembler = Assembler(decoder, selection.start, selection.end)
     with closing(Prefetcher(audios, cut, scheduler, decoder)) as prefetcher:
         try:

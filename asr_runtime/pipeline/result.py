@@ -13,11 +13,9 @@ from asr_runtime.model import Attempt, TimedWord
 from asr_runtime.pipeline.no_speech import is_clear_speech
 from asr_runtime.text.scripts import ends_sentence
 from asr_runtime.transcript import Segment, Word
-from asr_runtime.vad.spans import Span
+from asr_runtime.vad.spans import UTTERANCE_PAUSE, Span
 
-# In seconds.
-UTTERANCE_PAUSE = 0.5
-SEGMENT_PAUSE = 0.8  # Ends a segment even in the middle of a sentence.
+SEGMENT_PAUSE = 0.8  # Seconds. Ends a segment even in the middle of a sentence.
 PROBABILITY_DIGITS = 4
 
 

@@ -3,15 +3,18 @@
 A lone span gets every core, and so comes back soonest. Given a backlog, one single-threaded worker
 for each core gets more done, since no core ever waits for another. A session's threads are fixed,
 so changing between the two loads the graphs again; keeping both would hold the weights twice.
+While a live stream is open, the model is never narrowed, and is widened only once files are done.
 """
 
 import threading
 from collections import deque
+from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 
 from asr_runtime.model import SpeechModel
 from asr_runtime.pipeline.fallback import FallbackDecoder
+from asr_runtime.pipeline.priority import Priority
 from asr_runtime.pipeline.result import SpanResult
 from asr_runtime.pipeline.worker import Job, Worker
 from asr_runtime.sessions.pool import give_back_freed_memory
@@ -32,6 +35,8 @@ class Scheduler:
         self._lock, self._loading = threading.Lock(), threading.Lock()
         self._waiting: dict[int, deque[Job]] = {}  # For each call, in the order of their turns.
         self._working = self._lone_spans = 0
+        self._streams: list[None] = []  # Changed without the lock, since the collector may do it.
+        self.priority = Priority()
 
     def submit(self, decoder: FallbackDecoder, span: Span) -> Future[list[SpanResult]]:
         job = Job(decoder, span, Future())
@@ -47,13 +52,21 @@ class Scheduler:
             self._note_demand()
         return self._fitting_model()
 
+    @contextmanager
+    def serving_live(self) -> Iterator[None]:
+        self._streams.append(None)
+        try:
+            yield
+        finally:
+            self._streams.pop()
+
     @property
     def _backlog(self) -> int:
         return sum(map(len, self._waiting.values()))
 
     @property
     def _should_narrow(self) -> bool:
-        return self._threads > 1 and self._backlog > self._size
+        return self._threads > 1 and self._backlog > self._size and not self._streams
 
     def _note_demand(self) -> None:
         self._lone_spans = 0 if self._working else self._lone_spans + 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
 
@@ -14,14 +15,16 @@ from asr_runtime.tensors import Floats
 
 
 class Seq2SeqBatch:
-    def __init__(self, family: Seq2SeqFamily, decoders: DecoderBatch, *, folds: bool) -> None:
+    def __init__(
+        self, family: Seq2SeqFamily, decoders: DecoderBatch, window: Callable[..., Window]
+    ) -> None:
         self.family = family
         self.decoders = decoders
         self.rows: list[Row] = []
-        self._folds = folds
+        self._window = window
 
     def encode(self, samples: Floats, *, exact: bool = False) -> Row:
-        window = self.family.window(samples, exact=exact or not self._folds)
+        window = self._window(samples, exact=exact)
         self.decoders.place(len(self.rows), window)
         self.rows.append(Row(self, window, samples))
         return self.rows[-1]

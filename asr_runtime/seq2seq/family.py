@@ -17,6 +17,7 @@ from asr_runtime.text.detokenizer import Vocabulary
 
 if TYPE_CHECKING:
     from asr_runtime.graph.layers import Layers
+    from asr_runtime.graph.stateful import StatefulLayers
     from asr_runtime.graph.writer import Value
     from asr_runtime.seq2seq.targets.base import DecoderLayers
 
@@ -110,3 +111,28 @@ class Seq2SeqFamily(ABC):
     @abstractmethod
     def opening(self, language: str | None, task: str, prompt: Sequence[int] = ()) -> list[int]:
         """The tokens that the decoder is given before it writes."""
+
+
+class StreamingFamily(Seq2SeqFamily):
+    """Its `block_encoder` carries state, and its `encoder` only adapts that one's frames."""
+
+    block_encoder: Callable[[StatefulLayers], Value]
+    encoder_width: int
+    frame_samples: int
+    delay: int  # Frames that must follow one before it is final.
+
+    @abstractmethod
+    def block_input(self, samples: Floats) -> Floats:
+        """For whole frames of samples."""
+
+    @abstractmethod
+    def last_block(self, samples: Floats) -> Floats:
+        """The samples that end a span, made up to whole frames."""
+
+    def window(self, samples: Floats, *, exact: bool) -> Window:
+        """Here `samples` are the frames that the block encoder gave."""
+        return Window(
+            inputs={"encoded_frames": samples[None]},
+            frame_bias=np.zeros(len(samples), np.float32),
+            stand_ins=np.arange(len(samples)),
+        )

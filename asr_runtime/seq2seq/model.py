@@ -13,7 +13,7 @@ from asr_runtime.errors import ModelError
 from asr_runtime.hotwords import SPARE_ROWS
 from asr_runtime.model import DecodeRequest, ModelInfo
 from asr_runtime.seq2seq.batch import Seq2SeqBatch
-from asr_runtime.seq2seq.family import Seq2SeqFamily
+from asr_runtime.seq2seq.family import Seq2SeqFamily, Window
 from asr_runtime.seq2seq.protocol import BatchingEngine, Engine
 from asr_runtime.seq2seq.span import Seq2SeqSpan
 from asr_runtime.sessions.devices import Placement
@@ -52,24 +52,27 @@ class Seq2SeqModel:
             batch_size=engine.batch_rows if isinstance(engine, BatchingEngine) else 1,
         )
 
+    def window(self, samples: Floats, *, exact: bool) -> Window:
+        return self.family.window(samples, exact=exact or not self.engine.folds)
+
     @contextmanager
     def encode(
         self, samples: Floats, *, exact: bool = False, beam_size: int = 1
     ) -> Iterator[Seq2SeqSpan]:
-        window = self.family.window(samples, exact=exact or not self.engine.folds)
+        window = self.window(samples, exact=exact)
         with self.engine.start(window, beam_size + SPARE_ROWS) as decoder:
             yield Seq2SeqSpan(self.family, window, samples, decoder)
 
     @contextmanager
     def start_batch(self) -> Iterator[Seq2SeqBatch]:
         with cast(BatchingEngine, self.engine).start_batch() as decoders:
-            yield Seq2SeqBatch(self.family, decoders, folds=self.engine.folds)
+            yield Seq2SeqBatch(self.family, decoders, self.window)
 
     def with_threads(self, threads: int) -> Seq2SeqModel:
         if modification_times(self._folder) != self._modified:  # It would be another model.
             raise ModelError(f"the graphs in {self._folder} have changed since they were opened")
         placement = self._placement._replace(threads=threads)
-        return Seq2SeqModel(self.family, self._folder, self._open_engine, placement)
+        return type(self)(self.family, self._folder, self._open_engine, placement)
 
     def logits(
         self, samples: Floats, tokens: Sequence[int] | None = None

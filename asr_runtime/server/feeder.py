@@ -41,6 +41,7 @@ class Feeder:
         """Drops what is still held, and waits for the thread, which belongs to this place."""
         self._blocks.clear()
         await asyncio.gather(self._feeding, return_exceptions=True)
+        self.stream.close()
 
     async def _feed(self) -> None:
         while self._blocks:

@@ -55,8 +55,12 @@ async def _stream(socket: WebSocket, service: Service) -> Stream:
         word_timestamps=fields.flag("word_timestamps"),
     )
     pause = None if fields.text("pause") == "none" else fields.number("pause", DEFAULT_PAUSE)
+    rate, partials = (
+        fields.number("sample_rate", SAMPLE_RATE),
+        fields.switch("partials") is not False,
+    )
     return await service.call(
-        Stream, service.scheduler, config, fields.number("sample_rate", SAMPLE_RATE), pause
+        lambda: Stream(service.scheduler, config, rate, pause, partials=partials)
     )
 
 

@@ -4,10 +4,9 @@ import ctypes
 import math
 import mmap
 import sys
-import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Generic, Protocol, TypeVar, cast
 
 import numpy as np
@@ -52,20 +51,20 @@ class CachePool(Generic[AnySlab]):
         # Weakly, or a cycle would keep the owner's weights in memory until the next collection.
         self._allocate = weakref.WeakMethod(allocate)
         self._fewest_rows = fewest_rows
-        self._lock = threading.Lock()
         self.idle = [allocate(fewest_rows) for _ in range(ready)]
 
     @contextmanager
     def lease(self, rows: int) -> Iterator[AnySlab]:
-        with self._lock:
-            slab = self.idle.pop() if self.idle else None
+        """Without a lock, since the garbage collector may end a lease at any moment."""
+        slab = None
+        with suppress(IndexError):
+            slab = self.idle.pop()
         if slab is None or slab.rows < rows:
             slab = cast(Callable[[int], AnySlab], self._allocate())(max(rows, self._fewest_rows))
         try:
             yield slab
         finally:
-            with self._lock:
-                self.idle.append(slab)
+            self.idle.append(slab)
 
 
 def bytes_for(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> int:

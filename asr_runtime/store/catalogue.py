@@ -52,6 +52,9 @@ CATALOGUE = {
         Entry(PARAKEET, f"nvidia/{PARAKEET}", 627, "CC-BY-4.0", tuple(EUROPEAN.split())),
         _moonshine("tiny", 27),
         _moonshine("base", 61),
+        _moonshine("streaming-tiny", 34),
+        _moonshine("streaming-small", 123),
+        _moonshine("streaming-medium", 245),
         *(_moonshine("tiny", 27, language) for language in ("ar", "ja", "ko", "uk", "vi", "zh")),
     )
 }

@@ -23,6 +23,7 @@ from asr_runtime.words import timed_words, words_after
 EMISSION_LAG = 0.05
 # Its pieces are so short that even words made of music reach a mean probability of 0.6.
 DOUBT_WEIGHT = 2
+REPLAYED_TOKENS = 12  # They restore the prediction network's state, whose memory is short.
 
 
 class TransducerModel:
@@ -81,15 +82,17 @@ class TransducerSpan:
         return None
 
     def decode(self, request: DecodeRequest) -> Attempt:
-        """The search costs little, so a draft is of no use, and a prefix is decoded again."""
+        """The search costs little, so a draft is of no use. An untimed prefix is decoded again."""
         vocabulary = self._family.info.vocabulary
         emissions = [e for e in self.search(request).emissions if vocabulary.bytes_of(e.token)]
         tokens, logprobs = tuple(e.token for e in emissions), tuple(e.logprob for e in emissions)
         words = timed_words(vocabulary, tokens, logprobs, partial(self._times, emissions))
         if request.prefix:
             known = request.prefix[-1].end
-            later = words_after(request.prefix, words)
-            words = tuple(word._replace(start=max(word.start, known)) for word in later)
+            later = words_after(request.prefix, words) if request.resumes_at is None else words
+            words = tuple(
+                w._replace(start=max(w.start, known), end=max(w.end, known)) for w in later
+            )
         return Attempt(words=words, confidence=math.exp(DOUBT_WEIGHT * fmean(logprobs or [0])))
 
     def search(self, request: DecodeRequest) -> Hypothesis:
@@ -104,7 +107,11 @@ class TransducerSpan:
             joins_word=family.info.vocabulary.joins_word,
             hotwords=request.hotwords,
         )
-        return search(self.scorer, rules, request.beam_size, request.check)
+        if request.resumes_at is None:
+            return search(self.scorer, rules, request.beam_size, request.check)
+        known = [token for word in request.prefix for token in word.spelling][-REPLAYED_TOKENS:]
+        frame = max(int(request.resumes_at / family.frame_seconds) - (not family.is_ctc), 0)
+        return search(self.scorer, rules, request.beam_size, request.check, known, frame)
 
     def _times(
         self, emissions: list[Emission], words: list[list[int]]

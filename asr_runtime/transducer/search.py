@@ -113,10 +113,24 @@ class Rules:
         )
 
 
-def search(scorer: Scorer, rules: Rules, width: int, check: Callable[[], None]) -> Hypothesis:
-    """`check` is called before each step, and may raise to abandon the search."""
+def search(
+    scorer: Scorer,
+    rules: Rules,
+    width: int,
+    check: Callable[[], None],
+    known: Sequence[int] = (),
+    frame: int = 0,
+) -> Hypothesis:
+    """It begins at that frame, after the tokens that are known to lie before it.
+
+    `check` is called before each step, and may raise to abandon the search.
+    """
     scorer.start()
-    running, best = [Hypothesis(written=rules.blank)], Hypothesis(total=-math.inf)
+    *earlier, last = rules.blank, *known
+    for token in earlier:
+        scorer.advance([0], [token], [0])
+    first = Hypothesis(frame=min(frame, scorer.frames - 1), written=last, label=last)
+    running, best = [first], Hypothesis(total=-math.inf)
     while running:
         check()
         scores = scorer.advance(*zip(*((h.row, h.written, h.frame) for h in running), strict=True))

@@ -28,11 +28,6 @@ class Segmenter:
     def seconds(self) -> float:
         return self.cutter.position / SAMPLE_RATE
 
-    @property
-    def settled_seconds(self) -> float:
-        """Everything before this has been given out as a span or passed over as silence."""
-        return self.cutter.offset / SAMPLE_RATE
-
     def feed(self, block: Block, fewest_frames: int = 1) -> list[Span]:
         """Audio is held back until there are that many frames to look at."""
         samples = self._conditioner.feed(block, fewest_frames)

@@ -18,6 +18,9 @@ CLEAR_SPEECH = 0.9  # Most frames of real speech are above this, and few of musi
 LEAD = 18
 SILENT_PEAK = 2.0**-23  # One step of 24-bit audio.
 FEWEST_VOICED = 3  # Anything shorter is a click.
+# In seconds.
+UTTERANCE_PAUSE = 0.5
+DETECTOR_LAG = 0.06  # By which the detector's speech outlasts the real one.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,8 +84,16 @@ class Span:
             samples=self.samples[first * FRAME : last * FRAME],
             voiced=self.voiced[first:last],
             clear=self.clear[first:last],
-            ends_utterance=self.ends_utterance and last >= len(self.voiced),
+            ends_utterance=self._pauses_at(last),
         )
+
+    def _pauses_at(self, frame: int) -> bool:
+        """Whether a cut there falls in a pause that ends an utterance."""
+        before, after = np.flatnonzero(self.voiced[:frame]), np.flatnonzero(self.voiced[frame:])
+        began = int(before[-1]) + 1 if len(before) else 0
+        ends = frame + int(after[0]) if len(after) else len(self.voiced)
+        is_long = (ends - began) * FRAME_SECONDS + DETECTOR_LAG >= UTTERANCE_PAUSE
+        return is_long or (self.ends_utterance and not len(after))
 
     def after_silence(self, frames: int) -> Span:
         return replace(
@@ -136,6 +147,20 @@ class SpanCutter:
         """The number of samples fed so far."""
         return self.offset + len(self._samples)
 
+    @property
+    def settled_seconds(self) -> float:
+        """Everything before this has been given out as a span or passed over as silence."""
+        return self.offset / SAMPLE_RATE
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._speech_end
+
+    def open_span(self) -> Span | None:
+        """The speech that has not been given out yet."""
+        span = self._held().part(0, min(self._speech_end + self.tail, len(self._voiced)))
+        return span if span.voiced.sum() >= FEWEST_VOICED else None
+
     def feed(self, samples: Floats, speech: Floats) -> list[Span]:
         """Take whole frames, with the probability of speech in each."""
         self._samples = np.concatenate([self._samples, samples])
@@ -184,7 +209,7 @@ class SpanCutter:
         if start < end:
             end = start = min(max(cut, start), end)
         self._drop(start)
-        return replace(held.part(0, end), ends_utterance=not len(after))
+        return held.part(0, end)
 
     def _held(self) -> Span:
         samples = self._samples[: len(self._voiced) * FRAME]

@@ -18,6 +18,14 @@ def test_partials_grow_into_finals_at_each_pause(recognizer):
     assert_partials_grow_into_finals(recognizer, *sentences(3, gap=1))
 
 
+def test_push_to_talk_gives_the_text_of_the_file(recognizer, speech):
+    (call,) = speech.folder.glob("spontaneous/earnings*")
+    audio = read(call)[: 40 * RATE]
+    timed = play(recognizer.stream(pause=None, language="en"), audio, 2 * RATE)
+    live = " ".join(segment.text for segment in finals(timed) if segment.text)
+    assert live == recognizer.transcribe(audio, language="en").text
+
+
 def test_language_and_hotwords_apply(base, speech):
     german = read(speech.folder / "multilingual/fleurs-de-004.ogg")
     timed = play(base.stream(), join(german, 1, say("Okay.")), 8000)

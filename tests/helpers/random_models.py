@@ -67,6 +67,28 @@ def moonshine(folder, *, dtype=torch.float32, **shape):
     return _save(transformers.MoonshineForConditionalGeneration(config), folder, dtype, "1GB")
 
 
+def moonshine_streaming(folder, encoder=None, **shape):
+    """By default its encoder and decoder differ in width, and its heads do not fill either."""
+    torch.manual_seed(0)
+    small = {"num_hidden_layers": 3, "intermediate_size": 80, "head_dim": 24}
+    small |= {"num_attention_heads": 2, "num_key_value_heads": 2}
+    windows = {"sliding_windows": [[16, 4], [16, 0], [5, 2]]}
+    config = transformers.MoonshineStreamingConfig(
+        encoder_config=encoder or {**small, **windows, "hidden_size": 44},
+        bos_token_id=256,
+        decoder_start_token_id=256,
+        eos_token_id=257,
+        **{"vocab_size": _save_tokenizer(folder, ["start", "end"])}
+        | (shape or {**small, "hidden_size": 64}),
+    )
+    model = transformers.MoonshineStreamingForConditionalGeneration(config)
+    for name, tensor in model.named_parameters():  # So that the audio sways each choice.
+        if tensor.dim() > 1 and "pos_emb" not in name:
+            gain = 8 if "embed_tokens" in name else 4 if "encoder_attn" in name else 1
+            tensor.data.normal_(0, gain * tensor[0].numel() ** -0.5)
+    return _save(model, folder, torch.float32, "2GB")
+
+
 def parakeet(folder, head):
     """Its pieces are letters of three alphabets. The heads' encoders differ in their options."""
     torch.manual_seed(0)

@@ -50,7 +50,10 @@ def test_a_dropped_opener_passes_its_capital_to_the_same_speaker():
 @pytest.mark.parametrize(
     ("said", "written"),
     [
-        ("In twenty twenty one, it cost one hundred thirty five dollars.", "In 2021, it cost $135."),
+        (
+            "In twenty twenty one, it cost one hundred thirty five dollars.",
+            "In 2021, it cost $135.",
+        ),
         ("up twelve point five percent", "up 12.5%"),
         ("two point five million dollars", "$2.5 million"),
         ("the twenty-first of May, nineteen oh five", "the 21st of May, 1905"),

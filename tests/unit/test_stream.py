@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+import threading
 import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -20,6 +21,8 @@ from helpers.scoring import wer, words
 from helpers.streams import assert_partials_grow_into_finals, finals, play, said
 
 from asr_runtime import AsrError, Partial, Segment
+from asr_runtime.live.settling import Guess, count_settled
+from asr_runtime.model import TimedWord
 
 
 def test_partials_grow_into_finals_at_each_pause(fake):
@@ -81,7 +84,90 @@ def test_push_to_talk_ends_only_on_finish(fake):
     audio, spoken = sentences(2, gap=20)
     timed = play(fake.stream(pause=None), audio, RATE)
     assert said(timed) == words(" ".join(text for text, _, _ in spoken))
-    assert [segment.ends_utterance for segment in finals(timed)] == [False, False, True]
+    *earlier, last = (segment.ends_utterance for segment in finals(timed))
+    assert (any(earlier), last) == (False, True)
+
+
+@pytest.mark.parametrize("gap", [0.1, 0.7, 3])
+def test_push_to_talk_gives_the_segments_of_the_file(fake, gap):
+    audio = sentences(9, gap=gap)[0]
+    live = finals(play(fake.stream(pause=None, word_timestamps=True), audio, 4000))
+    whole = fake.transcribe(audio, word_timestamps=True).segments
+    assert [(s.text, s.words) for s in live if s.text] == [(s.text, s.words) for s in whole]
+
+
+@pytest.mark.parametrize("gap", [0.3, 0.8, 1.3])
+def test_in_a_file_a_pause_ends_an_utterance_by_its_length_wherever_it_is_cut(fake, gap):
+    *segments, _ = fake.transcribe(sentences(14, gap=gap)[0]).segments
+    assert [segment.ends_utterance for segment in segments] == [gap > 0.5] * 13
+
+
+@pytest.mark.parametrize("pause", [0.5, None])
+def test_without_partials_the_finals_are_the_same_and_nothing_else_is_decoded(fake, model, pause):
+    audio = sentences(3, gap=1)[0]
+    usual = [segment for segment in finals(play(fake.stream(pause=pause), audio)) if segment.text]
+    model.calls.clear()
+    assert [event for _, event in play(fake.stream(pause=pause, partials=False), audio)] == usual
+    assert len(model.calls) <= 3
+
+
+def test_a_partial_hears_a_bounded_window_however_long_the_utterance(fake, model):
+    model.spoil = lambda attempt, call: replace(
+        attempt, words=tuple(word._replace(certainty=0.3) for word in attempt.words)
+    )
+    stream = fake.stream(pause=None)
+    events = [
+        e
+        for block in np.array_split(say(SENTENCES[0][:-1] + " fox dog" * 14), 99)
+        for e in stream.feed(block)
+    ]
+    assert len(events[-1].tentative.split()) > 30
+    assert max(call.seconds for call in model.calls) < 6 < stream.seconds / 2
+
+
+@pytest.mark.parametrize(
+    ("lag", "certainty", "agreeing", "settles"),
+    [
+        (0.3, 0.99, 2, True),
+        (0.1, 0.99, 9, False),
+        (0.3, 0.99, 1, False),
+        (0.3, 0.8, 2, False),
+        (1.0, 0.8, 2, True),
+        (9.0, 0.6, 9, False),
+    ],
+)
+def test_a_word_settles_by_its_lag_certainty_and_agreement(lag, certainty, agreeing, settles):
+    guess = Guess(TimedWord(" word", (), certainty, (), 0.0, 10 - lag), agreeing)
+    sure = Guess(TimedWord(" sure", (), 1.0, (), 0.0, 1.0), 9)
+    assert count_settled([sure, guess, sure], 10, is_paused=False) == (3 if settles else 1)
+
+
+def test_files_beside_an_open_stream_never_reload_the_model(fake, model, sample):
+    model.spoil = lambda attempt, call: time.sleep(0.05) or attempt
+    with fake.stream(partials=False) as stream:
+        for _ in range(2):
+            list(fake.transcribe_many([sample] * 12))
+            play(stream, sentences(4)[0], RATE)
+    assert model.loads == []
+    list(fake.transcribe_many([sample] * 12))
+    assert model.loads == [1]
+
+
+def test_a_file_waits_while_live_audio_is_decoded(fake, model, sample):
+    stream, order = fake.stream(partials=False), []
+
+    def during_the_final(attempt, call):
+        order.append(threading.current_thread() is threading.main_thread())
+        if order == [True]:
+            upload.start()
+            upload.join(1)
+            order.append(True)
+        return attempt
+
+    upload, model.spoil = threading.Thread(target=fake.transcribe, args=[sample]), during_the_final
+    stream.feed(join(sample, 1))
+    upload.join()
+    assert order == [True, True, False]
 
 
 def test_speech_without_pauses_is_finalised_piece_by_piece(fake):
@@ -125,7 +211,7 @@ def test_stable_words_go_back_to_the_model_and_a_doubted_one_never_settles(fake,
     timed = play(fake.stream(beam_size=2, prompt="Foxes."), join(sample, sample))
     assert max(e.stable for _, e in timed if isinstance(e, Partial)) == "Quick brown"
     *partials, final = (call.request for call in model.calls)
-    assert [word.text for word in partials[-1].prefix] == [" Quick", " brown"]
+    assert [" Quick", " brown"] in ([word.text for word in request.prefix] for request in partials)
     assert {(request.beam_size, request.prompt) for request in partials if request.draft} == {
         (1, "")
     }

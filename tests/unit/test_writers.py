@@ -80,7 +80,7 @@ def test_text_stays_text_in_every_format():
 def test_an_empty_transcript():
     empty = Transcript()
     assert [empty.to(name) for name in ("txt", "srt", "vtt", "jsonl")] == ["", "", "WEBVTT\n\n", ""]
-    with pytest.raises(AsrError, match="txt, srt"):
+    with pytest.raises(AsrError, match="txt, md, srt"):
         empty.to("docx")
     with pytest.raises(AsrError, match="max_lines"):
         empty.to("srt", max_lines=0)

@@ -40,9 +40,7 @@ class Moonshine(Seq2SeqFamily):
         self.span_seconds = (8.0, 20.0) if {*self.languages} <= {"en"} else (5.0, 15.0)
         self.start_token = config["decoder_start_token_id"]
         self.end_token = config["eos_token_id"]
-        added = self.tokenizer.get_added_tokens_decoder()
-        controls = {token for token, entry in added.items() if entry.special} - {self.end_token}
-        self.suppressed = (*(settings.generation.get("suppress_tokens") or ()), *controls)
+        self.suppressed = controls(settings, self.end_token)
 
     def window(self, samples: Floats, *, exact: bool) -> Window:
         if len(samples) < SHORTEST_INPUT:
@@ -56,6 +54,13 @@ class Moonshine(Seq2SeqFamily):
 
     def opening(self, language: str | None, task: str, prompt: Sequence[int] = ()) -> list[int]:
         return [self.start_token]
+
+
+def controls(settings: ModelSettings, end_token: int) -> tuple[int, ...]:
+    """The tokens that are never written."""
+    added = settings.tokenizer.get_added_tokens_decoder()
+    special = {token for token, entry in added.items() if entry.special} - {end_token}
+    return (*(settings.generation.get("suppress_tokens") or ()), *special)
 
 
 def _heads(config: Mapping[str, Any], stack: str) -> Heads:

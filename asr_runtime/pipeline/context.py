@@ -1,0 +1,110 @@
+"""Speech that has its words already, for a model to hear again before new speech."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from asr_runtime.model import TimedWord
+from asr_runtime.pipeline import no_speech
+from asr_runtime.pipeline.fallback import FallbackDecoder
+from asr_runtime.pipeline.language import detect_language
+from asr_runtime.pipeline.result import SpanResult
+from asr_runtime.pipeline.skips import CONTEXT_LEAD
+from asr_runtime.vad.joining import LONGEST_PAUSE, join
+from asr_runtime.vad.spans import Span
+from asr_runtime.words import Words
+
+# In seconds.
+FULL_CONTEXT = 12.0  # Of a span and what goes before it.
+RUN_ON_CONTEXT = 3.0  # Before a span that goes on with an utterance, however long it is.
+LEAST_CONTEXT = 1.0
+LEADING_MARKS = re.compile(r"^[^\w\s]+(?=\s)")
+
+
+class Context:
+    """Live audio cannot wait to be joined with what follows, so it is joined with what came before.
+
+    That is never a prompt: the model hears the earlier words as well as reading them.
+    """
+
+    def __init__(self, decoder: FallbackDecoder) -> None:
+        self._decoder = decoder
+        self._recent: list[SpanResult] = []
+
+    def add(self, result: SpanResult) -> None:
+        info, task = self._decoder.config.info, self._decoder.config.options.task
+        if info.keeps_state or not info.times_words or task != "transcribe":
+            return
+        for part in (part for part in result.parts if part.attempt.words):
+            kept = [each for each in self._recent if each.language == part.language]
+            self._recent = [] if part.attempt.fault else [*kept, part]
+        while sum(each.span.seconds for each in self._recent[1:]) >= FULL_CONTEXT:
+            del self._recent[0]
+
+    def decode_span(self, span: Span) -> list[SpanResult]:
+        return self._decoder.decode_span(span, self._first_attempt(span))
+
+    def _first_attempt(self, span: Span) -> SpanResult | None:
+        """None where the span does better by itself, as noise does: context would vouch for it."""
+        decoder, config = self._decoder, self._decoder.config
+        pieces, words = self._before(span)
+        if not words or no_speech.may_be_noise(span) or no_speech.is_steady(span):
+            return None
+        result = SpanResult(span, config.given_language)
+        if len(config.languages) > 1:
+            with decoder.encode(decoder.with_edges(span)) as encoded:
+                result = detect_language(encoded, span, None, config.languages)
+        if result.language != self._recent[-1].language:
+            return None
+        before = join(pieces)
+        request = replace(
+            decoder.request(result.language),
+            prefix=[
+                w._replace(start=before.seconds_at(w.start), end=before.seconds_at(w.end))
+                for w in words
+            ],
+            resumes_at=before.seconds,
+        )
+        with decoder.encode(join([*pieces, span])) as encoded:
+            attempt = encoded.decode(request)
+            own = moved(continuing(words, attempt.words), -before.seconds)
+            result = decoder.judge(result, replace(attempt, words=own), encoded)
+        return result if result.attempt.words and not result.attempt.fault else None
+
+    def _before(self, span: Span) -> tuple[list[Span], Words]:
+        if not self._recent or span.start - self._recent[-1].span.end > LONGEST_PAUSE:
+            return [], ()
+        least = 0.0 if self._recent[-1].span.ends_utterance else RUN_ON_CONTEXT
+        room = self._decoder.config.info.span_seconds[1] - span.seconds - LEAST_CONTEXT
+        wanted = min(max(FULL_CONTEXT - span.seconds, least), room)
+        pieces: list[Span] = []
+        words: Words = ()
+        for result in reversed(self._recent):
+            if wanted < LEAST_CONTEXT:
+                break
+            piece, own = from_word(result.span, result.attempt.words, result.span.end - wanted)
+            pieces, words, wanted = [piece, *pieces], (*own, *words), wanted - piece.seconds
+        return pieces, words
+
+
+def from_word(span: Span, words: Words, seconds: float) -> tuple[Span, Words]:
+    """The span from about that time on, so that it begins with a whole word, and its words."""
+    kept = tuple(word for word in words if word.end > seconds)
+    if kept and 0 < seconds - kept[0].start < LEAST_CONTEXT - CONTEXT_LEAD:
+        seconds = kept[0].start - CONTEXT_LEAD
+    first = min(span.frame_at(seconds), len(span.voiced) - 1)
+    return span.part(first, len(span.voiced)), kept
+
+
+def moved(words: Sequence[TimedWord], seconds: float) -> Words:
+    return tuple(
+        word._replace(start=max(word.start + seconds, 0.0), end=max(word.end + seconds, 0.0))
+        for word in words
+    )
+
+
+def continuing(prefix: Words, words: Words) -> Words:
+    """Without marks that the model has added to the last word of its prefix."""
+    if not (prefix and words):
+        return words
+    return (words[0]._replace(text=LEADING_MARKS.sub("", words[0].text)), *words[1:])
