@@ -6,7 +6,10 @@ from asr_runtime.errors import AsrError
 
 # For each extra, what needs it and the modules that it brings.
 EXTRAS = {
-    "serve": ("the server", ("fastapi", "python_multipart", "uvicorn", "websockets", "wyoming")),
+    "serve": (
+        "the server",
+        ("fastapi", "prometheus_client", "python_multipart", "uvicorn", "websockets", "wyoming"),
+    ),
     "speakers": ("finding speakers", ("kaldi_native_fbank", "scipy")),
     "numerals": ("writing numerals", ("wetext",)),
 }

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import numpy as np
 
@@ -36,6 +37,10 @@ class Node:
         return np.array([child.bonus for child in self.children.values()], np.float32)
 
 
+_in_use = WeakKeyDictionary[Vocabulary, WeakValueDictionary[tuple[str, ...], Node]]()
+_last = WeakKeyDictionary[Vocabulary, Node]()
+
+
 def best_tokens(
     root: Node | None, match: Node | None, scores: Floats, count: int
 ) -> dict[int, float]:
@@ -66,6 +71,13 @@ def follow(
     return begun, owed, begun.bonus if begun else 0.0
 
 
+def context_graph(terms: tuple[str, ...], vocabulary: Vocabulary) -> Node:
+    """The same terms usually come with every call, so the last graph is kept, as is any in use."""
+    graphs = _in_use.setdefault(vocabulary, WeakValueDictionary())
+    graph = _last[vocabulary] = graphs.get(terms) or build_context_graph(terms, vocabulary)
+    return graphs.setdefault(terms, graph)
+
+
 def build_context_graph(terms: Collection[str], vocabulary: Vocabulary) -> Node:
     root = Node()
     for term in terms:
@@ -85,6 +97,6 @@ def _spellings(term: str, vocabulary: Vocabulary) -> Iterable[tuple[int, ...]]:
     lower = term.lower()
     capitalised = " ".join(word.capitalize() for word in lower.split())
     for text in dict.fromkeys([term, lower, lower.capitalize(), capitalised]):
-        yield vocabulary.tokens(text)
+        yield vocabulary.encode(text)
         if UNSPACED.match(text):
-            yield vocabulary.tokens(text, spaced=False)
+            yield vocabulary.encode(text, spaced=False)

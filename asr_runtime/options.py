@@ -12,6 +12,7 @@ from asr_runtime.validation import check_choice, check_count, check_keywords
 
 TASKS = ("transcribe", "translate")
 WIDEST_BEAM = 64
+MOST_HOTWORDS, HOTWORD_LETTERS = 20_000, 400_000  # The second is for all of them together.
 DEFAULT_PAUSE = 0.5  # Seconds of silence that end a live utterance.
 
 
@@ -44,6 +45,11 @@ class Options:
     def __post_init__(self) -> None:
         check_choice("task", self.task, TASKS)
         check_count("beam_size", self.beam_size, WIDEST_BEAM)
+        if len(self.hotwords) > MOST_HOTWORDS or sum(map(len, self.hotwords)) > HOTWORD_LETTERS:
+            raise OptionError(
+                f"there can be at most {MOST_HOTWORDS:,} hotwords, with {HOTWORD_LETTERS:,} "
+                "characters in all; keep those that the model gets wrong"
+            )
 
     @property
     def language_codes(self) -> tuple[str, ...]:

@@ -2,12 +2,17 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from difflib import SequenceMatcher
 from typing import TypeAlias
 
 from asr_runtime.model import TimedWord
 from asr_runtime.text.detokenizer import Vocabulary
-from asr_runtime.text.scripts import SENTENCE_MARKS, ends_sentence, group_words, is_spoken, letters
+from asr_runtime.text.scripts import (
+    SENTENCE_MARKS,
+    count_covered,
+    ends_sentence,
+    group_words,
+    is_spoken,
+)
 
 Words: TypeAlias = tuple[TimedWord, ...]
 Timer: TypeAlias = Callable[[list[list[int]]], Iterable[tuple[float, float]]]
@@ -42,6 +47,4 @@ def without_sentence_end(word: TimedWord) -> TimedWord:
 
 def words_after(known: Sequence[TimedWord], words: Sequence[TimedWord]) -> tuple[TimedWord, ...]:
     """Those that follow the known ones, which may have been written a little differently."""
-    ours, theirs = ([letters(word.text) for word in some] for some in (known, words))
-    *matches, _ = SequenceMatcher(None, ours, theirs, False).get_matching_blocks()
-    return tuple(words[len(known) + (matches[-1].b - matches[-1].a if matches else 0) :])
+    return tuple(words[count_covered([w.text for w in known], [w.text for w in words]) :])

@@ -2,12 +2,13 @@
 
 import argparse
 import dataclasses
-import os
 from functools import partial
 
 from asr_runtime.cli import arguments
+from asr_runtime.cli.shell import Parser
 from asr_runtime.extras import require
 from asr_runtime.server.settings import Settings
+from asr_runtime.store.catalogue import DEFAULT_MODEL
 
 SUMMARY = "serve OpenAI's audio API, live audio, a page for the browser, and Home Assistant"
 WYOMING_PORT = 10_300
@@ -16,13 +17,19 @@ LIMIT_HELP = {
     "max_minutes": "the longest audio in one",
     "queue_size": "requests at once; more get 429",
     "max_streams": "live streams at once",
+    "stall_seconds": "how long a client may keep the server waiting",
+    "idle_seconds": "how long a socket that answers pings may send nothing",
 }
 
 
-def add_flags(parser: argparse.ArgumentParser) -> None:
+def add_flags(parser: Parser) -> None:
+    parser.reads_environment = True
+    parser.epilog = "Each flag can also be a variable, such as ASR_RUNTIME_MAX_STREAMS=8."
     usual = Settings()
     add = parser.add_argument
-    arguments.add_model_flag(parser)
+    model_help = f"{arguments.MODEL_HELP}; repeat it for several (default: {DEFAULT_MODEL})"
+    add("-m", "--model", action="append", default=[], help=model_help)
+    add("--any-model", action="store_true", help="give unknown model names to the first model")
     add("--host", default=usual.host, help="default: %(default)s, this machine alone")
     add("--port", type=int, default=usual.port, help="default: %(default)s; 0 takes a free one")
     add(
@@ -53,17 +60,18 @@ def run(flags: argparse.Namespace) -> int:
     from asr_runtime.speakers.models import SpeakerModels
     from asr_runtime.vad.detector import load_silero
 
-    if flags.api_key is None:
-        flags.api_key = os.environ.get("ASR_RUNTIME_API_KEY")
     settings = Settings(**{f.name: getattr(flags, f.name) for f in dataclasses.fields(Settings)})
-    options, choice = arguments.decoding_options(flags), arguments.model_choice(flags, flags.model)
+    options = arguments.decoding_options(flags)
+    given = (arguments.model_choice(flags, model) for model in flags.model or [DEFAULT_MODEL])
+    choices = list({choice.source: choice for choice in given}.values())
     # First, so that a port in use is reported before a model is downloaded.
     web = listen(settings.host, settings.port)
     wyoming = None if settings.wyoming is None else listen(settings.host, settings.wyoming)
-    speaker_models = SpeakerModels(choice.speaker_model, choice.cores)
+    speaker_models = SpeakerModels(choices[0].speaker_model, choices[0].cores)
     if flags.diarize or flags.speaker_model:
         speaker_models.networks()
-    service = Service(Scheduler(choice.load()), options, settings, speaker_models)
+    schedulers = [Scheduler(choice.load()) for choice in choices]
+    service = Service(schedulers, options, settings, speaker_models)
     load_silero()
     Server(service, web, wyoming).run_until_stopped()
     return 0

@@ -7,14 +7,27 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NoReturn
+from typing import Any, NoReturn
 
+from asr_runtime.cli.environment import flags_from_environment
 from asr_runtime.errors import AsrError, OptionError, reason
 
 FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
 
 
 class Parser(argparse.ArgumentParser):
+    reads_environment = False
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        variables = flags_from_environment(self._actions, args) if self.reads_environment else ()
+        for name, flags in variables:
+            try:
+                super().parse_known_args(flags)
+            except OptionError as error:
+                raise OptionError(f"{name}: {error}") from None
+            args = [*flags, *args]
+        return super().parse_known_args(args, namespace)
+
     def error(self, message: str) -> NoReturn:
         raise OptionError(f"{message}; see `{self.prog} --help`")
 

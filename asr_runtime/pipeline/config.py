@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from asr_runtime.cleaning import Cleaner
 from asr_runtime.errors import OptionError
-from asr_runtime.hotwords import build_context_graph
+from asr_runtime.hotwords import context_graph
 from asr_runtime.model import Attempt, DecodeRequest, ModelInfo
 from asr_runtime.options import Options
 from asr_runtime.pipeline.language import candidate_languages
@@ -27,7 +27,7 @@ class DecodeConfig:
             beam_size=options.beam_size,
             backtracks=True,
             prompt=options.prompt,
-            hotwords=build_context_graph(terms, info.vocabulary) if terms else None,
+            hotwords=context_graph(terms, info.vocabulary) if terms else None,
         )
         self._cleaner = Cleaner(options.fillers, options.numerals, options.task == "translate")
         self.has_hints = bool(options.prompt or terms)

@@ -12,15 +12,22 @@ from typing import Any
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
+from starlette.responses import PlainTextResponse
 
+from asr_runtime import __version__
 from asr_runtime.errors import AsrError, reason
-from asr_runtime.server import live_route, openai_routes, page_routes
+from asr_runtime.server import live_route, openai_routes, openapi, page_routes
+from asr_runtime.server.connections import HttpConnection, SocketConnection, with_patience
 from asr_runtime.server.errors import refusal_for
 from asr_runtime.server.guard import Guard, is_loopback
 from asr_runtime.server.lingering import Lingering
+from asr_runtime.server.monitoring import MODEL_HEADERS, Monitored
+from asr_runtime.server.realtime import route as realtime_route
 from asr_runtime.server.service import Service
+from asr_runtime.server.sockets import MESSAGE_BYTES
 from asr_runtime.server.wyoming_handler import serve_wyoming
 
 LAST_UTTERANCE_SECONDS = 30  # How long a stopping server lets a Wyoming client speak on.
@@ -30,12 +37,18 @@ log = logging.getLogger(__name__)
 
 def create_app(service: Service) -> FastAPI:
     # FastAPI's own documentation pages would load scripts from elsewhere.
-    app = FastAPI(openapi_url=None)
-    app.state.service = service
-    for module in (openai_routes, live_route, page_routes):
-        app.include_router(module.router)
+    app = FastAPI(
+        title="asr-runtime",
+        version=__version__,
+        description=openapi.DESCRIPTION,
+        docs_url=None,
+        redoc_url=None,
+    )
+    app.state.service, settings = service, service.settings
+    for module in (openai_routes, live_route, realtime_route, page_routes):
+        app.include_router(module.router, include_in_schema=module is not page_routes)
 
-    @app.get("/health")
+    @app.get("/health", openapi_extra={"security": []})
     async def health() -> dict[str, Any]:
         return {
             "status": "ok",
@@ -43,20 +56,29 @@ def create_app(service: Service) -> FastAPI:
             "streams": service.streams.taken,
         }
 
+    @app.get("/metrics", response_class=PlainTextResponse)
+    async def metrics() -> Response:
+        return Response(generate_latest(service.monitor.registry), media_type=CONTENT_TYPE_LATEST)
+
     async def refuse(request: Request, error: Exception) -> Response:
         return refusal_for(error).response()
 
     for kind in (AsrError, HTTPException, Exception):
         app.add_exception_handler(kind, refuse)
-    app.add_middleware(Guard, service.settings)
-    if origins := service.settings.allow_origin:  # Outside the guard: a preflight has no key.
+    app.add_middleware(Guard, settings)
+    # Outside the guard, since a preflight has no key. The key itself then keeps other sites out.
+    if origins := ["*"] if settings.api_key else settings.allow_origin:
         app.add_middleware(
             CORSMiddleware,
             allow_origins=origins,
             allow_methods=["*"],
             allow_headers=["*"],
-            expose_headers=["Retry-After"],
+            expose_headers=["Retry-After", *MODEL_HEADERS.values()],
         )
+    description = app.openapi()
+    if settings.api_key:
+        description.setdefault("components", {})["securitySchemes"] = openapi.KEY_SCHEME
+        description["security"] = [{"key": []}]
     return app
 
 
@@ -75,11 +97,16 @@ def listen(host: str, port: int) -> socket.socket:
 
 class Server(uvicorn.Server):
     def __init__(self, service: Service, web: socket.socket, wyoming: socket.socket | None) -> None:
+        patience = service.settings.stall_seconds
         config = uvicorn.Config(
-            Lingering(create_app(service)),
-            log_level="warning",
-            ws_max_size=live_route.MESSAGE_BYTES,
-            ws_ping_timeout=None,  # A pong waits behind all the audio that is held back.
+            Monitored(Lingering(create_app(service)), service.monitor),
+            log_level="error",
+            lifespan="off",
+            http=with_patience(HttpConnection, patience),
+            ws=with_patience(SocketConnection, patience),
+            ws_max_size=MESSAGE_BYTES,
+            ws_ping_interval=patience / 3,
+            ws_ping_timeout=patience,
         )
         super().__init__(config)
         self._service = service
@@ -107,13 +134,14 @@ class Server(uvicorn.Server):
             if settings.api_key:
                 log.warning("Wyoming has no keys, so its port is open to all who can reach it")
             log.info("Wyoming is at tcp://%s", _address(self._wyoming))
-        log.info("Serving %s at http://%s", self._service.info.name, _address(self._web))
+        names = ", ".join(self._service.models.names)
+        log.info("Serving %s at http://%s", names, _address(self._web))
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """uvicorn waits for requests, but it would cut live audio off before its last words."""
         for server in (*self.servers, *([self._wyoming_server] if self._wyoming else [])):
             server.close()
-        self._service.closing.set()
+        self._service.begin_closing()
         if running := self._service.requests.taken + self._service.streams.taken:
             log.info("Finishing %d running; Ctrl-C twice stops at once", running)
         with suppress(TimeoutError):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import secrets
 from typing import Any
 
 from starlette.exceptions import HTTPException
@@ -10,6 +11,7 @@ from starlette.responses import JSONResponse
 
 from asr_runtime.errors import AsrError, AudioError, OptionError
 from asr_runtime.extras import MissingExtra
+from asr_runtime.server.records import note
 from asr_runtime.transcript import Cancelled
 
 RETRY_SECONDS = 1
@@ -45,7 +47,7 @@ class Refusal(AsrError):
 
     @property
     def body(self) -> dict[str, Any]:
-        kinds = {429: "rate_limit_error", 500: "server_error"}
+        kinds = {429: "rate_limit_error", 500: "server_error", 503: "server_error"}
         kind = kinds.get(self.status, "invalid_request_error")
         return {
             "error": {"message": str(self), "type": kind, "param": self.param, "code": self.code}
@@ -53,7 +55,7 @@ class Refusal(AsrError):
 
     @property
     def event(self) -> dict[str, Any]:
-        return {"type": "error", **self.body}
+        return {"type": "error", "event_id": f"event_{secrets.token_hex(12)}", **self.body}
 
     def response(self) -> JSONResponse:
         headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": str(RETRY_SECONDS)}}
@@ -61,8 +63,9 @@ class Refusal(AsrError):
 
 
 def refusal_for(error: Exception) -> Refusal:
-    """The server's own failures are logged, since the client is not told their reason."""
+    """Its code is logged, but not its message, which can quote what the client sent."""
     refusal = Refusal.of(error)
+    note(error=refusal.code or "invalid_request", param=refusal.param)
     if refusal.status == 500:
         logging.getLogger(__name__).error("a request failed: %r", error)
     return refusal

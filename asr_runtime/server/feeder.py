@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 import numpy as np
 
 from asr_runtime.live.stream import Event, Stream
+from asr_runtime.server.records import note_audio
 from asr_runtime.server.service import Service
 from asr_runtime.tensors import Floats
 
@@ -26,15 +27,18 @@ class Feeder:
         self._feeding = asyncio.create_task(self._feed())
 
     async def add(self, mono: Floats) -> None:
-        if len(mono):
-            self._blocks.append(mono)
-            self._held += len(mono)
-        if self._feeding.done() or self._held >= HELD_SAMPLES:
-            await self._feeding
-            self._feeding = asyncio.create_task(self._feed())
+        for start in range(0, len(mono), HELD_SAMPLES):
+            self._blocks.append(block := mono[start : start + HELD_SAMPLES])
+            self._held += len(block)
+            if self._feeding.done() or self._held >= HELD_SAMPLES:
+                await self._feeding
+                self._feeding = asyncio.create_task(self._feed())
+
+    async def drain(self) -> None:
+        await self._feeding
 
     async def finish(self) -> None:
-        await self._feeding
+        await self.drain()
         await self._deliver(await self._service.call(self.stream.finish))
 
     async def aclose(self) -> None:
@@ -42,6 +46,7 @@ class Feeder:
         self._blocks.clear()
         await asyncio.gather(self._feeding, return_exceptions=True)
         self.stream.close()
+        note_audio(self.stream.seconds)
 
     async def _feed(self) -> None:
         while self._blocks:

@@ -7,7 +7,7 @@ from starlette.requests import Request
 from asr_runtime.server.errors import Refusal
 
 FIELD_BYTES = 2**15
-MOST_FIELDS = 200
+MOST_FIELDS = 1000
 VOICE_FIELD = "known_speaker_references"
 VOICE_BYTES = 2**22  # Ten seconds of stereo WAV at 48 kHz, in base64, and half as much again.
 TEXT_BYTES = 2**24  # Of all fields together. Unlike the file, they are held in memory.

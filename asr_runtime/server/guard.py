@@ -7,11 +7,13 @@ from urllib.parse import urlsplit
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from asr_runtime.server.errors import Refusal
+from asr_runtime.server.errors import Refusal, refusal_for
+from asr_runtime.server.records import note
 from asr_runtime.server.settings import Settings
 
 OPEN_PATHS = ("/", "/health")
 PAGE_FILES = "/page/files/"
+KEY_PROTOCOL = "openai-insecure-api-key."
 
 
 class Guard:
@@ -20,24 +22,34 @@ class Guard:
         self._settings = settings
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = None if scope["type"] == "lifespan" else self._objection(HTTPConnection(scope))
-        await (refusal.response() if refusal else self._app)(scope, receive, send)
+        refusal = self._objection(HTTPConnection(scope))
+        await (refusal_for(refusal).response() if refusal else self._app)(scope, receive, send)
 
     def _objection(self, request: HTTPConnection) -> Refusal | None:
+        """No other site has the key, so a request that has it may come by any name."""
+        key, given, path = self._settings.api_key, _given_key(request), request.scope["path"]
+        wrong_key = Refusal(401, "the API key is missing or wrong", "invalid_api_key")
+        is_open = path in OPEN_PATHS or path.startswith(PAGE_FILES)
+        if key and _is_same(given, key.strip()):
+            return None
+        if key and given and not is_open:
+            return wrong_key
+        asks_for_key = key and (is_open or path.startswith("/page/"))  # As the page does.
         host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
-        if not self._is_own_name(host):
-            advice = "start it with --allow-host NAME"
-            return Refusal(
-                403, f"this server does not answer to that name; {advice}", "foreign_host"
-            )
+        if not (asks_for_key or self._is_own_name(host)):
+            return self._foreign("host", host, "this server does not answer to that name")
         origins = {f"http://{host}", f"https://{host}", *self._settings.allow_origin}
         if origin is not None and not {origin.lower(), "*"} & origins:
-            advice = "start it with --allow-origin ORIGIN"
-            return Refusal(403, f"other sites may not use this server; {advice}", "foreign_origin")
-        path = request.scope["path"]
-        if path in OPEN_PATHS or path.startswith(PAGE_FILES) or self._has_key(request):
-            return None
-        return Refusal(401, "the API key is missing or wrong", "invalid_api_key")
+            return self._foreign("origin", origin, "other sites may not use this server")
+        return wrong_key if key and not is_open else None
+
+    def _foreign(self, kind: str, value: str, problem: str) -> Refusal:
+        flag = f"--allow-{kind}"
+        note(**{kind: value}, allow_with=flag)
+        other = "send the API key" if self._settings.api_key else "use --api-key"
+        example = "NAME" if kind == "host" else "ORIGIN"
+        message = f"{problem}; start it with {flag} {example}, or {other}"
+        return Refusal(403, message, f"foreign_{kind}")
 
     def _is_own_name(self, host: str) -> bool:
         """Another site can point its own name at this machine, but it cannot own an address."""
@@ -50,14 +62,24 @@ class Guard:
             return True
         return not is_loopback(bound) and _address(name) is not None
 
-    def _has_key(self, request: HTTPConnection) -> bool:
-        if (key := self._settings.api_key) is None:
-            return True
-        scheme, _, given = request.headers.get("authorization", "").partition(" ")
-        given = given.strip() if scheme.lower() == "bearer" else ""
-        if request.scope["type"] == "websocket":  # A browser cannot give a socket headers.
-            given = given or request.query_params.get("api_key", "")
-        return hmac.compare_digest(given.encode(), key.strip().encode(errors="replace"))
+
+def _given_key(request: HTTPConnection) -> str:
+    scheme, _, given = request.headers.get("authorization", "").partition(" ")
+    given = given.strip(" \t") if scheme.lower() == "bearer" else ""
+    if given or request.scope["type"] != "websocket":
+        return given
+    # A browser cannot give a socket headers.
+    offered = (name for name in request.scope["subprotocols"] if name.startswith(KEY_PROTOCOL))
+    return str(
+        next(offered, "").removeprefix(KEY_PROTOCOL) or request.query_params.get("api_key", "")
+    )
+
+
+def _is_same(given: str, key: str) -> bool:
+    """Headers are read as Latin-1, although most clients write them in UTF-8."""
+    expected = key.encode(errors="replace")
+    spellings = (given.encode(errors="replace"), given.encode("latin-1", "xmlcharrefreplace"))
+    return any(hmac.compare_digest(spelling, expected) for spelling in spellings)
 
 
 def is_loopback(name: str) -> bool:

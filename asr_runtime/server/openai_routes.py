@@ -1,6 +1,5 @@
 """The routes of OpenAI's audio API."""
 
-import re
 import time
 from collections.abc import AsyncIterator
 from itertools import count
@@ -9,51 +8,48 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from starlette.responses import StreamingResponse
 
-from asr_runtime.model import ModelInfo
 from asr_runtime.pipeline.files import Update
 from asr_runtime.selection import Selection, parse_time, parse_track
-from asr_runtime.server import openai_replies
-from asr_runtime.server.errors import Refusal, refusal_for
+from asr_runtime.server import openai_replies, openapi
+from asr_runtime.server.errors import refusal_for
 from asr_runtime.server.fields import Fields, wrong
 from asr_runtime.server.openai_replies import server_sent
 from asr_runtime.server.speaker_fields import speaker_options
 from asr_runtime.server.uploads import CurrentUpload, Upload
-from asr_runtime.store.catalogue import CATALOGUE, SHORT_NAMES
+from asr_runtime.text.files import split_terms
 from asr_runtime.text.scripts import separator
 from asr_runtime.transcript.writers import SUBTITLE_FORMATS
 
-OPENAI_MODELS = re.compile(r"whisper-1|gpt-[\w.-]*transcribe[\w.-]*")
 STARTED = int(time.time())
 
 router = APIRouter(prefix="/v1")
 
 
-@router.post("/audio/transcriptions")
+@router.post("/audio/transcriptions", openapi_extra=openapi.transcription_operation())
 async def transcriptions(upload: CurrentUpload) -> Response:
     return await _answer(upload, "transcribe")
 
 
-@router.post("/audio/translations")
+@router.post("/audio/translations", openapi_extra=openapi.transcription_operation())
 async def translations(upload: CurrentUpload) -> Response:
     return await _answer(upload, "translate")
 
 
 @router.get("/models")
 async def models(request: Request) -> dict[str, Any]:
-    names = (request.app.state.service.info.name, "whisper-1")
+    names = (*request.app.state.service.models.names, "whisper-1")
     return {"object": "list", "data": [_card(name) for name in dict.fromkeys(names)]}
 
 
 @router.get("/models/{name:path}")
 async def model(request: Request, name: str) -> dict[str, Any]:
-    _check_model(request.app.state.service.info, name)
+    request.app.state.service.models.pick(name)
     return _card(name)
 
 
 async def _answer(upload: Upload, task: str) -> Response:
-    form, served = await upload.form(), upload.service.info
-    fields = Fields(form)
-    _check_model(served, name := fields.text("model") or served.name)
+    fields = Fields(form := await upload.form())
+    model = upload.service.models.pick(name := fields.text("model") or "")
     *_, format = "json", *fields.choices("response_format", openai_replies.FORMATS)
     if format == "json" and "-diarize" in name:  # It has all that json has.
         format = "diarized_json"
@@ -71,16 +67,17 @@ async def _answer(upload: Upload, task: str) -> Response:
     )
     is_diarized = format == "diarized_json"
     speakers = speaker_options(fields, selection, implied=is_diarized or "-diarize" in name)
-    config = await upload.service.configure(
+    config = await upload.service.call(
+        model.configure,
         task=task,
         language=[*fields.texts("language"), *fields.texts("languages")],
         prompt=fields.text("prompt"),
-        hotwords=fields.texts("keywords"),
-        word_timestamps="word" in detail or (format in SUBTITLE_FORMATS and served.times_words),
+        hotwords=[*fields.texts("keywords"), *split_terms("\n".join(fields.texts("hotwords")))],
+        word_timestamps="word" in detail or (format in SUBTITLE_FORMATS and model.info.times_words),
         fillers=fields.switch("fillers"),
         numerals=fields.switch("numerals"),
     )
-    updates = await upload.transcribe(form, config, selection, speakers)
+    updates = await upload.transcribe(form, model.scheduler, config, selection, speakers)
     if streams:
         events = _events(updates, is_diarized=is_diarized)
         return StreamingResponse(events, media_type="text/event-stream")
@@ -109,15 +106,6 @@ async def _events(updates: AsyncIterator[Update], *, is_diarized: bool) -> Async
     except Exception as error:
         yield "event: error\n" + server_sent(refusal_for(error).event)
     yield "data: [DONE]\n\n"
-
-
-def _check_model(served: ModelInfo, name: str) -> None:
-    """The name is only ever compared, so a client cannot make the server open another model."""
-    entry = CATALOGUE.get(served.name)
-    own = (served.name, entry and entry.repository)
-    if SHORT_NAMES.get(name, name) not in own and not OPENAI_MODELS.fullmatch(name):
-        message = f"this server has no model {name!r:.80}; use '{served.name}' or 'whisper-1'"
-        raise Refusal(404, message, "model_not_found", "model")
 
 
 def _card(name: str) -> dict[str, Any]:

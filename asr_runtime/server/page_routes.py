@@ -14,6 +14,7 @@ from asr_runtime.selection import EVERYTHING
 from asr_runtime.server.errors import Refusal, refusal_for
 from asr_runtime.server.fields import Fields
 from asr_runtime.server.guard import PAGE_FILES
+from asr_runtime.server.models import ServedModel
 from asr_runtime.server.speaker_fields import speaker_options
 from asr_runtime.server.uploads import CurrentUpload
 from asr_runtime.text.languages import NAMES
@@ -52,33 +53,37 @@ def page_file(name: str) -> Response:
 @router.get("/page/about")
 async def about(request: Request) -> dict[str, Any]:
     service = request.app.state.service
-    info = service.info
+    return {
+        "models": [_describe(model) for model in service.models.all],
+        "formats": list(FORMATS),
+        "most_bytes": service.settings.max_upload_mb * 1e6,
+    }
+
+
+def _describe(model: ServedModel) -> dict[str, Any]:
+    info, config = model.info, model.configure()
     detected = info.languages if info.detects_language else ()
     languages = {code: NAMES.get(code, code) for code in detected}
     if "zh" in languages:
         languages |= {"zh-Hant": "Chinese (Traditional)", "zh-Hant-HK": "Chinese (Hong Kong)"}
-    config = await service.configure()
     tags = (tag for tag in config.options.language if tag in languages and config.given_language)
     return {
-        "model": info.name,
+        "name": info.name,
         "languages": languages,
         "language": next(tags, config.given_language or "auto"),
-        "formats": list(FORMATS),
         "has_words": info.times_words,
-        "most_bytes": service.settings.max_upload_mb * 1e6,
     }
 
 
 @router.post("/page/transcribe")
 async def transcribe(upload: CurrentUpload) -> Response:
-    form, service = await upload.form(), upload.service
-    fields = Fields(form)
-    language, speakers = (
-        fields.texts("language"),
-        speaker_options(fields, EVERYTHING, implied=False),
+    fields = Fields(form := await upload.form())
+    model = upload.service.models.pick(fields.text("model"))
+    speakers = speaker_options(fields, EVERYTHING, implied=False)
+    config = await upload.service.call(
+        model.configure, language=fields.texts("language"), word_timestamps=model.info.times_words
     )
-    config = await service.configure(language=language, word_timestamps=service.info.times_words)
-    updates = await upload.transcribe(form, config, EVERYTHING, speakers)
+    updates = await upload.transcribe(form, model.scheduler, config, EVERYTHING, speakers)
     return StreamingResponse(_lines(updates), media_type="text/plain")
 
 

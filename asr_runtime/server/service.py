@@ -1,21 +1,25 @@
-"""The model that is served, and the bounded places for those who use it."""
+"""What all routes share: the models, and the bounded places for those who use them."""
 
 import asyncio
-import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import Any, TypeVar, cast
+from contextlib import asynccontextmanager, contextmanager
+from functools import partial
+from typing import ParamSpec, TypeVar
 
-from asr_runtime.options import OptionKeywords, Options
-from asr_runtime.pipeline.config import DecodeConfig
+from asr_runtime.options import Options
 from asr_runtime.pipeline.scheduler import Scheduler
 from asr_runtime.server.errors import Refusal
+from asr_runtime.server.models import ServedModels
+from asr_runtime.server.monitoring import Monitor
 from asr_runtime.server.settings import Settings
 from asr_runtime.speakers.models import SpeakerModels
 from asr_runtime.store.speaker_models import EMBEDDING
 
+Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+
+LAST_UPLOAD_SECONDS = 5  # How long a stopping server waits for the rest of an upload.
 
 
 class Places:
@@ -41,34 +45,53 @@ class Places:
 class Service:
     def __init__(
         self,
-        scheduler: Scheduler,
+        schedulers: Sequence[Scheduler],
         defaults: Options,
         settings: Settings,
         speaker_models: SpeakerModels | None = None,
     ) -> None:
-        DecodeConfig(scheduler.info, defaults)  # Wrong defaults stop the server, not each request.
-        self.scheduler = scheduler
-        self.speaker_models = speaker_models or SpeakerModels(EMBEDDING, scheduler.info.cores)
-        self.info = scheduler.info
+        self.models = ServedModels(schedulers, defaults, takes_any_name=settings.any_model)
+        self.speaker_models = speaker_models or SpeakerModels(EMBEDDING, schedulers[0].info.cores)
         self.settings = settings
         # Apart, so that uploads never keep live audio out.
-        self.requests = Places(settings.queue_size, "requests")
-        self.streams = Places(settings.max_streams, "live streams")
+        self.requests = requests = Places(settings.queue_size, "requests")
+        self.streams = streams = Places(settings.max_streams, "live streams")
+        self.monitor = Monitor()
+        self.monitor.running.labels("requests").set_function(lambda: requests.taken)
+        self.monitor.running.labels("streams").set_function(lambda: streams.taken)
         self.closing = asyncio.Event()
-        self._defaults = defaults
+        self._last_moment = float("inf")
+        self._waits: set[asyncio.Timeout] = set()
         self._threads = ThreadPoolExecutor(settings.queue_size + settings.max_streams, "request")
 
-    def call(self, work: Callable[..., Result], *arguments: object) -> asyncio.Future[Result]:
+    def call(
+        self,
+        work: Callable[Arguments, Result],
+        *arguments: Arguments.args,
+        **keywords: Arguments.kwargs,
+    ) -> asyncio.Future[Result]:
         """Off the event loop. There is a thread for each place, so it never waits for one."""
-        return asyncio.get_running_loop().run_in_executor(self._threads, work, *arguments)
+        job = partial(work, *arguments, **keywords)
+        return asyncio.get_running_loop().run_in_executor(self._threads, job)
 
     def check_length(self, seconds: float) -> None:
         if seconds > 60 * (minutes := self.settings.max_minutes):
             message = f"the audio is over the limit of {minutes:g} minutes"
             raise Refusal(413, message, "too_long", "file")
 
-    async def configure(self, **asked: Any) -> DecodeConfig:
-        """What a client leaves out or empty stays as the server's flags set it."""
-        given = {name: value for name, value in asked.items() if value or value is False}
-        keywords = cast(OptionKeywords, dataclasses.asdict(self._defaults) | given)
-        return await self.call(lambda: DecodeConfig(self.info, Options.parse(keywords)))
+    @asynccontextmanager
+    async def waiting_for_upload(self, seconds: float) -> AsyncIterator[None]:
+        """A timeout, which comes sooner once the server is stopping."""
+        deadline = min(asyncio.get_running_loop().time() + seconds, self._last_moment)
+        async with asyncio.timeout_at(deadline) as wait:
+            self._waits.add(wait)
+            try:
+                yield
+            finally:
+                self._waits.remove(wait)
+
+    def begin_closing(self) -> None:
+        self.closing.set()
+        self._last_moment = asyncio.get_running_loop().time() + LAST_UPLOAD_SECONDS
+        for wait in (wait for wait in self._waits if not wait.expired()):
+            wait.reschedule(min(wait.when() or 0.0, self._last_moment))

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import AsyncIterator, Generator
 from contextlib import AsyncExitStack, closing
 from typing import Annotated
@@ -13,13 +14,15 @@ from starlette.types import Message
 
 from asr_runtime.pipeline.config import DecodeConfig
 from asr_runtime.pipeline.files import Update, transcribe_files
+from asr_runtime.pipeline.scheduler import Scheduler
 from asr_runtime.selection import EVERYTHING, Selection
 from asr_runtime.server.errors import CLIENT_LEFT, Refusal
 from asr_runtime.server.forms import parse_form
+from asr_runtime.server.records import note
 from asr_runtime.server.service import Service
 from asr_runtime.speaker_options import SpeakerOptions
 
-STALL_SECONDS = 30  # A silent client would otherwise hold its place for ever.
+SLOWEST_UPLOAD = 1000  # Bytes a second. A slower one would hold its place for days.
 PROGRESS_SECONDS = 30  # Of audio without text, after which a client still hears from us.
 
 
@@ -41,14 +44,18 @@ class Upload:
         if int(self._request.headers.get("content-length", 0)) > most_bytes:
             raise too_large
         self._stack.enter_context(self.service.requests.take())
-        received = 0
+        received, began, patience = 0, time.monotonic(), self.service.settings.stall_seconds
 
         async def receive() -> Message:
             nonlocal received
+            behind = max(time.monotonic() - began - received / SLOWEST_UPLOAD, 0)
             try:
-                message = await asyncio.wait_for(self._request.receive(), STALL_SECONDS)
+                async with self.service.waiting_for_upload(patience - behind):
+                    message = await self._request.receive()
             except TimeoutError:
-                raise Refusal(408, f"nothing arrived for {STALL_SECONDS} s", "timeout") from None
+                if self.service.closing.is_set():
+                    raise Refusal(503, "the server is stopping; try again", "stopping") from None
+                raise Refusal(408, "the upload stalled or was too slow", "timeout") from None
             if message["type"] == "http.disconnect":
                 raise Refusal(CLIENT_LEFT, "the client left", "cancelled")
             if (received := received + len(message.get("body", b""))) > most_bytes:
@@ -65,6 +72,7 @@ class Upload:
     async def transcribe(
         self,
         form: FormData,
+        scheduler: Scheduler,
         config: DecodeConfig,
         selection: Selection = EVERYTHING,
         speaker_options: SpeakerOptions | None = None,
@@ -73,7 +81,7 @@ class Upload:
         if not isinstance(file := form.get("file"), UploadFile):
             message = "send the audio as the field 'file' of a multipart form"
             raise Refusal(400, message, "missing_required_parameter", "file")
-        scheduler, loop = self.service.scheduler, asyncio.get_running_loop()
+        loop = asyncio.get_running_loop()
         speakers = await self.service.call(self.service.speaker_models.configure, speaker_options)
         steps = transcribe_files(
             scheduler, config, [file.file], selection, cancel=self._cancel, speakers=speakers
@@ -89,6 +97,7 @@ class Upload:
 
         async def updates(update: Update | None) -> AsyncIterator[Update]:
             while update:
+                note(audio=update.builder.done_seconds)
                 yield update
                 update = await self._updates.get()
             await work

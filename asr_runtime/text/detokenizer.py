@@ -13,7 +13,7 @@ from tokenizers import Tokenizer, decoders
 
 from asr_runtime.text.scripts import UNSPACED, is_spoken
 
-REMEMBERED_TEXTS = 2**15  # The same hotwords usually come with every call.
+REMEMBERED_TEXTS = 8  # A call's prompt is asked for again with each span.
 BYTE_TOKEN = re.compile(r"<0x([0-9A-F]{2})>")
 # Byte-level vocabularies spell each byte as one letter: printable bytes as themselves, and the
 # others as the letters from U+0100 on.

@@ -9,6 +9,7 @@ import psutil
 import pytest
 from helpers.audio import join, wav
 from helpers.commands import wait_until
+from helpers.realtime import COMPLETED, DELTA, append, session, transcripts, until
 from helpers.scoring import words
 from helpers.serving import Server
 from helpers.speech import SENTENCES, say, sentences
@@ -34,6 +35,27 @@ def test_language_prompt_and_translation_reach_the_model(server, speech):
     file = wav(join(0.5, say("Please call Kathryn today."), 0.5))
     assert "Cathryn" not in transcribe(server, file).text
     assert "Cathryn" in transcribe(server, file, prompt="Cathryn is here. I spoke to Cathryn.").text
+
+
+@pytest.mark.parametrize(
+    "turn_detection", [{"type": "server_vad"}, None], ids=["found", "committed"]
+)
+def test_the_official_realtime_client_gets_each_turn(strict, turn_detection):
+    events = []
+    with session(strict, KEY, turn_detection=turn_detection) as connection:
+        for text in SENTENCES[:3]:
+            append(connection, join(0.3, say(text), 1))
+            if not turn_detection:
+                connection.input_audio_buffer.commit()
+            events += (turn := until(connection, COMPLETED))
+            assert words("".join(e.delta for e in turn if e.type == DELTA)) == words(text)
+    assert list(map(words, transcripts(events))) == list(map(words, SENTENCES[:3]))
+
+
+def test_hotwords_are_keywords_between_commas(server):
+    file = wav(join(0.5, say("Please call Kathryn today."), 0.5))
+    for fields in ({"keywords": ["Zed", "Cathryn"]}, {"hotwords": "Zed, Cathryn"}):
+        assert "Cathryn" in transcribe(server, file, extra_body=fields).text
 
 
 def test_a_long_upload_lets_short_ones_by_and_stops_when_its_client_leaves(server):

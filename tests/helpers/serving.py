@@ -13,16 +13,16 @@ from helpers.commands import program, wait_until
 
 
 class Server:
-    def __init__(self, folder, *flags, command="fake-asr-runtime"):
+    def __init__(self, folder, *flags, command="fake-asr-runtime", env=None):
         self.temporary = folder / "temporary"
-        self.temporary.mkdir()
+        self.temporary.mkdir(exist_ok=True)
         self._log = folder / "log.txt"
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
                 [*program(command), "serve", "--port", "0", *map(str, flags)],
                 stderr=log,
                 cwd=folder,
-                env={**os.environ, "TMPDIR": str(self.temporary), "PYTHONPATH": ""},
+                env={**os.environ, "TMPDIR": str(self.temporary), "PYTHONPATH": "", **(env or {})},
             )
         wait_until(lambda: "Serving" in self.log or self.process.poll() is not None)
         assert self.process.poll() is None, self.log
@@ -41,6 +41,11 @@ class Server:
     @property
     def log(self):
         return self._log.read_text("utf-8")
+
+    def last_line(self, phrase):
+        """The log's last line, once it has this in it. It is written after the reply."""
+        wait_until(lambda: phrase in self.log.splitlines()[-1])
+        return self.log.splitlines()[-1]
 
     def client(self, key="unused"):
         return openai.OpenAI(base_url=f"{self.url}/v1", api_key=key, max_retries=0)

@@ -31,7 +31,6 @@ def server(tmp_path_factory):
 def strict(tmp_path_factory):
     flags = ["-m", "moonshine-tiny", "--api-key", KEY, "--queue-size", 2]
     flags += ["--max-upload-mb", 4, "--max-minutes", 1.5]
-    flags += ["--allow-host", "Speech.Home", "--allow-origin", "https://notes.example/"]
     with Server(tmp_path_factory.mktemp("strict"), *flags) as running:
         yield running
 
@@ -108,7 +107,7 @@ def test_openais_model_names_mean_the_served_model_and_no_other_does(server):
         ({"timestamp_granularities": ["word"]}, 400, "verbose_json"),
         ({"language": "klingonese"}, 400, "unknown language"),
         ({"temperature": "warm"}, 400, "temperature must be a number"),
-        ({"prompt": "Hello."}, 400, "take no prompt"),
+        ({"prompt": "a" * 40_000}, 400, "prompt is over 32 KB"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -172,35 +171,6 @@ def test_a_file_that_is_cut_short_says_so(strict, sample):
     name, data = wav(join(sample, 3))
     result = transcribe(strict, (name, data[:-40_000]))
     assert (result.text, "cut short" in result.warnings[0]) == (SAMPLE_TEXT, True)
-
-
-@pytest.mark.parametrize(
-    ("headers", "status"),
-    [
-        ({"Host": "localhost:1"}, 200),
-        ({"Host": "[::1]"}, 200),
-        ({"Host": "speech.home"}, 200),
-        ({"Host": "rebound.example"}, 403),
-        ({"Host": "localhost.example"}, 403),
-        ({"Host": "["}, 403),
-        ({"Host": "localhost:1", "Origin": "http://localhost:1"}, 200),
-        ({"Host": "localhost:1", "Origin": "http://localhost:2"}, 403),
-        ({"Origin": "https://notes.example"}, 200),
-        ({"Origin": "https://other.example"}, 403),
-        ({"Origin": "null"}, 403),
-        ({"Authorization": ""}, 401),
-        ({"Authorization": "Bearer é"}, 401),
-    ],
-    ids=str,
-)
-def test_who_may_call(strict, headers, status):
-    assert ask(strict, **headers).status == status
-
-
-def test_only_an_allowed_site_passes_a_preflight(strict):
-    for origin, allowed in (("https://notes.example",) * 2, ("https://other.example", None)):
-        asked = {"Origin": origin, "Authorization": "", "Access_Control_Request_Method": "POST"}
-        assert ask(strict, "OPTIONS", **asked).getheader("Access-Control-Allow-Origin") == allowed
 
 
 def test_a_client_that_vanishes_mid_upload_leaves_nothing(strict):

@@ -5,6 +5,7 @@ import json
 import re
 import signal
 import socket
+from unittest.mock import AsyncMock, Mock
 
 import numpy as np
 import pytest
@@ -24,6 +25,7 @@ from wyoming.error import Error
 from wyoming.event import Event
 from wyoming.info import Describe, Info
 
+from asr_runtime.hotwords import context_graph
 from asr_runtime.options import Options
 from asr_runtime.pipeline.scheduler import Scheduler
 from asr_runtime.server.service import Service
@@ -75,13 +77,14 @@ def test_pcm_goes_in_and_events_come_out(server, sample):
         assert events_until(live, "finished") == [{"type": "finished"}]
 
 
-def test_the_socket_needs_the_key_and_its_own_origin(server):
-    with open_socket(server, "", additional_headers={"Authorization": "Bearer k"}) as live:
+def test_the_socket_needs_the_key_from_any_origin(server):
+    headers = {"Authorization": "Bearer k"}
+    with open_socket(server, "", additional_headers=headers, origin="tauri://localhost") as live:
         live.send(FINISH)
         assert events_until(live, "finished")
     for query, origin, status in (
         ("api_key=x", None, 401),
-        ("api_key=k", "https://a.example", 403),
+        ("", "https://a.example", 403),
     ):
         with pytest.raises(InvalidStatus) as caught, open_socket(server, query, origin=origin):
             pass
@@ -170,6 +173,21 @@ def test_home_assistant_finds_the_model_and_gets_its_text(server, sample):
 def test_a_wrong_wyoming_event_is_explained(server, event, phrase):
     assert phrase in Error.from_event(exchange(server, [event])[0]).text
     server.settle()
+    assert re.search("method=WYOMING .*status=400 .*error=invalid_", server.log.splitlines()[-1])
+
+
+def test_wyomings_names_and_terms_are_hotwords(model, sample):
+    asked = Transcribe(transcript_names=["Aiko"], transcript_terms=["hob"]).event()
+
+    async def speak():
+        service = Service([Scheduler(model)], Options(hotwords=("Zed",)), Settings())
+        handler = Handler(service, None, Mock(get_extra_info={}.get, drain=AsyncMock()))
+        for event in (asked, *utterance(sample)[1:]):
+            assert await handler.handle_event(event)
+
+    asyncio.run(speak())
+    expected = context_graph(("Aiko", "hob", "Zed"), model.info.vocabulary)
+    assert {call.request.hotwords for call in model.calls} == {expected}
 
 
 @pytest.mark.parametrize("data", [b"GET / HTTP/1.1\r\n", b"[]\n", b'{"payload_length": 1e10}\n'])
@@ -186,7 +204,9 @@ def test_wyoming_has_the_text_before_the_audio_stops(model, sample, monkeypatch)
     )
 
     async def speak():
-        handler = Handler(Service(Scheduler(model), Options(), Settings()), None, None)
+        handler = Handler(
+            Service([Scheduler(model)], Options(), Settings()), None, Mock(get_extra_info={}.get)
+        )
         *audio, stop = utterance(join(sample, 0.7))
         for event in audio:
             await handler.handle_event(event)

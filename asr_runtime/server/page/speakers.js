@@ -3,39 +3,43 @@
 const LONGEST_NAME = 200;
 
 export class SpeakerNames {
-  #names = new Map();
+  #shown = new Set();
 
-  constructor(element, onRename) {
-    Object.assign(this, { element, onRename });
+  constructor(element, names, onRename) {
+    Object.assign(this, { element, names, onRename });
   }
 
   get isEmpty() {
-    return !this.#names.size;
+    return !this.#shown.size;
   }
 
-  clear() {
-    this.#names.clear();
-    this.element.querySelectorAll("label").forEach((label) => label.remove());
-    this.element.hidden = true;
-  }
-
+  // Returns the speaker's name.
   add(speaker) {
-    if (!speaker || this.#names.has(speaker)) return;
-    this.#names.set(speaker, speaker);
+    if (speaker && !this.#shown.has(speaker)) {
+      this.#shown.add(speaker);
+      this.element.appendChild(document.createElement("label")).append(`Speaker ${speaker}`, this.#field(speaker));
+      this.element.hidden = false;
+    }
+    return this.#name(speaker);
+  }
+
+  // A transcript as JSON, with the names in place of the labels.
+  applied(transcript) {
+    return JSON.stringify(transcript, (key, value) => (key === "speaker" ? this.#name(value) : value));
+  }
+
+  #name(speaker) {
+    return this.names[speaker] || speaker;
+  }
+
+  #field(speaker) {
     const field = document.createElement("input");
     Object.assign(field, { maxLength: LONGEST_NAME, placeholder: "Name", autocomplete: "off", dir: "auto" });
+    field.value = this.names[speaker] ?? "";
     field.oninput = () => {
-      this.#names.set(speaker, field.value.trim() || speaker);
-      this.onRename(speaker, this.#names.get(speaker));
+      this.names[speaker] = field.value.trim();
+      this.onRename(speaker, this.#name(speaker));
     };
-    this.element.appendChild(document.createElement("label")).append(`Speaker ${speaker}`, field);
-    this.element.hidden = false;
-  }
-
-  // A JSON transcript, with the names in place of the labels.
-  applied(json) {
-    return JSON.stringify(JSON.parse(json), (key, value) =>
-      key === "speaker" ? (this.#names.get(value) ?? value) : value,
-    );
+    return field;
   }
 }

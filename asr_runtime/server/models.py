@@ -1,0 +1,99 @@
+"""The models that are served, and the names by which clients ask for them."""
+
+import dataclasses
+import re
+from collections.abc import Sequence
+from typing import Any, cast
+
+from asr_runtime.errors import OptionError
+from asr_runtime.options import OptionKeywords, Options
+from asr_runtime.pipeline.config import DecodeConfig
+from asr_runtime.pipeline.scheduler import Scheduler
+from asr_runtime.server.errors import Refusal
+from asr_runtime.server.records import note
+from asr_runtime.store.catalogue import CATALOGUE, SHORT_NAMES
+from asr_runtime.text.files import split_terms
+from asr_runtime.text.languages import language_tag
+
+OPENAI_MODELS = re.compile(r"whisper-1|gpt-[\w.-]*(transcribe|realtime)[\w.-]*")
+# What other runtimes call their conversions of the same weights.
+CONVERTERS = "systran|guillaumekln|mobiuslabsgmbh|deepdml|dropbox-dash|istupakov|usefulsensors"
+CONVERSION = re.compile(
+    rf"(?:(?:{CONVERTERS})/)?(?:faster-|ggml-|nemo-)?(.+?)(?:-ct2|-onnx|\.bin)?", re.DOTALL
+)
+NICKNAMES = {**SHORT_NAMES, "turbo": "whisper-large-v3-turbo", "large": "whisper-large-v3"}
+LONGEST_LISTED_TERM = 4  # In words. A prompt with a longer part is prose.
+
+
+class ServedModel:
+    def __init__(self, scheduler: Scheduler, defaults: Options) -> None:
+        self.scheduler = scheduler
+        self.info = scheduler.info
+        self.defaults = defaults
+        # Wrong defaults stop the server. This also keeps their hotwords compiled.
+        self._usual = self.configure()
+
+    def answers_to(self, name: str) -> bool:
+        """A name is only ever compared, so a client cannot make the server open another model."""
+        if not (entry := CATALOGUE.get(self.info.name.partition("@")[0])):
+            return name.lower() == self.info.name.lower()
+        name, match = name.lower(), CONVERSION.fullmatch(name.lower())
+        bare = match[1].replace("distil-whisper-", "distil-") if match else name
+        spellings = {name, NICKNAMES.get(bare, bare), f"whisper-{bare}"}
+        return bool(spellings & {self.info.name.lower(), entry.name, entry.repository.lower()})
+
+    def configure(self, **asked: Any) -> DecodeConfig:
+        """What a client leaves out or empty stays as the server's flags set it."""
+        given = {name: value for name, value in asked.items() if value or value is False}
+        parsed = Options.parse(cast(OptionKeywords, given))
+        options = dataclasses.replace(self.defaults, **{n: getattr(parsed, n) for n in given})
+        if not options.prompt or self.info.longest_prompt:
+            return DecodeConfig(self.info, options)
+        terms = () if options.hotwords else _listed_terms(options.prompt)
+        options = dataclasses.replace(options, prompt="", hotwords=options.hotwords or terms)
+        config = DecodeConfig(self.info, options)
+        outcome = "was used as hotwords" if terms else "was passed over"
+        config.warnings.append(f"{self.info.family} models take no prompt, so it {outcome}")
+        return config
+
+
+class ServedModels:
+    def __init__(
+        self, schedulers: Sequence[Scheduler], defaults: Options, *, takes_any_name: bool
+    ) -> None:
+        self.all = [ServedModel(scheduler, defaults) for scheduler in schedulers]
+        self.names = [model.info.name for model in self.all]
+        self._takes_any_name = takes_any_name
+        if twice := [name for name in self.names if self.names.count(name) > 1]:
+            raise OptionError(
+                f"two models are named {twice[0]}; serve each once, under its own name"
+            )
+
+    def first_knowing(self, language: str | None) -> str | None:
+        code = language and language_tag(language).partition("-")[0]
+        return next((model.info.name for model in self.all if code in model.info.languages), None)
+
+    def pick(self, name: str | None, *, takes_any_name: bool = False) -> ServedModel:
+        name = (name or "").strip()
+        exact = (model for model in self.all if model.info.name == name)
+        model = next(exact, None) or next((m for m in self.all if m.answers_to(name)), None)
+        if not model and name and not OPENAI_MODELS.fullmatch(name):
+            note(asked_for=name)
+            if not (takes_any_name or self._takes_any_name):
+                raise Refusal(
+                    404,
+                    f"this server has no model {name!r:.80}; use {', '.join(self.names)} or "
+                    "whisper-1, or start it with --any-model",
+                    "model_not_found",
+                    "model",
+                )
+        model = model or self.all[0]
+        note(model=model.info.name)
+        return model
+
+
+def _listed_terms(prompt: str) -> tuple[str, ...]:
+    """Those of a prompt such as "Glossary: Aiko, Kubernetes, Dr. Ng."."""
+    terms = split_terms(prompt.rpartition(": ")[2].rstrip("."))
+    is_list = all(len(term.split()) <= LONGEST_LISTED_TERM for term in terms)
+    return Options.parse({"hotwords": terms}).hotwords if is_list else ()
