@@ -144,6 +144,8 @@ def test_a_word_is_sent_once(steps, sent):
     """A text is a partial's stable part, and one in a tuple is a final."""
     item, events = Item(None, 0), []
     for step in steps:
-        is_final = isinstance(step, tuple)
-        events += item.add_segment(Segment(0, 1, *step)) if is_final else item.add_stable(step)
+        if isinstance(step, tuple):
+            events += item.add_segment(Segment(start=0, end=1, text=step[0], confidence=1))
+        else:
+            events += item.add_stable(step)
     assert "".join(event["delta"] for event in events) == sent
