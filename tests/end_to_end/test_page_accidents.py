@@ -42,7 +42,7 @@ def spoken(text, name="talk.wav"):
 
 def endless():
     """Its first sentences are transcribed, and the rest never is."""
-    return wav(join(sentences(60)[0], 1, say(ENDLESS), 1), "long.wav")
+    return wav(join(sentences(20)[0], 1, say(ENDLESS), 1), "long.wav")
 
 
 def reply_with(page, body, status=200):
@@ -146,20 +146,26 @@ def test_several_files_with_a_chosen_model_and_their_language(page):
     assert page.locator("#model").select_option("moonshine-tiny")
     drop(page, spoken(FIRST, "a.wav"), ("b.wav", b"no"), spoken(SECOND, "c.wav"))
     wait_for(page, "Not finished.")
-    assert (page.locator("h2").all_inner_texts(), texts(page)) == (["a.wav", "c.wav"], [FIRST, SECOND])
+    assert (page.locator("h2").all_inner_texts(), texts(page)) == (
+        ["a.wav", "c.wav"],
+        [FIRST, SECOND],
+    )
     expect(page.get_by_role("alert")).to_contain_text("b.wav: ")
     expect(page.locator(".details").first).to_have_text("English · moonshine-tiny")
 
 
 def test_it_follows_the_text_and_does_not_jump_at_the_end(page):
-    drop(page, wav(sentences(150)[0]))
+    drop(page, wav(sentences(60)[0]))
     wait_for(page, "Done.")
     expect(page.locator(".word").last).to_be_in_viewport()
     assert page.evaluate("scrollY") > 300
 
 
 def test_it_leaves_a_reader_who_has_scrolled_away(page):
-    lines = [{"type": "segment", "start": 3 * n, "end": 3 * n, "text": "Dog.", "words": []} for n in range(60)]
+    lines = [
+        {"type": "segment", "start": 3 * n, "end": 3 * n, "text": "Dog.", "words": []}
+        for n in range(60)
+    ]
     expect(button(page, "Choose a file")).to_be_visible()
     page.evaluate("""() => {
       const stream = new TransformStream();
@@ -168,7 +174,9 @@ def test_it_leaves_a_reader_who_has_scrolled_away(page):
     }""")
     drop(page, spoken(FIRST))
     for count, part in ((40, lines[:40]), (60, lines[40:])):
-        page.evaluate("text => { writer.write(text) }", "".join(json.dumps(line) + "\n" for line in part))
+        page.evaluate(
+            "text => { writer.write(text) }", "".join(json.dumps(line) + "\n" for line in part)
+        )
         expect(page.locator(".word")).to_have_count(count)
         assert page.evaluate("[scrollY > 0, scrollTo(0, 0)][0]") == (count == 40)
 

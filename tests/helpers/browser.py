@@ -48,12 +48,17 @@ def launched(name, flags=()):
     needed(program, f"{name} is not installed")
     with sync_playwright() as playwright:
         if name == "chromium":
-            yield playwright.chromium.launch(executable_path=program, args=["--disable-quic", *flags])
+            yield playwright.chromium.launch(
+                executable_path=program, args=["--disable-quic", *flags]
+            )
         else:
             yield playwright.firefox.launch(
                 channel="moz-firefox",
                 executable_path=program,
-                firefox_user_prefs={"media.autoplay.default": 0, "media.cubeb.force_mock_context": True},
+                firefox_user_prefs={
+                    "media.autoplay.default": 0,
+                    "media.cubeb.force_mock_context": True,
+                },
             )
 
 
@@ -69,7 +74,9 @@ def opened(browser, server):
         yield page
         assert page.evaluate("document.documentElement.scrollWidth") <= WIDTH
     assert failures == []
-    assert all(url.removeprefix("blob:").startswith((server.url, "data:", "about:")) for url in urls)
+    assert all(
+        url.removeprefix("blob:").startswith((server.url, "data:", "about:")) for url in urls
+    )
 
 
 def button(page, name):
@@ -98,10 +105,12 @@ def wait_for(page, status):
 def download(page, format):
     """The file's name and text."""
     button(page, format).first.click()
-    return tuple(page.evaluate("""async () => {
+    return tuple(
+        page.evaluate("""async () => {
       while (!saved.length) await new Promise((resolve) => setTimeout(resolve, 20));
       return saved.pop();
-    }"""))
+    }""")
+    )
 
 
 def texts(page):
