@@ -24,6 +24,9 @@ class ModelInfo:
     joined_seconds: float = 0.0  # Spans are joined, without their pauses, up to this length.
     overlooks_words: bool = False  # Whether it may write nothing for a few words amid silence.
     tasks: tuple[str, ...] = ("transcribe",)
+    untrained_tasks: tuple[str, ...] = ()  # Those of them that it takes, but mostly fails at.
+    usual_language: str | None = None  # These two are for a call that names none.
+    usual_task: str = "transcribe"
     detects_language: bool = False
     times_words: bool = True
     longest_prompt: int = 0  # In tokens; 0 where it takes none.

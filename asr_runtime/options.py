@@ -11,6 +11,7 @@ from asr_runtime.text.languages import language_tag
 from asr_runtime.validation import check_choice, check_count, check_keywords
 
 TASKS = ("transcribe", "translate")
+AUTO = "auto"  # Any language, even where the model declares one.
 WIDEST_BEAM = 64
 MOST_HOTWORDS, HOTWORD_LETTERS = 20_000, 400_000  # The second is for all of them together.
 DEFAULT_PAUSE = 0.5  # Seconds of silence that end a live utterance.
@@ -18,7 +19,7 @@ DEFAULT_PAUSE = 0.5  # Seconds of silence that end a live utterance.
 
 class OptionKeywords(TypedDict, total=False):
     language: str | Iterable[str] | None
-    task: str
+    task: str | None
     beam_size: int
     prompt: str | None
     hotwords: str | Iterable[str] | None
@@ -31,8 +32,8 @@ class OptionKeywords(TypedDict, total=False):
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    language: tuple[str, ...] = ()  # Those to choose among, such as en or zh-Hant; none means any.
-    task: str = "transcribe"
+    language: tuple[str, ...] = ()  # Those to choose among, such as en or zh-Hant, or auto.
+    task: str = ""  # This and the language are the model's own where they are empty.
     beam_size: int = 1
     prompt: str = ""
     hotwords: tuple[str, ...] = ()
@@ -43,7 +44,7 @@ class Options:
     numerals: bool = False
 
     def __post_init__(self) -> None:
-        check_choice("task", self.task, TASKS)
+        check_choice("task", self.task or TASKS[0], TASKS)
         check_count("beam_size", self.beam_size, WIDEST_BEAM)
         if len(self.hotwords) > MOST_HOTWORDS or sum(map(len, self.hotwords)) > HOTWORD_LETTERS:
             raise OptionError(
@@ -53,18 +54,19 @@ class Options:
 
     @property
     def language_codes(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(tag.split("-")[0] for tag in self.language))
+        return tuple(dict.fromkeys(tag.split("-")[0] for tag in self.language if tag != AUTO))
 
     @classmethod
     def parse(cls, keywords: OptionKeywords) -> Options:
         fields: dict[str, Any] = dict(keywords)
         check_keywords(fields, cls)
         typed = [part for text in _texts("language", fields) for part in text.split(",")]
-        tags = (language_tag(text) for text in typed if text.strip().lower() != "auto")
+        tags = (AUTO if text.strip().lower() == AUTO else language_tag(text) for text in typed)
         if not isinstance(fields.get("prompt") or "", str):
             raise OptionError("prompt must be one string; for a list of terms use hotwords")
         fields |= {
             "language": tuple(dict.fromkeys(tags)),
+            "task": fields.get("task") or "",
             "prompt": " ".join(_texts("prompt", fields)),
             "hotwords": _texts("hotwords", fields),
         }

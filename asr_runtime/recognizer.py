@@ -22,6 +22,7 @@ from asr_runtime.pipeline.config import DecodeConfig
 from asr_runtime.pipeline.files import Progress, Update, transcribe_files
 from asr_runtime.pipeline.scheduler import Scheduler
 from asr_runtime.selection import Selection, Track
+from asr_runtime.sessions.forking import after_fork
 from asr_runtime.speaker_options import SpeakerCount, SpeakerOptions
 from asr_runtime.speakers.models import SpeakerModels
 from asr_runtime.store.catalogue import DEFAULT_MODEL
@@ -31,6 +32,9 @@ from asr_runtime.transcript import Segment, Transcript
 from asr_runtime.validation import check_choice
 
 log = logging.getLogger("asr_runtime")
+
+_ADOPTING = threading.Lock()
+after_fork(lambda: _ADOPTING.release() if _ADOPTING.locked() else None)
 
 
 class FileKeywords(OptionKeywords, total=False):
@@ -47,11 +51,12 @@ class FileKeywords(OptionKeywords, total=False):
 
 
 class Recognizer:
-    """A loaded speech model. It can be shared by threads, and pickled.
+    """A loaded speech model. It can be shared by threads, pickled, and used in a forked child.
 
     `model` is a catalogue name, a Hugging Face id, a checkpoint folder or a folder of ONNX graphs.
-    `checkpoint` names the tokenizer and configuration for graphs that come without them.
+    `checkpoint` lends what the model lacks: a tokenizer, settings, or an adapter's base weights.
     `speaker_model` is an ONNX file or a hub id, in place of the usual speaker embedding model.
+    `provider_options` go to onnxruntime's provider for the `device`.
     """
 
     _scheduler: Scheduler | None
@@ -65,8 +70,13 @@ class Recognizer:
         threads: int | None = None,
         checkpoint: ModelName | None = None,
         speaker_model: ModelName | None = None,
+        provider_options: Mapping[str, object] | None = None,
     ) -> None:
-        self._load(ModelChoice(model, precision, device, threads, checkpoint, speaker_model))
+        self._load(
+            ModelChoice(
+                model, precision, device, threads, checkpoint, speaker_model, provider_options
+            )
+        )
 
     def transcribe(self, audio: Audio, **keywords: Unpack[FileKeywords]) -> Transcript:
         """Transcribe an array, a path or a binary file.
@@ -79,7 +89,8 @@ class Recognizer:
             diarize: find the speakers by their voices.
             speakers: how many there are, or (fewest, most). It implies diarize.
             voices: a few seconds of audio for each name to recognise. It implies diarize.
-            language: a code or name, or a list to choose among. Detected if left out.
+            language: a code or name, a list to choose among, or "auto". Left out, it is the one
+                that a fine-tune declares, and otherwise detected.
             task: "transcribe", or "translate" into English.
             beam_size: 1 is greedy search.
             prompt: text that sets the style and context (Whisper only).
@@ -92,8 +103,11 @@ class Recognizer:
             progress: called with the seconds done and the total.
             cancel: a threading.Event; setting it raises Cancelled.
         """
-        (transcript,) = self.transcribe_many([audio], **keywords)
-        return transcript
+        with closing(self._updates([audio], keywords)) as updates:
+            builder = next(update.builder for update in updates if update.finished)
+        if builder.error:
+            raise builder.error
+        return builder.transcript
 
     def segments(
         self, audio: Audio, **keywords: Unpack[FileKeywords]
@@ -193,10 +207,23 @@ class Recognizer:
         self._choice = choice
         self._scheduler = Scheduler(choice.load())
         self._speaker_models = SpeakerModels(choice.speaker_model, choice.cores)
+        self._process = os.getpid()
+
+    def _adopt(self, inherited: Scheduler) -> Scheduler:
+        """In a forked child. Only a model without threads of its own can go on being shared."""
+        choice = self._choice
+        is_shared = choice.cores == 1 and choice.device == "cpu"
+        self._scheduler = Scheduler(inherited.model if is_shared else choice.load())
+        self._speaker_models = SpeakerModels(choice.speaker_model, choice.cores)
+        self._process = os.getpid()
+        return self._scheduler
 
     def _configure(self, keywords: Any) -> tuple[Scheduler, DecodeConfig]:
-        if (scheduler := self._scheduler) is None:
-            raise AsrError("this Recognizer is closed; make a new one")
+        with _ADOPTING:
+            if (scheduler := self._scheduler) is None:
+                raise AsrError("this Recognizer is closed; make a new one")
+            if self._process != os.getpid():
+                scheduler = self._adopt(scheduler)
         return scheduler, DecodeConfig(scheduler.info, Options.parse(keywords))
 
     def _updates(
@@ -232,6 +259,8 @@ def _segments(updates: Generator[Update, None, None]) -> Generator[Segment, None
     with closing(updates):
         for update in updates:
             yield from update.segments
+            if update.finished:
+                break
     if update.builder.error:
         raise update.builder.error
     for warning in update.builder.transcript.warnings:

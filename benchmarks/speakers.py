@@ -22,7 +22,8 @@ from asr_runtime.speaker_options import MOST_SPEAKERS
 from asr_runtime.speakers.diarizer import Diarizer
 from asr_runtime.speakers.models import SpeakerModels
 from asr_runtime.speakers.windows import SpeakerNetworks
-from asr_runtime.store.speaker_models import SEGMENTATION, fetch, resolve_speaker_model
+from asr_runtime.store.hub_files import fetch
+from asr_runtime.store.speaker_models import SEGMENTATION, resolve_speaker_model
 from asr_runtime.tensors import SAMPLE_RATE, Floats
 from benchmarks import corpus, peers
 from benchmarks.worker import peak_megabytes

@@ -35,10 +35,11 @@ def add_decoding_flags(parser: argparse.ArgumentParser) -> None:
     add(
         "-l",
         "--language",
-        help="a code or name, or several with commas to choose among (default: detect); "
+        help="a code or name, or several with commas to choose among (default: detect, unless "
+        "the model declares one; auto always detects); "
         "languages other than English usually want parakeet or whisper-small",
     )
-    add("--task", choices=TASKS, default=TASKS[0], help="translate writes English")
+    add("--task", choices=TASKS, help="translate writes English (default: the model's own)")
     add("--beam-size", type=int, default=1, metavar="N", help="default: 1, greedy search")
     add("--prompt", metavar="TEXT", help="sets the style and context (Whisper only)")
     add(
@@ -53,10 +54,17 @@ def add_decoding_flags(parser: argparse.ArgumentParser) -> None:
     add_cleaning_flags(parser)
 
     add = parser.add_argument_group("running the model").add_argument
-    add("--checkpoint", help="the model that a folder of bare ONNX graphs was exported from")
+    add("--checkpoint", help="lends what the model lacks: a tokenizer, or an adapter's base")
     add("--speaker-model", metavar="MODEL", help="an ONNX file or hub id that embeds voices")
     add("--precision", choices=PRECISIONS, default="auto", help="default: what suits the device")
-    add("--device", choices=DEVICE_NAMES, default="cpu", help="default: cpu")
+    add("--device", default="cpu", help=f"{', '.join(DEVICE_NAMES)} or cuda:N (default: cpu)")
+    add(
+        "--provider-option",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="a setting of onnxruntime's provider for that device; repeat it for others",
+    )
     add("--threads", type=int, metavar="N", help="default: the processors available, up to 8")
 
 
@@ -89,9 +97,9 @@ def add_limit_flags(group: Any, usual: object, helps: dict[str, str]) -> None:
 def model_choice(flags: argparse.Namespace, model: str) -> ModelChoice:
     from asr_runtime.loading.choice import ModelChoice
 
-    return ModelChoice(
-        model, flags.precision, flags.device, flags.threads, flags.checkpoint, flags.speaker_model
-    )
+    running = (flags.precision, flags.device, flags.threads)
+    options = pairs("--provider-option", "KEY=VALUE", flags.provider_option)
+    return ModelChoice(model, *running, flags.checkpoint, flags.speaker_model, options)
 
 
 def decoding_options(flags: argparse.Namespace) -> Options:

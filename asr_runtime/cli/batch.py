@@ -16,13 +16,14 @@ from asr_runtime.cli.inputs import STANDARD_INPUT, Input, find_inputs
 from asr_runtime.cli.outputs import open_outputs
 from asr_runtime.cli.screen import Screen
 from asr_runtime.cli.shell import FAILED, say
-from asr_runtime.errors import AsrError, OptionError
+from asr_runtime.errors import AsrError, ModelError, OptionError
 from asr_runtime.pipeline.builder import TranscriptBuilder
 from asr_runtime.pipeline.config import DecodeConfig
 from asr_runtime.pipeline.files import Update, transcribe_files
 from asr_runtime.pipeline.scheduler import Scheduler
 from asr_runtime.speakers.models import SpeakerModels
 from asr_runtime.transcript.writers import STREAMED_FORMATS
+from asr_runtime.transcript.writers.text import one_line
 
 if TYPE_CHECKING:
     from asr_runtime.speakers.diarization import DiarizationConfig
@@ -82,7 +83,7 @@ class InputQueue:
                 if self._count == 1:
                     self._screen.begin(label, None)
                 else:
-                    heading = ("\n" if number > 1 else "") + f"==> {item.path} <=="
+                    heading = ("\n" if number > 1 else "") + f"==> {one_line(item.path)} <=="
                     self._screen.begin(f"{number}/{len(self.waiting)} {label}", heading)
                 self._follow(item, updates)
 
@@ -114,6 +115,8 @@ class InputQueue:
     def _conclude(self, item: Input, builder: TranscriptBuilder, *, finished: bool) -> None:
         transcript = builder.transcript
         errors = [builder.error] if builder.error else []
+        if isinstance(builder.error, ModelError):  # An AudioError names its file itself.
+            errors = [ModelError(f"{item.path}: {builder.error}")]
         written = []
         if not finished:
             start, end = self._selection.start, transcript.duration

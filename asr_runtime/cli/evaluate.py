@@ -16,6 +16,7 @@ from asr_runtime.extras import require
 from asr_runtime.selection import Selection
 from asr_runtime.speaker_options import SpeakerOptions, parse_count
 from asr_runtime.store.catalogue import DEFAULT_MODEL
+from asr_runtime.transcript.writers.text import one_line
 from asr_runtime.validation import check_number
 
 if TYPE_CHECKING:
@@ -32,7 +33,8 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         "clips",
         type=Path,
         metavar="CLIPS",
-        help="a manifest (TSV, CSV or JSON lines), or a folder of audio with .txt files beside it",
+        help="a manifest (TSV, CSV or JSON lines), or a folder: with manifests, with a .txt beside "
+        "each recording, or in LibriSpeech's layout",
     )
     add("-m", "--model", action="append", help=f"{arguments.MODEL_HELP}; repeat it to compare")
     add("-f", "--format", choices=("table", "json"), default="table")
@@ -89,7 +91,7 @@ def run(flags: argparse.Namespace) -> int:
 
 def _speaker_test(flags: argparse.Namespace, clips: list[Clip], choice: ModelChoice) -> SpeakerTest:
     from asr_runtime.evaluation.run import SpeakerTest
-    from asr_runtime.evaluation.speakers import read_rttm
+    from asr_runtime.evaluation.speakers import read_rttm, within
     from asr_runtime.speakers.models import SpeakerModels
 
     selection, count = Selection(split_channels=flags.split_channels), flags.speakers
@@ -103,7 +105,9 @@ def _speaker_test(flags: argparse.Namespace, clips: list[Clip], choice: ModelCho
         return SpeakerTest()
     try:
         require("speakers")
-        references = {clip: read_rttm(path) for clip, path in files.items()}
+        references = {
+            clip: within(read_rttm(path), clip.start, clip.end) for clip, path in files.items()
+        }
         diarization = SpeakerModels(choice.speaker_model, choice.cores).configure(options)
     except AsrError as error:
         if is_asked or flags.speaker_model or not any(clip.reference for clip in clips):
@@ -145,8 +149,8 @@ def _as_table(results: list[Evaluation], worst: int) -> str:
         for outcome in outcomes:
             errors, total = outcome.score.words
             lines += [
-                f"  {outcome.clip.path}: {errors} of {total}",
-                f"    {outcome.score.differences}",
+                one_line(f"  {outcome.clip.name}: {errors} of {total}"),
+                one_line(f"    {outcome.score.differences}"),
             ]
     return "\n".join(lines)
 
@@ -157,6 +161,7 @@ def _as_json(results: list[Evaluation], worst: int) -> str:
     def describe(outcome: Outcome) -> dict[str, object]:
         return {
             "file": str(outcome.clip.path),
+            "offset": outcome.clip.start,
             "reference": outcome.clip.reference,
             "hypothesis": outcome.hypothesis,
             "errors": outcome.score.words.errors,

@@ -2,7 +2,6 @@
 
 import argparse
 import re
-import signal
 from pathlib import Path
 
 from asr_runtime.cli.shell import say
@@ -21,6 +20,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     )
     add("--target", choices=TARGET_PRECISIONS, default="cpu", help="default: cpu")
     add("--precision", choices=PRECISIONS, default="auto", help="default: the target's usual one")
+    add("--checkpoint", help="an adapter's base model, or a model whose tokenizer to take")
     add("--audio", type=Path, metavar="FILE", help="speech to check the bundle on")
 
 
@@ -40,10 +40,10 @@ def run(flags: argparse.Namespace) -> int:
     name = re.sub(r"[^\w.@-]+", "-", source.name)
     folder = flags.output_dir or Path("models", f"{name}-{target}-{precision}")
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that it too cleans up.
+    lender = resolve(flags.checkpoint) if flags.checkpoint else None
     say(f"Exporting {name} for {target} in {precision}")
     with staging_for(folder) as staging:
-        report = write_checked(source, staging, target, precision, samples)
+        report = write_checked(source, staging, target, precision, samples, lender)
     sizes = {file.name: file.stat().st_size for file in sorted(folder.iterdir())}
     rows = [*sizes.items(), ("in all", sum(sizes.values()))]
     print(table([("FILE", "MB"), *((file, f"{size / 1e6:.1f}") for file, size in rows)]))

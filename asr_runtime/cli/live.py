@@ -79,8 +79,9 @@ def _stop_on_signals(listener: Listener) -> list[int]:
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), stop)
+        number = getattr(signal, name, None)
+        if number and (name != "SIGHUP" or signal.getsignal(number) is not signal.SIG_IGN):  # nohup
+            signal.signal(number, stop)
     return received
 
 

@@ -45,7 +45,8 @@ def _list() -> None:
         )
     rows += [(name, "", "", "", _describe(folders)) for name, folders in built.items()]
     print(table(rows))
-    say(f"\nThe default is {DEFAULT_MODEL}. Built models are kept in {cache_folder()}")
+    say("")
+    say(f"The default is {DEFAULT_MODEL}. Built models are kept in {cache_folder()}")
 
 
 def _describe(folders: Iterable[Path]) -> str:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from asr_runtime.cli.shell import say
 from asr_runtime.errors import AsrError, OptionError, reason
+from asr_runtime.renaming import rename
 from asr_runtime.transcript import Transcript
 from asr_runtime.transcript.writers import FORMATS, can_write, render
 from asr_runtime.transcript.writers.cues import Limits
@@ -95,7 +96,7 @@ def write_whole(path: Path, text: str) -> None:
             file.write(text.encode())
             file.flush()
             os.fsync(file.fileno())
-        temporary.replace(path)
+        rename(temporary, path)
     except OSError as error:
         raise AsrError(f"cannot write {path}: {reason(error)}") from error
     finally:

@@ -73,7 +73,7 @@ class Screen:
         if self._bar:
             self._bar.console.out(one_line(message), highlight=False)
         else:
-            say(one_line(message))
+            say(message)
 
     def _write(self, text: str) -> None:
         if self._bar and sys.stdout.isatty():

@@ -1,16 +1,20 @@
 """What every command does alike: UTF-8, one-line errors and the exit status."""
 
 import argparse
+import errno
 import io
 import logging
 import os
+import signal
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NoReturn
 
 from asr_runtime.cli.environment import flags_from_environment
 from asr_runtime.errors import AsrError, OptionError, reason
+from asr_runtime.transcript.writers.text import one_line
 
 FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
 
@@ -34,16 +38,56 @@ class Parser(argparse.ArgumentParser):
 
 def say(message: str) -> None:
     with suppress(OSError):
-        print(message, file=sys.stderr, flush=True)
+        print(one_line(message), file=sys.stderr, flush=True)
 
 
 def write_output(text: str, *, is_only_output: bool) -> None:
     try:
         print(text, end="", flush=True)
-    except BrokenPipeError:
-        if is_only_output:
+    except OSError as error:
+        if is_only_output or not _is_closed_pipe(error):
             raise
         discard_output()  # The files are still wanted.
+
+
+def _is_closed_pipe(error: OSError) -> bool:
+    on_windows = sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
+    return on_windows or isinstance(error, BrokenPipeError)
+
+
+class _Terminated(KeyboardInterrupt):
+    """So that SIGTERM and SIGHUP keep what was done, as Ctrl-C does."""
+
+    def __init__(self, number: int) -> None:
+        self.status = 128 + number
+
+
+def _interrupt_on_signals() -> None:
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+    def interrupt(number: int, frame: object) -> None:
+        for each in numbers:  # A closing terminal sends two, and the second must not stop the save.
+            signal.signal(each, signal.SIG_IGN)
+        raise _Terminated(number)
+
+    for number in numbers if threading.current_thread() is threading.main_thread() else ():
+        if signal.getsignal(number) is signal.SIG_DFL:  # Not under nohup.
+            signal.signal(number, interrupt)
+
+
+def _quieten_hub() -> None:
+    """Its retries would bury our one line, but a long wait must not look like a hang."""
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    if os.environ["HF_HUB_VERBOSITY"] == "error":
+        retries = logging.getLogger("huggingface_hub.utils._http")
+        retries.setLevel(logging.WARNING)
+        retries.addFilter(_report_rate_limit)
+
+
+def _report_rate_limit(record: logging.LogRecord) -> bool:
+    if record.getMessage().startswith("HTTP Error 429"):
+        say("warning: the hub is limiting your requests, so this waits; HF_TOKEN gets you more")
+    return False
 
 
 class _Messages(logging.Handler):
@@ -60,23 +104,24 @@ def run_command(command: Callable[[], int]) -> int:
     log = logging.getLogger("asr_runtime")
     log.setLevel(logging.INFO)
     log.addHandler(_Messages())
-    os.environ.setdefault("HF_HUB_VERBOSITY", "error")  # Its retries would bury our one line.
+    _quieten_hub()
+    _interrupt_on_signals()
     try:
         status = command()
         sys.stdout.flush()
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
         with suppress(OSError):
             sys.stdout.flush()
-        os._exit(INTERRUPTED)  # An orderly exit would wait for the graph that is running.
-    except BrokenPipeError:  # The reader, such as `head`, has all it wants.
-        discard_output()
-        return 0
+        # An orderly exit would wait for the graph that is running.
+        os._exit(stop.status if isinstance(stop, _Terminated) else INTERRUPTED)
     except AsrError as error:
         say(f"error: {error}")
         return WRONG_CALL if isinstance(error, OptionError) else FAILED
     except OSError as error:
-        say(f"error: cannot write {error.filename or 'the output'}: {reason(error)}")
         discard_output()
+        if _is_closed_pipe(error):  # The reader, such as `head`, has all it wants.
+            return 0
+        say(f"error: cannot write {error.filename or 'the output'}: {reason(error)}")
         return FAILED
     return status
 

@@ -1,17 +1,20 @@
-"""Reads test sets: a manifest (TSV, CSV or JSON lines), or audio with .txt files beside it."""
+"""Reads test sets: manifests (TSV, CSV or JSON lines), or audio with its text beside it."""
 
 import csv
 import io
 import json
+import math
 import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from asr_runtime.audio.folders import MEDIA_SUFFIXES, recordings_in
 from asr_runtime.errors import OptionError
+from asr_runtime.selection import Selection
 from asr_runtime.text.files import read_text
 from asr_runtime.text.languages import language_tag
 
@@ -29,6 +32,7 @@ MANIFEST_NAMES = (
     "metadata.csv",
     "metadata.jsonl",
 )
+CHAPTER_SUFFIX = ".trans.txt"  # LibriSpeech's: each line has a clip's name and its text.
 MOST_TITLE_LINES = 20
 QUOTED_CELL = re.compile(r'"(?:[^"]|"")*"')
 
@@ -37,6 +41,12 @@ class Clip(NamedTuple):
     path: Path
     reference: str
     language: str | None = None
+    start: float = 0.0  # The part of the file that the text is for, in seconds.
+    end: float = math.inf
+
+    @property
+    def name(self) -> str:
+        return f"{self.path} from {self.start:g} s" if self.start else str(self.path)
 
     @property
     def rttm(self) -> Path | None:
@@ -50,9 +60,9 @@ class ClipSet(NamedTuple):
 
 
 def load_clips(path: Path) -> ClipSet:
-    if not path.is_dir():
-        found = ClipSet(list(_from_manifest(path)), [])
-    elif manifest := next((path / n for n in MANIFEST_NAMES if (path / n).is_file()), None):
+    if path.name.endswith(CHAPTER_SUFFIX) and path.is_file():
+        found = _from_folder(path.parent)
+    elif manifest := _manifest_in(path) if path.is_dir() else path:
         found = ClipSet(list(_from_manifest(manifest)), [])
     else:
         found = _from_folder(path)
@@ -63,16 +73,33 @@ def load_clips(path: Path) -> ClipSet:
     return found
 
 
+def _manifest_in(folder: Path) -> Path | None:
+    return next(filter(os.path.isfile, (folder / name for name in MANIFEST_NAMES)), None)
+
+
 def _from_folder(folder: Path) -> ClipSet:
-    found = ClipSet([], [])
-    for audio in recordings_in(folder):
+    """A folder within it that has a manifest, such as an audiofolder's split, is read by that."""
+    found, recordings = ClipSet([], []), list(recordings_in(folder))
+    inner = {p for audio in recordings for p in audio.parents if p.is_relative_to(folder)}
+    manifests = sorted(filter(None, map(_manifest_in, inner)))
+    found.clips.extend(clip for manifest in manifests for clip in _from_manifest(manifest))
+    described, chapters = {manifest.parent for manifest in manifests}, cache(_chapter_texts)
+    for audio in (audio for audio in recordings if described.isdisjoint(audio.parents)):
         if text := _beside(audio, ".txt"):
             found.clips.append(Clip(audio, _tidy(read_text(text))))
+        elif audio.stem in (texts := chapters(audio.parent)):
+            found.clips.append(Clip(audio, texts[audio.stem]))
         elif _beside(audio, ".rttm"):
             found.clips.append(Clip(audio, ""))
         else:
             found.without_text.append(audio)
     return found
+
+
+def _chapter_texts(folder: Path) -> dict[str, str]:
+    files = folder.glob(f"[!.]*{CHAPTER_SUFFIX}")
+    lines = (_tidy(line).partition(" ") for file in files for line in read_text(file).split("\n"))
+    return {name: text for name, _, text in lines}
 
 
 def _beside(audio: Path, suffix: str) -> Path | None:
@@ -90,9 +117,23 @@ def _from_manifest(manifest: Path) -> Iterator[Clip]:
             raise OptionError(f"{where}: a row needs an audio file and its text")
         try:
             code = language_tag(language) if language else None
+            start, end = _range(row)
         except OptionError as error:
             raise OptionError(f"{where}: {error}") from error
-        yield Clip(_locate(audio, manifest.parent, where), _tidy(reference), code)
+        yield Clip(_locate(audio, manifest.parent, where), _tidy(reference), code, start, end)
+
+
+def _range(row: Mapping[str, object]) -> tuple[float, float]:
+    """As NeMo has it. Other formats give a whole file's duration, and not always in seconds."""
+    cells = {name.strip().lower(): value for name, value in row.items() if value not in (None, "")}
+    if "offset" not in cells and "audio_filepath" not in cells:
+        return 0.0, math.inf
+    try:
+        offset, duration = (float(str(cells.get(name, 0))) for name in ("offset", "duration"))
+    except ValueError:
+        raise OptionError("offset and duration must be numbers of seconds") from None
+    selection = Selection.parse(offset, offset + duration if duration else None)
+    return selection.start, selection.end
 
 
 def _json_rows(text: str, manifest: Path) -> Iterator[tuple[int, Mapping[str, object]]]:
@@ -103,7 +144,7 @@ def _json_rows(text: str, manifest: Path) -> Iterator[tuple[int, Mapping[str, ob
         line += gap[0].count("\n")
         try:
             row, position = json.JSONDecoder().raw_decode(text, gap.end())
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             raise OptionError(f"{manifest}, line {line}: this is not valid JSON") from error
         yield line, row if isinstance(row, dict) else {}
         line += text.count("\n", gap.end(), position)

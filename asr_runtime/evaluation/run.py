@@ -95,7 +95,7 @@ def evaluate(
     if speakers.references:
         options = dataclasses.replace(options, word_timestamps=scheduler.info.times_words)
     for language in {clip.language for clip in clips}:
-        codes = options.language or ((language,) if language else ())
+        codes = (language,) if language and not options.language_codes else options.language
         configs[language] = DecodeConfig(
             scheduler.info, dataclasses.replace(options, language=codes)
         )
@@ -105,17 +105,20 @@ def evaluate(
         began = time.perf_counter()
         turns = speakers.references.get(clip)
         test, config = speakers if turns else SpeakerTest(), configs[clip.language]
+        selection = dataclasses.replace(test.selection, start=clip.start, end=clip.end)
         *_, (builder, _, _) = transcribe_files(
-            scheduler, config, [clip.path], test.selection, speakers=test.diarization
+            scheduler, config, [clip.path], selection, speakers=test.diarization
         )
         seconds = time.perf_counter() - began
         transcript = builder.transcript
-        written_in = "en" if options.task == "translate" else clip.language or transcript.language
+        written_in = (
+            "en" if config.options.task == "translate" else clip.language or transcript.language
+        )
         scored = score(clip.reference, transcript.text, written_in)
         error = str(builder.error) if builder.error else None
         who = score_speakers(turns, transcript) if turns else None
         outcomes.append(
-            Outcome(clip, transcript.text, scored, transcript.duration, seconds, error, who)
+            Outcome(clip, transcript.text, scored, builder.done_seconds, seconds, error, who)
         )
         advance(len(outcomes))
     return Evaluation(scheduler.info.name, outcomes)

@@ -72,6 +72,11 @@ def read_rttm(path: Path) -> tuple[Turn, ...]:
     return tuple(turns)
 
 
+def within(turns: Sequence[Turn], start: float, end: float) -> tuple[Turn, ...]:
+    cut = (Turn(max(turn.start, start), min(turn.end, end), turn.speaker) for turn in turns)
+    return tuple(turn for turn in cut if turn.start <= turn.end)
+
+
 def score_speakers(reference: Sequence[Turn], transcript: Transcript) -> SpeakerScore:
     """Labels are paired with the reference's in the way that gives the least error."""
     require("speakers")

@@ -6,20 +6,21 @@ import logging
 import os
 import shutil
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from asr_runtime.errors import DamagedFile, ModelError, NoWeights, OptionError
-from asr_runtime.families import check_architecture, open_family
+from asr_runtime.families import open_family
 from asr_runtime.loading import room
+from asr_runtime.loading.origins import Parts, fingerprint
 from asr_runtime.sessions.providers import choose_variant
 from asr_runtime.store import checkpoint
-from asr_runtime.store.bundle import Manifest, finish_bundle
+from asr_runtime.store.bundle import Manifest, write_manifest
 from asr_runtime.store.cache import SOURCE_FILE, CacheEntry, model_folder
 from asr_runtime.store.catalogue import TUNED
 from asr_runtime.store.names import HubModel
-from asr_runtime.store.weights import Weights
 
 if TYPE_CHECKING:
     from asr_runtime.store.hub import Download
@@ -28,28 +29,36 @@ log = logging.getLogger(__name__)
 
 
 def cached_graphs(
-    source: HubModel | Path, precision: str, device: str, *, bare: bool
+    source: HubModel | Path, precision: str, device: str, lender: HubModel | Path | None
 ) -> CacheEntry:
-    """Built from the model's weights, or else as the hub has them. `bare` asks for the latter."""
-    if isinstance(source, Path) or source.entry:
-        return cached_bundle(source, *choose_variant(device, precision))
-    fetched = _entry(source, f"onnx-{precision}", is_built=False)
-    if bare and not fetched.folder.exists():  # The model may have weights too, for other calls.
-        fetched = _entry(source, f"bare-{precision}", is_built=False)
-    lack = None
-    if not bare and not fetched.folder.exists():
-        try:
-            return cached_bundle(source, *choose_variant(device, precision))
-        except NoWeights as error:
-            lack = error
+    """Built from the model's weights, or else as the hub has them. A `lender` prefers those."""
 
+    def built() -> CacheEntry:
+        return cached_bundle(source, *choose_variant(device, precision), lender)
+
+    if isinstance(source, Path) or source.entry:
+        return built()
+    fetched = _entry(source, f"onnx-{precision}")
+    if lender and not fetched.folder.exists():  # The model may have weights too, for other calls.
+        fetched = _entry(source, f"bare-{precision}")
+    if fetched.folder.exists():
+        return _cached_download(source, precision, fetched)
+    ways = [built, partial(_cached_download, source, precision, fetched)]
+    if lender and not _bundle_entry(source, *choose_variant(device, precision), lender).is_intact():
+        ways.reverse()
+    try:
+        return ways[0]()
+    except NoWeights as lack:
+        with suppress(NoWeights):
+            return ways[1]()
+        raise lack from None
+
+
+def _cached_download(source: HubModel, precision: str, fetched: CacheEntry) -> CacheEntry:
     def fetch(folder: Path) -> None:
         from asr_runtime.store.hub import Download, graph_files
 
-        try:
-            names = graph_files(source, precision)
-        except NoWeights as error:
-            raise lack or error from None
+        names = graph_files(source, precision)
         # The files are links to the downloads, so damage to them is damage to those too.
         download = Download(source, afresh=fetched.folder.exists(), first=names[0])
         room.require_memory(source.name, sum(download.size(name) or 0 for name in names))
@@ -58,24 +67,26 @@ def cached_graphs(
     return _ensure(fetched, source, fetch)
 
 
-def cached_bundle(source: HubModel | Path, target: str, precision: str) -> CacheEntry:
+def cached_bundle(
+    source: HubModel | Path, target: str, precision: str, lender: HubModel | Path | None = None
+) -> CacheEntry:
     """The entry, built and intact. Where it already is, no network is used."""
 
     def build(folder: Path) -> None:
         log.info("Preparing %s for its first use", source)
-        build_bundle(source, folder, target, precision, or_portable=True)
+        build_bundle(source, folder, target, precision, lender, or_portable=True)
 
-    return _ensure(_entry(source, f"{target}-{precision}"), source, build)
+    return _ensure(_bundle_entry(source, target, precision, lender), source, build)
 
 
 def cached_settings(source: HubModel) -> CacheEntry:
     """All of a checkpoint but its weights."""
-    entry = _entry(source, "settings", is_built=False)
+    entry = _entry(source, "settings")
 
     def fetch(folder: Path) -> None:
-        files = _download(source, afresh=entry.folder.exists()).settings()
-        paths = (files / name for name in (*checkpoint.SETTINGS, checkpoint.CARD))
-        _keep(filter(Path.exists, paths), folder)
+        parts = Parts(source, None, afresh=entry.folder.exists())
+        parts.write_settings(folder)
+        _keep(filter(Path.exists, [parts.own.folder / checkpoint.CARD]), folder)
 
     return _ensure(entry, source, fetch)
 
@@ -85,62 +96,53 @@ def build_bundle(
     folder: Path,
     target: str,
     precision: str,
+    lender: HubModel | Path | None = None,
     *,
     or_portable: bool = False,
     calibrates: bool = True,
 ) -> None:
     """With `or_portable`, a family that lacks the target gets the one that all devices run."""
-    build = partial(_build, source, folder, target, precision, or_portable, calibrates)
-    if isinstance(source, Path):
-        return build(None)
+    build = partial(_build, folder, target, precision, or_portable, calibrates)
     try:
-        return build(_download(source, afresh=False))
-    except DamagedFile:
-        return build(_download(source, afresh=True))
+        return build(Parts(source, lender, afresh=False))
+    except DamagedFile as error:
+        if isinstance(source, Path) and str(source) in str(error):  # No download would mend it.
+            raise
+        return build(Parts(source, lender, afresh=True))
 
 
 def _build(
-    source: HubModel | Path,
-    folder: Path,
-    target: str,
-    precision: str,
-    or_portable: bool,
-    calibrates: bool,
-    download: Download | None,
+    folder: Path, target: str, precision: str, or_portable: bool, calibrates: bool, parts: Parts
 ) -> None:
-    files = download.settings() if download else cast(Path, source)
-    licence, languages = declared(source, files)
-    family = open_family(files, source.name, languages)
+    source, base = parts.own.source, parts.base
+    parts.write_settings(folder)
+    licence, languages = declared(source, parts.own.folder)
+    family = open_family(folder, source.name, languages)
     if target not in family.targets and not or_portable:
         raise OptionError(
             f"{source.name} has no {target} target; choose {', '.join(family.targets)}"
         )
     target = target if target in family.targets else "portable"
 
-    names = download.weight_names() if download else checkpoint.weight_names(files)
-    sizes = (
-        download.size(n) if download else checkpoint.existing(files / n).stat().st_size
-        for n in names
-    )
-    config = checkpoint.read_json(files / checkpoint.CONFIG)
-    built = room.graph_bytes(sum(filter(None, sizes)), config, precision)
+    sizes = base.weight_sizes()
+    config = checkpoint.read_json(folder / checkpoint.CONFIG)
+    built = room.graph_bytes(sum(sizes.values()), config, precision)
     room.require_memory(source.name, built)
-    if download:
-        _fetch(source, download, names, {folder: built})
+    if base.download:
+        _fetch(base.source, base.download, [*sizes], {folder: built})
     else:
         room.require_disk(source.name, {folder: built})
 
     try:
-        weights = Weights(checkpoint.existing(files / name) for name in names)
-        family.write_graphs(weights, folder, target, precision)
+        family.write_graphs(parts.weights(), folder, target, precision)
     except ValueError as error:
-        raise ModelError(f"the weights in {files} do not fit its config.json") from error
+        raise ModelError(f"the weights in {parts.own.folder} do not fit its config.json") from error
     if calibrates:
         entry = source.entry if isinstance(source, HubModel) else None
         family.calibrate(folder, target, is_tuned=bool(entry and entry.name in TUNED))
     origin = source.repository if isinstance(source, HubModel) else source.name
-    commit = download.commit if download else None
-    finish_bundle(folder, files, Manifest(target, precision, origin, commit, licence, languages))
+    commit = parts.own.download.commit if parts.own.download else None
+    write_manifest(folder, Manifest(target, precision, origin, commit, licence, languages))
 
 
 def _fetch(
@@ -159,17 +161,16 @@ def declared(source: HubModel | Path, files: Path) -> checkpoint.Card:
     return checkpoint.read_card(files)
 
 
-def _download(source: HubModel, *, afresh: bool) -> Download:
-    from asr_runtime.store.hub import Download
-
-    download = Download(source, afresh=afresh)
-    check_architecture(download.folder)
-    return download
+def _entry(
+    source: HubModel | Path, name: str, origin: str = "", *, is_built: bool = False
+) -> CacheEntry:
+    return CacheEntry(model_folder(source.name, str(source)) / name, origin, is_built=is_built)
 
 
-def _entry(source: HubModel | Path, name: str, *, is_built: bool = True) -> CacheEntry:
-    home = model_folder(source.name, str(source))
-    return CacheEntry(home / name, _fingerprint(source), is_built=is_built)
+def _bundle_entry(
+    source: HubModel | Path, target: str, precision: str, lender: HubModel | Path | None
+) -> CacheEntry:
+    return _entry(source, f"{target}-{precision}", fingerprint(source, lender), is_built=True)
 
 
 def _ensure(entry: CacheEntry, source: HubModel | Path, fill: Callable[[Path], None]) -> CacheEntry:
@@ -188,12 +189,3 @@ def _keep(downloads: Iterable[Path], folder: Path) -> None:
             os.link(path.resolve(), folder / path.name)
         except OSError:
             shutil.copyfile(path, folder / path.name)
-
-
-def _fingerprint(source: HubModel | Path) -> str:
-    """Changes when a folder's checkpoint does. A hub model stays as it was first fetched."""
-    if isinstance(source, HubModel):
-        return ""
-    names = (*checkpoint.SETTINGS, checkpoint.CARD, *checkpoint.weight_names(source))
-    paths = (source / name for name in names)
-    return " ".join(f"{p.stat().st_size}:{p.stat().st_mtime_ns}" for p in paths if p.exists())

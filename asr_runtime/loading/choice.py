@@ -1,17 +1,21 @@
 """Loads the model that a caller has chosen, on the device that suits it."""
 
 import logging
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
 from asr_runtime.errors import DamagedFile, ModelError, OptionError
 from asr_runtime.loading import builds, folders
+from asr_runtime.loading.origins import borrows
 from asr_runtime.model import SpeechModel
-from asr_runtime.sessions.devices import DEVICE_NAMES, PRECISIONS, Placement
+from asr_runtime.sessions.devices import PRECISIONS, Placement, parse_device
 from asr_runtime.sessions.limits import default_threads
 from asr_runtime.sessions.providers import has_cuda, require_device
+from asr_runtime.store.bundle import check_bundle, is_bundle
+from asr_runtime.store.hub_files import HubFile
 from asr_runtime.store.names import ModelName, resolve
-from asr_runtime.store.speaker_models import EMBEDDING, HubFile, resolve_speaker_model
+from asr_runtime.store.speaker_models import EMBEDDING, resolve_speaker_model
 from asr_runtime.validation import check_choice, check_count
 
 MOST_THREADS = 1024
@@ -22,7 +26,9 @@ log = logging.getLogger(__name__)
 class ModelChoice:
     """A model and how to run it, checked but not yet loaded."""
 
-    speaker_model: HubFile | Path = EMBEDDING  # For one that was pickled without it.
+    # For one that was pickled without them.
+    speaker_model: HubFile | Path = EMBEDDING
+    provider_options: Mapping[str, str] = {}
 
     def __init__(
         self,
@@ -32,13 +38,14 @@ class ModelChoice:
         threads: int | None = None,
         checkpoint: ModelName | None = None,
         speaker_model: ModelName | None = None,
+        provider_options: Mapping[str, object] | None = None,
     ) -> None:
         check_choice("precision", precision, PRECISIONS)
-        check_choice("device", device, DEVICE_NAMES)
+        device, self.provider_options = parse_device(device, provider_options)
         if threads is not None:
             check_count("threads", threads, MOST_THREADS)
         self.precision, self.device, self.threads = precision, device, threads
-        # It describes graphs that come without their own settings.
+        # It has what the model lacks: settings, a tokenizer, or an adapter's base weights.
         self.checkpoint = None if checkpoint is None else resolve(checkpoint)
         self.source = resolve(model)
         self.speaker_model = resolve_speaker_model(speaker_model)
@@ -51,7 +58,7 @@ class ModelChoice:
         if self.device != "auto":
             require_device(self.device)
             return self._load_on(self.device)
-        if self.precision != "int8" and has_cuda():
+        if self.precision != "int8" and has_cuda(self.provider_options):
             try:
                 return self._load_on("cuda")
             except ModelError as error:
@@ -61,12 +68,15 @@ class ModelChoice:
     def _load_on(self, device: str) -> SpeechModel:
         source, bare = self.source, bool(self.checkpoint)
         if isinstance(source, Path) and folders.holds_graphs(source, bare=bare):
+            if is_bundle(source):
+                check_bundle(source)
             return self._load_from(source, device)
-        if bare and (isinstance(source, Path) or source.entry):
+        if bare and (not borrows(source) if isinstance(source, Path) else source.entry):
             raise OptionError(
-                f"checkpoint is only for ONNX graphs, and {source} is not a folder of them"
+                "checkpoint is only for ONNX graphs, adapters and models without a tokenizer, "
+                f"and {source} is none of those"
             )
-        cached = partial(builds.cached_graphs, source, self.precision, device, bare=bare)
+        cached = partial(builds.cached_graphs, source, self.precision, device, self.checkpoint)
         entry = cached()
         try:
             return self._load_from(entry.folder, device)
@@ -76,7 +86,7 @@ class ModelChoice:
         return self._load_from(cached().folder, device)
 
     def _load_from(self, folder: Path, device: str) -> SpeechModel:
-        placement = Placement(self.cores, device)
+        placement = Placement(self.cores, device, self.provider_options)
         return folders.load_folder(
             folder, self.source.name, self.precision, placement, self.checkpoint
         )

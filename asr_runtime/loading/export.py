@@ -38,18 +38,23 @@ def first_speech(path: Path | None, warn: Warn) -> Floats:
 
 
 def write_checked(
-    source: HubModel | Path, folder: Path, target: str, precision: str, samples: Floats
+    source: HubModel | Path,
+    folder: Path,
+    target: str,
+    precision: str,
+    samples: Floats,
+    lender: HubModel | Path | None = None,
 ) -> str:
     """Returns a report on the check."""
     if target in ("cpu", "cuda") and not runs_cpu_target():
         raise ModelError(
             f"checking the {target} target needs onnxruntime 1.30 or later; upgrade it"
         )
-    build_bundle(source, folder, target, precision)
+    build_bundle(source, folder, target, precision, lender)
     with tempfile.TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as plain:
         # From other code than the bundle's, where that can run.
         other = "cpu" if target == "portable" and runs_cpu_target() else "portable"
-        build_bundle(source, Path(plain), other, "float32", calibrates=False)
+        build_bundle(source, Path(plain), other, "float32", lender, calibrates=False)
         tokens, expected = ModelChoice(plain).load().logits(samples)
     _, found = ModelChoice(folder).load().logits(samples, tokens)
     passed, report = compare(expected, found, precision)

@@ -16,7 +16,7 @@ from asr_runtime.store.names import HubModel
 
 def holds_graphs(folder: Path, *, bare: bool) -> bool:
     """Weights win over graphs beside them, unless the user has said that the graphs are meant."""
-    has_weights = any(folder.glob("model*.safetensors"))
+    has_weights = any(folder.glob("*model*.safetensors"))
     return is_bundle(folder) or (bool(graph_names(folder)) and (bare or not has_weights))
 
 
@@ -46,8 +46,8 @@ def _foreign_family(folder: Path, name: str, settings: HubModel | Path | None) -
     else:
         beside = folder.name == "onnx" and not (folder / checkpoint.CONFIG).exists()
         files = settings or (folder.parent if beside else folder)
-    has_pieces = (files / checkpoint.PIECES).exists()
-    needed = (checkpoint.CONFIG, checkpoint.PIECES if has_pieces else checkpoint.TOKENIZER)
+    has_vocabulary = (files / checkpoint.PIECES).exists() or checkpoint.has_tokenizer(files)
+    needed = [checkpoint.CONFIG] if has_vocabulary else [checkpoint.CONFIG, checkpoint.TOKENIZER]
     if absent := [file for file in needed if not settings and not (files / file).exists()]:
         raise OptionError(
             f"{folder} has graphs but no {absent[0]}; name the model that they were exported "

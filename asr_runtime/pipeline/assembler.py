@@ -41,7 +41,10 @@ class Assembler:
         builder.diarization = chunk.diarization
         builder.channels = max(builder.channels, chunk.channels)
         builder.warn(chunk.warnings)
-        for result in chunk.results.result() if chunk.results else []:
+        results = chunk.results.result() if chunk.results else []
+        parts = (part for result in results for part in result.parts if part.attempt.words)
+        builder.provisional += [s for part in parts for s in self._segments(part, chunk.speaker)]
+        for result in results:
             for decided in self._trackers[chunk.speaker].add(result):
                 self._add(self._decoder.in_language(*decided), chunk.speaker)
         for speaker, tracker in self._trackers.items() if chunk.finished else ():
@@ -50,6 +53,7 @@ class Assembler:
         builder.seconds = max(builder.seconds, chunk.seconds or 0)
         if chunk.finished:
             self._open.clear()
+            builder.provisional = []
         return builder.take_before(math.inf if chunk.finished else self._settled_seconds())
 
     def _settled_seconds(self) -> float:
@@ -70,9 +74,19 @@ class Assembler:
             segments = self._segments(part, speaker)
             probability = result.language_probs.get(result.language or "", 0.0)
             self.builder.add(segments, part.span.speech_seconds, probability)
+            self._settle(part, speaker)
             if cuts.is_open(part):
                 self._open[speaker] = part, segments[-1]
+        self._settle(result, speaker)
         self.builder.warn(result.warnings())
+
+    def _settle(self, result: SpanResult, speaker: str | None) -> None:
+        """Its final segments replace those that were kept in case the call was stopped."""
+        self.builder.provisional = [
+            segment
+            for segment in self.builder.provisional
+            if segment.speaker != speaker or segment.start + segment.end > 2 * result.span.end
+        ]
 
     def _mend(self, before: SpanResult, segment: Segment, after: SpanResult) -> SpanResult:
         ours, theirs = cuts.mend(before, after, self._decoder)

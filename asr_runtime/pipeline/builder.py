@@ -38,6 +38,7 @@ class TranscriptBuilder:
         self.channels = 1  # How many are transcribed, each by itself.
         self.error: AsrError | None = None
         self.diarization: Diarization | None = None
+        self.provisional: list[Segment] = []  # Decoded, but their language may yet change.
         self._start, self._end = start, end
         self._given_language = given_language
         self._cleaner, self._keeps_words = cleaner or Cleaner(), keeps_words
@@ -109,7 +110,9 @@ class TranscriptBuilder:
     @property
     def transcript(self) -> Transcript:
         """With the segments that are still waiting, as they would be if nothing more came."""
-        rest = self._finished(self._waiting, replace(self._cleaner))
+        rest = self._finished(
+            sorted(self._waiting + self.provisional, key=START), replace(self._cleaner)
+        )
         language, probability = self._given_language, 1.0 if self._given_language else None
         if not language and self._speech:
             language, (seconds, weighted) = max(self._speech.items(), key=lambda item: item[1])

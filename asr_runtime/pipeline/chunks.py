@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from asr_runtime.audio.inputs import Audio, open_audio
 from asr_runtime.audio.source import Block, Source
-from asr_runtime.errors import AudioError
+from asr_runtime.errors import AsrError, AudioError
 from asr_runtime.pipeline.config import DecodeConfig
 from asr_runtime.pipeline.no_speech import cannot_be_speech
 from asr_runtime.pipeline.result import SpanResult
@@ -44,7 +44,7 @@ class Chunk:
     diarization: Diarization | None = None
     # What reading has met by here. The caller learns of it in turn, not ahead of the text.
     warnings: tuple[str, ...] = ()
-    error: AudioError | None = None
+    error: AsrError | None = None
 
 
 def cut_into_chunks(

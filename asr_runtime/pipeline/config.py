@@ -15,12 +15,21 @@ from asr_runtime.text.languages import NAMES
 
 class DecodeConfig:
     def __init__(self, info: ModelInfo, options: Options) -> None:
+        usual = (info.usual_language,) if info.usual_language else ()
+        options = replace(
+            options, language=options.language or usual, task=options.task or info.usual_task
+        )
         _check(info, options)
         self.info = info
         self.options = options
         self.languages = candidate_languages(info, options.language_codes)
         self.given_language = self.languages[0] if len(self.languages) == 1 else None
         self.warnings = info.prompt_warnings(options.prompt)
+        if options.task in info.untrained_tasks:
+            self.warnings.append(
+                f"{info.name} was not trained to {options.task}, and mostly writes the language "
+                "that is spoken; use whisper-medium or whisper-large-v3"
+            )
         terms = options.hotwords
         self.request = DecodeRequest(
             task=options.task,

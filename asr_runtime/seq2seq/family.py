@@ -69,6 +69,9 @@ class Seq2SeqFamily(ABC):
     no_speech_token: int | None = None
     longest_prompt = 0
     tasks: tuple[str, ...] = ("transcribe",)
+    untrained_tasks: tuple[str, ...] = ()
+    usual_language: str | None = None
+    usual_task = "transcribe"
 
     def __init__(self, settings: ModelSettings) -> None:
         self.model_name = settings.name

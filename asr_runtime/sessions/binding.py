@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from asr_runtime.errors import ModelError, reason
+from asr_runtime.sessions.devices import Placement
 from asr_runtime.sessions.session import Session, onnxruntime
 from asr_runtime.tensors import Array
 
@@ -34,13 +35,15 @@ class DeviceArray:
     device: str
     dtype: str
     shape: tuple[int, ...]
+    number: int = 0  # Of the device.
     offset: int = 0  # In bytes.
 
     @classmethod
-    def zeros(cls, shape: tuple[int, ...], dtype: str, device: str) -> DeviceArray:
+    def zeros(cls, shape: tuple[int, ...], dtype: str, placement: Placement) -> DeviceArray:
+        device, number = placement.device, placement.number
         with _using(device):
-            value = onnxruntime.OrtValue.ortvalue_from_numpy(np.zeros(shape, dtype), device, 0)
-        return cls(value, device, dtype, shape)
+            value = onnxruntime.OrtValue.ortvalue_from_numpy(np.zeros(shape, dtype), device, number)
+        return cls(value, device, dtype, shape, number)
 
     def start(self, shape: tuple[int, ...]) -> DeviceArray:
         return replace(self, shape=shape)
@@ -84,12 +87,15 @@ class Binding:
             if not (port := self.session.inputs.get(name)) and name not in self.session.outputs:
                 continue
             if isinstance(array, DeviceArray):
-                device, address = array.device, array.whole.data_ptr() + array.offset
+                device, address = (
+                    (array.device, array.number),
+                    array.whole.data_ptr() + array.offset,
+                )
             else:
                 array = np.asarray(array, port.dtype, order="C") if port else array
-                device, address = "cpu", array.ctypes.data
+                device, address = ("cpu", 0), array.ctypes.data
             bind = self._native.bind_input if port else self._native.bind_output
-            bind(name, device, 0, np.dtype(array.dtype).type, array.shape, address)
+            bind(name, *device, np.dtype(array.dtype).type, array.shape, address)
             self._alive[name] = array
 
     def run(self, arrays: Mapping[str, Array | DeviceArray] = {}) -> None:

@@ -18,6 +18,7 @@ from asr_runtime.sessions.devices import (
     how_to_install,
     installed_builds,
 )
+from asr_runtime.sessions.forking import keep_in_children
 from asr_runtime.store.cache import CacheEntry, UnwritableCache, cache_folder
 from asr_runtime.store.integrity import check_graph_files
 from asr_runtime.tensors import Array
@@ -41,6 +42,8 @@ FATAL_ONLY = 4  # Failures reach the caller as exceptions; onnxruntime need not 
 NO_SPIN = ("session.force_spinning_stop", "1")
 SHORT_SPIN = ("session.intra_op.spin_duration_us", "1000") if VERSION >= (1, 30) else NO_SPIN
 FIRST_SAFE_REPLAY = (1, 32)  # In older ones a replayed Concat can read recycled memory.
+FIRST_SAFE_COREML = (1, 25)  # Older ones crash on weights that lie outside the graph.
+LARGEST_GRAPH = 2**31 - 2**20  # In bytes, that a protocol buffer can hold.
 CPU_SETTINGS = {
     "session.use_env_allocators": "1",
     "session.use_device_allocator_for_initializers": "1",  # So that weights go with their session.
@@ -148,10 +151,11 @@ class Session:
         device, provider = placement.device, _provider(placement.device)
         if device == "cuda":
             _find_cuda_libraries()
-        providers = [(provider, {**DEVICES[device].options, **settings})]
+        providers = [(provider, {**DEVICES[device].options, **settings, **placement.options})]
+        model = _for_coreml(graph) if device == "coreml" and isinstance(graph, Path) else graph
         try:
             native = onnxruntime.InferenceSession(
-                graph, _options(placement, spins=self._spins), providers, enable_fallback=0
+                model, _options(placement, spins=self._spins), providers, enable_fallback=0
             )
         except Exception as error:  # onnxruntime's errors have no narrower common base.
             if isinstance(graph, Path):
@@ -160,10 +164,25 @@ class Session:
             raise DamagedFile(f"cannot load {self.name}{place}: {reason(error)}") from error
         if provider not in native.get_providers():
             raise ModelError(
-                f"the device '{device}' did not start; install its driver and the libraries that "
-                f"{DEVICES[device].package} needs"
+                f"the device '{device}' did not start; check its driver and any provider options, "
+                f"and for its libraries {how_to_install(DEVICES[device].package)}"
             )
+        if placement.threads > 1 or device != "cpu":
+            keep_in_children(native)
         return native
+
+
+def _for_coreml(graph: Path) -> Path | bytes:
+    """With its weights inside where they fit: that provider has had faults in reading them."""
+    import onnx
+
+    check_graph_files(graph)
+    if sum(path.stat().st_size for path in graph.parent.glob(f"{graph.name}*")) < LARGEST_GRAPH:
+        with suppress(Exception):  # Not ONNX at all, which onnxruntime's message says.
+            return bytes(onnx.load(graph).SerializeToString())
+    elif VERSION < FIRST_SAFE_COREML:
+        raise ModelError(f"CoreML needs onnxruntime 1.25 or later for {graph}, which is over 2 GB")
+    return graph
 
 
 @cache

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from asr_runtime.extras import require
 from asr_runtime.speaker_options import SpeakerOptions
-from asr_runtime.store.speaker_models import SEGMENTATION, HubFile, fetch
+from asr_runtime.store.hub_files import HubFile, fetch
+from asr_runtime.store.speaker_models import SEGMENTATION
 from asr_runtime.tensors import SAMPLE_RATE
 
 if TYPE_CHECKING:

@@ -1,7 +1,6 @@
 """A bundle: the graphs, the tokenizer and settings, and a manifest. See models/README.md."""
 
 import json
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,10 +8,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from asr_runtime.errors import DamagedFile, ModelError, OptionError, reason
-from asr_runtime.store import checkpoint
+from asr_runtime.renaming import rename
+from asr_runtime.store import checkpoint, checksums
+from asr_runtime.store.cache import memo_for
+from asr_runtime.store.integrity import check_graph_files
 
 MANIFEST = "manifest.json"
 FORMAT_VERSION = 1
+# Not the settings, which people edit and whose line ends Git may change.
+CHECKED_SUFFIXES = (".onnx", ".data", ".npy")
 
 
 class Manifest(NamedTuple):
@@ -24,13 +28,27 @@ class Manifest(NamedTuple):
     languages: tuple[str, ...]
 
 
-def finish_bundle(folder: Path, source: Path, manifest: Manifest) -> None:
-    """Add the settings of the checkpoint in `source` to the graphs, and last the manifest."""
-    for name in (*checkpoint.SETTINGS, "LICENSE"):
-        if (source / name).exists():
-            shutil.copyfile(source / name, folder / name)
-    fields = {"version": FORMAT_VERSION, **manifest._asdict()}
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    """Last, since it has the checksums of the graphs."""
+    graphs = (path for path in folder.iterdir() if path.suffix in CHECKED_SUFFIXES)
+    fields = {"version": FORMAT_VERSION, **manifest._asdict(), "files": checksums.record(graphs)}
     (folder / MANIFEST).write_text(json.dumps(fields, indent=2) + "\n", "utf-8")
+
+
+def check_bundle(folder: Path) -> None:
+    """One that was exported without checksums passes."""
+    read_manifest(folder)
+    recorded = checkpoint.read_json(folder / MANIFEST).get("files", {})
+    try:
+        if any(Path(name).name != name for name in recorded):
+            raise ValueError("a file outside the bundle")
+        changed = checksums.changed_file(folder, recorded, memo_for(folder))
+    except (KeyError, TypeError, AttributeError, ValueError, OSError) as error:
+        raise DamagedFile.at(folder / MANIFEST, f"wrong checksums: {reason(error)}") from error
+    if changed:
+        graph = changed.with_name(changed.name.removesuffix(".data"))
+        check_graph_files(graph)  # It can say more of one that is missing or cut short.
+        raise DamagedFile.at(changed, f"it does not match its checksum in {MANIFEST}")
 
 
 @contextmanager
@@ -44,7 +62,7 @@ def staging_for(folder: Path) -> Iterator[Path]:
         yield Path(name)
         folder.mkdir(parents=True, exist_ok=True)
         for file in sorted(Path(name).iterdir(), key=lambda file: file.name == MANIFEST):
-            file.rename(folder / file.name)
+            rename(file, folder / file.name)
 
 
 def is_bundle(folder: Path) -> bool:
@@ -62,7 +80,11 @@ def read_manifest(folder: Path) -> Manifest:
                 f"reads up to version {FORMAT_VERSION}; upgrade asr-runtime"
             )
         known = {name: fields[name] for name in Manifest._fields}
-        return Manifest(languages=tuple(known.pop("languages")), **known)
+        manifest = Manifest(languages=tuple(known.pop("languages")), **known)
+        texts = (manifest.target, manifest.precision, *manifest.languages)
+        if not all(isinstance(text, str) for text in texts):
+            raise TypeError("target, precision and languages should be text")
+        return manifest
     except (KeyError, TypeError) as error:
         problem = f"a wrong or missing field: {reason(error)}"
         raise DamagedFile.at(folder / MANIFEST, problem) from error

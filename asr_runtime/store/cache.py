@@ -5,7 +5,6 @@ import json
 import os
 import re
 import shutil
-import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,9 +13,12 @@ from pathlib import Path
 import platformdirs
 
 from asr_runtime.errors import ModelError, reason
+from asr_runtime.renaming import rename
+from asr_runtime.store import checksums
 
 RECIPE = 5  # Raise it whenever the graphs that are written change.
 RECEIPT = "receipt.json"
+CHECKED = ".checked"  # The state of its files when they were last read whole.
 SOURCE_FILE = "source.txt"  # Names the model that an entry was built from.
 
 
@@ -38,9 +40,8 @@ class CacheEntry:
     def is_intact(self, *, thoroughly: bool = False) -> bool:
         try:
             receipt = json.loads((self.folder / RECEIPT).read_bytes())
-            files = receipt["files"].items()
-            return receipt["origin"] == self._origin and all(
-                _unchanged(self.folder / name, noted, thoroughly) for name, noted in files
+            return receipt["origin"] == self._origin and not checksums.changed_file(
+                self.folder, receipt["files"], self.folder / CHECKED, thoroughly=thoroughly
             )
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             return False
@@ -74,14 +75,12 @@ class CacheEntry:
         self._staging.mkdir()
         try:
             build(self._staging)
-            files = {
-                path.name: [path.stat().st_size, path.stat().st_mtime_ns, _checksum(path)]
-                for path in self._staging.iterdir()
-            }
+            files = checksums.record(self._staging.iterdir())
             receipt = json.dumps({"origin": self._origin, "files": files})
             (self._staging / RECEIPT).write_text(receipt, "utf-8")
             _delete(self.folder)
-            self._staging.rename(self.folder)
+            rename(self._staging, self.folder)
+            self.is_intact()  # Now, since the next start may not be able to write here.
         finally:
             shutil.rmtree(self._staging, ignore_errors=True)
 
@@ -107,8 +106,12 @@ class UnwritableCache(ModelError):
 def model_folder(label: str, identity: str) -> Path:
     """Where all builds of one model lie."""
     readable = re.sub(r"[^A-Za-z0-9.@-]+", "-", label)[-40:].strip(".-")
-    digest = hashlib.sha256(os.fsencode(identity)).hexdigest()[:10]
-    return cache_folder() / "models" / f"{readable}-{digest}"
+    return cache_folder() / "models" / f"{readable}-{_digest(identity)}"
+
+
+def memo_for(bundle: Path) -> Path:
+    """Where to note that a user's bundle has been read whole. Nothing is written into it."""
+    return cache_folder() / "checked" / _digest(str(bundle))
 
 
 def built_models() -> dict[str, list[Path]]:
@@ -120,20 +123,8 @@ def built_models() -> dict[str, list[Path]]:
     return found
 
 
-def _unchanged(path: Path, noted: list[int], thoroughly: bool) -> bool:
-    """Reading every weight at every start would be slow, so an untouched file is trusted."""
-    (size, modified, checksum), status = noted, path.stat()
-    return status.st_size == size and (
-        (status.st_mtime_ns == modified and not thoroughly) or _checksum(path) == checksum
-    )
-
-
-def _checksum(path: Path) -> int:
-    checksum = 0
-    with path.open("rb") as file:
-        while data := file.read(1 << 20):
-            checksum = zlib.crc32(data, checksum)
-    return checksum
+def _digest(identity: str) -> str:
+    return hashlib.sha256(os.fsencode(identity)).hexdigest()[:10]
 
 
 def _delete(path: Path) -> None:

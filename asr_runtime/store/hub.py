@@ -1,18 +1,21 @@
 """Downloads a checkpoint or graphs from the Hugging Face hub, into that library's own cache."""
 
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import huggingface_hub
+from filelock import FileLock
 from huggingface_hub import errors
 from huggingface_hub.utils.tqdm import tqdm
 
-from asr_runtime.errors import ModelError, NoWeights, reason
-from asr_runtime.store import checkpoint
+from asr_runtime.errors import ModelError, NoWeights
+from asr_runtime.store import adapter, checkpoint
 from asr_runtime.store.bundle import MANIFEST
 from asr_runtime.store.foreign import choose_graphs, only_graphs
+from asr_runtime.store.hub_advice import advice
 from asr_runtime.store.names import HubModel
 
 SMALLEST_SHOWN_BYTES = 5_000_000
@@ -40,9 +43,12 @@ class Download:
         self.folder = self.file(first).parents[first.count("/")]
         # The snapshot's folder is named for its commit. Asking for that keeps the files together.
         self._revision = self.commit = self.folder.name
+        _remove_abandoned(self.folder.parents[1])
 
     def settings(self) -> Path:
-        self.file(checkpoint.TOKENIZER)
+        if not self.optional_file(checkpoint.TOKENIZER):
+            for name in checkpoint.SPLIT_TOKENIZER:
+                self.optional_file(name)
         self.optional_file(checkpoint.GENERATION_CONFIG)
         if not self._model.entry:
             with suppress(ModelError):
@@ -53,7 +59,8 @@ class Download:
         is_sharded = (self.folder / checkpoint.WEIGHTS_INDEX).exists()
         is_whole = not is_sharded and self.size(checkpoint.WEIGHTS) is not None
         if not is_whole and not self.optional_file(checkpoint.WEIGHTS_INDEX):
-            raise _no_weights(self._model)
+            pickles = (name for name in checkpoint.PICKLED_WEIGHTS if self.size(name))
+            raise _no_weights(self._model, pickles)
         return checkpoint.weight_names(self.folder)
 
     def checkpoint(self) -> Path:
@@ -101,8 +108,19 @@ class Download:
             return None
         except Exception as error:  # Its HTTP client's errors come through unwrapped.
             raise ModelError(
-                f"cannot download {self._model}: {_advice(self._unreachable or error)}"
+                f"cannot download {self._model}: {advice(self._unreachable or error, self._model)}"
             ) from error
+
+
+def model_or_adapter(model: HubModel, *, afresh: bool) -> Download:
+    try:
+        return Download(model, afresh=afresh)
+    except NoWeights:
+        with suppress(NoWeights):
+            download = Download(model, afresh=afresh, first=adapter.CONFIG)
+            _ = download.optional_file(adapter.WEIGHTS) or download.file(adapter.PICKLED)
+            return download
+        raise
 
 
 def single_file(model: HubModel, name: str, *, afresh: bool) -> Path:
@@ -131,7 +149,7 @@ def file_names(model: HubModel) -> list[str]:
     try:
         return huggingface_hub.list_repo_files(model.repository, revision=model.revision)
     except Exception as error:
-        raise ModelError(f"cannot list the files of {model}: {_advice(error)}") from error
+        raise ModelError(f"cannot list the files of {model}: {advice(error, model)}") from error
 
 
 def graph_files(model: HubModel, precision: str) -> list[str]:
@@ -144,21 +162,34 @@ def graph_files(model: HubModel, precision: str) -> list[str]:
                 f"{model} keeps its graphs in folders such as {min(deeper)}; "
                 "download the one that you want, and pass that folder"
             )
-        raise _no_weights(model)
+        raise _no_weights(model, names)
     if {MANIFEST, "encoder.onnx"} <= {*names}:
         return [name for name in names if "/" not in name]
     chosen = tuple(choose_graphs(graphs, precision, model))
     # Their weights are in files such as NAME.onnx_data and NAME.onnx.data.
     others = (*checkpoint.SETTINGS, checkpoint.PIECES, checkpoint.CARD)
+    others += () if checkpoint.TOKENIZER in names else checkpoint.SPLIT_TOKENIZER
     wanted = [name for name in names if name.startswith(chosen) or name in others]
     return sorted(wanted, key=lambda name: name.startswith(chosen))  # The small ones first.
 
 
-def _no_weights(model: HubModel) -> NoWeights:
+def _no_weights(model: HubModel, names: Iterable[str]) -> NoWeights:
+    if any(name in checkpoint.PICKLED_WEIGHTS for name in names):
+        steps = checkpoint.how_to_convert(model.repository, "converted")
+        return NoWeights(f"{steps}, and use -m converted --checkpoint {model}")
     return NoWeights(
         f"{model} has no safetensors weights; choose a model that has, "
         "or load it in transformers and pass the folder that save_pretrained writes"
     )
+
+
+def _remove_abandoned(repository: Path) -> None:
+    """What killed downloads left. The library cannot resume those that have a name of their own."""
+    locks = repository.parent / ".locks" / repository.name
+    for path in repository.glob("blobs/*.*.incomplete"):
+        # A download that is still running holds this lock.
+        with suppress(OSError), FileLock(locks / f"{path.name.split('.')[0]}.lock", timeout=0):
+            path.unlink()
 
 
 def _connection_failure(model: HubModel) -> Exception | None:
@@ -173,21 +204,3 @@ def _connection_failure(model: HubModel) -> Exception | None:
     except Exception as error:
         return error
     return None
-
-
-def _advice(error: BaseException) -> str:
-    if huggingface_hub.constants.HF_HUB_OFFLINE:
-        return "HF_HUB_OFFLINE is set and it has not been fetched yet; unset it for one run"
-    cause = error.__cause__ if isinstance(error, errors.LocalEntryNotFoundError) else error
-    if isinstance(error, errors.HFValidationError):
-        return "that is not a valid model id; check the name"
-    if isinstance(cause, errors.RevisionNotFoundError):
-        return "it has no such revision; check what follows the @"
-    if isinstance(cause, errors.HfHubHTTPError) and cause.response.status_code in (401, 403, 404):
-        return "the hub has no such model for you; check the name, or set HF_TOKEN if it is private"
-    if isinstance(error, OSError) and error.filename:
-        return f"{reason(error)} at {error.filename}; make room there, or move it with HF_HOME"
-    return (
-        f"the hub cannot be reached ({reason(cause or error)[:100]}); the first use needs the "
-        "network, so check the connection and try again, or pass a model folder"
-    )

@@ -1,12 +1,12 @@
 """Loads a tokenizer, quickly."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from tokenizers import Tokenizer, models, pre_tokenizers
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 from asr_runtime.errors import DamagedFile, reason
 
@@ -37,6 +37,21 @@ def read_tokenizer(path: Path) -> tuple[Tokenizer, Callable[[], Tokenizer]]:
         with suppress(Exception):
             return Tokenizer.from_buffer(data[: start.end()] + b"]}}"), whole
     return whole(), whole
+
+
+def from_merges(vocabulary: Path, merges: Path, added: Mapping[str, int]) -> Tokenizer:
+    """From the byte-level files that transformers 4 saves for Whisper."""
+    try:
+        numbers, pairs = models.BPE.read_file(str(vocabulary), str(merges))
+        tokenizer = Tokenizer(models.BPE({**numbers, **added}, pairs))
+    except Exception as error:  # tokenizers raises nothing narrower.
+        raise DamagedFile.at(f"{vocabulary} or {merges.name}", reason(error)) from error
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.decoder = decoders.ByteLevel()
+    controls = [piece for piece in {**numbers, **added} if re.fullmatch(r"<\|.+\|>", piece)]
+    tokenizer.add_special_tokens(controls)
+    tokenizer.add_tokens([piece for piece in added if not piece.startswith("<|")])
+    return tokenizer
 
 
 def read_pieces(path: Path) -> tuple[Tokenizer, Callable[[], Tokenizer]]:

@@ -1,6 +1,6 @@
 """Reads a checkpoint's tensors one at a time, whatever their shards and float type."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +24,9 @@ class Weights:
             # Checkpoints saved without their output layer lack the prefix.
             self._homes |= {name.removeprefix("model."): (path, name) for name in stored_names}
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._homes)
+
     def __contains__(self, name: str) -> bool:
         return name in self._homes
 
@@ -35,7 +38,10 @@ class Weights:
         path, stored_name = self._homes[name]
         # Opened anew for each tensor, so that the pages already read leave memory.
         with safe_open(path, framework="numpy") as file:
-            return np.require(file.get_tensor(stored_name), np.float32, "W")
+            tensor: Floats = np.require(file.get_tensor(stored_name), np.float32, "W")
+        if not np.isfinite(tensor).all():  # Rounding to integers would hide it.
+            raise DamagedFile.at(path, f"'{name}' has values that are not finite")
+        return tensor
 
     def get(self, name: str) -> Floats | None:
-        return self[name] if name in self._homes else None
+        return self[name] if name in self else None

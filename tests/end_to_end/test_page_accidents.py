@@ -72,7 +72,7 @@ def test_a_dictation_outlives_a_double_click_a_refused_file_a_reload_and_back(pa
     page.reload()
     expect(page.locator("article .text")).to_have_text(FIRST)
     page.goto(f"{server.url}/page/files/page.css")
-    page.evaluate("history.back()")
+    page.evaluate("setTimeout(() => history.back(), 50)")
     expect(page.locator("article .text")).to_have_text(FIRST)
     say_and_stop(page, SECOND)
     expect(page.get_by_role("alert")).to_have_text("")

@@ -318,7 +318,8 @@ def test_a_speaker_model_comes_from_the_hub_once_and_is_checked(hub, checkpoint)
     (checkpoint / "voices.onnx").write_bytes(b"a graph")
     script = """if True:
         import sys
-        from asr_runtime.store.speaker_models import fetch, resolve_speaker_model
+        from asr_runtime.store.hub_files import fetch
+        from asr_runtime.store.speaker_models import resolve_speaker_model
         file = resolve_speaker_model(sys.argv[1])._replace(sha256=sys.argv[2])
         print(fetch(file).read_text())"""
 

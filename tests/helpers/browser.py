@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from helpers.audio import wav
 from helpers.needs import needed
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 
 PROGRAMS = {"chromium": ("chromium", "google-chrome"), "firefox": ("firefox", "firefox-esr")}
 WIDTH, HEIGHT = 360, 700

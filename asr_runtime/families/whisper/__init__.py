@@ -6,6 +6,7 @@ import numpy as np
 
 from asr_runtime.errors import ModelError
 from asr_runtime.families.whisper import frontend, network
+from asr_runtime.families.whisper.declared import declared_language, declared_task
 from asr_runtime.families.whisper.folding import FOLDINGS, WINDOW_FRAMES, named_folding
 from asr_runtime.families.whisper.sinks import find_sinks
 from asr_runtime.graph.heads import Heads
@@ -15,6 +16,8 @@ from asr_runtime.tensors import SAMPLE_RATE, Array, Floats
 
 # English-only vocabularies hold the language tokens too, but those models never learnt them.
 SMALLEST_MULTILINGUAL_VOCABULARY = 51_865
+# Encoder and decoder layers. These small decoders know only what they were trained on afterwards.
+DISTILLED_DEPTHS, TURBO_DEPTHS = (32, 2), (32, 4)
 
 
 class Whisper(Seq2SeqFamily):
@@ -73,6 +76,13 @@ class Whisper(Seq2SeqFamily):
             }
             self.languages = tuple(self.language_tokens)
             self.tasks = ("transcribe", "translate")
+            self.usual_language = declared_language(settings, self.languages)
+            self.usual_task = declared_task(settings)
+            depths = (layers, self.decoder_layers)
+            if depths == DISTILLED_DEPTHS and settings.languages == ("en",):
+                self.languages, self.tasks = ("en",), ("transcribe",)
+            elif depths == TURBO_DEPTHS and self.usual_task != "translate":
+                self.untrained_tasks = ("translate",)
 
     def set_up_folding(self, attention_in_silence: Floats | None, checked: str | None) -> None:
         super().set_up_folding(attention_in_silence, checked)

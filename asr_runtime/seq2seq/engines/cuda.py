@@ -37,7 +37,7 @@ class CudaEngine:
     def __init__(self, folder: Path, family: Seq2SeqFamily, placement: Placement) -> None:
         self.graphs = Graphs.load(folder, placement, replays=True)
         copier = small_graph("copy", placement._replace(threads=1))
-        self._accelerator = Accelerator(self.graphs, copier, family, placement.device)
+        self._accelerator = Accelerator(self.graphs, copier, family, placement)
         row = (2 * family.decoder_layers, family.max_tokens + family.max_frames, family.width)
         fitting = BATCH_BYTES // bytes_for(row, "float16") if placement.device == "cuda" else 0
         rounded_down = usual_count(fitting + 1) // 2
@@ -109,11 +109,13 @@ class Accelerator:
     A CUDA graph belongs to the thread that recorded it, and any other's call spoils a recording.
     """
 
-    def __init__(self, graphs: Graphs, copier: Session, family: Seq2SeqFamily, device: str) -> None:
+    def __init__(
+        self, graphs: Graphs, copier: Session, family: Seq2SeqFamily, placement: Placement
+    ) -> None:
         self.graphs = graphs
         self.copier = copier
         self.family = family
-        self.device = device
+        self.placement = placement
         self._thread = ThreadPoolExecutor(1, "asr-runtime-device")
 
     def do(self, work: Callable[..., Result], *arguments: object) -> Result:
@@ -214,7 +216,7 @@ class DeviceSlab:
 
     def _zeros(self, session: Session, name: str, **sizes: int) -> DeviceArray:
         port = session.inputs.get(name) or session.outputs[name]
-        return DeviceArray.zeros(port.shape(**sizes), port.dtype, self._accelerator.device)
+        return DeviceArray.zeros(port.shape(**sizes), port.dtype, self._accelerator.placement)
 
 
 def usual_count(rows: int) -> int:

@@ -1,0 +1,75 @@
+"""Tells whether large files are still as they were written, mostly without reading them."""
+
+import json
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeAlias
+
+Checksums: TypeAlias = Mapping[str, Mapping[str, int]]  # By file name.
+
+PIECES, PIECE_BYTES = 16, 4096  # Of each file, read at every start.
+BLOCK_BYTES = 2**20
+
+
+def record(paths: Iterable[Path]) -> Checksums:
+    return {
+        path.name: {
+            "bytes": path.stat().st_size,
+            "crc32": _crc(_blocks(path)),
+            "pieces_crc32": _crc(_pieces(path)),
+        }
+        for path in sorted(paths)
+    }
+
+
+def changed_file(
+    folder: Path, recorded: Checksums, memo: Path, *, thoroughly: bool = False
+) -> Path | None:
+    """The first that is missing or differs.
+
+    Files are read whole once, and again after any write to them; `memo` notes their state then.
+    The pieces find the damage that leaves no trace in that state, as a power cut's does.
+    """
+    state: list[Any] = [recorded]
+    for name, noted in recorded.items():
+        try:
+            status = (path := folder / name).stat()
+            if status.st_size != noted["bytes"] or _crc(_pieces(path)) != noted["pieces_crc32"]:
+                return path
+        except OSError:
+            return path
+        state += [status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
+    stamp = json.dumps(state).encode()
+    with suppress(OSError):
+        if not thoroughly and memo.read_bytes() == stamp:
+            return None
+    for name, noted in recorded.items():
+        if _crc(_blocks(folder / name)) != noted["crc32"]:
+            return folder / name
+    with suppress(OSError):  # Without it, the next start reads them again.
+        memo.parent.mkdir(parents=True, exist_ok=True)
+        memo.write_bytes(stamp)
+    return None
+
+
+def _crc(parts: Iterable[bytes]) -> int:
+    checksum = 0
+    for part in parts:
+        checksum = zlib.crc32(part, checksum)
+    return checksum
+
+
+def _blocks(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        yield from iter(partial(file.read, BLOCK_BYTES), b"")
+
+
+def _pieces(path: Path) -> Iterator[bytes]:
+    size = path.stat().st_size
+    with path.open("rb", buffering=0) as file:
+        for place in range(0, size, max(size // PIECES, PIECE_BYTES)):
+            file.seek(place)
+            yield file.read(PIECE_BYTES)

@@ -1,0 +1,55 @@
+"""Fetches a single file from the hub, and checks those that we name."""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from asr_runtime.errors import DamagedFile, ModelError
+from asr_runtime.store.names import HubModel
+
+
+class HubFile(NamedTuple):
+    model: HubModel
+    name: str | None = None  # None is the repository's only graph.
+    sha256: str | None = None
+
+
+def fetch(file: HubFile | Path) -> Path:
+    """The network is used only where there is no sound copy yet."""
+    if isinstance(file, Path):
+        return file
+    from asr_runtime.store import hub
+
+    cached = hub.cached_file(file.model, file.name) if file.name else _cached_graph(file.model)
+    if cached and _is_sound(cached, file):
+        return cached
+    name = file.name or _only_graph(file.model, hub.file_names(file.model))
+    path = hub.single_file(file.model, name, afresh=cached is not None)
+    if not _is_sound(path, file):
+        raise DamagedFile(f"{name} of {file.model} is not the file that this release expects")
+    return path
+
+
+def _cached_graph(model: HubModel) -> Path | None:
+    from asr_runtime.store import hub
+
+    folder = hub.cached_folder(model)
+    graphs = list(folder.rglob("*.onnx")) if folder else []
+    return graphs[0] if len(graphs) == 1 else None
+
+
+def _only_graph(model: HubModel, names: list[str]) -> str:
+    graphs = [name for name in names if name.endswith(".onnx")]
+    if len(graphs) != 1:
+        example = graphs[0] if graphs else "FILE.onnx"
+        raise ModelError(
+            f"{model} has {len(graphs)} ONNX files; name one as {model.repository}/{example}"
+        )
+    return graphs[0]
+
+
+def _is_sound(path: Path, file: HubFile) -> bool:
+    with suppress(OSError), path.open("rb") as opened:
+        return not file.sha256 or hashlib.file_digest(opened, "sha256").hexdigest() == file.sha256
+    return False
