@@ -1,16 +1,10 @@
 """Turns blocks of any rate and channel count into whole frames of mono samples at 16 kHz."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
+from asr_runtime.audio.resampling import Resampler, resampler
 from asr_runtime.audio.source import Block, check_format
 from asr_runtime.tensors import SAMPLE_RATE, Floats
-
-if TYPE_CHECKING:
-    import soxr
 
 FRAME = 512  # Samples in which voice activity is judged: 32 ms.
 FRAME_SECONDS = FRAME / SAMPLE_RATE
@@ -22,7 +16,7 @@ class Conditioner:
 
     def __init__(self) -> None:
         self._format: tuple[float, int] = (SAMPLE_RATE, 1)
-        self._resampler: soxr.ResampleStream | None = None
+        self._resampler: Resampler | None = None
         self._unmixed: Floats = np.empty((0, 1), np.float32)
         self._mono: Floats = np.empty(0, np.float32)
 
@@ -43,15 +37,11 @@ class Conditioner:
         self._mix(self._unmixed[:0], last=True)
         self._format = (rate, channels)
         self._unmixed = np.empty((0, channels), np.float32)
-        self._resampler = None
-        if rate != SAMPLE_RATE:
-            import soxr
-
-            self._resampler = soxr.ResampleStream(rate, SAMPLE_RATE, channels)
+        self._resampler = None if rate == SAMPLE_RATE else resampler(rate, channels)
 
     def _mix(self, samples: Floats, *, last: bool) -> None:
         if self._resampler:
-            samples = self._resampler.resample_chunk(np.ascontiguousarray(samples), last)
+            samples = self._resampler(np.ascontiguousarray(samples), last)
         samples = np.concatenate([self._unmixed, samples])
         ready = len(samples) if last else len(samples) // FRAME * FRAME
         self._unmixed = samples[ready:]

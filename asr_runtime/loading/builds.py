@@ -43,7 +43,10 @@ def cached_graphs(
         fetched = _entry(source, f"bare-{precision}")
     if fetched.folder.exists():
         return _cached_download(source, precision, fetched)
-    ways = [built, partial(_cached_download, source, precision, fetched)]
+    ways: list[Callable[[], CacheEntry]] = [
+        built,
+        partial(_cached_download, source, precision, fetched),
+    ]
     if lender and not _bundle_entry(source, *choose_variant(device, precision), lender).is_intact():
         ways.reverse()
     try:

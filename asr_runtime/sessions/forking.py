@@ -14,7 +14,7 @@ def after_fork(action: Callable[[], None]) -> None:
 
 
 def keep_in_children(session: object) -> None:
-    """Its destructor would wait for ever for its threads, so a child never runs it, even at exit."""
+    """Its destructor would wait for ever for its threads, so no child runs it, even at exit."""
     _threaded.add(session)
 
 

@@ -167,7 +167,7 @@ def graph_files(model: HubModel, precision: str) -> list[str]:
         return [name for name in names if "/" not in name]
     chosen = tuple(choose_graphs(graphs, precision, model))
     # Their weights are in files such as NAME.onnx_data and NAME.onnx.data.
-    others = (*checkpoint.SETTINGS, checkpoint.PIECES, checkpoint.CARD)
+    others = [*checkpoint.SETTINGS, checkpoint.PIECES, checkpoint.CARD]
     others += () if checkpoint.TOKENIZER in names else checkpoint.SPLIT_TOKENIZER
     wanted = [name for name in names if name.startswith(chosen) or name in others]
     return sorted(wanted, key=lambda name: name.startswith(chosen))  # The small ones first.

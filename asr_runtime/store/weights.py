@@ -44,4 +44,4 @@ class Weights:
         return tensor
 
     def get(self, name: str) -> Floats | None:
-        return self[name] if name in self else None
+        return self[name] if name in self._homes else None

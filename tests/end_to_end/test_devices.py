@@ -27,10 +27,12 @@ def pretend_installed(folder, *packages):
 
 @pytest.mark.parametrize(
     ("device", "advice"),
-    [("cuda", "pip install onnxruntime-gpu"), ("openvino", "pip install onnxruntime-openvino")],
+    [("cuda:1", "onnxruntime-gpu[cuda,cudnn]"), ("openvino", "pip install onnxruntime-openvino")],
 )
 def test_a_missing_device_names_what_to_install(device, advice):
-    assert_one_line(run("transcribe", SAMPLE, "--device", device), 1, f"'{device}'", advice)
+    assert_one_line(
+        run("transcribe", SAMPLE, "--device", device), 1, f"'{device.split(':')[0]}'", advice
+    )
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="they may be there")
@@ -42,7 +44,7 @@ def test_a_device_of_another_system_says_so(device, system):
 
 def test_two_builds_of_onnxruntime_are_noticed(tmp_path):
     both = pretend_installed(tmp_path, "onnxruntime-gpu")
-    remedy = "pip uninstall -y onnxruntime onnxruntime-gpu && pip install onnxruntime-gpu"
+    remedy = 'pip uninstall -y onnxruntime onnxruntime-gpu && pip install "onnxruntime-gpu[cuda'
     assert_one_line(run("transcribe", SAMPLE, "--device", "cuda", env=both), 1, "overwrite", remedy)
     done = run("transcribe", SAMPLE, "-m", "whisper-tiny", "--device", "auto", env=both)
     assert words(done.stdout) == SAMPLE_WORDS
@@ -61,6 +63,45 @@ def test_a_device_that_does_not_start_is_never_replaced(graphs, monkeypatch):
     monkeypatch.setattr("asr_runtime.sessions.providers.has_provider", lambda device: True)
     with pytest.raises(AsrError, match="'cuda'"):
         Recognizer(**graphs("whisper-tiny", "portable"), device="cuda")
+
+
+@pytest.fixture
+def opened(monkeypatch):
+    """What onnxruntime is asked to open on another device, which it then opens on the CPU."""
+    calls, real = [], onnxruntime.InferenceSession
+
+    def on_the_cpu(graph, options, providers, **keywords):
+        calls.append((graph, *providers[0]))
+        session = real(graph, options, **keywords)
+        session.get_providers = lambda: [providers[0][0]]
+        return session
+
+    monkeypatch.setattr("asr_runtime.sessions.providers.has_provider", lambda device: True)
+    monkeypatch.setattr(onnxruntime, "InferenceSession", on_the_cpu)
+    return lambda provider: [
+        (g, options) for g, name, options in calls if name.startswith(provider)
+    ]
+
+
+def test_every_graph_and_cache_goes_to_the_chosen_gpu(graphs, opened, monkeypatch):
+    numbers, real = set(), onnxruntime.OrtValue.ortvalue_from_numpy
+    note = lambda array, device, number: numbers.add((device, number)) or real(array)  # noqa: E731
+    bundle = graphs("whisper-tiny", "cuda", "float16")
+    monkeypatch.setattr(onnxruntime.OrtValue, "ortvalue_from_numpy", note)
+    Recognizer(**bundle, device="cuda:1", provider_options={"gpu_mem_limit": 2**32})
+    settings = [(options["device_id"], options["gpu_mem_limit"]) for _, options in opened("CUDA")]
+    assert settings == [("1", "4294967296")] * 4
+    assert numbers == {("cuda", 1)}
+
+
+def test_coreml_gets_graphs_with_their_weights_inside(graphs, opened, sample, monkeypatch):
+    bundle = graphs("whisper-tiny", "static")
+    assert words(Recognizer(**bundle, device="coreml").transcribe(sample)) == SAMPLE_WORDS
+    assert {type(graph) for graph, _ in opened("CoreML")} == {bytes}
+    monkeypatch.setattr("asr_runtime.sessions.session.LARGEST_GRAPH", 1000)
+    monkeypatch.setattr("asr_runtime.sessions.session.VERSION", (1, 24))
+    with pytest.raises(AsrError, match=r"1\.25 or later"):
+        Recognizer(**bundle, device="coreml")
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,29 @@ import sys
 import urllib.request
 import venv
 
+import pytest
 from helpers.audio import SAMPLE
 from helpers.needs import ROOT, needed
 from helpers.scoring import words
 from helpers.serving import Server
 from helpers.speech import SAMPLE_WORDS
+
+
+@pytest.mark.parametrize(
+    ("platform", "python"),
+    [
+        *((f"{machine}-manylinux_2_28", "3.11") for machine in ("x86_64", "aarch64")),
+        *((f"{machine}-apple-darwin", "3.11") for machine in ("x86_64", "aarch64")),
+        ("x86_64-pc-windows-msvc", "3.11"),
+        ("aarch64-pc-windows-msvc", "3.12"),
+    ],
+)
+def test_the_base_install_needs_no_compiler(platform, python):
+    """With uv, since pip's --platform would read the markers as on this machine."""
+    command = [sys.executable, "-m", "uv", "pip", "compile", "--quiet", ROOT / "pyproject.toml"]
+    command += ["--only-binary=:all:", "--python-platform", platform, "--python-version", python]
+    env = {**os.environ, "MACOSX_DEPLOYMENT_TARGET": "14.0"}
+    assert "\nonnxruntime==" in subprocess.check_output(command, env=env, text=True)
 
 
 def test_a_wheel_and_a_git_url_both_work_without_torch(tmp_path):

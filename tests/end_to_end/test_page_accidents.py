@@ -187,7 +187,8 @@ def test_the_playback_mark_skips_no_word(page):
     page.locator("audio").evaluate("""player => {
       window.marked = new Set();
       const note = () => marked.add(document.querySelector(".playing")?.textContent);
-      new MutationObserver(note).observe(document.body, { subtree: true, attributeFilter: ["class"] });
+      const watched = { subtree: true, attributeFilter: ["class"] };
+      new MutationObserver(note).observe(document.body, watched);
       [player.playbackRate, player.muted] = [8, true];
       player.play();
     }""")

@@ -17,7 +17,11 @@ WIDTH, HEIGHT = 360, 700
 SPIES = """
 window.saved = [];
 const blobs = new Map(), createObjectURL = URL.createObjectURL;
-URL.createObjectURL = (blob) => [createObjectURL(blob)].map((url) => (blobs.set(url, blob), url))[0];
+URL.createObjectURL = (blob) => {
+  const url = createObjectURL(blob);
+  blobs.set(url, blob);
+  return url;
+};
 HTMLAnchorElement.prototype.click = async function () {
   saved.push([this.download, await blobs.get(this.href).text()]);
 };

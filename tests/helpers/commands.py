@@ -32,13 +32,18 @@ def run(*command, env=None, input=b"", **settings):
     return done
 
 
+def _enable_signals():
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+
+
 def start(*command, **settings):
     """In the background, with Ctrl-C enabled even where the test runner has it ignored."""
     return subprocess.Popen(
         [*program(command[0]), *map(str, command[1:])],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=_enable_signals if os.name == "posix" else None,
         **settings,
     )
 

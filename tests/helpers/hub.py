@@ -15,6 +15,8 @@ class HubHandler(BaseHTTPRequestHandler):
             return self.list_files()
         _, owner, name, _, revision, file = [*self.path.split("/", 5), "", "", "", ""][:6]
         commit = COMMITS.get(revision, revision)
+        if hub.refusals:
+            return self.answer(*hub.refusals.pop())
         if owner != "acme" or (name == "private" and self.headers["Authorization"] != "Bearer key"):
             return self.answer(401, {"X-Error-Code": "RepoNotFound"})
         if commit not in COMMITS.values():

@@ -136,13 +136,14 @@ def test_jsonl_names_each_file():
 
 
 @posix_only
-def test_ctrl_c_keeps_finished_files_and_the_text_so_far(lecture):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_signal_keeps_finished_files_and_the_text_so_far(lecture, name):
     command = ["fake-transcribe", SAMPLE, lecture, "-o", "out", "-f", "txt,json"]
     with start(*command) as process:
         read_until(process, b"brown dog.")
-        process.send_signal(signal.SIGINT)
+        process.send_signal(number := getattr(signal, name))
         messages = process.communicate()[1].decode()
-    assert process.returncode == 130
+    assert process.returncode == 128 + number
     assert "Traceback" not in messages
     assert files_in("out") == [
         "lecture.json.partial",
@@ -170,6 +171,23 @@ def test_ctrl_c_while_waiting_for_a_pipe_is_not_the_end_of_the_file():
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 130
     assert files_in("out") == ["stdin.txt.partial"]
+
+
+@posix_only
+def test_a_files_name_cannot_drive_the_terminal():
+    Path("in").mkdir()
+    for name in ("a\x1b[2J\nb.flac", "c.flac"):
+        shutil.copy(SAMPLE, Path("in", name))
+        Path("in", name).with_suffix(".txt").write_text("other \x1b[2J words")
+    Path("in/d\x1b[2J\nb.wav").write_text("not audio")
+    for command in (
+        ["fake-transcribe", "in", "\x1b[2J\nb"],
+        ["fake-asr-runtime", "evaluate", "in"],
+    ):
+        shown = (done := run(*command)).stdout + done.stderr
+        assert "a [2J b.flac" in shown
+        assert "\x1b" not in shown
+        assert "\nb" not in shown
 
 
 @posix_only

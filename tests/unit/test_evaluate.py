@@ -2,8 +2,10 @@ import json
 import shutil
 
 import pytest
-from helpers.audio import SAMPLE
+import soundfile
+from helpers.audio import RATE, SAMPLE
 from helpers.commands import assert_one_line, run
+from helpers.fake import SENTENCES, sentences
 
 from asr_runtime import AsrError
 from asr_runtime.evaluation.clips import Clip, load_clips
@@ -110,3 +112,41 @@ def test_models_are_compared_on_a_folder(audio):
     assert (done.returncode, len(report["failed"])) == (1, 1)
     assert report["wer"]["value"] == pytest.approx(100 / 7)
     assert_one_line(run("asr-runtime", "evaluate", "missing.tsv"), 2, "missing.tsv")
+
+
+def test_nemos_offset_and_duration_choose_the_part(tmp_path):
+    audio, spoken = sentences(3, gap=1)
+    soundfile.write(tmp_path / "long.wav", audio, RATE)
+    rows = (
+        {"audio_filepath": "long.wav", "text": text, "offset": a - 0.2, "duration": b - a + 0.4}
+        for text, a, b in spoken
+    )
+    (tmp_path / "set.json").write_text("\n".join(map(json.dumps, rows)))
+    done = run("fake-asr-runtime", "evaluate", tmp_path / "set.json", "--json")
+    (result,) = json.loads(done.stdout)["models"]
+    assert [clip["hypothesis"] for clip in result["clips"]] == SENTENCES[:3]
+    assert result["audio_seconds"] == pytest.approx(
+        sum(b - a + 0.4 for _, a, b in spoken), abs=0.01
+    )
+
+
+def test_a_duration_in_another_format_is_not_a_range(tmp_path, audio):
+    (tmp_path / "set.csv").write_text("file,text,duration\naudio/a 1.wav,one,0:03\n")
+    assert load_clips(tmp_path / "set.csv").clips == [Clip(audio, "one")]
+
+
+def test_an_audiofolders_root_and_librispeechs_layout(tmp_path):
+    files = {
+        "set/train/metadata.csv": "file_name,transcription\ndata/a.flac,one\n",
+        "set/test/metadata.jsonl": '{"file_name": "b.flac", "text": "two"}',
+        "books/19/198/19-198.trans.txt": "19-198-0000 THREE FOUR\r\n19-198-0001 FIVE\n",
+    }
+    clips = ["set/train/data/a", "set/test/b", *(f"books/19/198/19-198-000{n}" for n in "012")]
+    for name in (*files, *(f"{clip}.flac" for clip in clips)):
+        (path := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(files[name].encode() if name in files else SAMPLE.read_bytes())
+    assert [clip.reference for clip in load_clips(tmp_path / "set").clips] == ["two", "one"]
+    for name in ("books", "books/19/198/19-198.trans.txt"):
+        found, without_text = load_clips(tmp_path / name)
+        assert [clip.reference for clip in found] == ["THREE FOUR", "FIVE"]
+        assert [path.stem for path in without_text] == ["19-198-0002"]

@@ -1,0 +1,44 @@
+"""Resamples a stream of blocks [samples, channels] to 16 kHz."""
+
+from collections.abc import Callable
+from importlib.util import find_spec
+from typing import TypeAlias
+
+import numpy as np
+
+from asr_runtime.tensors import SAMPLE_RATE, Floats
+
+Resampler: TypeAlias = Callable[[Floats, bool], Floats]  # The flag marks the last block.
+
+
+def resampler(rate: float, channels: int) -> Resampler:
+    if not find_spec("soxr"):  # It has no wheel for Windows on Arm.
+        return FFmpegResampler(rate, channels)
+    import soxr
+
+    resample: Resampler = soxr.ResampleStream(rate, SAMPLE_RATE, channels).resample_chunk
+    return resample
+
+
+class FFmpegResampler:
+    """It takes each channel by itself, since FFmpeg would mix a layout that it does not know."""
+
+    def __init__(self, rate: float, channels: int) -> None:
+        import av
+
+        self._rate = round(rate)
+        self._channels = [av.AudioResampler("flt", "mono", SAMPLE_RATE) for _ in range(channels)]
+
+    def __call__(self, samples: Floats, last: bool) -> Floats:
+        import av
+
+        columns = []
+        for channel, column in zip(self._channels, samples.T, strict=True):
+            frames = []
+            if len(column):
+                frame = av.AudioFrame.from_ndarray(np.array(column, ndmin=2), "flt", "mono")
+                frame.rate = self._rate
+                frames += channel.resample(frame)
+            frames += channel.resample(None) if last else []
+            columns.append(np.concatenate([column[:0], *(f.to_ndarray()[0] for f in frames)]))
+        return np.stack(columns, axis=1, dtype=np.float32)

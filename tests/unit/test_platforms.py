@@ -1,0 +1,95 @@
+"""What other systems and processors do differently, played here."""
+
+import errno
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soxr
+from helpers.audio import RATE, join
+from numpy._core._multiarray_umath import __cpu_features__ as features
+
+from asr_runtime import AsrError, renaming
+from asr_runtime.audio.resampling import FFmpegResampler
+from asr_runtime.cli import shell
+from asr_runtime.cli.outputs import write_whole
+from asr_runtime.loading.choice import ModelChoice
+from asr_runtime.sessions import providers
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "feature", "target"),
+    [
+        ("linux", "x86_64", "AVX2", "cpu"),
+        ("linux", "x86_64", "SSE42", "portable"),
+        ("linux", "aarch64", "ASIMDDP", "cpu"),
+        ("linux", "aarch64", "ASIMD", "portable"),
+        ("win32", "ARM64", "ASIMD", "cpu"),
+    ],
+)
+def test_the_recipe_follows_the_processor(monkeypatch, system, machine, feature, target):
+    monkeypatch.setattr(providers, "runs_cpu_target", lambda: True)
+    monkeypatch.setattr("platform.machine", lambda: machine)
+    for name in features:
+        monkeypatch.setitem(features, name, name == feature)
+    monkeypatch.setattr(sys, "platform", system)
+    assert providers.choose_variant("cpu", "auto") == (target, "int8")
+    assert providers.choose_variant("cpu", "float32") == ("cpu", "float32")
+
+
+@pytest.mark.parametrize(("refusals", "is_written"), [(3, True), (99, False)])
+def test_windows_waits_for_a_virus_scanner(tmp_path, monkeypatch, refusals, is_written):
+    real, held = Path.replace, iter(range(refusals))
+
+    def replace(source, target):
+        if next(held, None) is not None:
+            raise PermissionError(errno.EACCES, "The file is being used by another process")
+        return real(source, target)
+
+    monkeypatch.setattr(Path, "replace", replace)
+    monkeypatch.setattr(renaming, "WAITS", (0,) * 7)
+    monkeypatch.setattr(sys, "platform", "win32")
+    if is_written:
+        write_whole(tmp_path / "talk.txt", "text")
+    else:
+        with pytest.raises(AsrError, match="used by another process"):
+            write_whole(tmp_path / "talk.txt", "text")
+    assert [path.name for path in tmp_path.iterdir()] == ["talk.txt"] * is_written
+
+
+def test_a_closed_pipe_on_windows_does_not_cost_the_files(monkeypatch):
+    def closed(*_, **__):
+        raise OSError(errno.EINVAL, "Invalid argument")
+
+    discarded = []
+    monkeypatch.setattr(shell, "print", closed, raising=False)
+    monkeypatch.setattr(shell, "discard_output", lambda: discarded.append(True))
+    monkeypatch.setattr(sys, "platform", "win32")
+    shell.write_output("text", is_only_output=False)
+    assert discarded
+    monkeypatch.setattr(sys, "platform", "linux")
+    with pytest.raises(OSError, match="Invalid"):
+        shell.write_output("text", is_only_output=False)
+
+
+@pytest.mark.parametrize("rate", [8000, 44_100])
+def test_ffmpeg_resamples_as_soxr_does_whatever_the_blocks(sample, rate):
+    given = soxr.resample(np.stack([join(sample, 1), join(1, sample)], axis=1), RATE, rate)
+    whole, resample = FFmpegResampler(rate, 2)(given, True), FFmpegResampler(rate, 2)
+    parts = [resample(block, False) for block in np.split(given, [0, 1, 700, 20_000])]
+    np.testing.assert_array_equal(np.concatenate([*parts, resample(given[:0], True)]), whole)
+    expected = soxr.resample(given, rate, RATE)
+    assert abs(len(whole) - len(expected)) <= 1
+    difference = whole[: len(expected) - 1] - expected[:-1]
+    assert np.linalg.norm(difference) < 0.05 * np.linalg.norm(expected)
+    assert FFmpegResampler(rate, 2)(given[:0], True).shape == (0, 2)
+
+
+@pytest.mark.parametrize(
+    ("device", "options"),
+    [("cuda:x", None), ("cpu:1", None), ("cuda:1", {"device_id": 0}), ("cuda", ["a"]), (1, None)],
+)
+def test_wrong_devices_and_provider_options(device, options):
+    with pytest.raises(ValueError, match=r"device|provider_options"):
+        ModelChoice("whisper-tiny", device=device, provider_options=options)
