@@ -3,6 +3,7 @@ FROM python:3.13-slim
 WORKDIR /source
 COPY pyproject.toml README.md LICENSE ./
 COPY asr_runtime asr_runtime
+# hadolint ignore=DL3013
 RUN pip install --no-cache-dir '.[serve,speakers,numerals]' \
     && useradd --system --uid 10001 --home-dir /models asr \
     && install --directory --owner asr /models

@@ -3,15 +3,19 @@
 import argparse
 import io
 import json
+import random
 import re
+import socket
 import statistics
 import subprocess
 import sys
 import threading
 import time
+import urllib.request
+from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
@@ -30,6 +34,10 @@ CLIENTS = 20
 TURNS = 5
 SHORT_CLIP = 5.0  # Seconds.
 LIVE_BLOCK = SAMPLE_RATE // 10
+HANDSHAKE = (
+    "GET {} HTTP/1.1\r\nHost: {}\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n"
+    "Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n"
+)
 
 
 @contextmanager
@@ -51,7 +59,10 @@ def serving(model: str, *flags: str) -> Iterator[tuple[str, psutil.Process]]:
             re.search(r"Serving .* at http://(\S+)", line) for line in process.stderr or ()
         )
         try:
-            yield next(filter(None, addresses))[1], psutil.Process(process.pid)
+            address = next(filter(None, addresses))[1]
+            # It logs each request, and would stop once the pipe was full.
+            threading.Thread(target=deque, args=(process.stderr, 0), daemon=True).start()
+            yield address, psutil.Process(process.pid)
         finally:
             process.kill()
 
@@ -123,6 +134,51 @@ def overload(flags: argparse.Namespace) -> None:
     )
 
 
+def memory(flags: argparse.Namespace) -> None:
+    """Each request has 32 kB of prompt and 200 hotwords that no other has."""
+    clip = min(short_clips(), key=len)
+
+    def hint(number: int) -> None:
+        chance = random.Random(number)
+        terms = ["".join(chance.choices("abcdefghiklmnoprstu", k=7)) for _ in range(4000)]
+        client.audio.transcriptions.create(
+            file=("clip.wav", clip),
+            model="whisper-1",
+            prompt=" ".join(terms),
+            extra_body={"hotwords": ",".join(terms[:200])},
+        )
+
+    with serving(flags.model) as (address, process), ThreadPoolExecutor(2) as clients:
+        client, resident = new_client(address), []
+        for numbers in np.array_split(np.arange(flags.requests), TURNS):
+            list(clients.map(hint, numbers.tolist()))
+            resident.append(f"{process.memory_info().rss / 1e6:.0f}")
+    print(
+        f"{flags.requests} requests with distinct hints; MB after each fifth: {', '.join(resident)}"
+    )
+
+
+def abandoned(flags: argparse.Namespace) -> None:
+    """Sockets that open, and then neither send, answer a ping nor close."""
+    count, limits = 200, ("--max-streams", "200", "--stall-seconds", "5")
+    with serving(flags.model, *limits) as (address, _), ExitStack() as sockets:
+        host, _, port = address.rstrip("/").rpartition(":")
+
+        def streams() -> int:
+            with urllib.request.urlopen(f"http://{address}/health") as response:
+                return int(json.load(response)["streams"])
+
+        for path in islice(cycle(["/v1/audio/live", "/v1/realtime?intent=transcription"]), count):
+            connection = sockets.enter_context(socket.create_connection((host, int(port))))
+            connection.sendall(HANDSHAKE.format(path, address).encode())
+            connection.recv(4096)
+        began, taken = time.perf_counter(), streams()
+        while (left := streams()) and time.perf_counter() - began < 120:
+            time.sleep(0.5)
+        waited = time.perf_counter() - began
+    print(f"{count} abandoned sockets took {taken} places, and {left} after {waited:.0f} s")
+
+
 def live(flags: argparse.Namespace) -> None:
     """Each stream speaks without a break, at real-time pace."""
     speech, length = corpus.long_recording().samples, round(flags.seconds * SAMPLE_RATE)
@@ -141,18 +197,20 @@ def live(flags: argparse.Namespace) -> None:
 
 
 def _speak(address: str, samples: Floats) -> tuple[list[float], int]:
-    with connect(f"ws://{address}/v1/audio/live", proxy=None) as socket:
+    with connect(f"ws://{address}/v1/audio/live", proxy=None) as connection:
         began = time.perf_counter()
 
         def send() -> None:
             for start in range(0, len(samples), LIVE_BLOCK):
                 time.sleep(max(began + (start + LIVE_BLOCK) / SAMPLE_RATE - time.perf_counter(), 0))
-                socket.send((samples[start : start + LIVE_BLOCK] * 32767).astype("<i2").tobytes())
-            socket.send('{"type": "finish"}')
+                connection.send(
+                    (samples[start : start + LIVE_BLOCK] * 32767).astype("<i2").tobytes()
+                )
+            connection.send('{"type": "finish"}')
 
         threading.Thread(target=send).start()
         lags, partials = [], 0
-        while (event := json.loads(socket.recv()))["type"] != "finished":
+        while (event := json.loads(connection.recv()))["type"] != "finished":
             partials += event["type"] == "partial"
             if event["type"] == "segment" and event["ends_utterance"]:
                 lags.append(time.perf_counter() - began - event["end"])
@@ -160,7 +218,7 @@ def _speak(address: str, samples: Floats) -> tuple[list[float], int]:
 
 
 def main() -> None:
-    checks = {"throughput": throughput, "overload": overload, "live": live}
+    checks = {check.__name__: check for check in (throughput, overload, memory, abandoned, live)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checks", nargs="+", choices=checks)
     parser.add_argument("--model", default="whisper-base")

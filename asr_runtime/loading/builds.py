@@ -118,6 +118,7 @@ def _build(
     folder: Path, target: str, precision: str, or_portable: bool, calibrates: bool, parts: Parts
 ) -> None:
     source, base = parts.own.source, parts.base
+    sizes = base.weight_sizes()  # First, since a hub model without weights may have graphs.
     parts.write_settings(folder)
     licence, languages = declared(source, parts.own.folder)
     family = open_family(folder, source.name, languages)
@@ -127,7 +128,6 @@ def _build(
         )
     target = target if target in family.targets else "portable"
 
-    sizes = base.weight_sizes()
     config = checkpoint.read_json(folder / checkpoint.CONFIG)
     built = room.graph_bytes(sum(sizes.values()), config, precision)
     room.require_memory(source.name, built)

@@ -80,7 +80,8 @@ def adapt(folder, **settings):
         parameter.data += torch.randn_like(parameter) * 0.1
     model.save_pretrained(folder / "lora", save_embedding_layers=False)
     edit(folder / "lora/adapter_config.json", base_model_name_or_path=str(folder / "base"))
-    return model.eval()
+    # transformers cannot run a convolution that is still wrapped.
+    return (model.merge_and_unload() if "conv1" in settings["target_modules"] else model).eval()
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -90,10 +91,11 @@ def adapt(folder, **settings):
         {},
         {"use_rslora": True, "rank_pattern": {"v_proj": 2}, "alpha_pattern": {"v_proj": 5}},
         {"use_dora": True, "target_modules": ["fc1", "out_proj"], "bias": "all"},
-        {"target_modules": ["conv1", "embed_tokens"]},
+        {"target_modules": ["embed_tokens"]},
+        {"target_modules": ["conv1"]},
         {"target_modules": ["proj_out"], "modules_to_save": ["fc2"]},
     ],
-    ids=["plain", "patterns", "dora", "embedding", "output"],
+    ids=["plain", "patterns", "dora", "embedding", "convolution", "output"],
 )
 def test_a_lora_adapter_is_merged(tmp_path, sample, settings):
     oracle = adapt(tmp_path, **settings)

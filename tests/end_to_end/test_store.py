@@ -142,7 +142,7 @@ def test_each_refusal_gets_its_own_advice(hub, refusal, phrase):
 
 
 def test_a_wait_for_the_rate_limit_is_announced(hub):
-    hub.refusals = [(429, {"Retry-After": 0})] * 3
+    hub.refusals = [(429, {"Retry-After": 0})] * 5
     done = fetch("acme/model")
     assert (done.returncode, "limiting your requests, so this waits" in done.stderr) == (0, True)
 

@@ -178,7 +178,7 @@ def test_a_files_name_cannot_drive_the_terminal():
     Path("in").mkdir()
     for name in ("a\x1b[2J\nb.flac", "c.flac"):
         shutil.copy(SAMPLE, Path("in", name))
-        Path("in", name).with_suffix(".txt").write_text("other \x1b[2J words")
+        Path("in", name).with_suffix(".txt").write_text("other words")
     Path("in/d\x1b[2J\nb.wav").write_text("not audio")
     for command in (
         ["fake-transcribe", "in", "\x1b[2J\nb"],

@@ -26,12 +26,13 @@ def test_a_cancel_at_the_very_end_keeps_everything(fake):
     assert kept.text == " ".join(SENTENCES[:3])
 
 
-def test_a_cancel_after_the_last_segment_is_too_late_to_lose_it(fake, sample):
-    cancel, texts = threading.Event(), []
-    for segment in fake.segments(sample, cancel=cancel):
-        texts.append(segment.text)
-        cancel.set()
-    assert texts == [SAMPLE_TEXT]
+def test_a_cancel_after_the_last_segment_does_not_lose_it(fake, sample):
+    segments = fake.segments(sample, cancel=(cancel := threading.Event()))
+    assert next(segments).text == SAMPLE_TEXT
+    cancel.set()
+    with pytest.raises(Cancelled) as caught:
+        next(segments)
+    assert caught.value.transcript.text == SAMPLE_TEXT
 
 
 def test_a_cancel_keeps_speech_whose_language_is_not_decided(fake, model):
@@ -74,7 +75,8 @@ def test_so_does_a_failure_of_the_voice_detector(fake, sample, monkeypatch):
 def test_a_folder_run_goes_on_and_keeps_the_text_before_it(fake, sample, failing, tmp_path, capsys):
     soundfile.write(tmp_path / "a.wav", failing, RATE)
     soundfile.write(tmp_path / "b.wav", sample, RATE)
-    assert transcribe._run([str(tmp_path), "-o", str(out := tmp_path / "out")]) == 1
+    out = tmp_path / "out"
+    assert transcribe._run([str(tmp_path), "-o", str(out)]) == 1
     texts = {path.name: path.read_text().strip() for path in out.rglob("*.txt*")}
     assert texts == {"a.txt.partial": SENTENCES[0], "b.txt": SAMPLE_TEXT}
     assert "a.wav: the scores are not finite" in capsys.readouterr().err

@@ -34,4 +34,5 @@ def can_write(transcript: Transcript, format: str) -> bool:
 
 def render(transcript: Transcript, format: str, limits: Limits, file: str | None = None) -> str:
     check_choice("format", format, FORMATS)
-    return FORMATS[format](transcript, limits, file)
+    # An edited JSON transcript can hold half a surrogate pair, which no file can.
+    return FORMATS[format](transcript, limits, file).encode(errors="replace").decode()
