@@ -34,6 +34,7 @@ class ModelInfo:
     partial_context_seconds: float = 3.0  # Of known speech, that a live partial hears again.
     keeps_state: bool = False  # True only for a StreamingModel.
     cores: int = 1  # How many single-threaded workers may share it; 1 on an accelerator.
+    seconds_before_reload: float = 0.0  # Of queued audio, before it is loaded again for those.
     batch_size: int = 1  # More than 1 only for a BatchingModel.
 
     def prompt_warnings(self, prompt: str) -> list[str]:

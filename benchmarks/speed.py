@@ -1,6 +1,7 @@
 """Runs asr-runtime and its peers in turns, on the same weights, audio and threads."""
 
 import argparse
+import os
 import statistics
 import tempfile
 import time
@@ -42,6 +43,11 @@ def main() -> None:
     add("--threads", type=int, default=default_threads())
     flags = parser.parse_args()
 
+    corpus.WORK.mkdir(parents=True, exist_ok=True)
+    ends = np.cumsum([len(part.samples) for part in corpus.utterances("chapters")])
+    np.save(cuts := corpus.WORK / "cuts.npy", ends)
+    os.environ[worker.CUTS] = str(cuts)
+
     setups = {}
     for workload in flags.workloads:
         against = _usual_peers(workload, flags) if flags.against is None else flags.against
@@ -59,8 +65,9 @@ def _usual_peers(workload: str, flags: argparse.Namespace) -> list[str]:
     is_long = workload in ("long", "conversations")
     if "moonshine" in flags.model:  # Its makers' loop cannot cut a long recording.
         return [] if is_long else ["asr-runtime-no-vad", "moonshine-makers"]
-    if "parakeet" in flags.model:  # Nor can onnx-asr, without a voice detector to download.
-        return [] if is_long else ["onnx-asr", "onnx-asr-all-int8"]
+    if "parakeet" in flags.model:  # Nor can onnx-asr, so it gets the pieces where they are known.
+        whole = {"long": ["onnx-asr-ready-cut"], "conversations": []}
+        return whole.get(workload, ["onnx-asr", "onnx-asr-all-int8"])
     if workload == "conversations":
         return ["faster-whisper-batched", "faster-whisper-batched-5", "faster-whisper-vad-5"]
     batched = ["faster-whisper-batched"] if workload == "long" else []

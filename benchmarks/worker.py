@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 Transcribe = Callable[[Any], str]
+CUTS = "BENCHMARK_CUTS"  # Names a file of the places where the long recording's utterances end.
 
 
 def ours(model: str, threads: int, beam: int, **options: Any) -> Transcribe:
@@ -96,7 +97,9 @@ def whisper_cpp(file: str, threads: int, beam: int) -> Transcribe:
     return lambda audio: " ".join(segment.text for segment in whisper.transcribe(audio))
 
 
-def onnx_asr(folder: str, threads: int, beam: int, *, graphs: str) -> Transcribe:
+def onnx_asr(
+    folder: str, threads: int, beam: int, *, graphs: str, is_cut: bool = False
+) -> Transcribe:
     """`graphs` is the suffix of the files: `matmul` has only its products in 8 bits."""
     import onnxruntime
     from onnx_asr import load_model
@@ -105,7 +108,14 @@ def onnx_asr(folder: str, threads: int, beam: int, *, graphs: str) -> Transcribe
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.force_spinning_stop", "1")
     model = load_model("nemo-conformer-tdt", folder, quantization=graphs, sess_options=options)
-    return lambda audio: str(model.recognize(audio))
+    if not is_cut:
+        return lambda audio: str(model.recognize(audio))
+
+    def transcribe(audio: Any) -> str:
+        cuts = np.load(os.environ[CUTS])
+        return " ".join(str(model.recognize(p)) for p in np.split(audio, cuts[cuts < len(audio)]))
+
+    return transcribe
 
 
 def optimum(folder: str, threads: int, beam: int) -> Transcribe:
@@ -190,6 +200,7 @@ LOADERS: dict[str, Callable[[str, int, int], Transcribe]] = {
     "openvino": openvino,
     "whisper.cpp": whisper_cpp,
     "onnx-asr": partial(onnx_asr, graphs="matmul"),
+    "onnx-asr-ready-cut": partial(onnx_asr, graphs="matmul", is_cut=True),
     "onnx-asr-all-int8": partial(onnx_asr, graphs="int8"),
     "optimum": optimum,
     "moonshine-makers": moonshine_makers,

@@ -42,6 +42,7 @@ def transcribe_inputs(flags: argparse.Namespace) -> int:
         # First, so that a missing extra or a bad sample is reported before a long download.
         models = SpeakerModels(choice.speaker_model, choice.cores)
         speakers = models.configure(flags.speaker_options)
+        choice.is_brief = len(queue.waiting) == 1
         scheduler = Scheduler(choice.load())
         config = arguments.config_for_output(flags, scheduler.info, options)
         queue.transcribe(scheduler, config, speakers)

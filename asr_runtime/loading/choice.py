@@ -29,6 +29,7 @@ class ModelChoice:
     # For one that was pickled without them.
     speaker_model: HubFile | Path = EMBEDDING
     provider_options: Mapping[str, str] = {}
+    is_brief = False  # Set for one input. If that proves long, the scheduler loads the model again.
 
     def __init__(
         self,
@@ -86,7 +87,8 @@ class ModelChoice:
         return self._load_from(cached().folder, device)
 
     def _load_from(self, folder: Path, device: str) -> SpeechModel:
-        placement = Placement(self.cores, device, self.provider_options)
+        is_brief = self.is_brief and self.cores > 1
+        placement = Placement(self.cores, device, self.provider_options, is_brief)
         return folders.load_folder(
             folder, self.source.name, self.precision, placement, self.checkpoint
         )

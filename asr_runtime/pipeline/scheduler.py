@@ -18,6 +18,7 @@ from asr_runtime.pipeline.priority import Priority
 from asr_runtime.pipeline.result import SpanResult
 from asr_runtime.pipeline.worker import Job, Worker
 from asr_runtime.sessions.pool import give_back_freed_memory
+from asr_runtime.tensors import SAMPLE_RATE
 from asr_runtime.vad.spans import Span
 
 # By then, running lone spans on one core has cost about as much as loading the graphs again.
@@ -35,6 +36,7 @@ class Scheduler:
         self._lock, self._loading = threading.Lock(), threading.Lock()
         self._waiting: dict[int, deque[Job]] = {}  # For each call, in the order of their turns.
         self._working = self._lone_spans = 0
+        self._queued_seconds = 0.0  # Of the spans taken since it was last idle.
         self._streams: list[None] = []  # Changed without the lock, since the collector may do it.
         self.priority = Priority()
 
@@ -66,10 +68,13 @@ class Scheduler:
 
     @property
     def _should_narrow(self) -> bool:
-        return self._threads > 1 and self._backlog > self._size and not self._streams
+        is_busy = self._queued_seconds >= self.info.seconds_before_reload
+        return self._threads > 1 and is_busy and self._backlog > self._size and not self._streams
 
     def _note_demand(self) -> None:
         self._lone_spans = 0 if self._working else self._lone_spans + 1
+        if self._lone_spans:
+            self._queued_seconds = 0.0
         if self._lone_spans >= LONE_SPANS_TO_WIDEN:
             self._threads = self._size
 
@@ -109,6 +114,7 @@ class Scheduler:
             call = next(iter(self._waiting))
             jobs = self._waiting.pop(call)
             job = jobs.popleft()
+            self._queued_seconds += len(job.span.samples) / SAMPLE_RATE
             if jobs:
                 self._waiting[call] = jobs
             return job

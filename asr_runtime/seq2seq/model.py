@@ -9,7 +9,6 @@ from typing import cast
 
 import numpy as np
 
-from asr_runtime.errors import ModelError
 from asr_runtime.hotwords import SPARE_ROWS
 from asr_runtime.model import DecodeRequest, ModelInfo
 from asr_runtime.seq2seq.batch import Seq2SeqBatch
@@ -17,7 +16,7 @@ from asr_runtime.seq2seq.family import Seq2SeqFamily, Window
 from asr_runtime.seq2seq.protocol import BatchingEngine, Engine
 from asr_runtime.seq2seq.span import Seq2SeqSpan
 from asr_runtime.sessions.devices import Placement
-from asr_runtime.store.integrity import modification_times
+from asr_runtime.store.integrity import check_unchanged, modification_times
 from asr_runtime.tensors import Floats
 
 BASE_WIDTH = 512  # whisper-base's.
@@ -72,9 +71,8 @@ class Seq2SeqModel:
             yield Seq2SeqBatch(self.family, decoders, self.window)
 
     def with_threads(self, threads: int) -> Seq2SeqModel:
-        if modification_times(self._folder) != self._modified:  # It would be another model.
-            raise ModelError(f"the graphs in {self._folder} have changed since they were opened")
-        placement = self._placement._replace(threads=threads)
+        check_unchanged(self._folder, self._modified)
+        placement = self._placement._replace(threads=threads, is_brief=False)
         return type(self)(self.family, self._folder, self._open_engine, placement)
 
     def logits(

@@ -44,6 +44,7 @@ class Placement(NamedTuple):
     threads: int
     device: str = "cpu"
     options: Mapping[str, str] = {}  # The user's, for the device's provider.
+    is_brief: bool = False  # Whether the model may well be wanted for only a few spans.
 
     @property
     def number(self) -> int:

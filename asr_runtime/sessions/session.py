@@ -74,7 +74,7 @@ def _share_one_arena() -> None:
         )
 
 
-def _options(placement: Placement, *, spins: bool) -> onnxruntime.SessionOptions:
+def _options(placement: Placement, *, spins: bool, packs: bool) -> onnxruntime.SessionOptions:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = placement.threads
     options.log_severity_level = FATAL_ONLY
@@ -86,6 +86,7 @@ def _options(placement: Placement, *, spins: bool) -> onnxruntime.SessionOptions
         options.enable_mem_reuse = False  # The arena reuses buffers too, and frees them sooner.
         for entry in CPU_SETTINGS.items():
             options.add_session_config_entry(*entry)
+        options.add_session_config_entry("session.disable_prepacking", str(int(not packs)))
     elif placement.device == "openvino":  # It wants the graph as written, to fuse in its own way.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     return options
@@ -115,12 +116,15 @@ class Session:
         *,
         spins: bool = True,
         replays: bool = False,
+        packs: bool = True,
     ) -> None:
         """`spins` keeps its threads awake after a run, for a graph that will soon run again.
 
         With `replays`, CUDA records the run of each numbered Binding and then plays it back.
+        Without `packs`, the CPU reads the weights where they lie on disk, and not from a copy in
+        its kernels' layout. It opens five times as fast, and short inputs take a quarter longer.
         """
-        self._spins = spins
+        self._spins, self._packs = spins, packs
         self.name = str(graph) if isinstance(graph, Path) else "a built-in graph"
         self.native: Any = None
         if replays and placement.device == "cuda" and VERSION < FIRST_SAFE_REPLAY:
@@ -155,7 +159,10 @@ class Session:
         model = _for_coreml(graph) if device == "coreml" and isinstance(graph, Path) else graph
         try:
             native = onnxruntime.InferenceSession(
-                model, _options(placement, spins=self._spins), providers, enable_fallback=0
+                model,
+                _options(placement, spins=self._spins, packs=self._packs),
+                providers,
+                enable_fallback=0,
             )
         except Exception as error:  # onnxruntime's errors have no narrower common base.
             if isinstance(graph, Path):

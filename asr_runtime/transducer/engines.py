@@ -22,14 +22,20 @@ from asr_runtime.tensors import Array, Floats
 from asr_runtime.transducer.search import Scorer
 
 
+def open_encoder(folder: Path, placement: Placement) -> Session:
+    return Session(folder / "encoder.onnx", placement, spins=False, packs=not placement.is_brief)
+
+
 class Engine(Protocol):
+    encoder: Session
+
     def start(self, features: Floats, rows: int) -> AbstractContextManager[Scorer]:
         """Encode the features, and lease the state of up to `rows` rows until the block ends."""
 
 
 class CtcEngine:
     def __init__(self, folder: Path, placement: Placement) -> None:
-        self.encoder = Session(folder / "encoder.onnx", placement, spins=False)
+        self.encoder = open_encoder(folder, placement)
 
     def start(self, features: Floats, rows: int) -> AbstractContextManager[Scorer]:
         return nullcontext(CtcScorer(self.encoder.run({"features": features[None]})[0][0]))
@@ -50,6 +56,8 @@ class CtcScorer:
 
 
 class RecurrentEngine(ABC):
+    encoder: Session
+
     def __init__(self, decoder: Session, state_shape: tuple[int, ...], scores: int) -> None:
         self.decoder = decoder
         # Of one row, in each of a slab's buffers.
@@ -112,7 +120,7 @@ class TransducerEngine(RecurrentEngine):
     """For our own graphs."""
 
     def __init__(self, folder: Path, placement: Placement) -> None:
-        self.encoder = Session(folder / "encoder.onnx", placement, spins=False)
+        self.encoder = open_encoder(folder, placement)
         decoder = Session(folder / "decoder_step.onnx", placement)
         _, scores = decoder.outputs["logits"].shape(rows=1)
         super().__init__(decoder, decoder.inputs["past_state"].shape(rows=1)[1:], scores)

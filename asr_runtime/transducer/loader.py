@@ -28,7 +28,7 @@ class TransducerLoader:
 
     def load_bundle(self, folder: Path, target: str, placement: Placement) -> TransducerModel:
         engine = CtcEngine if self.family.is_ctc else TransducerEngine
-        return TransducerModel(self.family, lambda where: engine(folder, where), placement)
+        return TransducerModel(self.family, lambda where: engine(folder, where), placement, folder)
 
     def load_foreign(self, files: Sequence[Path], placement: Placement) -> TransducerModel:
         return TransducerModel(self.family, partial(NemoEngine, files, self.family), placement)

@@ -5,7 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from statistics import fmean
 
 import numpy as np
@@ -13,8 +15,10 @@ import numpy as np
 from asr_runtime.hotwords import SPARE_ROWS
 from asr_runtime.model import Attempt, DecodeRequest
 from asr_runtime.sessions.devices import Placement
+from asr_runtime.sessions.pool import give_back_freed_memory
+from asr_runtime.store.integrity import check_unchanged, modification_times
 from asr_runtime.tensors import Floats, log_sum_exp
-from asr_runtime.transducer.engines import Engine
+from asr_runtime.transducer.engines import Engine, open_encoder
 from asr_runtime.transducer.family import TransducerFamily
 from asr_runtime.transducer.search import Emission, Hypothesis, Rules, Scorer, search
 from asr_runtime.words import timed_words, words_after
@@ -24,21 +28,25 @@ EMISSION_LAG = 0.05
 # Its pieces are so short that even words made of music reach a mean probability of 0.6.
 DOUBT_WEIGHT = 2
 REPLAYED_TOKENS = 12  # They restore the prediction network's state, whose memory is short.
+# Of audio. By then, separate workers would have saved about as much as loading again costs.
+SECONDS_BEFORE_RELOAD = 300.0
 
 
 class TransducerModel:
-    """One worker runs it on all cores, since loading it again would hold the weights twice."""
-
     def __init__(
         self,
         family: TransducerFamily,
         open_engine: Callable[[Placement], Engine],
         placement: Placement,
+        bundle: Path | None = None,
     ) -> None:
+        """Only a `bundle` can be loaded again without holding its weights twice."""
+        self._bundle, self._modified = bundle, modification_times(bundle) if bundle else []
         self._open_engine = open_engine
         self._placement = placement
         self.family = family
-        self.info = family.info
+        cores = placement.threads if bundle and placement.device == "cpu" else 1
+        self.info = replace(family.info, cores=cores, seconds_before_reload=SECONDS_BEFORE_RELOAD)
         self.engine = open_engine(placement)
 
     @contextmanager
@@ -49,8 +57,13 @@ class TransducerModel:
             yield TransducerSpan(self.family, scorer)
 
     def with_threads(self, threads: int) -> TransducerModel:
-        placement = self._placement._replace(threads=threads)
-        return TransducerModel(self.family, self._open_engine, placement)
+        placement = self._placement._replace(threads=threads, is_brief=False)
+        if self._bundle:
+            check_unchanged(self._bundle, self._modified)
+            # This one lets go of its weights first. Whoever still has it reads them from the disk.
+            self.engine.encoder = open_encoder(self._bundle, placement._replace(is_brief=True))
+            give_back_freed_memory()
+        return TransducerModel(self.family, self._open_engine, placement, self._bundle)
 
     def logits(
         self, samples: Floats, tokens: Sequence[int] | None = None

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import weakref
 
 import numpy as np
 import onnx
@@ -175,3 +176,13 @@ def test_a_broken_nemo_folder_is_explained(graphs, file, content, message):
 def test_a_device_that_wants_fixed_shapes_gets_the_portable_graphs(graphs):
     folder = graphs("random-tdt", "static")["model"]
     assert json.loads((folder / "manifest.json").read_text())["target"] == "portable"
+
+
+def test_a_model_that_was_loaded_again_lets_go_of_its_weights_and_still_works(graphs, sample):
+    first = ModelChoice(**graphs("random-tdt", "cpu", "int8"), threads=2).load()
+    tokens, expected = first.logits(sample)
+    packed = weakref.ref(first.engine.encoder)
+    second = first.with_threads(1)
+    assert (first.info.cores, packed()) == (2, None)
+    for model in (first, second):
+        np.testing.assert_allclose(model.logits(sample, tokens)[1], expected, atol=0.05)

@@ -71,7 +71,7 @@ def opened(browser, server):
     """A phone's width. The page must not fail, overflow or load anything from elsewhere."""
     with browser.new_context(viewport={"width": WIDTH, "height": HEIGHT}) as context:
         page, failures, urls = context.new_page(), [], []
-        page.on("pageerror", failures.append)
+        page.on("pageerror", lambda error: failures.append(error))
         page.on("request", lambda request: urls.append(request.url))
         page.add_init_script(SPIES)
         page.goto(server.url)

@@ -3,6 +3,7 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,7 +13,7 @@ from helpers.commands import wait_until
 from helpers.fake import SAMPLE_TEXT, SAMPLE_WORDS, SENTENCES, FakeBatch, FakeSpan, say, sentences
 from helpers.scoring import words
 
-from asr_runtime import AsrError
+from asr_runtime import AsrError, Recognizer
 
 
 def wait_for_workers():
@@ -39,6 +40,16 @@ def test_a_backlog_gets_single_threaded_workers_and_lone_spans_every_core(fake, 
         wait_for_workers()
         fake.transcribe(sample)
     assert model.loads == [1, 2]
+
+
+def test_a_model_that_is_slow_to_load_is_narrowed_only_for_a_long_backlog(fake, model, sample):
+    model.info = replace(model.info, seconds_before_reload=60)
+    model.spoil = lambda attempt, call: time.sleep(0.05) or attempt
+    recognizer = Recognizer()
+    for count, loads in ((12, []), (12, []), (40, [1])):
+        wait_for_workers()
+        assert len(list(recognizer.transcribe_many([sample] * count))) == count
+        assert model.loads == loads
 
 
 @pytest.mark.parametrize("stage", ["encode", "step", "begin"])

@@ -20,7 +20,7 @@ class Graphs(NamedTuple):
     def load(cls, folder: Path, placement: Placement, *, replays: bool = False) -> Self:
         encoder, first, step = (folder / f"{name}.onnx" for name in cls._fields)
         return cls(
-            Session(encoder, placement, spins=False),
+            Session(encoder, placement, spins=False, packs=not placement.is_brief),
             Session(first, placement, spins=False),
             Session(step, placement, replays=replays),
         )
