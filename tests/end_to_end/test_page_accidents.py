@@ -14,6 +14,15 @@ from asr_runtime import Transcript
 
 HTML = "<img src=x onerror=document.title=1><b>bold"
 KEY = "ключ’"
+# Whether it was anywhere else. Firefox scrolls on another thread, which needs a frame to catch up.
+SCROLL_TO_TOP = """async () => {
+  const drawn = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done, 100)));
+  await drawn();
+  const wasScrolled = scrollY > 0;
+  scrollTo(0, 0);
+  await drawn();
+  return wasScrolled;
+}"""
 FIRST, SECOND = SENTENCES[:2]
 
 
@@ -179,7 +188,7 @@ def test_it_leaves_a_reader_who_has_scrolled_away(page):
             "text => { writer.write(text) }", "".join(json.dumps(line) + "\n" for line in part)
         )
         expect(page.locator(".word")).to_have_count(count)
-        assert page.evaluate("[scrollY > 0, scrollTo(0, 0)][0]") == (count == 40)
+        assert page.evaluate(SCROLL_TO_TOP) == (count == 40)
 
 
 def test_the_playback_mark_skips_no_word(page):

@@ -54,8 +54,9 @@ def test_the_official_realtime_client_gets_each_turn(strict, turn_detection):
 
 def test_hotwords_are_keywords_between_commas(server):
     file = wav(join(0.5, say("Please call Kathryn today."), 0.5))
-    for fields in ({"keywords": ["Zed", "Cathryn"]}, {"hotwords": "Zed, Cathryn"}):
-        assert "Cathryn" in transcribe(server, file, extra_body=fields).text
+    assert "Kathryn" not in transcribe(server, file).text
+    for fields in ({"keywords": ["Zed", "Kathryn"]}, {"hotwords": "Zed, Kathryn"}):
+        assert "Kathryn" in transcribe(server, file, extra_body=fields).text
 
 
 def test_a_long_upload_lets_short_ones_by_and_stops_when_its_client_leaves(server):
