@@ -125,11 +125,13 @@ def _from_manifest(manifest: Path) -> Iterator[Clip]:
 
 def _range(row: Mapping[str, object]) -> tuple[float, float]:
     """As NeMo has it. Other formats give a whole file's duration, and not always in seconds."""
-    cells = {name.strip().lower(): value for name, value in row.items() if value not in (None, "")}
+    cells = {name.strip().lower(): str(value or 0) for name, value in row.items()}
     if "offset" not in cells and "audio_filepath" not in cells:
         return 0.0, math.inf
     try:
-        offset, duration = (float(str(cells.get(name, 0))) for name in ("offset", "duration"))
+        offset, duration = (
+            float(cells.get(name, "0").replace(",", ".")) for name in ("offset", "duration")
+        )
     except ValueError:
         raise OptionError("offset and duration must be numbers of seconds") from None
     selection = Selection.parse(offset, offset + duration if duration else None)

@@ -130,6 +130,13 @@ def test_nemos_offset_and_duration_choose_the_part(tmp_path):
     )
 
 
+def test_offsets_from_a_spreadsheet(tmp_path, audio):
+    rows = "file;text;offset;duration\naudio/a 1.wav;one;;1,5\naudio/a 1.wav;two;1,5;\n"
+    (tmp_path / "set.csv").write_text(rows)
+    ranges = [(clip.start, clip.end) for clip in load_clips(tmp_path / "set.csv").clips]
+    assert ranges == [(0, 1.5), (1.5, float("inf"))]
+
+
 def test_a_duration_in_another_format_is_not_a_range(tmp_path, audio):
     (tmp_path / "set.csv").write_text("file,text,duration\naudio/a 1.wav,one,0:03\n")
     assert load_clips(tmp_path / "set.csv").clips == [Clip(audio, "one")]

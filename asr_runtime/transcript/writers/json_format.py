@@ -14,7 +14,7 @@ FORMAT_VERSION = 2
 # Valid in JSON, but some readers break lines at them, and surrogates cannot be UTF-8.
 AWKWARD = re.compile("[\x85\u2028\u2029\ud800-\udfff]")
 
-LARGEST_NUMBER = 1e12
+LONGEST_SECONDS = 1e12
 NUMBER, MAYBE_TEXT = (int, float), (str, type(None))
 FIELD_TYPES: dict[str, Any] = {
     **dict.fromkeys(("start", "end", "duration", "confidence", "probability"), NUMBER),
@@ -77,7 +77,8 @@ def _build(kind: Any, fields: Mapping[str, Any], **parts: object) -> Any:
     """Fields that are unknown, such as a user's own notes, are passed over."""
     known = {f.name: fields[f.name] for f in dataclasses.fields(kind) if f.name in fields}
     for name, value in known.items():
-        is_absurd = isinstance(value, NUMBER) and not abs(value) <= LARGEST_NUMBER  # Or NaN.
+        is_time = name in ("start", "end", "duration") and isinstance(value, NUMBER)
+        is_absurd = is_time and not abs(value) <= LONGEST_SECONDS  # Or NaN.
         if is_absurd or not isinstance(value, FIELD_TYPES[name]):
             raise TypeError(f"'{name}' cannot be {value!r:.40}")
     return kind(**known | parts)
