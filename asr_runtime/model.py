@@ -32,6 +32,7 @@ class ModelInfo:
     longest_prompt: int = 0  # In tokens; 0 where it takes none.
     relative_cost: float = 1.0  # Roughly, with whisper-base as 1.
     partial_context_seconds: float = 3.0  # Of known speech, that a live partial hears again.
+    stable_certainty: float = 0.8  # From this on, a final seldom corrects a live word.
     keeps_state: bool = False  # True only for a StreamingModel.
     cores: int = 1  # How many single-threaded workers may share it; 1 on an accelerator.
     seconds_before_reload: float = 0.0  # Of queued audio, before it is loaded again for those.

@@ -31,6 +31,7 @@ def write_checkpoint(folder: Path, width: int, layers: int, heads: int, head_siz
     config = transformers.MoonshineStreamingConfig(
         encoder_config={**encoder, "num_hidden_layers": layers, "sliding_windows": windows},
         num_hidden_layers=1,  # The decoder is not measured.
+        num_key_value_heads=8,
         vocab_size=64,
     )
     transformers.MoonshineStreamingForConditionalGeneration(config).save_pretrained(folder)

@@ -99,7 +99,8 @@ class PartialDecoder:
         self.edge = span.end
 
     def _settle(self, *, is_paused: bool) -> None:
-        self._stable += count_settled(self._guesses[self._stable :], self.edge, is_paused=is_paused)
+        loose, certainty = self._guesses[self._stable :], self._decoder.config.info.stable_certainty
+        self._stable += count_settled(loose, self.edge, certainty, is_paused=is_paused)
         old = sum(guess.word.end < self.edge - FIXED_LAG for guess in self._guesses[:-1])
         self._fixed = max(self._fixed, self._stable, old)
 

@@ -10,10 +10,10 @@ import numpy as np
 from asr_runtime.model import TimedWord
 from asr_runtime.text.scripts import letters
 
-FEWEST_AGREEING = 2
+FEWEST_AGREEING = 3
 # The more that has been heard after a word, the less sure of it the model need be. A doubted word
 # never settles, since the final's closer search often corrects it.
-LAGS, CERTAINTIES = (0.2, 1.0), (0.95, 0.7)
+LAGS, EARLY_CERTAINTY = (0.3, 1.0), 0.95
 PAUSE_WORTH = 0.2  # Seconds of lag. Silence shows that the word is whole.
 
 
@@ -32,12 +32,17 @@ def revised(before: Sequence[Guess], words: Sequence[TimedWord]) -> list[Guess]:
     return guesses
 
 
-def count_settled(guesses: Sequence[Guess], edge: float, *, is_paused: bool) -> int:
-    """How many, from the first. `edge` is the time up to which the model has heard."""
+def count_settled(
+    guesses: Sequence[Guess], edge: float, certainty: float, *, is_paused: bool
+) -> int:
+    """How many, from the first. `edge` is the time up to which the model has heard.
+
+    `certainty` is what a word needs once it lies well behind that.
+    """
     heard = edge + PAUSE_WORTH * is_paused
 
     def is_settled(guess: Guess) -> bool:
-        needed = np.interp(heard - guess.word.end, LAGS, CERTAINTIES, left=np.inf)
+        needed = np.interp(heard - guess.word.end, LAGS, (EARLY_CERTAINTY, certainty), left=np.inf)
         return bool(guess.agreeing >= FEWEST_AGREEING and guess.word.certainty >= needed)
 
     return len([*takewhile(is_settled, guesses)])

@@ -58,6 +58,7 @@ class Seq2SeqFamily(ABC):
     foldings: tuple[str, ...] = ()  # Its ways to shorten a window: the quickest first, none last.
     folding = ""  # The one in use.
     span_seconds: tuple[float, float]  # Speech that runs on is cut between these lengths.
+    stable_certainty = 0.8
     joins_spans = False  # Whether short ones are joined, up to the longer length.
 
     languages: tuple[str, ...]  # Empty where the model declares none.

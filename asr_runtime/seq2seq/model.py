@@ -12,14 +12,18 @@ import numpy as np
 from asr_runtime.hotwords import SPARE_ROWS
 from asr_runtime.model import DecodeRequest, ModelInfo
 from asr_runtime.seq2seq.batch import Seq2SeqBatch
+from asr_runtime.seq2seq.engines.base import BaseEngine
 from asr_runtime.seq2seq.family import Seq2SeqFamily, Window
 from asr_runtime.seq2seq.protocol import BatchingEngine, Engine
 from asr_runtime.seq2seq.span import Seq2SeqSpan
 from asr_runtime.sessions.devices import Placement
+from asr_runtime.sessions.pool import give_back_freed_memory
 from asr_runtime.store.integrity import check_unchanged, modification_times
 from asr_runtime.tensors import Floats
 
 BASE_WIDTH = 512  # whisper-base's.
+# Such a model loads slowly, and its spans take so long that the last would leave cores idle.
+LARGE_WIDTH, LARGE_RELOAD_SECONDS = 1280, 300.0
 
 
 class Seq2SeqModel:
@@ -49,6 +53,8 @@ class Seq2SeqModel:
             detects_language=bool(family.language_tokens),
             times_words=engine.aligns,
             longest_prompt=family.longest_prompt,
+            stable_certainty=family.stable_certainty,
+            seconds_before_reload=LARGE_RELOAD_SECONDS * (family.width >= LARGE_WIDTH),
             relative_cost=(family.width / BASE_WIDTH) ** 2,
             cores=placement.threads if placement.device == "cpu" else 1,
             batch_size=engine.batch_rows if isinstance(engine, BatchingEngine) else 1,
@@ -73,6 +79,9 @@ class Seq2SeqModel:
     def with_threads(self, threads: int) -> Seq2SeqModel:
         check_unchanged(self._folder, self._modified)
         placement = self._placement._replace(threads=threads, is_brief=False)
+        if isinstance(self.engine, BaseEngine) and self.info.seconds_before_reload:
+            self.engine.graphs = self.engine.graphs.with_unpacked_encoder(placement)
+            give_back_freed_memory()
         return type(self)(self.family, self._folder, self._open_engine, placement)
 
     def logits(

@@ -27,6 +27,7 @@ class Whisper(Seq2SeqFamily):
     # Shorter spans would be quicker, as attention is quadratic, but it errs more without context.
     span_seconds = (15.0, 29.5)
     joins_spans = True
+    stable_certainty = 0.7  # It shares its probability among a word's cases and spellings.
     foldings = FOLDINGS
     folding = FOLDINGS[0]
 

@@ -25,6 +25,11 @@ class Graphs(NamedTuple):
             Session(step, placement, replays=replays),
         )
 
+    def with_unpacked_encoder(self, placement: Placement) -> Self:
+        """It reads its weights from the disk, which leaves their memory to another copy."""
+        encoder = Session(Path(self.encoder.name), placement, spins=False, packs=False)
+        return self._replace(encoder=encoder)
+
     def encode(
         self, inputs: Mapping[str, Array], frames: int, padded: int, slab: Slab
     ) -> dict[str, Array]:
