@@ -128,18 +128,18 @@ def test_a_partial_hears_a_bounded_window_however_long_the_utterance(fake, model
 @pytest.mark.parametrize(
     ("lag", "certainty", "agreeing", "settles"),
     [
-        (0.3, 0.99, 2, True),
-        (0.1, 0.99, 9, False),
-        (0.3, 0.99, 1, False),
-        (0.3, 0.8, 2, False),
-        (1.0, 0.8, 2, True),
-        (9.0, 0.6, 9, False),
+        (0.4, 0.99, 3, True),
+        (0.2, 0.99, 9, False),
+        (0.4, 0.99, 2, False),
+        (0.4, 0.85, 3, False),
+        (1.0, 0.85, 3, True),
+        (9.0, 0.75, 9, False),
     ],
 )
 def test_a_word_settles_by_its_lag_certainty_and_agreement(lag, certainty, agreeing, settles):
     guess = Guess(TimedWord(" word", (), certainty, (), 0.0, 10 - lag), agreeing)
     sure = Guess(TimedWord(" sure", (), 1.0, (), 0.0, 1.0), 9)
-    assert count_settled([sure, guess, sure], 10, is_paused=False) == (3 if settles else 1)
+    assert count_settled([sure, guess, sure], 10, 0.8, is_paused=False) == (3 if settles else 1)
 
 
 def test_files_beside_an_open_stream_never_reload_the_model(fake, model, sample):
