@@ -27,6 +27,8 @@ from asr_runtime.words import timed_words, words_after
 EMISSION_LAG = 0.05
 # Its pieces are so short that even words made of music reach a mean probability of 0.6.
 DOUBT_WEIGHT = 2
+# A confidence. A search that resumes at a frame which it would have skipped can write nonsense.
+DERAILED = 0.3
 REPLAYED_TOKENS = 12  # They restore the prediction network's state, whose memory is short.
 # Of audio. By then, separate workers would have saved about as much as loading again costs.
 SECONDS_BEFORE_RELOAD = 300.0
@@ -106,7 +108,11 @@ class TransducerSpan:
             words = tuple(
                 w._replace(start=max(w.start, known), end=max(w.end, known)) for w in later
             )
-        return Attempt(words=words, confidence=math.exp(DOUBT_WEIGHT * fmean(logprobs or [0])))
+        attempt = Attempt(words=words, confidence=math.exp(DOUBT_WEIGHT * fmean(logprobs or [0])))
+        if request.prefix and request.resumes_at is not None and attempt.confidence < DERAILED:
+            afresh = self.decode(replace(request, resumes_at=None))
+            return max(attempt, afresh, key=lambda each: each.confidence)
+        return attempt
 
     def search(self, request: DecodeRequest) -> Hypothesis:
         family = self._family

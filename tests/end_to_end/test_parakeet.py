@@ -71,11 +71,21 @@ def test_a_hotword_helps_and_others_do_not_leak(recognizer, sample):
     assert words(recognizer.transcribe(sample, hotwords=terms)) == SAMPLE_WORDS
 
 
-def test_live_partials_grow_into_the_final(recognizer):
-    timed = play(recognizer.stream(), join(0.5, say(SENTENCES[0]), 1), 3200)
+def partials_of(recognizer, sentence):
+    timed = play(recognizer.stream(), join(0.5, say(sentence), 1), 3200)
     partials = [event for _, event in timed if isinstance(event, Partial)]
-    assert said(timed) == words(SENTENCES[0]) == words(partials[-1].stable + partials[-1].tentative)
-    assert partials[-1].stable
+    assert said(timed) == words(sentence) == words(partials[-1].stable + partials[-1].tentative)
+    return partials
+
+
+def test_partials_resume_soundly_after_a_doubted_first_word(recognizer):
+    texts = [words(each.stable + each.tentative) for each in partials_of(recognizer, SENTENCES[0])]
+    assert {" ".join(text.split()[:2]) for text in texts[2:]} == {"the weather"}
+
+
+def test_live_partials_grow_into_the_final(recognizer):
+    partials = partials_of(recognizer, SENTENCES[1])
+    assert len(partials[-1].stable.split()) >= 5
     assert all(b.stable.startswith(a.stable) for a, b in pairwise(partials))
 
 
