@@ -17,6 +17,7 @@ from asr_runtime.live.listener import Listener
 from asr_runtime.live.microphone import Microphone
 from asr_runtime.live.stream import Stream
 from asr_runtime.loading.choice import ModelChoice
+from asr_runtime.model import SpeechModel
 from asr_runtime.options import DEFAULT_PAUSE, OptionKeywords, Options
 from asr_runtime.pipeline.config import DecodeConfig
 from asr_runtime.pipeline.files import Progress, Update, transcribe_files
@@ -203,20 +204,17 @@ class Recognizer:
     def __setstate__(self, choice: ModelChoice) -> None:
         self._load(choice)
 
-    def _load(self, choice: ModelChoice) -> None:
+    def _load(self, choice: ModelChoice, model: SpeechModel | None = None) -> Scheduler:
         self._choice = choice
-        self._scheduler = Scheduler(choice.load())
+        self._scheduler = scheduler = Scheduler(model or choice.load())
         self._speaker_models = SpeakerModels(choice.speaker_model, choice.cores)
         self._process = os.getpid()
+        return scheduler
 
     def _adopt(self, inherited: Scheduler) -> Scheduler:
         """In a forked child. Only a model without threads of its own can go on being shared."""
-        choice = self._choice
-        is_shared = choice.cores == 1 and choice.device == "cpu"
-        self._scheduler = Scheduler(inherited.model if is_shared else choice.load())
-        self._speaker_models = SpeakerModels(choice.speaker_model, choice.cores)
-        self._process = os.getpid()
-        return self._scheduler
+        is_shared = self._choice.cores == 1 and self._choice.device == "cpu"
+        return self._load(self._choice, inherited.model if is_shared else None)
 
     def _configure(self, keywords: Any) -> tuple[Scheduler, DecodeConfig]:
         with _ADOPTING:

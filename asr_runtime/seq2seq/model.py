@@ -18,6 +18,7 @@ from asr_runtime.seq2seq.protocol import BatchingEngine, Engine
 from asr_runtime.seq2seq.span import Seq2SeqSpan
 from asr_runtime.sessions.devices import Placement
 from asr_runtime.sessions.pool import give_back_freed_memory
+from asr_runtime.sessions.session import open_encoder
 from asr_runtime.store.integrity import check_unchanged, modification_times
 from asr_runtime.tensors import Floats
 
@@ -80,7 +81,9 @@ class Seq2SeqModel:
         check_unchanged(self._folder, self._modified)
         placement = self._placement._replace(threads=threads, is_brief=False)
         if isinstance(self.engine, BaseEngine) and self.info.seconds_before_reload:
-            self.engine.graphs = self.engine.graphs.with_unpacked_encoder(placement)
+            # It reads its weights from the disk, which leaves their memory to the new copy.
+            encoder = open_encoder(self._folder, placement._replace(is_brief=True))
+            self.engine.graphs = self.engine.graphs._replace(encoder=encoder)
             give_back_freed_memory()
         return type(self)(self.family, self._folder, self._open_engine, placement)
 

@@ -179,6 +179,10 @@ class Session:
         return native
 
 
+def open_encoder(folder: Path, placement: Placement) -> Session:
+    return Session(folder / "encoder.onnx", placement, spins=False, packs=not placement.is_brief)
+
+
 def _for_coreml(graph: Path) -> Path | bytes:
     """With its weights inside where they fit: that provider has had faults in reading them."""
     import onnx

@@ -17,13 +17,9 @@ import numpy as np
 from asr_runtime.sessions.binding import Binding
 from asr_runtime.sessions.devices import Placement
 from asr_runtime.sessions.pool import CachePool, Slab, bytes_for
-from asr_runtime.sessions.session import Session
+from asr_runtime.sessions.session import Session, open_encoder
 from asr_runtime.tensors import Array, Floats
 from asr_runtime.transducer.search import Scorer
-
-
-def open_encoder(folder: Path, placement: Placement) -> Session:
-    return Session(folder / "encoder.onnx", placement, spins=False, packs=not placement.is_brief)
 
 
 class Engine(Protocol):

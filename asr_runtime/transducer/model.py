@@ -16,9 +16,10 @@ from asr_runtime.hotwords import SPARE_ROWS
 from asr_runtime.model import Attempt, DecodeRequest
 from asr_runtime.sessions.devices import Placement
 from asr_runtime.sessions.pool import give_back_freed_memory
+from asr_runtime.sessions.session import open_encoder
 from asr_runtime.store.integrity import check_unchanged, modification_times
 from asr_runtime.tensors import Floats, log_sum_exp
-from asr_runtime.transducer.engines import Engine, open_encoder
+from asr_runtime.transducer.engines import Engine
 from asr_runtime.transducer.family import TransducerFamily
 from asr_runtime.transducer.search import Emission, Hypothesis, Rules, Scorer, search
 from asr_runtime.words import timed_words, words_after

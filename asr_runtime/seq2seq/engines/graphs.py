@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 from asr_runtime.sessions.binding import Binding
 from asr_runtime.sessions.devices import Placement
 from asr_runtime.sessions.pool import Slab
-from asr_runtime.sessions.session import Session
+from asr_runtime.sessions.session import Session, open_encoder
 from asr_runtime.tensors import Array
 
 
@@ -18,17 +18,11 @@ class Graphs(NamedTuple):
 
     @classmethod
     def load(cls, folder: Path, placement: Placement, *, replays: bool = False) -> Self:
-        encoder, first, step = (folder / f"{name}.onnx" for name in cls._fields)
         return cls(
-            Session(encoder, placement, spins=False, packs=not placement.is_brief),
-            Session(first, placement, spins=False),
-            Session(step, placement, replays=replays),
+            open_encoder(folder, placement),
+            Session(folder / "decoder_init.onnx", placement, spins=False),
+            Session(folder / "decoder_step.onnx", placement, replays=replays),
         )
-
-    def with_unpacked_encoder(self, placement: Placement) -> Self:
-        """It reads its weights from the disk, which leaves their memory to another copy."""
-        encoder = Session(Path(self.encoder.name), placement, spins=False, packs=False)
-        return self._replace(encoder=encoder)
 
     def encode(
         self, inputs: Mapping[str, Array], frames: int, padded: int, slab: Slab
