@@ -1,4 +1,4 @@
-"""The seam between the pipeline and its models: samples go in, and timed words come out."""
+"""The seam between decoding and its models: samples go in, and timed words come out."""
 
 from __future__ import annotations
 
@@ -7,11 +7,12 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from asr_runtime.hotwords import Node
 from asr_runtime.tensors import Floats
 from asr_runtime.text.detokenizer import Vocabulary
+from asr_runtime.text.words import TimedWord
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +32,6 @@ class ModelInfo:
     times_words: bool = True
     longest_prompt: int = 0  # In tokens; 0 where it takes none.
     relative_cost: float = 1.0  # Roughly, with whisper-base as 1.
-    partial_context_seconds: float = 3.0  # Of known speech, that a live partial hears again.
     stable_certainty: float = 0.8  # From this on, a final seldom corrects a live word.
     keeps_state: bool = False  # True only for a StreamingModel.
     cores: int = 1  # How many single-threaded workers may share it; 1 on an accelerator.
@@ -42,16 +42,6 @@ class ModelInfo:
         if not prompt or len(self.vocabulary.tokens(prompt)) <= self.longest_prompt:
             return []
         return [f"only the prompt's last {self.longest_prompt} tokens fit; use hotwords for lists"]
-
-
-class TimedWord(NamedTuple):
-    text: str  # With the space before it.
-    logprobs: tuple[float, ...]  # One for each of its pieces.
-    certainty: float  # The probability of its least likely piece, punctuation aside.
-    spelling: tuple[int, ...]  # Those pieces, in a form that only the model reads.
-    # A model counts seconds from the start of the span, and leaves 0 where it cannot time words.
-    start: float = 0.0
-    end: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,7 +94,7 @@ class EncodedSpan(Protocol):
 
 
 class SpeechModel(Protocol):
-    """Any number of threads may use it at once."""
+    """It never changes once it is loaded, and any number of threads may use it at once."""
 
     info: ModelInfo
 
@@ -112,9 +102,6 @@ class SpeechModel(Protocol):
         self, samples: Floats, *, exact: bool = False, beam_size: int = 1
     ) -> AbstractContextManager[EncodedSpan]:
         """Run the encoder. Memory for a beam of that size is leased until the block ends."""
-
-    def with_threads(self, threads: int) -> SpeechModel:
-        """The same model, loaded again to use that many threads for each call."""
 
     def logits(
         self, samples: Floats, tokens: Sequence[int] | None = None

@@ -34,7 +34,7 @@ def long_spans(recognizer: Recognizer, flags: argparse.Namespace) -> str:
     clip, reports = corpus.long_recording(10), []
     exact = Recognizer(corpus.model_source(flags.model), precision="float32", threads=flags.threads)
     for label, runner in (("int8", recognizer), ("float32", exact)):
-        with patch("asr_runtime.pipeline.chunks.SpanCutter", lambda *_: SpanCutter((27, 30), None)):
+        with patch("asr_runtime.running.reading.SpanCutter", lambda *_: SpanCutter((27, 30), None)):
             text = runner.transcribe(clip.samples, language="en").text
         reports.append(f"{label} WER {corpus.word_error_rate([clip], [text]):.2f}%")
     return ", ".join(reports)

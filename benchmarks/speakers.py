@@ -18,10 +18,9 @@ import soundfile
 
 from asr_runtime import Recognizer, Transcript, Turn
 from asr_runtime.evaluation.speakers import SpeakerRates, SpeakerScore, read_rttm, score_speakers
-from asr_runtime.speaker_options import MOST_SPEAKERS
-from asr_runtime.speakers.diarizer import Diarizer
-from asr_runtime.speakers.models import SpeakerModels
-from asr_runtime.speakers.windows import SpeakerNetworks
+from asr_runtime.options.speakers import ANY_COUNT
+from asr_runtime.running.speakers import SpeakerFinder
+from asr_runtime.speakers.diarization import find_speakers
 from asr_runtime.store.hub_files import fetch
 from asr_runtime.store.speaker_models import SEGMENTATION, resolve_speaker_model
 from asr_runtime.tensors import SAMPLE_RATE, Floats
@@ -64,7 +63,7 @@ def staged(flags: argparse.Namespace) -> Iterator[str]:
 
 
 def chapters(flags: argparse.Namespace) -> Iterator[str]:
-    networks = SpeakerModels(resolve_speaker_model(SPEAKER_MODEL), 2).networks()
+    networks = SpeakerFinder(resolve_speaker_model(SPEAKER_MODEL), 2)
     counts = [
         len({turn.speaker for turn in _diarize(networks, np.concatenate(parts))})
         for parts in _readers("chapters").values()
@@ -105,7 +104,7 @@ def hour(flags: argparse.Namespace) -> Iterator[str]:
 def peer(flags: argparse.Namespace) -> Iterator[str]:
     """Diarization alone, on the same two files and 2 threads, taking turns clip by clip."""
     embedding = fetch(resolve_speaker_model(SPEAKER_MODEL))
-    networks = SpeakerModels(embedding, 2).networks()
+    networks = SpeakerFinder(embedding, 2)
     results: dict[str, list[tuple[SpeakerScore, float, float]]] = {}
     audio = 0.0
     with tempfile.TemporaryDirectory() as folder:
@@ -161,11 +160,10 @@ def _in_turns(
     return np.concatenate(parts), turns
 
 
-def _diarize(networks: SpeakerNetworks, samples: Floats) -> list[Turn]:
-    with closing(Diarizer(networks, (1, MOST_SPEAKERS), 0.0)) as diarizer:
-        diarizer.feed(samples)
-        diarizer.finish()
-    speakers = enumerate(diarizer.speakers())
+def _diarize(networks: SpeakerFinder, samples: Floats) -> list[Turn]:
+    with closing(networks.follow()) as windows:
+        windows.feed(samples)
+        speakers = enumerate(find_speakers([*windows.take(finishes=True)], ANY_COUNT, 0.0))
     return [Turn(*span, str(index)) for index, speaker in speakers for span in speaker.spans]
 
 

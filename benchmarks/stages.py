@@ -9,8 +9,8 @@ from typing import Any
 
 from asr_runtime import Recognizer
 from asr_runtime.cli.tables import table
+from asr_runtime.decoding.decoder import SpanDecoder
 from asr_runtime.families.parakeet import Parakeet
-from asr_runtime.pipeline.fallback import FallbackDecoder
 from asr_runtime.seq2seq.family import Seq2SeqFamily
 from asr_runtime.seq2seq.search import Beam
 from asr_runtime.seq2seq.span import Seq2SeqSpan
@@ -40,7 +40,7 @@ def time_stages(seconds: Counter[str]) -> None:
     timed(Segmenter, "feed", lambda _: "voice detection")
     timed(Beam, "update", lambda _: "search")
     timed(Seq2SeqSpan, "_attempt", lambda _: "alignment and guards")
-    timed(FallbackDecoder, "_guard", lambda _: "alignment and guards")
+    timed(SpanDecoder, "_guard", lambda _: "alignment and guards")
     for family in Seq2SeqFamily.__subclasses__():
         timed(family, "window", lambda _: "features")
 

@@ -14,7 +14,7 @@ from asr_runtime.audio.crosstalk import without_crosstalk
 from asr_runtime.audio.source import Block, Reading, Source, Warn, check_track
 from asr_runtime.audio.surround import dialogue
 from asr_runtime.errors import AudioError, reason
-from asr_runtime.selection import EVERYTHING, Selection
+from asr_runtime.options.selection import EVERYTHING, Selection
 
 Audio: TypeAlias = str | os.PathLike[str] | IO[bytes] | bytes | ArrayLike
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from asr_runtime.audio.conditioner import Conditioner
 from asr_runtime.audio.inputs import Audio, open_audio
-from asr_runtime.selection import Selection, Track
+from asr_runtime.options import Options
+from asr_runtime.options.selection import Track
 from asr_runtime.tensors import SAMPLE_RATE, Floats
 
 SAMPLE = Path(__file__).parents[1] / "assets" / "sample.flac"  # Speech to check models on.
@@ -23,7 +24,8 @@ def load_audio(
     `start` and `end` are in seconds. `track` counts from 1, and "all" mixes the tracks.
     Warnings, such as of damage, are logged.
     """
-    selection, conditioner = Selection.parse(start, end, track), Conditioner()
+    selection = Options().updated(start=start, end=end, track=track).selection
+    conditioner = Conditioner()
     warnings: dict[str, None] = {}
     with open_audio(source, SAMPLE_RATE, warnings.setdefault, selection) as opened:
         parts = [conditioner.feed(block) for block in opened.blocks]

@@ -6,11 +6,9 @@ from contextlib import ExitStack
 from typing import NamedTuple, TypeAlias
 
 from asr_runtime.errors import AudioError
+from asr_runtime.options.checks import HIGHEST_RATE, LOWEST_RATE
 from asr_runtime.tensors import Floats
-from asr_runtime.validation import check_number
 
-LOWEST_RATE = 1_000
-HIGHEST_RATE = 768_000
 MOST_CHANNELS = 64
 BLOCK_SECONDS = 2.0  # Long enough to spread the cost of each call, short enough to react quickly.
 TRUNCATED = "the file is cut short; only its first {:.1f} s could be read"
@@ -45,10 +43,6 @@ class Reading(NamedTuple):
     track: int | None = None  # From 1. None is the default one.
     end: float = math.inf  # Nothing past this is warned of.
     is_one_of_all: bool = False  # If so, a track that cannot be decoded is only warned of.
-
-
-def check_sample_rate(option: str, rate: object) -> None:
-    check_number(option, rate, LOWEST_RATE, HIGHEST_RATE)
 
 
 def check_track(number: int, count: int) -> None:

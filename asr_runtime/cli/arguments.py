@@ -4,22 +4,20 @@ from __future__ import annotations
 
 import argparse
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from asr_runtime.cli.shell import say
 from asr_runtime.errors import OptionError
-from asr_runtime.options import TASKS, Options
+from asr_runtime.options import Options
+from asr_runtime.options.checks import TASKS
+from asr_runtime.options.keywords import DecodingKeywords
 from asr_runtime.sessions.devices import DEVICE_NAMES, PRECISIONS
 from asr_runtime.store.catalogue import DEFAULT_MODEL
 from asr_runtime.text.files import read_text, split_terms
-from asr_runtime.transcript.writers import SUBTITLE_FORMATS
 
 if TYPE_CHECKING:
-    from asr_runtime.loading.choice import ModelChoice
-    from asr_runtime.model import ModelInfo
-    from asr_runtime.pipeline.config import DecodeConfig
+    from asr_runtime.transcriber import Transcriber
 
 MODEL_HELP = "a name from `asr-runtime models`, a Hugging Face id or a folder"
 LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".lst", ".list")
@@ -49,7 +47,7 @@ def add_decoding_flags(parser: argparse.ArgumentParser) -> None:
         metavar="TERMS",
         help="names and terms to prefer: a list with commas, or a file of them",
     )
-    add("--no-vad", action="store_true", help="give the model everything, silence included")
+    add("--no-vad", dest="vad", action="store_false", help="give the model silence too")
     add("--exact-window", action="store_true", help="do not fold Whisper's padding (slower)")
     add_cleaning_flags(parser)
 
@@ -70,7 +68,7 @@ def add_decoding_flags(parser: argparse.ArgumentParser) -> None:
 
 def add_cleaning_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("clean reading").add_argument
-    add("--no-fillers", action="store_true", help='drop "uh" and "um"')
+    add("--no-fillers", dest="fillers", action="store_false", help='drop "uh" and "um"')
     add("--numerals", action="store_true", help="write English numbers as figures")
 
 
@@ -94,36 +92,22 @@ def add_limit_flags(group: Any, usual: object, helps: dict[str, str]) -> None:
         group.add_argument(flag, type=type(default), default=default, metavar="N", help=text)
 
 
-def model_choice(flags: argparse.Namespace, model: str) -> ModelChoice:
+def transcriber(flags: argparse.Namespace, model: str, *, is_brief: bool = False) -> Transcriber:
+    """Its flags are checked now, and the model is loaded when it is first needed."""
     from asr_runtime.loading.choice import ModelChoice
+    from asr_runtime.transcriber import Transcriber
 
-    running = (flags.precision, flags.device, flags.threads)
+    running = (flags.precision, flags.device, flags.threads, flags.checkpoint, flags.speaker_model)
     options = pairs("--provider-option", "KEY=VALUE", flags.provider_option)
-    return ModelChoice(model, *running, flags.checkpoint, flags.speaker_model, options)
+    return Transcriber(ModelChoice(model, *running, options, is_brief=is_brief))
 
 
 def decoding_options(flags: argparse.Namespace) -> Options:
-    return Options.parse(
-        {
-            "language": flags.language,
-            "task": flags.task,
-            "beam_size": flags.beam_size,
-            "prompt": flags.prompt,
-            "hotwords": [term for given in flags.hotwords for term in _hotwords(given)],
-            "vad": not flags.no_vad,
-            "exact_window": flags.exact_window,
-            "fillers": not flags.no_fillers,
-            "numerals": flags.numerals,
-        }
-    )
-
-
-def config_for_output(flags: argparse.Namespace, info: ModelInfo, options: Options) -> DecodeConfig:
-    """Subtitles are cut at words, so they turn word times on where the model gives them."""
-    from asr_runtime.pipeline.config import DecodeConfig
-
-    wanted = flags.word_timestamps or (info.times_words and {*flags.format} & {*SUBTITLE_FORMATS})
-    return DecodeConfig(info, replace(options, word_timestamps=bool(wanted)))
+    keywords = {
+        name: getattr(flags, name) for name in DecodingKeywords.__annotations__ if name in flags
+    }
+    terms = [term for given in flags.hotwords for term in _hotwords(given)]
+    return Options().updated(**keywords | {"hotwords": terms})
 
 
 def _hotwords(given: str) -> list[str]:

@@ -1,14 +1,10 @@
 """`transcribe` on files and folders."""
 
-from __future__ import annotations
-
 import argparse
 import dataclasses
 import os
 import sys
-from collections.abc import Iterator
 from contextlib import closing
-from typing import TYPE_CHECKING
 
 from asr_runtime.audio.inputs import no_such_file
 from asr_runtime.cli import arguments
@@ -16,36 +12,23 @@ from asr_runtime.cli.inputs import STANDARD_INPUT, Input, find_inputs
 from asr_runtime.cli.outputs import open_outputs
 from asr_runtime.cli.screen import Screen
 from asr_runtime.cli.shell import FAILED, say
-from asr_runtime.errors import AsrError, ModelError, OptionError
-from asr_runtime.pipeline.builder import TranscriptBuilder
-from asr_runtime.pipeline.config import DecodeConfig
-from asr_runtime.pipeline.files import Update, transcribe_files
-from asr_runtime.pipeline.scheduler import Scheduler
-from asr_runtime.speakers.models import SpeakerModels
+from asr_runtime.errors import AsrError, AudioError, ModelError, OptionError
+from asr_runtime.options import Options
+from asr_runtime.transcriber import Transcriber, Transcription
+from asr_runtime.transcript import Transcript
 from asr_runtime.transcript.writers import STREAMED_FORMATS
 from asr_runtime.transcript.writers.text import one_line
 
-if TYPE_CHECKING:
-    from asr_runtime.speakers.diarization import DiarizationConfig
 
-
-def transcribe_inputs(flags: argparse.Namespace) -> int:
-    options = arguments.decoding_options(flags)
-    choice = arguments.model_choice(flags, flags.model)
+def transcribe_inputs(flags: argparse.Namespace, options: Options) -> int:
     inputs = [_checked(item) for item in find_inputs(flags.audio)]
     if len(inputs) > 1 and flags.output_file:
         raise OptionError(f"-O takes one input, not {len(inputs)}; use -o FOLDER for several")
     if len(inputs) > 1 and not flags.output_dir and flags.format[0] not in STREAMED_FORMATS:
         raise OptionError(f"several inputs in {flags.format[0]} need a folder: add -o FOLDER")
-    queue = InputQueue(flags, inputs)
-    if queue.waiting:
-        # First, so that a missing extra or a bad sample is reported before a long download.
-        models = SpeakerModels(choice.speaker_model, choice.cores)
-        speakers = models.configure(flags.speaker_options)
-        choice.is_brief = len(queue.waiting) == 1
-        scheduler = Scheduler(choice.load())
-        config = arguments.config_for_output(flags, scheduler.info, options)
-        queue.transcribe(scheduler, config, speakers)
+    transcriber = arguments.transcriber(flags, flags.model, is_brief=len(inputs) == 1)
+    if (queue := InputQueue(flags, inputs, options)).waiting:
+        queue.transcribe(transcriber)
     return queue.summarise()
 
 
@@ -59,13 +42,13 @@ def _checked(item: Input) -> Input:
 
 
 class InputQueue:
-    def __init__(self, flags: argparse.Namespace, inputs: list[Input]) -> None:
+    def __init__(self, flags: argparse.Namespace, inputs: list[Input], options: Options) -> None:
         self._count = len(inputs)
         self._failed = [item.path for item in inputs if item.problem]
         for problem in filter(None, (item.problem for item in inputs)):
             say(f"error: {problem}")
         self.waiting = [item for item in inputs if not item.problem]
-        self._selection = flags.selection
+        self._options = options
         self._folder = open_outputs(flags, [i.path for i in inputs]) if self.waiting else None
         if self._folder:
             self.waiting = [item for item in self.waiting if self._folder.missing(item.stem)]
@@ -73,12 +56,10 @@ class InputQueue:
         shown = "txt" if self._folder else flags.format[0]
         self._screen = Screen(shown, flags.limits, is_only_output=not self._folder)
 
-    def transcribe(
-        self, scheduler: Scheduler, config: DecodeConfig, speakers: DiarizationConfig | None
-    ) -> None:
+    def transcribe(self, transcriber: Transcriber) -> None:
         audios = [sys.stdin.buffer if i.path == STANDARD_INPUT else i.path for i in self.waiting]
-        updates = transcribe_files(scheduler, config, audios, self._selection, speakers=speakers)
-        with self._screen, closing(updates):
+        transcriptions = transcriber.transcribe(audios, self._options)
+        with self._screen, closing(transcriptions):
             for number, item in enumerate(self.waiting, 1):
                 label = os.path.basename(item.path)
                 if self._count == 1:
@@ -86,7 +67,7 @@ class InputQueue:
                 else:
                     heading = ("\n" if number > 1 else "") + f"==> {one_line(item.path)} <=="
                     self._screen.begin(f"{number}/{len(self.waiting)} {label}", heading)
-                self._follow(item, updates)
+                self._follow(item, next(transcriptions))
 
     def summarise(self) -> int:
         done = self._count - self._skipped - len(self._failed)
@@ -101,26 +82,29 @@ class InputQueue:
             say(", ".join(parts))
         return FAILED if self._failed else 0
 
-    def _follow(self, item: Input, updates: Iterator[Update]) -> None:
+    def _follow(self, item: Input, transcription: Transcription) -> None:
         """Show one input's updates. Whatever stops them, the text so far is kept."""
-        builder, _, finished = next(updates)
+        errors: list[object] = []
+        finished = False
         try:
-            while not finished:
-                self._screen.progress(builder.done_seconds, builder.expected_seconds)
-                _, segments, finished = next(updates)
-                for segment in segments:
+            for update in transcription:
+                self._screen.progress(update.done, update.expected)
+                for segment in update.segments:
                     self._screen.segment(segment, _file(item))
+            finished = True
+        except AudioError as error:  # It names its file itself.
+            errors.append(error)
+        except ModelError as error:
+            errors.append(f"{item.path}: {error}")
         finally:
-            self._conclude(item, builder, finished=finished and not builder.error)
+            self._conclude(item, transcription.transcript, errors, finished=finished)
 
-    def _conclude(self, item: Input, builder: TranscriptBuilder, *, finished: bool) -> None:
-        transcript = builder.transcript
-        errors = [builder.error] if builder.error else []
-        if isinstance(builder.error, ModelError):  # An AudioError names its file itself.
-            errors = [ModelError(f"{item.path}: {builder.error}")]
+    def _conclude(
+        self, item: Input, transcript: Transcript, errors: list[object], *, finished: bool
+    ) -> None:
         written = []
         if not finished:
-            start, end = self._selection.start, transcript.duration
+            start, end = self._options.start, transcript.duration
             done = f"{start:.1f} to {end:.1f} s" if start else f"the first {end:.1f} s"
             note = f"unfinished: only {done} were transcribed"
             transcript = dataclasses.replace(transcript, warnings=(*transcript.warnings, note))

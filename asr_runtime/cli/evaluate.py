@@ -13,8 +13,8 @@ from asr_runtime.cli.shell import FAILED, say
 from asr_runtime.cli.tables import table
 from asr_runtime.errors import AsrError, OptionError
 from asr_runtime.extras import require
-from asr_runtime.selection import Selection
-from asr_runtime.speaker_options import SpeakerOptions, parse_count
+from asr_runtime.options import Options
+from asr_runtime.options.speakers import parse_count
 from asr_runtime.store.catalogue import DEFAULT_MODEL
 from asr_runtime.transcript.writers.text import one_line
 from asr_runtime.validation import check_number
@@ -22,7 +22,7 @@ from asr_runtime.validation import check_number
 if TYPE_CHECKING:
     from asr_runtime.evaluation.clips import Clip
     from asr_runtime.evaluation.run import Evaluation, Outcome, SpeakerTest
-    from asr_runtime.loading.choice import ModelChoice
+    from asr_runtime.transcriber import Transcriber
 
 SUMMARY = "measure accuracy and speed on audio whose text you know"
 
@@ -53,7 +53,6 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 def run(flags: argparse.Namespace) -> int:
     from asr_runtime.evaluation.clips import load_clips
     from asr_runtime.evaluation.run import evaluate
-    from asr_runtime.pipeline.scheduler import Scheduler
 
     check_number("--worst", flags.worst, 0, 1e9)
     options = arguments.decoding_options(flags)
@@ -61,11 +60,11 @@ def run(flags: argparse.Namespace) -> int:
     names = [
         name for text in given for name in ([text] if Path(text).is_dir() else text.split(","))
     ]
-    choices = [arguments.model_choice(flags, name) for name in names]
+    transcribers = [arguments.transcriber(flags, name) for name in names]
     clips, without_text = load_clips(flags.clips)
     if without_text:
         say(f"warning: left out {len(without_text)} without a .txt, such as {without_text[0]}")
-    speakers = _speaker_test(flags, clips, choices[0])
+    speakers = _speaker_test(flags, clips, transcribers[0], options)
     clips = [c for c in clips if c.reference or c in speakers.references or not c.rttm]
 
     def advance(done: int) -> None:
@@ -73,9 +72,8 @@ def run(flags: argparse.Namespace) -> int:
             line = f"{done}/{len(clips)} clips"
             print(line if done < len(clips) else " " * len(line), end="\r", file=sys.stderr)
 
-    results = [
-        evaluate(Scheduler(choice.load()), clips, options, advance, speakers) for choice in choices
-    ]
+    # Each is let go when it has run, so that only one model is in memory.
+    results = [evaluate(transcribers.pop(0), clips, options, advance, speakers) for _ in names]
     errors = dict.fromkeys(o.error for result in results for o in result.outcomes if o.error)
     for error in errors:
         say(f"error: {error}")
@@ -89,32 +87,36 @@ def run(flags: argparse.Namespace) -> int:
     return FAILED if errors else 0
 
 
-def _speaker_test(flags: argparse.Namespace, clips: list[Clip], choice: ModelChoice) -> SpeakerTest:
+def _speaker_test(
+    flags: argparse.Namespace, clips: list[Clip], transcriber: Transcriber, options: Options
+) -> SpeakerTest:
     from asr_runtime.evaluation.run import SpeakerTest
     from asr_runtime.evaluation.speakers import read_rttm, within
-    from asr_runtime.speakers.models import SpeakerModels
 
-    selection, count = Selection(split_channels=flags.split_channels), flags.speakers
-    diarizes = not flags.split_channels if flags.diarize is None else flags.diarize
-    options = SpeakerOptions.parse(selection, diarizes, parse_count("--speakers", count))
+    wanted = options.updated(
+        split_channels=flags.split_channels,
+        diarize=not flags.split_channels if flags.diarize is None else flags.diarize,
+        speakers=parse_count("--speakers", count := flags.speakers),
+    )
     is_asked = flags.diarize or count or flags.split_channels
     files = {clip: path for clip in clips if (path := clip.rttm)}
     if is_asked and not files:
         raise OptionError(f"no clip of {flags.clips} has an .rttm file beside it")
-    if not files or not (options or flags.split_channels):
+    if not files or not (wanted.diarizes or flags.split_channels):
         return SpeakerTest()
     try:
         require("speakers")
         references = {
             clip: within(read_rttm(path), clip.start, clip.end) for clip, path in files.items()
         }
-        diarization = SpeakerModels(choice.speaker_model, choice.cores).configure(options)
+        if wanted.diarizes:
+            transcriber.load_speakers()
     except AsrError as error:
         if is_asked or flags.speaker_model or not any(clip.reference for clip in clips):
             raise
         say(f"warning: speakers are not scored: {error}")
         return SpeakerTest()
-    return SpeakerTest(references, selection, diarization)
+    return SpeakerTest(references, wanted)
 
 
 def _speaker_table(results: list[Evaluation]) -> list[str]:

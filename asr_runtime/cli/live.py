@@ -7,7 +7,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from asr_runtime.audio.source import check_sample_rate
+from asr_runtime.assembly.languages import LanguageTally
 from asr_runtime.cli import arguments
 from asr_runtime.cli.outputs import open_outputs
 from asr_runtime.cli.shell import INTERRUPTED, say, write_output
@@ -16,11 +16,10 @@ from asr_runtime.errors import OptionError
 from asr_runtime.live.devices import find_device, input_devices
 from asr_runtime.live.listener import Listener
 from asr_runtime.live.microphone import Microphone
-from asr_runtime.live.pipe import Pipe
-from asr_runtime.live.stream import Stream, check_pause
-from asr_runtime.pipeline.builder import TranscriptBuilder
-from asr_runtime.pipeline.scheduler import Scheduler
-from asr_runtime.transcript import Segment
+from asr_runtime.live.stream import Stream
+from asr_runtime.options import Options
+from asr_runtime.running.pipe import Pipe
+from asr_runtime.transcript import Segment, Transcript
 from asr_runtime.transcript.writers import STREAMED_FORMATS, render
 from asr_runtime.transcript.writers.json_format import event_line
 from asr_runtime.transcript.writers.text import one_line
@@ -34,39 +33,47 @@ def list_devices() -> int:
     return 0
 
 
-def transcribe_live(flags: argparse.Namespace) -> int:
-    check_pause(flags.pause)
-    check_sample_rate("--sample-rate", flags.sample_rate)
+def transcribe_live(flags: argparse.Namespace, options: Options) -> int:
     if flags.live and sys.stdin.isatty():
         raise OptionError("standard input is a terminal; pipe 16-bit PCM in, or use --mic")
-    options, choice = arguments.decoding_options(flags), arguments.model_choice(flags, flags.model)
+    transcriber = arguments.transcriber(flags, flags.model)
     device = find_device(flags.input_device) if flags.mic else None
     flags.overwrite &= bool(flags.output_file)  # In a folder, each run gets a name of its own.
     folder = open_outputs(flags)
-    scheduler = Scheduler(choice.load())
-    config = arguments.config_for_output(flags, scheduler.info, options)
     shown = "txt" if folder else flags.format[0]
 
-    rate = device.sample_rate if device else flags.sample_rate
+    rate = device.sample_rate if device else options.sample_rate
     shows_partials = not flags.no_partials and (shown == "jsonl" or sys.stderr.isatty())
-    stream = Stream(scheduler, config, rate, flags.pause, partials=shows_partials)
+    stream = Stream(transcriber, options.updated(sample_rate=rate, partials=shows_partials))
     capture = Microphone(device) if device else Pipe(sys.stdin.fileno(), rate)
     name = time.strftime("live-%Y-%m-%d-%H%M%S")
-    builder = TranscriptBuilder(config.given_language)
+    segments: list[Segment] = []
     with Listener(capture, stream) as listener:
         interrupts = _stop_on_signals(listener)
         try:
-            _follow(listener, builder, shown, is_only_output=not folder)
+            _follow(listener, segments, shown, is_only_output=not folder)
         finally:
-            builder.seconds, lost = listener.seconds, listener.lost_seconds
-            builder.warn([f"about {lost:.2f} s of audio were lost"] if lost else [])
-            transcript = builder.transcript
+            transcript = _transcript(listener, segments, stream.given_language)
             if folder:
                 written = folder.write(folder.unused(Path(name)), transcript, None, finished=True)
                 say(f"wrote {', '.join(map(str, written))}")
             elif shown not in STREAMED_FORMATS:
                 write_output(render(transcript, shown, flags.limits), is_only_output=True)
     return INTERRUPTED if signal.SIGINT in interrupts else 0
+
+
+def _transcript(listener: Listener, segments: list[Segment], given: str | None) -> Transcript:
+    languages = LanguageTally(given)
+    for segment in segments:
+        languages.add(segment.language, segment.end - segment.start)
+    (language, probability), lost = languages.winner, listener.lost_seconds
+    return Transcript(
+        segments=tuple(segments),
+        language=language,
+        language_probability=probability,
+        duration=listener.seconds,
+        warnings=(f"about {lost:.2f} s of audio were lost",) if lost else (),
+    )
 
 
 def _stop_on_signals(listener: Listener) -> list[int]:
@@ -86,7 +93,7 @@ def _stop_on_signals(listener: Listener) -> list[int]:
 
 
 def _follow(
-    listener: Listener, builder: TranscriptBuilder, shown: str, *, is_only_output: bool
+    listener: Listener, segments: list[Segment], shown: str, *, is_only_output: bool
 ) -> None:
     with ExitStack() as stack:
         captions = None
@@ -100,7 +107,7 @@ def _follow(
             say(f"Listening to {listener.name}; Ctrl-C stops")
         for event in listener:
             if isinstance(event, Segment) and event.text:
-                builder.add([event], event.end - event.start)
+                segments.append(event)
                 if shown == "txt" and not on_screen:
                     write_output(one_line(event.text) + "\n", is_only_output=is_only_output)
             if shown == "jsonl":

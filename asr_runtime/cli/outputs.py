@@ -11,7 +11,7 @@ from pathlib import Path
 
 from asr_runtime.cli.shell import say
 from asr_runtime.errors import AsrError, OptionError, reason
-from asr_runtime.renaming import rename
+from asr_runtime.store.renaming import rename
 from asr_runtime.transcript import Transcript
 from asr_runtime.transcript.writers import FORMATS, can_write, render
 from asr_runtime.transcript.writers.cues import Limits

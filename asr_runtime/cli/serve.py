@@ -54,24 +54,20 @@ def add_flags(parser: Parser) -> None:
 
 def run(flags: argparse.Namespace) -> int:
     require("serve")
-    from asr_runtime.pipeline.scheduler import Scheduler
     from asr_runtime.server.app import Server, listen
     from asr_runtime.server.service import Service
-    from asr_runtime.speakers.models import SpeakerModels
     from asr_runtime.vad.detector import load_silero
 
     settings = Settings(**{f.name: getattr(flags, f.name) for f in dataclasses.fields(Settings)})
     options = arguments.decoding_options(flags)
-    given = (arguments.model_choice(flags, model) for model in flags.model or [DEFAULT_MODEL])
-    choices = list({choice.source: choice for choice in given}.values())
+    given = (arguments.transcriber(flags, model) for model in flags.model or [DEFAULT_MODEL])
+    transcribers = list({each.choice.source: each for each in given}.values())
     # First, so that a port in use is reported before a model is downloaded.
     web = listen(settings.host, settings.port)
     wyoming = None if settings.wyoming is None else listen(settings.host, settings.wyoming)
-    speaker_models = SpeakerModels(choices[0].speaker_model, choices[0].cores)
-    if flags.diarize or flags.speaker_model:
-        speaker_models.networks()
-    schedulers = [Scheduler(choice.load()) for choice in choices]
-    service = Service(schedulers, options, settings, speaker_models)
+    for transcriber in transcribers if flags.diarize or flags.speaker_model else ():
+        transcriber.load_speakers()
+    service = Service(transcribers, options, settings)
     load_silero()
     Server(service, web, wyoming).run_until_stopped()
     return 0

@@ -3,14 +3,16 @@
 import argparse
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 
 from asr_runtime import __version__
 from asr_runtime.cli import arguments, output_flags
 from asr_runtime.cli.shell import Parser, run_command
 from asr_runtime.errors import OptionError
-from asr_runtime.options import DEFAULT_PAUSE
-from asr_runtime.selection import EVERYTHING, Selection, parse_time, parse_track
-from asr_runtime.speaker_options import SpeakerOptions, parse_count
+from asr_runtime.options import DEFAULT_PAUSE, Options
+from asr_runtime.options.selection import EVERYTHING, parse_time, parse_track
+from asr_runtime.options.speakers import parse_count
+from asr_runtime.transcript.writers import SUBTITLE_FORMATS
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -21,15 +23,12 @@ def _run(argv: Sequence[str] | None) -> int:
     parser = _parser()
     flags = parser.parse_intermixed_args(argv)
     output_flags.settle(flags)
-    start, end = parse_time("--start", flags.start), parse_time("--end", flags.end)
-    flags.selection = Selection.parse(start, end, parse_track(flags.track), flags.split_channels)
-    if (flags.mic or flags.live) and flags.selection != EVERYTHING:
+    options = _options(flags)
+    if (flags.mic or flags.live) and options.selection != EVERYTHING:
         parser.error("--start, --end, --track and --split-channels are for files, not live audio")
-    count, voices = parse_count("--speakers", flags.speakers), _voices(flags.voice)
-    flags.speaker_options = SpeakerOptions.parse(flags.selection, flags.diarize, count, voices)
-    if (flags.mic or flags.live) and (flags.speaker_options or "rttm" in flags.format):
+    if (flags.mic or flags.live) and (options.diarizes or "rttm" in flags.format):
         parser.error("speakers are found in files, not in live audio")
-    if "rttm" in flags.format and not (flags.speaker_options or flags.selection.has_speakers):
+    if "rttm" in flags.format and not (options.diarizes or options.selection.has_speakers):
         parser.error("rttm says who spoke when: add --diarize or --split-channels")
     if flags.mic and (flags.live or flags.audio):
         parser.error("--mic takes no other input")
@@ -40,13 +39,28 @@ def _run(argv: Sequence[str] | None) -> int:
     if flags.list_devices or flags.mic or flags.live:
         from asr_runtime.cli import live
 
-        return live.list_devices() if flags.list_devices else live.transcribe_live(flags)
+        return live.list_devices() if flags.list_devices else live.transcribe_live(flags, options)
     if not flags.audio:
         parser.error("name an audio file or a folder, or use --mic")
 
     from asr_runtime.cli.batch import transcribe_inputs
 
-    return transcribe_inputs(flags)
+    return transcribe_inputs(flags, options)
+
+
+def _options(flags: argparse.Namespace) -> Options:
+    options = arguments.decoding_options(flags).updated(
+        start=parse_time("--start", flags.start),
+        end=parse_time("--end", flags.end),
+        track=parse_track(flags.track),
+        split_channels=flags.split_channels,
+        diarize=flags.diarize,
+        speakers=parse_count("--speakers", flags.speakers),
+        voices=_voices(flags.voice),
+        pause=flags.pause,
+    )
+    # Subtitles are cut at words.
+    return replace(options, prefers_words=bool({*flags.format} & {*SUBTITLE_FORMATS}))
 
 
 def _voices(given: list[str]) -> dict[str, str]:

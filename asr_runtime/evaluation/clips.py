@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from asr_runtime.audio.folders import MEDIA_SUFFIXES, recordings_in
 from asr_runtime.errors import OptionError
-from asr_runtime.selection import Selection
+from asr_runtime.options import Options
 from asr_runtime.text.files import read_text
 from asr_runtime.text.languages import language_tag
 
@@ -134,7 +134,7 @@ def _range(row: Mapping[str, object]) -> tuple[float, float]:
         )
     except ValueError:
         raise OptionError("offset and duration must be numbers of seconds") from None
-    selection = Selection.parse(offset, offset + duration if duration else None)
+    selection = Options().updated(start=offset, end=offset + duration if duration else None)
     return selection.start, selection.end
 
 

@@ -1,34 +1,25 @@
 """Runs one model over a test set."""
 
-from __future__ import annotations
-
-import dataclasses
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from contextlib import closing
+from dataclasses import dataclass, field, replace
 
+from asr_runtime.errors import AudioError, ModelError
 from asr_runtime.evaluation.clips import Clip
 from asr_runtime.evaluation.scoring import Rate, Score, rate, score
 from asr_runtime.evaluation.speakers import SpeakerRates, SpeakerScore, score_speakers
 from asr_runtime.options import Options
-from asr_runtime.pipeline.config import DecodeConfig
-from asr_runtime.pipeline.files import transcribe_files
-from asr_runtime.pipeline.scheduler import Scheduler
-from asr_runtime.selection import EVERYTHING, Selection
+from asr_runtime.transcriber import Transcriber
 from asr_runtime.transcript import Turn
-
-if TYPE_CHECKING:
-    from asr_runtime.speakers.diarization import DiarizationConfig
 
 
 @dataclass(frozen=True)
 class SpeakerTest:
-    """The clips whose speakers are known, and how to find them."""
+    """The clips whose speakers are known, and the options with which to find them."""
 
     references: Mapping[Clip, Sequence[Turn]] = field(default_factory=dict)
-    selection: Selection = EVERYTHING
-    diarization: DiarizationConfig | None = None
+    options: Options = field(default_factory=Options)
 
 
 @dataclass(frozen=True)
@@ -84,41 +75,41 @@ class Evaluation:
 
 
 def evaluate(
-    scheduler: Scheduler,
+    transcriber: Transcriber,
     clips: Sequence[Clip],
     options: Options,
     advance: Callable[[int], None],
     speakers: SpeakerTest,
 ) -> Evaluation:
     """The options' language applies if there is one, and otherwise each clip's own."""
-    configs = {}
-    if speakers.references:
-        options = dataclasses.replace(options, word_timestamps=scheduler.info.times_words)
-    for language in {clip.language for clip in clips}:
-        codes = (language,) if language and not options.language_codes else options.language
-        configs[language] = DecodeConfig(
-            scheduler.info, dataclasses.replace(options, language=codes)
-        )
+
+    def options_for(clip: Clip) -> Options:
+        has_speakers = clip in speakers.references
+        own = replace(speakers.options, prefers_words=True) if has_speakers else options
+        codes = (clip.language,) if clip.language and not own.language_codes else own.language
+        return replace(own, language=codes, start=clip.start, end=clip.end)
+
+    # Nothing is loaded while a clip is timed, and a language that the model lacks is found first.
+    by_language = {clip.language: clip for clip in clips}
+    tasks = {transcriber.configure(options_for(clip)).options.task for clip in by_language.values()}
+    if speakers.options.diarizes:
+        transcriber.load_speakers()
 
     outcomes = []
     for clip in clips:
-        began = time.perf_counter()
-        turns = speakers.references.get(clip)
-        test, config = speakers if turns else SpeakerTest(), configs[clip.language]
-        selection = dataclasses.replace(test.selection, start=clip.start, end=clip.end)
-        *_, (builder, _, _) = transcribe_files(
-            scheduler, config, [clip.path], selection, speakers=test.diarization
-        )
+        began, error = time.perf_counter(), None
+        with closing(transcriber.transcribe([clip.path], options_for(clip))) as transcriptions:
+            try:
+                transcript = (transcription := next(transcriptions)).result()
+            except (AudioError, ModelError) as failure:
+                transcript, error = transcription.transcript, str(failure)
         seconds = time.perf_counter() - began
-        transcript = builder.transcript
-        written_in = (
-            "en" if config.options.task == "translate" else clip.language or transcript.language
-        )
+        written_in = "en" if "translate" in tasks else clip.language or transcript.language
         scored = score(clip.reference, transcript.text, written_in)
-        error = str(builder.error) if builder.error else None
-        who = score_speakers(turns, transcript) if turns else None
-        outcomes.append(
-            Outcome(clip, transcript.text, scored, builder.done_seconds, seconds, error, who)
+        who = (
+            score_speakers(turns, transcript) if (turns := speakers.references.get(clip)) else None
         )
+        heard = transcript.duration - clip.start
+        outcomes.append(Outcome(clip, transcript.text, scored, heard, seconds, error, who))
         advance(len(outcomes))
-    return Evaluation(scheduler.info.name, outcomes)
+    return Evaluation(transcriber.info.name, outcomes)

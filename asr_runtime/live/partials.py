@@ -3,21 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from asr_runtime.decoding.context import from_word
+from asr_runtime.decoding.decoder import SpanDecoder
+from asr_runtime.decoding.language import provisional_language
+from asr_runtime.decoding.result import SpanResult
+from asr_runtime.decoding.timing import place_words
 from asr_runtime.live.settling import Guess, count_settled, revised
-from asr_runtime.model import Attempt, EncodedSpan, TimedWord
-from asr_runtime.pipeline.context import continuing, from_word, moved
-from asr_runtime.pipeline.fallback import FallbackDecoder
-from asr_runtime.pipeline.language import detect_language, provisional_language
-from asr_runtime.pipeline.result import SpanResult
-from asr_runtime.pipeline.timing import place_words
+from asr_runtime.model import Attempt, EncodedSpan
 from asr_runtime.text.scripts import separator
+from asr_runtime.text.words import TimedWord, Words, moved, words_after
 from asr_runtime.transcript import Partial
 from asr_runtime.vad.level import with_lead_in
 from asr_runtime.vad.spans import Span
-from asr_runtime.words import Words, words_after
 
 # Seconds behind the audio's edge at which even an unsettled word is no longer decoded again.
 FIXED_LAG = 1.6
+CONTEXT = 3.0  # Seconds of known speech that are heard again before those.
 
 
 class PartialDecoder:
@@ -26,7 +27,7 @@ class PartialDecoder:
     The words in that window that are stable, or old, are given back to the model.
     """
 
-    def __init__(self, decoder: FallbackDecoder, recent_language: str | None) -> None:
+    def __init__(self, decoder: SpanDecoder, recent_language: str | None) -> None:
         self._decoder = decoder
         self._recent_language = recent_language
         self._language = decoder.config.given_language
@@ -51,11 +52,10 @@ class PartialDecoder:
                 beam_size=1,
                 backtracks=False,
                 prompt="",  # It would be read again for every partial.
-                prefix=moved(prefix, -window.start),
                 resumes_at=resumes - window.start,
                 draft=[guess.word for guess in self._guesses[self._fixed :]],
             )
-            words = continuing(prefix, self._decoder.search(encoded, request).words)
+            words = self._decoder.continue_after(encoded, window, prefix, request).words
         if self._decoder.config.info.times_words:
             words = moved(words, window.start)
         else:
@@ -90,7 +90,7 @@ class PartialDecoder:
         loose = [guess.word.start for guess in self._guesses[self._fixed :]]
         resumes = max(span.start, min([self.edge - FIXED_LAG, *loose]), *(w.end for w in fixed))
         if info.times_words and not info.keeps_state:
-            span, fixed = from_word(span, fixed, resumes - info.partial_context_seconds)
+            span, fixed = from_word(span, fixed, resumes - CONTEXT)
         return with_lead_in(span), fixed, resumes
 
     def _revise(self, span: Span, kept: int, words: Words) -> None:
@@ -106,10 +106,9 @@ class PartialDecoder:
 
     def _choose_language(self, encoded: EncodedSpan, span: Span) -> bool:
         """Whether it may still change. The first word that is given back fixes it."""
-        candidates = self._decoder.config.languages
-        if self._fixed or len(candidates) < 2:
+        if self._fixed or len(self._decoder.config.languages) < 2:
             return False
-        detected = detect_language(encoded, span, None, candidates)
+        detected = self._decoder.open(encoded, span, None).result
         language, may_change = provisional_language(detected, self._recent_language)
         if language != self._language:
             self._language, self._guesses = language, []

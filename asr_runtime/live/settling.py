@@ -1,18 +1,18 @@
 """Decides when a live word is unlikely to change any more."""
 
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
 
-from asr_runtime.model import TimedWord
-from asr_runtime.text.scripts import letters
+from asr_runtime.text.alignment import align
+from asr_runtime.text.words import TimedWord, texts_of
 
 FEWEST_AGREEING = 3
 # The more that has been heard after a word, the less sure of it the model need be. A doubted word
-# never settles, since the final's closer search often corrects it.
+# never settles, since the final's closer search often corrects it. Settling 0.2 to 0.6 s
+# sooner doubled the words that finals correct.
 LAGS, EARLY_CERTAINTY = (0.3, 1.0), 0.95
 PAUSE_WORTH = 0.2  # Seconds of lag. Silence shows that the word is whole.
 
@@ -24,12 +24,11 @@ class Guess(NamedTuple):
 
 def revised(before: Sequence[Guess], words: Sequence[TimedWord]) -> list[Guess]:
     """Case and punctuation aside, since they change long after a word is known."""
-    old, new = [letters(guess.word.text) for guess in before], [letters(w.text) for w in words]
-    guesses = [Guess(word) for word in words]
-    for first, at, size in SequenceMatcher(None, old, new, False).get_matching_blocks():
-        for step in range(size):
-            guesses[at + step] = Guess(words[at + step], before[first + step].agreeing + 1)
-    return guesses
+    earlier = align(texts_of(words), texts_of(guess.word for guess in before))
+    return [
+        Guess(word, before[earlier[at]].agreeing + 1 if at in earlier else 1)
+        for at, word in enumerate(words)
+    ]
 
 
 def count_settled(

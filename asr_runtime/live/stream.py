@@ -4,24 +4,21 @@ import logging
 import weakref
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import Self, TypeAlias, cast
+from typing import Self, TypeAlias
 
 from numpy.typing import ArrayLike
 
-from asr_runtime.audio.source import BLOCK_SECONDS, Block, check_sample_rate
+from asr_runtime.audio.blocks import BlockReader
+from asr_runtime.audio.source import BLOCK_SECONDS, Block
+from asr_runtime.decoding.no_speech import cannot_be_speech, is_blip
 from asr_runtime.errors import AsrError
-from asr_runtime.live.blocks import BlockReader
-from asr_runtime.live.finals import FinalsAsFile, FinalsAtPauses
+from asr_runtime.live.finals import Finals, FinalsAsFile, FinalsAtPauses
 from asr_runtime.live.partials import PartialDecoder
-from asr_runtime.model import StreamingModel
-from asr_runtime.pipeline.config import DecodeConfig
-from asr_runtime.pipeline.fallback import FallbackDecoder
-from asr_runtime.pipeline.no_speech import cannot_be_speech, is_blip
-from asr_runtime.pipeline.scheduler import Scheduler
+from asr_runtime.options import Options
+from asr_runtime.transcriber import Transcriber
 from asr_runtime.transcript import Partial, Segment
 from asr_runtime.vad.detector import VoiceDetector
 from asr_runtime.vad.segmenter import Segmenter
-from asr_runtime.validation import check_number
 
 Event: TypeAlias = Segment | Partial
 
@@ -35,38 +32,22 @@ IDLE_FRAMES = 6
 log = logging.getLogger("asr_runtime")
 
 
-def check_pause(pause: float | None) -> None:
-    if pause is not None:
-        check_number("pause", pause, 0.1, 3600)
-
-
 class Stream:
     """One speaker's live audio. Use it from one thread at a time."""
 
-    def __init__(
-        self,
-        scheduler: Scheduler,
-        config: DecodeConfig,
-        sample_rate: float,
-        pause: float | None,
-        *,
-        partials: bool = True,
-    ) -> None:
-        check_sample_rate("sample_rate", sample_rate)
-        check_pause(pause)
+    def __init__(self, transcriber: Transcriber, options: Options) -> None:
         leases = ExitStack()
         self._release = weakref.finalize(self, leases.close)
-        leases.enter_context(scheduler.serving_live())
-        self._priority = scheduler.priority
-        self._decoder = plain = FallbackDecoder(config, scheduler.current_model)
-        if config.info.keeps_state and (partials or pause):
-            following = leases.enter_context(cast(StreamingModel, scheduler.model).follow())
-            self._decoder = FallbackDecoder(config, lambda: following)
-        self._finals = FinalsAtPauses(self._decoder, pause) if pause else FinalsAsFile(plain)
-        self._partials = PartialDecoder(self._decoder, None) if partials else None
-        detector = VoiceDetector(frame_by_frame=True) if config.options.vad else None
+        plain, self._decoder, self._priority = leases.enter_context(transcriber.open_live(options))
+        config, pause = plain.config, options.pause
+        self.given_language = config.given_language
+        self._finals: Finals = (
+            FinalsAtPauses(self._decoder, pause) if pause else FinalsAsFile(plain)
+        )
+        self._partials = PartialDecoder(self._decoder, None) if options.partials else None
+        detector = VoiceDetector(frame_by_frame=True) if options.vad else None
         self._segmenter = Segmenter(self._finals.cutter, detector)
-        self._sample_rate = sample_rate
+        self._sample_rate = options.sample_rate
         self._blocks = BlockReader()
         self._interval = SHORTEST_INTERVAL + INTERVAL_FOR_COST * config.info.relative_cost
         self._due = 0.0
@@ -143,8 +124,7 @@ class Stream:
 
     def _finalise(self) -> None:
         while final := self._finals.take():
-            segments, is_whole = final.segments, isinstance(self._finals, FinalsAtPauses)
-            is_whole |= final.ends_utterance  # Whether it accounts for all that was shown.
+            segments, is_whole = final.segments, final.is_whole
             is_owed = self._has_partials or (self._in_utterance and final.ends_utterance)
             if is_whole and is_owed and not segments:
                 segments = [Segment(start=final.start, end=final.end, text="")]
@@ -153,7 +133,8 @@ class Stream:
                 self._segments.append(replace(segment, ends_utterance=ends))
                 self._in_utterance, self._has_partials = not ends, False
             if self._partials and is_whole:
-                self._partials, self._due = PartialDecoder(self._decoder, self._finals.language), 0
+                self._partials = PartialDecoder(self._decoder, self._finals.tracker.current)
+                self._due = 0.0
             elif self._partials and segments:
                 self._partials.forget(final.end)
 

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 
 from asr_runtime.errors import DamagedFile, ModelError, OptionError
 from asr_runtime.loading import builds, folders
@@ -13,10 +14,11 @@ from asr_runtime.sessions.devices import PRECISIONS, Placement, parse_device
 from asr_runtime.sessions.limits import default_threads
 from asr_runtime.sessions.providers import has_cuda, require_device
 from asr_runtime.store.bundle import check_bundle, is_bundle
-from asr_runtime.store.hub_files import HubFile
 from asr_runtime.store.names import ModelName, resolve
-from asr_runtime.store.speaker_models import EMBEDDING, resolve_speaker_model
+from asr_runtime.store.speaker_models import resolve_speaker_model
 from asr_runtime.validation import check_choice, check_count
+
+Opened: TypeAlias = tuple[folders.Graphs, SpeechModel]
 
 MOST_THREADS = 1024
 
@@ -25,11 +27,6 @@ log = logging.getLogger(__name__)
 
 class ModelChoice:
     """A model and how to run it, checked but not yet loaded."""
-
-    # For one that was pickled without them.
-    speaker_model: HubFile | Path = EMBEDDING
-    provider_options: Mapping[str, str] = {}
-    is_brief = False  # Set for one input. If that proves long, the scheduler loads the model again.
 
     def __init__(
         self,
@@ -40,7 +37,11 @@ class ModelChoice:
         checkpoint: ModelName | None = None,
         speaker_model: ModelName | None = None,
         provider_options: Mapping[str, object] | None = None,
+        *,
+        is_brief: bool = False,
     ) -> None:
+        """`is_brief` is for one input. If that proves long, the scheduler loads the model again."""
+        self.is_brief = is_brief
         check_choice("precision", precision, PRECISIONS)
         device, self.provider_options = parse_device(device, provider_options)
         if threads is not None:
@@ -56,6 +57,9 @@ class ModelChoice:
         return int(self.threads or default_threads())
 
     def load(self) -> SpeechModel:
+        return self.open()[1]
+
+    def open(self) -> Opened:
         if self.device != "auto":
             require_device(self.device)
             return self._load_on(self.device)
@@ -66,7 +70,7 @@ class ModelChoice:
                 log.warning("running on the CPU: %s", error)
         return self._load_on("cpu")
 
-    def _load_on(self, device: str) -> SpeechModel:
+    def _load_on(self, device: str) -> Opened:
         source, bare = self.source, bool(self.checkpoint)
         if isinstance(source, Path) and folders.holds_graphs(source, bare=bare):
             if is_bundle(source):
@@ -86,9 +90,9 @@ class ModelChoice:
                 raise
         return self._load_from(cached().folder, device)
 
-    def _load_from(self, folder: Path, device: str) -> SpeechModel:
+    def _load_from(self, folder: Path, device: str) -> Opened:
         is_brief = self.is_brief and self.cores > 1
         placement = Placement(self.cores, device, self.provider_options, is_brief)
-        return folders.load_folder(
-            folder, self.source.name, self.precision, placement, self.checkpoint
-        )
+        name = self.source.name
+        graphs = folders.open_folder(folder, name, self.precision, placement, self.checkpoint)
+        return graphs, graphs.load()

@@ -1,5 +1,8 @@
 """Opens a folder of graphs: one of our bundles, or another exporter's."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from asr_runtime.errors import ModelError, OptionError
@@ -11,6 +14,7 @@ from asr_runtime.sessions.providers import can_run, choose_variant
 from asr_runtime.store import checkpoint
 from asr_runtime.store.bundle import is_bundle, read_manifest
 from asr_runtime.store.foreign import choose_graphs, graph_names
+from asr_runtime.store.integrity import modification_times
 from asr_runtime.store.names import HubModel
 
 
@@ -20,12 +24,35 @@ def holds_graphs(folder: Path, *, bare: bool) -> bool:
     return is_bundle(folder) or (bool(graph_names(folder)) and (bare or not has_weights))
 
 
-def load_folder(
+@dataclass(frozen=True)
+class Graphs:
+    """They can be loaded any number of times, and each time give a new model."""
+
+    folder: Path
+    open: Callable[[Placement], SpeechModel]
+    placement: Placement
+    modified: list[int]
+
+    @property
+    def are_unchanged(self) -> bool:
+        return modification_times(self.folder) == self.modified
+
+    def load(self, threads: int | None = None) -> SpeechModel:
+        if threads is None:
+            return self.open(self.placement)
+        if not self.are_unchanged:  # They would be another model.
+            raise ModelError(f"the graphs in {self.folder} have changed; start again")
+        return self.open(self.placement._replace(threads=threads, is_brief=False))
+
+
+def open_folder(
     folder: Path, name: str, precision: str, placement: Placement, settings: HubModel | Path | None
-) -> SpeechModel:
+) -> Graphs:
+    modified = modification_times(folder)
     if not is_bundle(folder):
         files = [folder / file for file in choose_graphs(graph_names(folder), precision, folder)]
-        return _foreign_family(folder, name, settings).load_foreign(files, placement)
+        family = _foreign_family(folder, name, settings)
+        return Graphs(folder, partial(family.load_foreign, files), placement, modified)
     manifest, device = read_manifest(folder), placement.device
     if precision not in ("auto", manifest.precision):
         raise OptionError(f"{folder} holds {manifest.precision} graphs; leave precision as auto")
@@ -37,7 +64,7 @@ def load_folder(
             f"{target} --precision {precision}, or upgrade onnxruntime and asr-runtime"
         )
     family = open_family(folder, name, manifest.languages)
-    return family.load_bundle(folder, manifest.target, placement)
+    return Graphs(folder, partial(family.load_bundle, folder, manifest.target), placement, modified)
 
 
 def _foreign_family(folder: Path, name: str, settings: HubModel | Path | None) -> Loader:

@@ -1,7 +1,6 @@
 """Writes and opens the graphs of any encoder-decoder family."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -45,9 +44,7 @@ class Seq2SeqLoader:
 
     def load_bundle(self, folder: Path, target: str, placement: Placement) -> Seq2SeqModel:
         self.family.set_up_folding(read_attention(folder), read_folding(folder))
-        open_engine = partial(ENGINES[target], folder, self.family)
-        return Seq2SeqModel(self.family, folder, open_engine, placement)
+        return Seq2SeqModel(self.family, ENGINES[target](folder, self.family, placement), placement)
 
     def load_foreign(self, files: Sequence[Path], placement: Placement) -> Seq2SeqModel:
-        open_engine = partial(load_foreign, files, self.family)
-        return Seq2SeqModel(self.family, files[0].parent, open_engine, placement)
+        return Seq2SeqModel(self.family, load_foreign(files, self.family, placement), placement)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import cast
 
 import numpy as np
@@ -12,14 +11,10 @@ import numpy as np
 from asr_runtime.hotwords import SPARE_ROWS
 from asr_runtime.model import DecodeRequest, ModelInfo
 from asr_runtime.seq2seq.batch import Seq2SeqBatch
-from asr_runtime.seq2seq.engines.base import BaseEngine
 from asr_runtime.seq2seq.family import Seq2SeqFamily, Window
 from asr_runtime.seq2seq.protocol import BatchingEngine, Engine
 from asr_runtime.seq2seq.span import Seq2SeqSpan
 from asr_runtime.sessions.devices import Placement
-from asr_runtime.sessions.pool import give_back_freed_memory
-from asr_runtime.sessions.session import open_encoder
-from asr_runtime.store.integrity import check_unchanged, modification_times
 from asr_runtime.tensors import Floats
 
 BASE_WIDTH = 512  # whisper-base's.
@@ -28,18 +23,8 @@ LARGE_WIDTH, LARGE_RELOAD_SECONDS = 1280, 300.0
 
 
 class Seq2SeqModel:
-    def __init__(
-        self,
-        family: Seq2SeqFamily,
-        folder: Path,
-        open_engine: Callable[[Placement], Engine],
-        placement: Placement,
-    ) -> None:
-        self._folder, self._modified = folder, modification_times(folder)
-        self._open_engine = open_engine
-        self._placement = placement
-        self.family = family
-        self.engine = engine = open_engine(placement)
+    def __init__(self, family: Seq2SeqFamily, engine: Engine, placement: Placement) -> None:
+        self.family, self.engine = family, engine
         self.info = ModelInfo(
             name=family.model_name,
             family=family.name,
@@ -76,16 +61,6 @@ class Seq2SeqModel:
     def start_batch(self) -> Iterator[Seq2SeqBatch]:
         with cast(BatchingEngine, self.engine).start_batch() as decoders:
             yield Seq2SeqBatch(self.family, decoders, self.window)
-
-    def with_threads(self, threads: int) -> Seq2SeqModel:
-        check_unchanged(self._folder, self._modified)
-        placement = self._placement._replace(threads=threads, is_brief=False)
-        if isinstance(self.engine, BaseEngine) and self.info.seconds_before_reload:
-            # It reads its weights from the disk, which leaves their memory to the new copy.
-            encoder = open_encoder(self._folder, placement._replace(is_brief=True))
-            self.engine.graphs = self.engine.graphs._replace(encoder=encoder)
-            give_back_freed_memory()
-        return type(self)(self.family, self._folder, self._open_engine, placement)
 
     def logits(
         self, samples: Floats, tokens: Sequence[int] | None = None

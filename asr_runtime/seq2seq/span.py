@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from asr_runtime.model import Attempt, DecodeRequest, Fault, TimedWord
+from asr_runtime.model import Attempt, DecodeRequest, Fault
 from asr_runtime.seq2seq.alignment import word_times
 from asr_runtime.seq2seq.backtracking import backtrack
 from asr_runtime.seq2seq.family import Seq2SeqFamily, Window
@@ -17,7 +17,7 @@ from asr_runtime.seq2seq.protocol import Decoder
 from asr_runtime.seq2seq.rules import Rules
 from asr_runtime.seq2seq.search import search
 from asr_runtime.tensors import SAMPLE_RATE, Floats, log_sum_exp
-from asr_runtime.words import timed_words
+from asr_runtime.text.words import TimedWord, timed_words
 
 # Fast speech in a script that takes several tokens for each letter.
 MOST_TOKENS_PER_SECOND = 30

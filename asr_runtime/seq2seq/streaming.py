@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -86,13 +86,9 @@ class StreamingSeq2SeqModel(Seq2SeqModel):
     """One worker runs it on all cores: open streams would keep it loaded beside a second copy."""
 
     def __init__(
-        self,
-        family: StreamingFamily,
-        folder: Path,
-        open_engine: Callable[[Placement], Engine],
-        placement: Placement,
+        self, family: StreamingFamily, folder: Path, engine: Engine, placement: Placement
     ) -> None:
-        super().__init__(family, folder, open_engine, placement)
+        super().__init__(family, engine, placement)
         self.info = replace(self.info, keeps_state=True, cores=1)
         self.blocks = BlockEncoder(folder / "encoder_block.onnx", family, placement)
         self._followed: GrowingSpan | None = None

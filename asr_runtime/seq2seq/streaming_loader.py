@@ -47,8 +47,8 @@ class StreamingLoader(Seq2SeqLoader):
         return None
 
     def load_bundle(self, folder: Path, target: str, placement: Placement) -> StreamingSeq2SeqModel:
-        open_engine = partial(ENGINES[target], folder, self.family)
-        return StreamingSeq2SeqModel(self.family, folder, open_engine, placement)
+        engine = ENGINES[target](folder, self.family, placement)
+        return StreamingSeq2SeqModel(self.family, folder, engine, placement)
 
     def load_foreign(self, files: Sequence[Path], placement: Placement) -> StreamingSeq2SeqModel:
         raise ModelError(

@@ -5,7 +5,7 @@ from contextlib import aclosing, suppress
 
 from fastapi import APIRouter, WebSocket
 
-from asr_runtime.live.blocks import BlockReader
+from asr_runtime.audio.blocks import BlockReader
 from asr_runtime.live.stream import Event, Stream
 from asr_runtime.options import DEFAULT_PAUSE
 from asr_runtime.server import sockets
@@ -29,18 +29,16 @@ async def live(socket: WebSocket) -> None:
 
 async def _stream(fields: Fields, service: Service) -> Stream:
     model = service.models.pick(fields.text("model"))
-    config = await service.call(
-        model.configure,
+    return await service.call(
+        model.stream,
         language=fields.texts("language"),
         task=fields.text("task"),
         prompt=fields.text("prompt"),
         hotwords=[*fields.texts("hotwords"), *fields.texts("keywords")],
         word_timestamps=fields.flag("word_timestamps"),
-    )
-    pause = None if fields.text("pause") == "none" else fields.number("pause", DEFAULT_PAUSE)
-    rate, partials = fields.number("sample_rate", SAMPLE_RATE), fields.switch("partials")
-    return await service.call(
-        Stream, model.scheduler, config, rate, pause, partials=partials is not False
+        sample_rate=fields.number("sample_rate", SAMPLE_RATE),
+        pause=None if fields.text("pause") == "none" else fields.number("pause", DEFAULT_PAUSE),
+        partials=fields.switch("partials"),
     )
 
 

@@ -1,19 +1,18 @@
 """The models that are served, and the names by which clients ask for them."""
 
-import dataclasses
 import re
 from collections.abc import Sequence
-from typing import Any, cast
+from dataclasses import replace
 
 from asr_runtime.errors import OptionError
-from asr_runtime.options import OptionKeywords, Options
-from asr_runtime.pipeline.config import DecodeConfig
-from asr_runtime.pipeline.scheduler import Scheduler
+from asr_runtime.live.stream import Stream
+from asr_runtime.options import Options
 from asr_runtime.server.errors import Refusal
 from asr_runtime.server.records import note
 from asr_runtime.store.catalogue import CATALOGUE, SHORT_NAMES
 from asr_runtime.text.files import split_terms
 from asr_runtime.text.languages import language_tag
+from asr_runtime.transcriber import Transcriber
 
 OPENAI_MODELS = re.compile(r"whisper-1|gpt-[\w.-]*(transcribe|realtime)[\w.-]*")
 # What other runtimes call their conversions of the same weights.
@@ -26,12 +25,10 @@ LONGEST_LISTED_TERM = 4  # In words. A prompt with a longer part is prose.
 
 
 class ServedModel:
-    def __init__(self, scheduler: Scheduler, defaults: Options) -> None:
-        self.scheduler = scheduler
-        self.info = scheduler.info
-        self.defaults = defaults
+    def __init__(self, transcriber: Transcriber, defaults: Options) -> None:
+        self.transcriber, self.info, self.defaults = transcriber, transcriber.info, defaults
         # Wrong defaults stop the server. This also keeps their hotwords compiled.
-        self._usual = self.configure()
+        self.usual = transcriber.configure(self.options())
 
     def answers_to(self, name: str) -> bool:
         """A name is only ever compared, so a client cannot make the server open another model."""
@@ -42,26 +39,28 @@ class ServedModel:
         spellings = {name, NICKNAMES.get(bare, bare), f"whisper-{bare}"}
         return bool(spellings & {self.info.name.lower(), entry.name, entry.repository.lower()})
 
-    def configure(self, **asked: Any) -> DecodeConfig:
+    def options(self, **asked: object) -> Options:
         """What a client leaves out or empty stays as the server's flags set it."""
-        given = {name: value for name, value in asked.items() if value or value is False}
-        parsed = Options.parse(cast(OptionKeywords, given))
-        options = dataclasses.replace(self.defaults, **{n: getattr(parsed, n) for n in given})
+        given = {name: value for name, value in asked.items() if value not in (None, "", [], ())}
+        options = self.defaults.updated(**given)
         if not options.prompt or self.info.longest_prompt:
-            return DecodeConfig(self.info, options)
-        terms = () if options.hotwords else _listed_terms(options.prompt)
-        options = dataclasses.replace(options, prompt="", hotwords=options.hotwords or terms)
-        config = DecodeConfig(self.info, options)
+            return options
+        terms = [] if options.hotwords else _listed_terms(options.prompt)
         outcome = "was used as hotwords" if terms else "was passed over"
-        config.warnings.append(f"{self.info.family} models take no prompt, so it {outcome}")
-        return config
+        warning = f"{self.info.family} models take no prompt, so it {outcome}"
+        options = options.updated(prompt=None, hotwords=options.hotwords or terms)
+        return replace(options, warnings=(warning,))
+
+    def stream(self, **asked: object) -> Stream:
+        """`pause` must be given, and None means what it does for any stream."""
+        return Stream(self.transcriber, self.options(**asked).updated(pause=asked["pause"]))
 
 
 class ServedModels:
     def __init__(
-        self, schedulers: Sequence[Scheduler], defaults: Options, *, takes_any_name: bool
+        self, transcribers: Sequence[Transcriber], defaults: Options, *, takes_any_name: bool
     ) -> None:
-        self.all = [ServedModel(scheduler, defaults) for scheduler in schedulers]
+        self.all = [ServedModel(transcriber, defaults) for transcriber in transcribers]
         self.names = [model.info.name for model in self.all]
         self._takes_any_name = takes_any_name
         if twice := [name for name in self.names if self.names.count(name) > 1]:
@@ -92,8 +91,7 @@ class ServedModels:
         return model
 
 
-def _listed_terms(prompt: str) -> tuple[str, ...]:
+def _listed_terms(prompt: str) -> list[str]:
     """Those of a prompt such as "Glossary: Aiko, Kubernetes, Dr. Ng."."""
     terms = split_terms(prompt.rpartition(": ")[2].rstrip("."))
-    is_list = all(len(term.split()) <= LONGEST_LISTED_TERM for term in terms)
-    return Options.parse({"hotwords": terms}).hotwords if is_list else ()
+    return terms if all(len(term.split()) <= LONGEST_LISTED_TERM for term in terms) else []

@@ -8,8 +8,8 @@ from typing import Any
 
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 
-from asr_runtime.pipeline.builder import TranscriptBuilder
-from asr_runtime.pipeline.config import DecodeConfig
+from asr_runtime.model import ModelInfo
+from asr_runtime.options import Options
 from asr_runtime.text.languages import NAMES
 from asr_runtime.text.scripts import separator
 from asr_runtime.transcript import Segment, Transcript
@@ -20,25 +20,23 @@ LEAST_CONFIDENCE = 1e-4  # It is rounded to this, and JSON has no infinity.
 
 
 def reply(
-    builder: TranscriptBuilder, format: str, detail: Collection[str], config: DecodeConfig
+    transcript: Transcript, format: str, detail: Collection[str], options: Options, info: ModelInfo
 ) -> Response:
-    transcript = builder.transcript
     if format in SUBTITLE_FORMATS:
         return PlainTextResponse(transcript.to(format))
     if format == "text":
         return PlainTextResponse(
             transcript.to("txt") if transcript.turns else transcript.text + "\n"
         )
-    usage = {"type": "duration", "seconds": math.ceil(builder.done_seconds)}
+    usage = {"type": "duration", "seconds": math.ceil(transcript.duration - options.start)}
     fields = {"text": transcript.text, "usage": usage, **warnings(transcript)}
     if format == "diarized_json":
         segments = [diarized_segment(*pair) for pair in enumerate(transcript.segments)]
-        task = config.options.task
         return JSONResponse(
-            fields | {"task": task, "duration": transcript.duration, "segments": segments}
+            fields | {"task": options.task, "duration": transcript.duration, "segments": segments}
         )
     return JSONResponse(
-        fields if format == "json" else fields | _verbose(transcript, detail, config)
+        fields if format == "json" else fields | _verbose(transcript, detail, options.task, info)
     )
 
 
@@ -68,9 +66,9 @@ def server_sent(event: dict[str, Any]) -> str:
 
 
 def _verbose(
-    transcript: Transcript, detail: Collection[str], config: DecodeConfig
+    transcript: Transcript, detail: Collection[str], task: str, info: ModelInfo
 ) -> dict[str, Any]:
-    task, segments = config.options.task, transcript.segments
+    segments = transcript.segments
     code = "en" if task == "translate" else transcript.language or "unknown"
     fields = {
         "task": task,
@@ -78,14 +76,14 @@ def _verbose(
         "duration": transcript.duration,
     }
     if "segment" in detail:
-        fields["segments"] = [_segment(index, part, config) for index, part in enumerate(segments)]
+        fields["segments"] = [_segment(index, part, info) for index, part in enumerate(segments)]
     if "word" in detail:
         words = (word for segment in segments for word in segment.words)
         fields["words"] = [{"word": w.text.strip(), "start": w.start, "end": w.end} for w in words]
     return fields
 
 
-def _segment(index: int, segment: Segment, config: DecodeConfig) -> dict[str, Any]:
+def _segment(index: int, segment: Segment, info: ModelInfo) -> dict[str, Any]:
     text = segment.text.encode()
     return {
         "id": index,
@@ -94,7 +92,7 @@ def _segment(index: int, segment: Segment, config: DecodeConfig) -> dict[str, An
         "end": segment.end,
         # Clients join segments without adding spaces.
         "text": separator(segment.text, segment.text) + segment.text,
-        "tokens": config.info.vocabulary.encode(segment.text),
+        "tokens": info.vocabulary.encode(segment.text),
         "temperature": 0.0,
         "avg_logprob": math.log(max(segment.confidence, LEAST_CONFIDENCE)),
         "compression_ratio": len(text) / len(zlib.compress(text)),

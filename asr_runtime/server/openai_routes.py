@@ -2,22 +2,24 @@
 
 import time
 from collections.abc import AsyncIterator
+from dataclasses import replace
+from functools import partial
 from itertools import count
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from starlette.responses import StreamingResponse
 
-from asr_runtime.pipeline.files import Update
-from asr_runtime.selection import Selection, parse_time, parse_track
+from asr_runtime.options.selection import parse_time, parse_track
 from asr_runtime.server import openai_replies, openapi
 from asr_runtime.server.errors import refusal_for
 from asr_runtime.server.fields import Fields, wrong
 from asr_runtime.server.openai_replies import server_sent
-from asr_runtime.server.speaker_fields import speaker_options
-from asr_runtime.server.uploads import CurrentUpload, Upload
+from asr_runtime.server.speaker_fields import speaker_keywords
+from asr_runtime.server.uploads import CurrentUpload, Updates, Upload
 from asr_runtime.text.files import split_terms
 from asr_runtime.text.scripts import separator
+from asr_runtime.transcript import Transcript
 from asr_runtime.transcript.writers import SUBTITLE_FORMATS
 
 STARTED = int(time.time())
@@ -59,37 +61,42 @@ async def _answer(upload: Upload, task: str) -> Response:
     if (streams := fields.flag("stream")) and format not in ("json", "text", "diarized_json"):
         raise wrong("stream", "needs the response_format json, text or diarized_json")
     fields.number("temperature", 0)  # Nothing is sampled, so it has no effect.
-    selection = Selection.parse(
-        parse_time("start", fields.text("start")),
-        parse_time("end", fields.text("end")),
-        parse_track(fields.text("track")),
-        fields.flag("split_channels"),
-    )
-    is_diarized = format == "diarized_json"
-    speakers = speaker_options(fields, selection, implied=is_diarized or "-diarize" in name)
-    config = await upload.service.call(
-        model.configure,
+    options = await upload.service.call(
+        model.options,
         task=task,
         language=[*fields.texts("language"), *fields.texts("languages")],
         prompt=fields.text("prompt"),
         hotwords=[*fields.texts("keywords"), *split_terms("\n".join(fields.texts("hotwords")))],
-        word_timestamps="word" in detail or (format in SUBTITLE_FORMATS and model.info.times_words),
+        word_timestamps="word" in detail,
         fillers=fields.switch("fillers"),
         numerals=fields.switch("numerals"),
+        start=parse_time("start", fields.text("start")),
+        end=parse_time("end", fields.text("end")),
+        track=parse_track(fields.text("track")),
+        split_channels=fields.flag("split_channels"),
     )
-    updates = await upload.transcribe(form, model.scheduler, config, selection, speakers)
+    is_diarized = format == "diarized_json"
+    implied = (is_diarized or "-diarize" in name) and not options.selection.has_speakers
+    options = options.updated(**speaker_keywords(fields, implied=implied))
+    options = replace(options, prefers_words=format in SUBTITLE_FORMATS)
+    updates = await upload.transcribe(form, model.transcriber, options)
     if streams:
         events = _events(updates, is_diarized=is_diarized)
         return StreamingResponse(events, media_type="text/event-stream")
-    *_, last = [update async for update in updates]
-    return await upload.service.call(openai_replies.reply, last.builder, format, detail, config)
+    (transcript,) = [update async for update in updates if isinstance(update, Transcript)]
+    reply = partial(openai_replies.reply, transcript, format, detail, options, model.info)
+    return await upload.service.call(reply)
 
 
-async def _events(updates: AsyncIterator[Update], *, is_diarized: bool) -> AsyncIterator[str]:
+async def _events(updates: Updates, *, is_diarized: bool) -> AsyncIterator[str]:
     text, numbers = "", count()
     try:
-        async for builder, segments, finished in updates:
-            for segment in segments:
+        async for update in updates:
+            if isinstance(update, Transcript):
+                done = {"type": "transcript.text.done", "text": text}
+                yield server_sent(done | openai_replies.warnings(update))
+                continue
+            for segment in update.segments:
                 text += (delta := separator(text, segment.text) + segment.text)
                 event = {"type": "transcript.text.delta", "delta": delta}
                 event |= openai_replies.speaker(segment)
@@ -98,10 +105,7 @@ async def _events(updates: AsyncIterator[Update], *, is_diarized: bool) -> Async
                     yield server_sent(event | {"segment_id": whole["id"]}) + server_sent(whole)
                 else:
                     yield server_sent(event)
-            if finished:
-                done = {"type": "transcript.text.done", "text": text}
-                yield server_sent(done | openai_replies.warnings(builder.transcript))
-            elif not segments:
+            if not update.segments:
                 yield ": working\n\n"  # A comment, so that nothing times out during a long silence.
     except Exception as error:
         yield "event: error\n" + server_sent(refusal_for(error).event)

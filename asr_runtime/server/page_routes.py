@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +10,14 @@ from fastapi import APIRouter, Request, Response
 from starlette.responses import PlainTextResponse, StreamingResponse
 
 from asr_runtime.errors import AsrError
-from asr_runtime.pipeline.files import Update
-from asr_runtime.selection import EVERYTHING
 from asr_runtime.server.errors import Refusal, refusal_for
 from asr_runtime.server.fields import Fields
 from asr_runtime.server.guard import PAGE_FILES
 from asr_runtime.server.models import ServedModel
-from asr_runtime.server.speaker_fields import speaker_options
-from asr_runtime.server.uploads import CurrentUpload
+from asr_runtime.server.speaker_fields import speaker_keywords
+from asr_runtime.server.uploads import CurrentUpload, Updates
 from asr_runtime.text.languages import NAMES
+from asr_runtime.transcriber import Update
 from asr_runtime.transcript import Transcript
 from asr_runtime.transcript.writers import FORMATS
 from asr_runtime.transcript.writers.json_format import event_line
@@ -61,7 +61,7 @@ async def about(request: Request) -> dict[str, Any]:
 
 
 def _describe(model: ServedModel) -> dict[str, Any]:
-    info, config = model.info, model.configure()
+    info, config = model.info, model.usual
     detected = info.languages if info.detects_language else ()
     languages = {code: NAMES.get(code, code) for code in detected}
     if "zh" in languages:
@@ -79,11 +79,9 @@ def _describe(model: ServedModel) -> dict[str, Any]:
 async def transcribe(upload: CurrentUpload) -> Response:
     fields = Fields(form := await upload.form())
     model = upload.service.models.pick(fields.text("model"))
-    speakers = speaker_options(fields, EVERYTHING, implied=False)
-    config = await upload.service.call(
-        model.configure, language=fields.texts("language"), word_timestamps=model.info.times_words
-    )
-    updates = await upload.transcribe(form, model.scheduler, config, EVERYTHING, speakers)
+    speakers = speaker_keywords(fields, implied=False)
+    options = model.options(language=fields.texts("language"), **speakers)
+    updates = await upload.transcribe(form, model.transcriber, replace(options, prefers_words=True))
     return StreamingResponse(_lines(updates), media_type="text/plain")
 
 
@@ -98,16 +96,14 @@ async def render(upload: CurrentUpload, format: str) -> Response:
         raise Refusal(400, str(error), "invalid_value") from error
 
 
-async def _lines(updates: AsyncIterator[Update]) -> AsyncIterator[str]:
+async def _lines(updates: Updates) -> AsyncIterator[str]:
     try:
-        async for builder, segments, finished in updates:
-            progress = {
-                "type": "progress",
-                "done": builder.seconds,
-                "of": builder.expected_seconds,
-            }
-            yield "".join(map(event_line, segments)) + json.dumps(progress) + "\n"
-            if finished:
-                yield json.dumps({"type": "done", "json": builder.transcript.to("json")}) + "\n"
+        async for update in updates:
+            match update:
+                case Update(segments=segments, done=done, expected=expected):
+                    progress = json.dumps({"type": "progress", "done": done, "of": expected})
+                    yield "".join(map(event_line, segments)) + progress + "\n"
+                case Transcript():
+                    yield json.dumps({"type": "done", "json": update.to("json")}) + "\n"
     except Exception as error:
         yield json.dumps(refusal_for(error).event) + "\n"

@@ -8,13 +8,11 @@ from functools import partial
 from typing import ParamSpec, TypeVar
 
 from asr_runtime.options import Options
-from asr_runtime.pipeline.scheduler import Scheduler
 from asr_runtime.server.errors import Refusal
 from asr_runtime.server.models import ServedModels
 from asr_runtime.server.monitoring import Monitor
 from asr_runtime.server.settings import Settings
-from asr_runtime.speakers.models import SpeakerModels
-from asr_runtime.store.speaker_models import EMBEDDING
+from asr_runtime.transcriber import Transcriber
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -44,14 +42,9 @@ class Places:
 
 class Service:
     def __init__(
-        self,
-        schedulers: Sequence[Scheduler],
-        defaults: Options,
-        settings: Settings,
-        speaker_models: SpeakerModels | None = None,
+        self, transcribers: Sequence[Transcriber], defaults: Options, settings: Settings
     ) -> None:
-        self.models = ServedModels(schedulers, defaults, takes_any_name=settings.any_model)
-        self.speaker_models = speaker_models or SpeakerModels(EMBEDDING, schedulers[0].info.cores)
+        self.models = ServedModels(transcribers, defaults, takes_any_name=settings.any_model)
         self.settings = settings
         # Apart, so that uploads never keep live audio out.
         self.requests = requests = Places(settings.queue_size, "requests")

@@ -3,27 +3,23 @@
 import base64
 import binascii
 
-from asr_runtime.selection import Selection
+from asr_runtime.options.speakers import parse_count
 from asr_runtime.server.fields import Fields, wrong
 from asr_runtime.server.forms import VOICE_FIELD
-from asr_runtime.speaker_options import SpeakerOptions, parse_count
 
 
-def speaker_options(
-    fields: Fields, selection: Selection, *, implied: bool
-) -> SpeakerOptions | None:
-    """`implied` is whether the format or the model needs speakers, which channels may give."""
+def speaker_keywords(fields: Fields, *, implied: bool) -> dict[str, object]:
+    """`implied` is whether the format or the model needs speakers, and no channels give them."""
     names, references = fields.texts("known_speaker_names"), fields.texts(VOICE_FIELD)
     if len(names) != len(references):
         raise wrong(VOICE_FIELD, f"needs one for each of the {len(names)} known_speaker_names")
     if len({*names}) < len(names):
         raise wrong("known_speaker_names", "has a name twice")
-    return SpeakerOptions.parse(
-        selection,
-        fields.flag("diarize") or (implied and not selection.has_speakers),
-        parse_count("speakers", fields.text("speakers")),
-        dict(zip(names, map(_audio, references), strict=True)),
-    )
+    return {
+        "diarize": fields.flag("diarize") or implied,
+        "speakers": parse_count("speakers", fields.text("speakers")),
+        "voices": dict(zip(names, map(_audio, references), strict=True)),
+    }
 
 
 def _audio(url: str) -> bytes:

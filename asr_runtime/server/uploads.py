@@ -1,26 +1,28 @@
 """Receives an upload within the limits, and follows its transcription."""
 
 import asyncio
+import math
 import threading
 import time
-from collections.abc import AsyncIterator, Generator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, closing
-from typing import Annotated
+from functools import partial
+from typing import Annotated, TypeAlias
 
 from fastapi import Depends
 from starlette.datastructures import FormData, UploadFile
 from starlette.requests import Request
 from starlette.types import Message
 
-from asr_runtime.pipeline.config import DecodeConfig
-from asr_runtime.pipeline.files import Update, transcribe_files
-from asr_runtime.pipeline.scheduler import Scheduler
-from asr_runtime.selection import EVERYTHING, Selection
+from asr_runtime.options import Options
 from asr_runtime.server.errors import CLIENT_LEFT, Refusal
 from asr_runtime.server.forms import parse_form
 from asr_runtime.server.records import note
 from asr_runtime.server.service import Service
-from asr_runtime.speaker_options import SpeakerOptions
+from asr_runtime.transcriber import Transcriber, Transcriptions, Update
+from asr_runtime.transcript import Transcript
+
+Updates: TypeAlias = AsyncIterator[Update | Transcript]  # The transcript comes last.
 
 SLOWEST_UPLOAD = 1000  # Bytes a second. A slower one would hold its place for days.
 PROGRESS_SECONDS = 30  # Of audio without text, after which a client still hears from us.
@@ -33,7 +35,7 @@ class Upload:
         self.service: Service = request.app.state.service
         self._request = request
         self._stack = stack
-        self._updates: asyncio.Queue[Update | None] = asyncio.Queue()
+        self._updates: asyncio.Queue[Update | Transcript | None] = asyncio.Queue()
         self._cancel = threading.Event()
 
     def body(self, most_bytes: float) -> Request:
@@ -70,23 +72,14 @@ class Upload:
         return form
 
     async def transcribe(
-        self,
-        form: FormData,
-        scheduler: Scheduler,
-        config: DecodeConfig,
-        selection: Selection = EVERYTHING,
-        speaker_options: SpeakerOptions | None = None,
-    ) -> AsyncIterator[Update]:
+        self, form: FormData, transcriber: Transcriber, options: Options
+    ) -> Updates:
         """Returns once the audio has opened, so that a bad file can still get its own status."""
         if not isinstance(file := form.get("file"), UploadFile):
             message = "send the audio as the field 'file' of a multipart form"
             raise Refusal(400, message, "missing_required_parameter", "file")
-        loop = asyncio.get_running_loop()
-        speakers = await self.service.call(self.service.speaker_models.configure, speaker_options)
-        steps = transcribe_files(
-            scheduler, config, [file.file], selection, cancel=self._cancel, speakers=speakers
-        )
-        work = self.service.call(self._work, steps, loop)
+        begin = partial(transcriber.transcribe, [file.file], options.updated(cancel=self._cancel))
+        work = self.service.call(self._work, begin, asyncio.get_running_loop())
         work.add_done_callback(lambda _: self._updates.put_nowait(None))
         watcher = asyncio.create_task(self._cancel_when_left())
 
@@ -95,9 +88,13 @@ class Upload:
             watcher.cancel()
             await asyncio.gather(work, watcher, return_exceptions=True)
 
-        async def updates(update: Update | None) -> AsyncIterator[Update]:
+        async def updates(update: Update | Transcript | None) -> Updates:
             while update:
-                note(audio=update.builder.done_seconds)
+                match update:
+                    case Update(done=done):
+                        note(audio=done)
+                    case Transcript(duration=duration):
+                        note(audio=duration - options.start)
                 yield update
                 update = await self._updates.get()
             await work
@@ -107,22 +104,16 @@ class Upload:
             await work
         return updates(first)
 
-    def _work(
-        self, updates: Generator[Update, None, None], loop: asyncio.AbstractEventLoop
-    ) -> None:
-        reported = -float("inf")
-        with closing(updates):
-            next(updates)
-            for update in updates:
-                builder = update.builder
-                if builder.error:
-                    raise builder.error
-                stated = builder.source and not builder.source.is_guess and builder.expected_seconds
-                self.service.check_length(max(builder.done_seconds, stated or 0) * builder.channels)
-                is_due = builder.seconds - reported > PROGRESS_SECONDS
-                if update.segments or update.finished or is_due:
-                    reported = builder.seconds
+    def _work(self, begin: Callable[[], Transcriptions], loop: asyncio.AbstractEventLoop) -> None:
+        reported = -math.inf
+        with closing(begin()) as transcriptions:
+            for update in (transcription := next(transcriptions)):
+                stated = 0.0 if update.is_guess else update.expected or 0.0
+                self.service.check_length(max(update.done, stated) * update.channels)
+                if update.segments or update.done - reported > PROGRESS_SECONDS:
+                    reported = update.done
                     loop.call_soon_threadsafe(self._updates.put_nowait, update)
+        loop.call_soon_threadsafe(self._updates.put_nowait, transcription.transcript)
 
     async def _cancel_when_left(self) -> None:
         while (await self._request.receive())["type"] != "http.disconnect":

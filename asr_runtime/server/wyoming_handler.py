@@ -21,7 +21,7 @@ from asr_runtime.audio.source import check_format
 from asr_runtime.errors import AudioError
 from asr_runtime.live import stream
 from asr_runtime.model import ModelInfo
-from asr_runtime.pipeline.chunks import SPAN_PAUSE
+from asr_runtime.running.reading import SPAN_PAUSE
 from asr_runtime.server.errors import CLIENT_LEFT, Refusal, refusal_for
 from asr_runtime.server.feeder import Feeder
 from asr_runtime.server.records import Record, note
@@ -139,11 +139,9 @@ class Handler(AsyncEventHandler):
         model = service.models.pick(name, takes_any_name=True)
         terms = [*(asked.transcript_names or ()), *(asked.transcript_terms or ())]
         hotwords = terms and [*terms, *model.defaults.hotwords]
-        config = await service.call(model.configure, language=asked.language, hotwords=hotwords)
         # A stream reads its audio at each short silence, so the text is ready when the stop comes.
-        begun = await service.call(
-            stream.Stream, model.scheduler, config, rate, SPAN_PAUSE, partials=False
-        )
+        live = {"sample_rate": rate, "pause": SPAN_PAUSE, "partials": False}
+        begun = await service.call(model.stream, language=asked.language, hotwords=hotwords, **live)
         self._feeder = Feeder(service, begun, self._keep)
         self._rate, self._last_audio = rate, time.monotonic()
         return self._feeder

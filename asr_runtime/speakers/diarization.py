@@ -1,61 +1,58 @@
 """Finds one input's speakers, in each channel by itself, and labels its segments with them."""
 
-from __future__ import annotations
-
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 from operator import attrgetter
-from typing import NamedTuple
 
 from asr_runtime.speakers.activity import Activity
 from asr_runtime.speakers.attribution import attribute
-from asr_runtime.speakers.clustering import Voice
-from asr_runtime.speakers.diarizer import Diarizer
+from asr_runtime.speakers.clustering import Voice, find_voices
 from asr_runtime.speakers.known_voices import recognise
-from asr_runtime.speakers.voting import Speaker
-from asr_runtime.speakers.windows import SpeakerNetworks
+from asr_runtime.speakers.outliers import with_outliers
+from asr_runtime.speakers.segmentation import FRAME_SECONDS
+from asr_runtime.speakers.voting import Speaker, vote
+from asr_runtime.speakers.windows import Window
 from asr_runtime.transcript import Segment, Transcript, Turn, merged_turns, turns_of
 from asr_runtime.transcript.speakers import speaker_label
 
 START = attrgetter("start")
 
 
-class DiarizationConfig(NamedTuple):
-    networks: SpeakerNetworks
-    speakers: tuple[int, int]  # The fewest and the most.
-    voices: Mapping[str, Voice]
-
-    def begin(self, start: float) -> Diarization:
-        return Diarization(self, start)
+def find_speakers(windows: Sequence[Window], count: tuple[int, int], start: float) -> list[Speaker]:
+    """`count` has the fewest and the most, and `start` is the time of the first window."""
+    if not (phrases := [phrase for window in windows for phrase in window.phrases]):
+        return []
+    speakers = vote(windows, find_voices(phrases, *count), start)
+    return with_outliers(speakers, windows, start, count[0])
 
 
 class Diarization:
-    def __init__(self, config: DiarizationConfig, start: float) -> None:
-        self._config, self._start = config, start
-        self._channels: dict[str | None, Diarizer] = {}
+    def __init__(self, count: tuple[int, int], voices: Mapping[str, Voice], start: float) -> None:
+        self._count, self._voices, self._start = count, voices, start
+        self._windows: dict[str | None, dict[int, Window]] = {}
 
-    def channel(self, name: str | None) -> Diarizer:
-        self._channels[name] = Diarizer(self._config.networks, self._config.speakers, self._start)
-        return self._channels[name]
+    def add(self, channel: str | None, window: Window) -> None:
+        self._windows.setdefault(channel, {})[window.first] = window
 
-    def close(self) -> None:
-        for diarizer in self._channels.values():
-            diarizer.close()
-
-    def label(self, segments: Sequence[Segment]) -> Transcript:
+    def label(self, segments: Sequence[Segment], *, is_whole: bool) -> Transcript:
         """Each comes with its words, and with its channel as its speaker.
 
         Before the input's end, those that the networks have not reached get no speaker.
         """
         found: dict[str, Speaker] = {}
         labelled, unreached, turns = [], [], []
-        for channel, diarizer in self._channels.copy().items():
-            reached, own = diarizer.seconds, [s for s in segments if s.speaker == channel]
+        for channel in dict.fromkeys([*self._windows, *(s.speaker for s in segments)]):
+            windows = [*self._windows.get(channel, {}).values()]
+            frames = max((window.first + window.frames for window in windows), default=0)
+            reached = math.inf if is_whole else self._start + frames * FRAME_SECONDS
+            own = [segment for segment in segments if segment.speaker == channel]
             unreached += [replace(s, speaker=None) for s in own if s.end > reached]
             if not (own := [segment for segment in own if segment.end <= reached]):
                 continue
-            speakers = {f"{channel} {at}": each for at, each in enumerate(diarizer.speakers())}
+            heard_in = find_speakers(windows, self._count, self._start)
+            speakers = {f"{channel} {at}": each for at, each in enumerate(heard_in)}
             found |= speakers
             heard = [Turn(*span, key) for key, each in speakers.items() for span in each.spans]
             # Where the segmentation hears nobody and yet there are words, they are one speaker's.
@@ -71,7 +68,7 @@ class Diarization:
 
     def _named(self, transcript: Transcript, found: Mapping[str, Speaker]) -> Transcript:
         """Known voices get their names, and the others letters in order of first speech."""
-        keys, known = list(found), self._config.voices
+        keys, known = list(found), self._voices
         recognised = recognise([speaker.voice for speaker in found.values()], known)
         names = {keys[at]: name for at, name in recognised.items()}
         letters = (label for label in map(speaker_label, count()) if label not in known)
@@ -81,7 +78,7 @@ class Diarization:
 
         warnings = [f"{name} was not recognised" for name in known if name not in names.values()]
         told_apart = max(sum(not speaker.is_guess for speaker in found.values()), 1)
-        if told_apart < (fewest := self._config.speakers[0]):
+        if told_apart < (fewest := self._count[0]):
             guesses = ", ".join(names[key] for key, speaker in found.items() if speaker.is_guess)
             warnings.append(
                 f"only {told_apart} of the {fewest} speakers could be told apart by voice"

@@ -1,6 +1,5 @@
 """Finds the voices in one window of audio. They are local: nothing links two windows yet."""
 
-import threading
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -8,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from asr_runtime.speakers.embedding import Embedder
-from asr_runtime.speakers.segmentation import FIRST_CENTRE, FRAME_SECONDS, HOP, Segmentation
+from asr_runtime.speakers.segmentation import FIRST_CENTRE, FRAME_SECONDS, HOP, WINDOW, Segmentation
 from asr_runtime.tensors import Flags, Floats
 from asr_runtime.vad.spans import runs
 
+STEP = 296 * HOP  # 5 s. Half of that costs twice as much, and is no more accurate.
 ACTIVE = 0.5  # A probability.
 # In frames.
 SHORTEST_PHRASE = 15  # 0.25 s. Less is too little for the embedding model.
@@ -38,15 +38,37 @@ class Window(NamedTuple):
     phrases: list[Phrase]
 
 
-class SpeakerNetworks:
-    def __init__(self, segmentation: Segmentation, embedder: Embedder, threads: int) -> None:
-        self.segment, self.embed, self.threads = segmentation, embedder, threads
-        self._cores = threading.Semaphore(threads)  # Shared by all calls, which bounds memory.
+class WindowCutter:
+    """Cuts one channel into windows as it is read, and keeps only the latest."""
+
+    def __init__(self) -> None:
+        self._held: Floats = np.empty(0, np.float32)  # From the start of the latest window.
+        self._first = self._covered = 0  # That window's frame, and its samples.
+
+    def feed(self, samples: Floats) -> Iterator[tuple[Floats, int]]:
+        """Each window's samples and first frame."""
+        self._held = np.concatenate([self._held, samples])
+        while len(self._held) >= WINDOW + (step := STEP if self._covered else 0):
+            yield self._advance(step)
+
+    def finish(self) -> Iterator[tuple[Floats, int]]:
+        """The last window ends with the audio, so that it is as full as the others."""
+        if len(self._held) > self._covered:
+            yield self._advance(max(-(-(len(self._held) - WINDOW) // HOP), 0) * HOP)
+
+    def _advance(self, step: int) -> tuple[Floats, int]:
+        self._held, self._covered = self._held[step:], WINDOW
+        self._first += step // HOP
+        return self._held[:WINDOW], self._first
+
+
+class SpeakerNetworks(NamedTuple):
+    segment: Segmentation
+    embed: Embedder
 
     def analyse(self, samples: Floats, first: int) -> Window:
-        with self._cores:
-            activity = self.segment(samples)
-            return Window(first, len(activity), list(self._phrases(samples, activity)))
+        activity = self.segment(samples)
+        return Window(first, len(activity), list(self._phrases(samples, activity)))
 
     def _phrases(self, samples: Floats, activity: Floats) -> Iterator[Phrase]:
         is_alone = (activity > ACTIVE).sum(axis=1) == 1

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from asr_runtime.errors import DamagedFile, ModelError, OptionError, reason
-from asr_runtime.renaming import rename
 from asr_runtime.store import checkpoint, checksums
 from asr_runtime.store.cache import memo_for
 from asr_runtime.store.integrity import check_graph_files
+from asr_runtime.store.renaming import rename
 
 MANIFEST = "manifest.json"
 FORMAT_VERSION = 1

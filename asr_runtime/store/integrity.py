@@ -46,9 +46,3 @@ def modification_times(folder: Path) -> list[int]:
     """Of a folder's graphs, to tell later whether they have been replaced."""
     paths = (folder / name for name in sorted(graph_names(folder)))
     return [path.stat().st_mtime_ns for path in paths if path.exists()]
-
-
-def check_unchanged(folder: Path, modified: list[int]) -> None:
-    """Before graphs are opened again, since new ones would be another model."""
-    if modification_times(folder) != modified:
-        raise ModelError(f"the graphs in {folder} have changed since they were opened")

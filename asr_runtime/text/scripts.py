@@ -2,8 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from difflib import SequenceMatcher
+from collections.abc import Iterable
 
 # Thai, Lao, Tibetan, Myanmar, Khmer, CJK punctuation, kana, ideographs and full-width forms.
 UNSPACED = re.compile(
@@ -77,13 +76,6 @@ def group_words(pieces: list[str]) -> list[range]:
 def letters(text: str) -> str:
     """Without case, spaces or punctuation, for comparing what was said."""
     return re.sub(r"\W+", "", text.casefold())
-
-
-def count_covered(known: Sequence[str], words: Sequence[str]) -> int:
-    """How many of the words the known ones stand for, though some may be written otherwise."""
-    ours, theirs = ([letters(word) for word in some] for some in (known, words))
-    *matches, _ = SequenceMatcher(None, ours, theirs, False).get_matching_blocks()
-    return len(known) + (matches[-1].b - matches[-1].a if matches else 0)
 
 
 def is_spoken(text: str) -> bool:

@@ -1,7 +1,6 @@
 """Writes and opens the graphs of any transducer family."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 from asr_runtime.sessions.devices import Placement
@@ -28,7 +27,7 @@ class TransducerLoader:
 
     def load_bundle(self, folder: Path, target: str, placement: Placement) -> TransducerModel:
         engine = CtcEngine if self.family.is_ctc else TransducerEngine
-        return TransducerModel(self.family, lambda where: engine(folder, where), placement, folder)
+        return TransducerModel(self.family, engine(folder, placement), placement)
 
     def load_foreign(self, files: Sequence[Path], placement: Placement) -> TransducerModel:
-        return TransducerModel(self.family, partial(NemoEngine, files, self.family), placement)
+        return TransducerModel(self.family, NemoEngine(files, self.family, placement), placement)

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from statistics import fmean
 
 import numpy as np
@@ -15,14 +14,11 @@ import numpy as np
 from asr_runtime.hotwords import SPARE_ROWS
 from asr_runtime.model import Attempt, DecodeRequest
 from asr_runtime.sessions.devices import Placement
-from asr_runtime.sessions.pool import give_back_freed_memory
-from asr_runtime.sessions.session import open_encoder
-from asr_runtime.store.integrity import check_unchanged, modification_times
 from asr_runtime.tensors import Floats, log_sum_exp
+from asr_runtime.text.words import timed_words, words_after
 from asr_runtime.transducer.engines import Engine
 from asr_runtime.transducer.family import TransducerFamily
 from asr_runtime.transducer.search import Emission, Hypothesis, Rules, Scorer, search
-from asr_runtime.words import timed_words, words_after
 
 # A token is written about this long after its sound begins, in seconds.
 EMISSION_LAG = 0.05
@@ -36,21 +32,10 @@ SECONDS_BEFORE_RELOAD = 300.0
 
 
 class TransducerModel:
-    def __init__(
-        self,
-        family: TransducerFamily,
-        open_engine: Callable[[Placement], Engine],
-        placement: Placement,
-        bundle: Path | None = None,
-    ) -> None:
-        """Only a `bundle` can be loaded again without holding its weights twice."""
-        self._bundle, self._modified = bundle, modification_times(bundle) if bundle else []
-        self._open_engine = open_engine
-        self._placement = placement
-        self.family = family
-        cores = placement.threads if bundle and placement.device == "cpu" else 1
+    def __init__(self, family: TransducerFamily, engine: Engine, placement: Placement) -> None:
+        self.family, self.engine = family, engine
+        cores = placement.threads if placement.device == "cpu" else 1
         self.info = replace(family.info, cores=cores, seconds_before_reload=SECONDS_BEFORE_RELOAD)
-        self.engine = open_engine(placement)
 
     @contextmanager
     def encode(
@@ -58,15 +43,6 @@ class TransducerModel:
     ) -> Iterator[TransducerSpan]:
         with self.engine.start(self.family.features(samples), beam_size + SPARE_ROWS) as scorer:
             yield TransducerSpan(self.family, scorer)
-
-    def with_threads(self, threads: int) -> TransducerModel:
-        placement = self._placement._replace(threads=threads, is_brief=False)
-        if self._bundle:
-            check_unchanged(self._bundle, self._modified)
-            # This one lets go of its weights first. Whoever still has it reads them from the disk.
-            self.engine.encoder = open_encoder(self._bundle, placement._replace(is_brief=True))
-            give_back_freed_memory()
-        return TransducerModel(self.family, self._open_engine, placement, self._bundle)
 
     def logits(
         self, samples: Floats, tokens: Sequence[int] | None = None

@@ -1,5 +1,6 @@
 """Makes a span more like those that the models were trained on: its level and its edges."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from asr_runtime.vad.spans import Span, frame_levels, runs
 LARGEST_OFFSET = 0.05  # As a share of the peak.
 ORDINARY_PEAKS = (0.05, 1.5)
 USUAL_PEAK = 0.3
+GAIN_STEP = 16
 # Speech has at least this many samples within this factor of its peak.
 CLICK_SAMPLES, CLICK_HEIGHT = 100, 8
 # The models skip a speaker who is this far below another in the same span.
@@ -54,6 +56,16 @@ def levelled(span: Span) -> Floats:
     if peak and not ORDINARY_PEAKS[0] <= peak <= ORDINARY_PEAKS[1]:
         samples = samples * np.float32(USUAL_PEAK / peak)
     return samples
+
+
+def levelled_in_steps(span: Span) -> Floats:
+    """For an encoder that keeps its state, and starts afresh when the samples so far change.
+
+    The gain stays as it is while the span grows, until the peak has risen several times over.
+    """
+    peak = float(np.ptp(span.samples)) / 2
+    steps = math.ceil(math.log(ORDINARY_PEAKS[0] / peak, GAIN_STEP)) if peak else 0
+    return span.samples * np.float32(GAIN_STEP ** max(steps, 0))
 
 
 def _without_clicks(samples: Floats) -> Floats:

@@ -8,7 +8,7 @@ import onnx
 import pytest
 from helpers import optimum_exports
 from helpers.audio import join
-from helpers.models import MOONSHINES, TARGETS, WHISPERS, whisper_checkpoint
+from helpers.models import MOONSHINES, TARGETS, WHISPERS, model_of, whisper_checkpoint
 from helpers.needs import moonshine_folder
 from helpers.scoring import wer, words
 from helpers.speech import SAMPLE_WORDS, sentences
@@ -65,7 +65,7 @@ def test_moonshines_own_graphs_take_every_length(tmp_path, kind):
 )
 def test_precision_chooses_among_the_files(graphs, sample, name, precision, ending):
     recognizer = Recognizer(**graphs(name, "split"), precision=precision)
-    assert all(graph.name.endswith(ending) for graph in recognizer._scheduler.model.engine.graphs)
+    assert all(graph.name.endswith(ending) for graph in model_of(recognizer).engine.graphs)
     assert words(recognizer.transcribe(sample, language="en")) == SAMPLE_WORDS
 
 

@@ -8,7 +8,7 @@ import pytest
 import torch
 from helpers import random_models
 from helpers.audio import RATE, join
-from helpers.models import TARGETS, search
+from helpers.models import TARGETS, model_of, search
 from helpers.streams import finals, play
 
 from asr_runtime import AsrError, Recognizer
@@ -73,9 +73,11 @@ def blocks_run(monkeypatch):
     return firsts
 
 
-def test_a_stream_encodes_each_block_once(checkpoint, sample, blocks_run):
+@pytest.mark.parametrize("level", [1, 0.01])
+def test_a_stream_encodes_each_block_once(checkpoint, sample, blocks_run, level):
     stream = Recognizer(checkpoint[0], precision="float32").stream(pause=2)
-    for block in np.array_split(join(1, sample, sample), 60):
+    audio = join(1, sample, sample)
+    for block in np.array_split(level * audio * np.linspace(0.5, 1, len(audio)), 60):
         stream.feed(block)
     blocks_run[:] = blocks_run[len(blocks_run) - blocks_run[::-1].index(0) - 1 :]
     assert blocks_run == list(range(0, 8 * len(blocks_run), 8))
@@ -90,7 +92,7 @@ def test_finals_do_not_depend_on_block_size(checkpoint, sample):
 
 def test_state_is_returned_when_a_stream_is_closed_or_dropped(checkpoint, sample):
     recognizer = Recognizer(checkpoint[0], precision="float32")
-    idle = recognizer._scheduler.model.blocks.pool.idle
+    idle = model_of(recognizer).blocks.pool.idle
     (slab,) = idle
     gc.disable()
     try:

@@ -84,8 +84,8 @@ def test_an_abandoned_search_leaves_the_span_usable(span):
     assert spelt(decode(span)) == spelt(expected)
 
 
-def test_an_exact_span_says_so_and_other_threads_give_the_same_words(model, span, sample):
-    with model.with_threads(1).encode(sample, exact=True) as again:
+def test_an_exact_span_says_so(model, span, sample):
+    with model.encode(sample, exact=True) as again:
         attempt = decode(again)
     assert (attempt.exact, words(attempt.text)) == (True, words(decode(span).text))
 

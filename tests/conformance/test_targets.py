@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 import pytest
 from helpers import random_models
+from helpers.models import model_of
 from helpers.scoring import words
 from helpers.speech import SAMPLE_WORDS
 from onnxruntime.tools.mobile_helpers import usability_checker
@@ -110,4 +111,4 @@ def test_a_cuda_step_copies_back_only_a_shortlist(graphs, sample, monkeypatch):
         SAMPLE_WORDS
     }
     assert sizes.count(51_904) == 6, "the logits come back for each span's first token alone"
-    assert recognizer._scheduler.model.engine.batch_pool.idle
+    assert model_of(recognizer).engine.batch_pool.idle

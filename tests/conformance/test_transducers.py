@@ -3,6 +3,7 @@
 import itertools
 import json
 import weakref
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -19,6 +20,7 @@ from asr_runtime.hotwords import build_context_graph
 from asr_runtime.loading.choice import ModelChoice
 from asr_runtime.loading.export import compare
 from asr_runtime.model import DecodeRequest
+from asr_runtime.running.loaded import LoadedModel
 from asr_runtime.store.hub import Download
 from asr_runtime.store.names import resolve
 
@@ -178,11 +180,12 @@ def test_a_device_that_wants_fixed_shapes_gets_the_portable_graphs(graphs):
     assert json.loads((folder / "manifest.json").read_text())["target"] == "portable"
 
 
-def test_a_model_that_was_loaded_again_lets_go_of_its_weights_and_still_works(graphs, sample):
-    first = ModelChoice(**graphs("random-tdt", "cpu", "int8"), threads=2).load()
-    tokens, expected = first.logits(sample)
-    packed = weakref.ref(first.engine.encoder)
-    second = first.with_threads(1)
-    assert (first.info.cores, packed()) == (2, None)
-    for model in (first, second):
-        np.testing.assert_allclose(model.logits(sample, tokens)[1], expected, atol=0.05)
+def test_a_model_is_let_go_before_it_is_loaded_again_with_other_threads(graphs, sample):
+    choice = ModelChoice(**graphs("random-tdt", "cpu", "int8"), threads=2)
+    loaded = LoadedModel(*choice.open())
+    tokens, expected = loaded.with_threads(2).logits(sample)
+    packed, open_graphs = weakref.ref(loaded.with_threads(2).engine.encoder), loaded.graphs.open
+    loaded.graphs = replace(loaded.graphs, open=lambda where: packed() or open_graphs(where))
+    second = loaded.with_threads(1)
+    assert second.info.cores == 1
+    np.testing.assert_allclose(second.logits(sample, tokens)[1], expected, atol=0.05)

@@ -21,10 +21,10 @@ from helpers.speech import SAMPLE_WORDS
 from safetensors.torch import load_file, save_file
 
 from asr_runtime import AsrError, Recognizer
+from asr_runtime.decoding.config import DecodeConfig
 from asr_runtime.families import open_family
 from asr_runtime.loading.choice import ModelChoice
 from asr_runtime.options import Options
-from asr_runtime.pipeline.config import DecodeConfig
 from asr_runtime.store.hub import Download
 from asr_runtime.store.names import resolve
 

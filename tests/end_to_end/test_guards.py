@@ -2,6 +2,7 @@
 
 import pytest
 from helpers.audio import RATE, join, noise, read
+from helpers.models import model_of
 from helpers.scoring import wer, words
 from helpers.speech import SAMPLE_WORDS, SENTENCES, say, sentences
 
@@ -26,7 +27,7 @@ def test_music_seldom_gives_text_wherever_the_detectors_frames_fall(
         return sum(bool(r.text) for r in request.getfixturevalue(name).transcribe_many(shifted))
 
     assert offsets_with_text() <= most
-    monkeypatch.setattr("asr_runtime.pipeline.no_speech.screen", lambda attempt, *_, **__: attempt)
+    monkeypatch.setattr("asr_runtime.decoding.no_speech.screen", lambda attempt, *_, **__: attempt)
     assert offsets_with_text() > most, "it is the guard that keeps this music out"
 
 
@@ -81,7 +82,7 @@ def test_a_search_that_sticks_is_trimmed_and_marked(tiny, sample, monkeypatch):
 
 
 def test_the_token_limit_leads_to_a_split(base, monkeypatch):
-    monkeypatch.setattr(base._scheduler.model.family, "max_tokens", 33)
+    monkeypatch.setattr(model_of(base).family, "max_tokens", 33)
     audio, spoken = sentences(5)
     result = base.transcribe(audio, language="en")
     assert (words(result), result.warnings) == (words(" ".join(t for t, _, _ in spoken)), ())

@@ -10,6 +10,7 @@ import weakref
 import numpy as np
 import pytest
 from helpers.audio import SAMPLE, noise
+from helpers.models import model_of
 from helpers.needs import moonshine_folder
 from helpers.scoring import words
 from helpers.speech import SAMPLE_WORDS, SENTENCES, say, sentences
@@ -80,10 +81,10 @@ def test_the_weights_are_held_once_when_the_threads_change(sample):
     recognizer = Recognizer("whisper-tiny", threads=2)
 
     def threads():
-        graphs = recognizer._scheduler.model.engine.graphs
+        graphs = model_of(recognizer).engine.graphs
         return {graph.native.get_session_options().intra_op_num_threads for graph in graphs}
 
-    first = weakref.ref(recognizer._scheduler.model.engine.graphs.encoder)
+    first = weakref.ref(model_of(recognizer).engine.graphs.encoder)
     gc.disable()
     try:
         assert {words(r) for r in recognizer.transcribe_many([sample] * 24)} == {SAMPLE_WORDS}

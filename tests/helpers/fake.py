@@ -15,8 +15,11 @@ import numpy as np
 import soxr
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
-from asr_runtime.model import Attempt, DecodeRequest, ModelInfo, TimedWord
+from asr_runtime.loading.choice import ModelChoice
+from asr_runtime.model import Attempt, DecodeRequest, ModelInfo
 from asr_runtime.text.detokenizer import Vocabulary
+from asr_runtime.text.words import TimedWord
+from asr_runtime.transcriber import Transcriber
 from helpers.audio import RATE, SAMPLE, in_turn, read
 
 # Where each lies in the sample, in seconds.
@@ -121,9 +124,18 @@ class FakeModel:
     def start_batch(self):
         yield FakeBatch(self)
 
-    def with_threads(self, threads):
+    are_unchanged = True
+
+    def load(self, threads):
+        """It is its own graphs."""
         self.loads.append(threads)
         return self
+
+
+def transcriber_of(model):
+    choice = ModelChoice("whisper-base")
+    choice.open = lambda: (model, model)
+    return Transcriber(choice)
 
 
 class FakeSpan:

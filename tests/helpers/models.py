@@ -25,3 +25,8 @@ def search(model, samples, beam_size=1, *, exact=True):
     """An encoder-decoder's best hypothesis, without voice detection or guards."""
     with model.encode(samples, exact=exact, beam_size=beam_size) as span:
         return span.search(DecodeRequest(language="en", beam_size=beam_size))
+
+
+def model_of(recognizer):
+    """The SpeechModel that it has loaded at present."""
+    return recognizer._transcriber._resources.scheduler().loaded._model

@@ -9,5 +9,5 @@ if __name__ == "__main__":
     from asr_runtime.loading.choice import ModelChoice
     from helpers.fake import FakeModel
 
-    ModelChoice.load = lambda choice: FakeModel(choice.source.name)
+    ModelChoice.open = lambda choice: (FakeModel(choice.source.name),) * 2
     sys.exit({"transcribe": transcribe, "asr-runtime": main}[sys.argv[1]].main(sys.argv[2:]))

@@ -16,7 +16,7 @@ def model():
 @pytest.fixture
 def fake(model, monkeypatch):
     """A Recognizer on the fake model."""
-    monkeypatch.setattr(ModelChoice, "load", lambda choice: model)
+    monkeypatch.setattr(ModelChoice, "open", lambda choice: (model, model))
     return Recognizer()
 
 

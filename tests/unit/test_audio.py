@@ -15,9 +15,9 @@ from helpers.fake import SAMPLE_WORDS, sentences
 from helpers.scoring import words
 
 from asr_runtime import AsrError
+from asr_runtime.audio.blocks import BlockReader
 from asr_runtime.audio.conditioner import Conditioner
 from asr_runtime.audio.source import Block
-from asr_runtime.live.blocks import BlockReader
 
 
 def wav_bytes(samples, **settings):

@@ -14,8 +14,9 @@ from helpers.scoring import words
 
 from asr_runtime import Cancelled
 from asr_runtime.audio.conditioner import FRAME
-from asr_runtime.model import Attempt, TimedWord
-from asr_runtime.pipeline.timing import place_words
+from asr_runtime.decoding.timing import place_words
+from asr_runtime.model import Attempt
+from asr_runtime.text.words import TimedWord
 from asr_runtime.vad import joining
 from asr_runtime.vad.spans import Span
 

@@ -7,9 +7,10 @@ from helpers.audio import RATE, join
 from helpers.fake import SENTENCES, say, sentences
 from helpers.scoring import words
 
-from asr_runtime.model import Attempt, TimedWord
-from asr_runtime.pipeline import cuts
-from asr_runtime.pipeline.result import SpanResult
+from asr_runtime.decoding import cuts
+from asr_runtime.decoding.result import SpanResult
+from asr_runtime.model import Attempt
+from asr_runtime.text.words import TimedWord
 
 
 @pytest.mark.parametrize("skipped", [slice(0, 5), slice(2, 7), slice(7, 14), slice(9, 14)], ids=str)

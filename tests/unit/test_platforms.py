@@ -10,12 +10,13 @@ import soxr
 from helpers.audio import RATE, join
 from numpy._core._multiarray_umath import __cpu_features__ as features
 
-from asr_runtime import AsrError, renaming
+from asr_runtime import AsrError
 from asr_runtime.audio.resampling import FFmpegResampler
 from asr_runtime.cli import shell
 from asr_runtime.cli.outputs import write_whole
 from asr_runtime.loading.choice import ModelChoice
 from asr_runtime.sessions import providers
+from asr_runtime.store import renaming
 
 
 @pytest.mark.parametrize(

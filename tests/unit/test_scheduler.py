@@ -8,12 +8,13 @@ from functools import partial
 
 import numpy as np
 import pytest
-from helpers.audio import noise
+from helpers.audio import join, noise
 from helpers.commands import wait_until
 from helpers.fake import SAMPLE_TEXT, SAMPLE_WORDS, SENTENCES, FakeBatch, FakeSpan, say, sentences
 from helpers.scoring import words
 
 from asr_runtime import AsrError, Recognizer
+from asr_runtime.errors import ModelError
 
 
 def wait_for_workers():
@@ -50,6 +51,38 @@ def test_a_model_that_is_slow_to_load_is_narrowed_only_for_a_long_backlog(fake, 
         wait_for_workers()
         assert len(list(recognizer.transcribe_many([sample] * count))) == count
         assert model.loads == loads
+
+
+def test_a_failed_reload_reaches_the_caller_and_the_next_call_tries_again(fake, model, sample):
+    def fail(threads):
+        raise ModelError("out of memory")
+
+    model.spoil, model.load = lambda attempt, call: time.sleep(0.05) or attempt, fail
+    with pytest.raises(ModelError, match="out of memory"):
+        list(fake.transcribe_many([sample] * 12))
+    wait_for_workers()
+    del model.load
+    assert (fake.transcribe(sample).text, len(model.loads)) == (SAMPLE_TEXT, 1)
+
+
+def test_a_model_whose_files_have_changed_runs_as_it_was_loaded(fake, model, sample, caplog):
+    model.spoil, model.are_unchanged = lambda attempt, call: time.sleep(0.05) or attempt, False
+    assert {result.text for result in fake.transcribe_many([sample] * 12)} == {SAMPLE_TEXT}
+    assert (model.loads, caplog.text.count("have changed")) == ([], 1)
+
+
+def test_only_workers_call_the_model_for_a_file(fake, model):
+    def spoil(attempt, call):
+        threads.add(threading.current_thread().name)
+        *others, last = attempt.words  # Every sentence seems to go on, so every cut is mended.
+        return replace(attempt, words=(*others, last._replace(logprobs=(-2,))))
+
+    threads, model.spoil = set(), spoil
+    model.language_of = lambda words: {"de": 0.6, "en": 0.4} if len(words) < 3 else {"en": 1.0}
+    result = fake.transcribe(join(say(SENTENCES[0]), 2, say("Lazy dog."), 2, say(SENTENCES[1])))
+    assert {segment.language for segment in result.segments} == {"en"}
+    assert any(call.request.prefix for call in model.calls)
+    assert threads == {"asr-runtime-worker"}
 
 
 @pytest.mark.parametrize("stage", ["encode", "step", "begin"])

@@ -12,7 +12,7 @@ import pytest
 import soxr
 from helpers.audio import RATE, join, pcm
 from helpers.commands import wait_until
-from helpers.fake import SAMPLE_WORDS
+from helpers.fake import SAMPLE_WORDS, transcriber_of
 from helpers.needs import posix_only
 from helpers.scoring import words
 from helpers.serving import Server
@@ -27,7 +27,6 @@ from wyoming.info import Describe, Info
 
 from asr_runtime.hotwords import context_graph
 from asr_runtime.options import Options
-from asr_runtime.pipeline.scheduler import Scheduler
 from asr_runtime.server.service import Service
 from asr_runtime.server.settings import Settings
 from asr_runtime.server.wyoming_handler import Handler
@@ -180,7 +179,7 @@ def test_wyomings_names_and_terms_are_hotwords(model, sample):
     asked = Transcribe(transcript_names=["Aiko"], transcript_terms=["hob"]).event()
 
     async def speak():
-        service = Service([Scheduler(model)], Options(hotwords=("Zed",)), Settings())
+        service = Service([transcriber_of(model)], Options(hotwords=("Zed",)), Settings())
         handler = Handler(service, None, Mock(get_extra_info={}.get, drain=AsyncMock()))
         for event in (asked, *utterance(sample)[1:]):
             assert await handler.handle_event(event)
@@ -205,7 +204,9 @@ def test_wyoming_has_the_text_before_the_audio_stops(model, sample, monkeypatch)
 
     async def speak():
         handler = Handler(
-            Service([Scheduler(model)], Options(), Settings()), None, Mock(get_extra_info={}.get)
+            Service([transcriber_of(model)], Options(), Settings()),
+            None,
+            Mock(get_extra_info={}.get),
         )
         *audio, stop = utterance(join(sample, 0.7))
         for event in audio:

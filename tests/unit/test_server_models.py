@@ -3,13 +3,12 @@
 import openai
 import pytest
 from helpers.audio import SAMPLE
-from helpers.fake import SAMPLE_TEXT, FakeModel
+from helpers.fake import SAMPLE_TEXT, FakeModel, transcriber_of
 from helpers.serving import Server
 from helpers.uploads import transcribe
 
 from asr_runtime import hotwords
 from asr_runtime.options import Options
-from asr_runtime.pipeline.scheduler import Scheduler
 from asr_runtime.server.models import ServedModel
 
 MODELS = (
@@ -82,16 +81,16 @@ def test_a_prompt_to_a_model_that_takes_none_gets_a_warning(server, prompt, outc
 
 
 def test_a_list_in_such_a_prompt_becomes_hotwords():
-    model = ServedModel(Scheduler(FakeModel("moonshine-tiny")), Options())
-    assert model.configure(prompt="Glossary: Aiko, Dr. Ng.").options.hotwords == ("Aiko", "Dr. Ng")
+    model = ServedModel(transcriber_of(FakeModel("moonshine-tiny")), Options())
+    assert model.options(prompt="Glossary: Aiko, Dr. Ng.").hotwords == ("Aiko", "Dr. Ng")
 
 
 def test_the_servers_own_hotwords_are_compiled_once(model, monkeypatch):
     built, build = [], hotwords.build_context_graph
     monkeypatch.setattr(hotwords, "build_context_graph", lambda *a: built.append(a[0]) or build(*a))
-    served = ServedModel(Scheduler(model), Options(hotwords=("Aiko",)))
+    served = ServedModel(transcriber_of(model), Options(hotwords=("Aiko",)))
     for number in range(20):
-        served.configure(hotwords=[f"term{number}"])
-        served.configure(language="de")
+        served.transcriber.configure(served.options(hotwords=[f"term{number}"]))
+        served.transcriber.configure(served.options(language="de"))
     assert built.count(("Aiko",)) == 1
     assert len(hotwords._in_use[model.info.vocabulary]) == 1

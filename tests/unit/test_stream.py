@@ -22,7 +22,7 @@ from helpers.streams import assert_partials_grow_into_finals, finals, play, said
 
 from asr_runtime import AsrError, Partial, Segment
 from asr_runtime.live.settling import Guess, count_settled
-from asr_runtime.model import TimedWord
+from asr_runtime.text.words import TimedWord
 
 
 def test_partials_grow_into_finals_at_each_pause(fake):

@@ -5,11 +5,10 @@ import codecs
 import pytest
 
 from asr_runtime import AsrError
-from asr_runtime.model import TimedWord
 from asr_runtime.text.files import read_text, split_terms
 from asr_runtime.text.languages import language_code
 from asr_runtime.text.scripts import group_words
-from asr_runtime.words import words_after
+from asr_runtime.text.words import TimedWord, words_after
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import soundfile
 
-from asr_runtime.live.blocks import BlockReader
+from asr_runtime.audio.blocks import BlockReader
 from asr_runtime.server.fields import wrong
 from asr_runtime.tensors import Floats
 

@@ -5,7 +5,8 @@ import secrets
 from collections.abc import Sequence
 from typing import Any, Self, TypeAlias
 
-from asr_runtime.text.scripts import UNSPACED, count_covered, joined, letters, separator
+from asr_runtime.text.alignment import count_covered
+from asr_runtime.text.scripts import UNSPACED, joined, letters, separator
 from asr_runtime.transcript import Segment
 
 Events: TypeAlias = list[dict[str, Any]]

@@ -77,16 +77,17 @@ class Session:
 
     async def _apply(self, settings: SessionSettings) -> None:
         model = self._service.models.pick(settings.model)
-        config = await self._service.call(
-            model.configure,
+        options = await self._service.call(
+            model.options,
             language=settings.languages,
             prompt=settings.prompt,
             hotwords=settings.keywords,
         )
+        await self._service.call(model.transcriber.configure, options)  # It may refuse them.
         if self._feeder:  # What was sent before is heard as it was meant.
             await self._feeder.finish()
             await self.aclose()
-        self._settings, self._model, self._config = settings, model, config
+        self._settings, self._model, self._options = settings, model, options
         self._audio = AudioDecoder(settings.format)
 
     async def _describe(self, kind: str) -> None:
@@ -97,21 +98,13 @@ class Session:
         )
 
     async def _append(self, encoded: object) -> None:
-        samples, settings, options = (
-            self._audio.decode(encoded),
-            self._settings,
-            self._config.options,
-        )
+        samples, settings, options = self._audio.decode(encoded), self._settings, self._options
         if not self._feeder:
             is_verbatim = options.fillers and not options.numerals  # Only finals are cleaned.
-            stream = await self._service.call(
-                Stream,
-                self._model.scheduler,
-                self._config,
-                settings.rate,
-                settings.pause,
-                partials=is_verbatim,
+            options = options.updated(
+                sample_rate=settings.rate, pause=settings.pause, partials=is_verbatim
             )
+            stream = await self._service.call(Stream, self._model.transcriber, options)
             self._feeder, self._offset = Feeder(self._service, stream, self._hear), self._seconds
         self._seconds += len(samples) / settings.rate
         self._has_uncommitted = True

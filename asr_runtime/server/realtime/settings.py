@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from asr_runtime.audio.source import check_sample_rate
-from asr_runtime.options import DEFAULT_PAUSE
+from asr_runtime.options import DEFAULT_PAUSE, checks
 from asr_runtime.server.fields import wrong
 from asr_runtime.server.forms import FIELD_BYTES
 from asr_runtime.validation import check_number
@@ -84,7 +83,7 @@ def _format(given: Mapping[str, Any]) -> dict[str, Any]:
     kind = _get(format, "type", str) or "audio/pcm"
     if (kind := BETA_FORMATS.get(kind, kind)) not in RATES:
         raise wrong("format", f"cannot be {kind!r:.40}; choose from {', '.join(RATES)}")
-    check_sample_rate("rate", rate := format.get("rate") or RATES[kind])
+    rate = checks.sample_rate("rate", format.get("rate") or RATES[kind])
     return {"format": kind, "rate": round(rate) if kind == "audio/pcm" else RATES[kind]}
 
 

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from asr_runtime.audio.conditioner import FRAME_SECONDS
+from asr_runtime.decoding.no_speech import SURE_IN_DIN, is_steady
 from asr_runtime.model import Attempt, Fault
-from asr_runtime.pipeline.no_speech import SURE_IN_DIN, is_steady
 from asr_runtime.tensors import Flags
 from asr_runtime.text.scripts import spoken_length, width
 from asr_runtime.vad.spans import Span

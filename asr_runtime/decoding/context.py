@@ -1,24 +1,19 @@
 """Speech that has its words already, for a model to hear again before new speech."""
 
-import re
-from collections.abc import Sequence
 from dataclasses import replace
 
-from asr_runtime.model import TimedWord
-from asr_runtime.pipeline import no_speech
-from asr_runtime.pipeline.fallback import FallbackDecoder
-from asr_runtime.pipeline.language import detect_language
-from asr_runtime.pipeline.result import SpanResult
-from asr_runtime.pipeline.skips import CONTEXT_LEAD
+from asr_runtime.decoding import no_speech
+from asr_runtime.decoding.decoder import SpanDecoder
+from asr_runtime.decoding.result import SpanResult
+from asr_runtime.decoding.skips import CONTEXT_LEAD
+from asr_runtime.text.words import Words, moved
 from asr_runtime.vad.joining import LONGEST_PAUSE, join
 from asr_runtime.vad.spans import Span
-from asr_runtime.words import Words
 
 # In seconds.
 FULL_CONTEXT = 12.0  # Of a span and what goes before it.
 RUN_ON_CONTEXT = 3.0  # Before a span that goes on with an utterance, however long it is.
 LEAST_CONTEXT = 1.0
-LEADING_MARKS = re.compile(r"^[^\w\s]+(?=\s)")
 
 
 class Context:
@@ -27,7 +22,7 @@ class Context:
     That is never a prompt: the model hears the earlier words as well as reading them.
     """
 
-    def __init__(self, decoder: FallbackDecoder) -> None:
+    def __init__(self, decoder: SpanDecoder) -> None:
         self._decoder = decoder
         self._recent: list[SpanResult] = []
 
@@ -52,23 +47,15 @@ class Context:
             return None
         result = SpanResult(span, config.given_language)
         if len(config.languages) > 1:
-            with decoder.encode(decoder.with_edges(span)) as encoded:
-                result = detect_language(encoded, span, None, config.languages)
+            result = replace(decoder.detect_language(decoder.with_edges(span)), span=span)
         if result.language != self._recent[-1].language:
             return None
-        before = join(pieces)
-        request = replace(
-            decoder.request(result.language),
-            prefix=[
-                w._replace(start=before.seconds_at(w.start), end=before.seconds_at(w.end))
-                for w in words
-            ],
-            resumes_at=before.seconds,
-        )
-        with decoder.encode(join([*pieces, span])) as encoded:
-            attempt = encoded.decode(request)
-            own = moved(continuing(words, attempt.words), -before.seconds)
-            result = decoder.judge(result, replace(attempt, words=own), encoded)
+        whole, seconds = join([*pieces, span]), join(pieces).seconds
+        request = replace(decoder.request(result.language), resumes_at=seconds)
+        with decoder.encode(whole) as encoded:
+            attempt = decoder.continue_after(encoded, whole, words, request)
+            own = replace(attempt, words=moved(attempt.words, -seconds))
+            result = decoder.judge(result, own, encoded)
         return result if result.attempt.words and not result.attempt.fault else None
 
     def _before(self, span: Span) -> tuple[list[Span], Words]:
@@ -94,17 +81,3 @@ def from_word(span: Span, words: Words, seconds: float) -> tuple[Span, Words]:
         seconds = kept[0].start - CONTEXT_LEAD
     first = min(span.frame_at(seconds), len(span.voiced) - 1)
     return span.part(first, len(span.voiced)), kept
-
-
-def moved(words: Sequence[TimedWord], seconds: float) -> Words:
-    return tuple(
-        word._replace(start=max(word.start + seconds, 0.0), end=max(word.end + seconds, 0.0))
-        for word in words
-    )
-
-
-def continuing(prefix: Words, words: Words) -> Words:
-    """Without marks that the model has added to the last word of its prefix."""
-    if not (prefix and words):
-        return words
-    return (words[0]._replace(text=LEADING_MARKS.sub("", words[0].text)), *words[1:])

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Callable, Sequence
 
+from asr_runtime.decoding.result import SpanResult
 from asr_runtime.model import EncodedSpan, ModelInfo
-from asr_runtime.pipeline.result import SpanResult
 from asr_runtime.vad.spans import Span
 
 # A span this long and this clear is in its own language, whatever surrounds it.

@@ -2,38 +2,28 @@
 
 import math
 import numbers
+import re
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, cast
 
 from asr_runtime.errors import OptionError
 
 Track: TypeAlias = int | Literal["all"] | None
 
 LATEST_TIME = 1e9  # Seconds.
+NUMBER = re.compile(r"[+-]?\d{1,9}")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Selection:
     start: float = 0.0  # In seconds from the start of the file.
     end: float = math.inf
     track: Track = None  # From 1. None is the file's default track.
     split_channels: bool = False
 
-    @classmethod
-    def parse(
-        cls,
-        start: float | None = None,
-        end: float | None = None,
-        track: Track = None,
-        split_channels: bool = False,
-    ) -> "Selection":
-        first, last = _seconds("start", start, 0.0), _seconds("end", end, math.inf)
-        if last <= first:
-            raise OptionError(f"end ({last:g} s) must come after start ({first:g} s)")
-        is_number = isinstance(track, numbers.Integral) and not isinstance(track, bool)
-        if not (int(track or 0) >= 1 if is_number else track in (None, "all")):
-            raise OptionError(f"track must be a number from 1, or 'all', not {track!r:.40}")
-        return cls(start=first, end=last, track=track, split_channels=bool(split_channels))
+    def __post_init__(self) -> None:
+        if self.end <= self.start:
+            raise OptionError(f"end ({self.end:g} s) must come after start ({self.start:g} s)")
 
     @property
     def has_speakers(self) -> bool:
@@ -59,19 +49,21 @@ def parse_time(name: str, text: str | None) -> float | None:
 
 
 def parse_track(text: str | None) -> Track:
-    if text is None:
-        return None
-    if (typed := text.strip().lower()) == "all":
-        return "all"
-    try:
-        return int(typed)
-    except ValueError:
-        raise OptionError(f"track must be a number from 1, or 'all', not {text!r:.40}") from None
+    """From what is typed."""
+    typed = text and text.strip().lower()
+    return check_track("track", int(typed) if typed and NUMBER.fullmatch(typed) else typed)
 
 
-def _seconds(name: str, value: object, default: float) -> float:
+def check_track(name: str, value: Any) -> Track:
+    is_number = isinstance(value, numbers.Integral) and not isinstance(value, bool)
+    if not (value >= 1 if is_number else value in (None, "all")):
+        raise OptionError(f"{name} must be a number from 1, or 'all', not {value!r:.40}")
+    return cast(Track, value)
+
+
+def check_time(name: str, value: Any, default: float) -> float:
     if value is None or value == default:
         return default
-    if not isinstance(value, numbers.Real) or not 0 <= float(value) <= LATEST_TIME:
+    if not isinstance(value, numbers.Real) or not 0 <= cast(float, value) <= LATEST_TIME:
         raise OptionError(f"{name} must be a number of seconds from 0, not {value!r:.40}")
     return float(value)

@@ -4,16 +4,15 @@ A model begins each span with a capital, and tends to end it with a full stop. W
 wrong, it hears a few words from both sides together, and its case and punctuation there are used.
 """
 
-import math
 from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
-from asr_runtime.model import TimedWord
-from asr_runtime.pipeline.fallback import FallbackDecoder
-from asr_runtime.pipeline.result import SpanResult
-from asr_runtime.pipeline.skips import CONTEXT_LEAD
+from asr_runtime.decoding.decoder import SpanDecoder
+from asr_runtime.decoding.result import SpanResult
+from asr_runtime.decoding.skips import CONTEXT_LEAD
+from asr_runtime.text.alignment import align
 from asr_runtime.text.fillers import may_be_filler
 from asr_runtime.text.scripts import (
     ABBREVIATION,
@@ -21,14 +20,12 @@ from asr_runtime.text.scripts import (
     CLOSERS,
     SENTENCE_MARKS,
     ends_sentence,
-    letters,
 )
+from asr_runtime.text.words import TimedWord, Words, texts_of, without_sentence_end
 from asr_runtime.vad.joining import join
-from asr_runtime.words import Words, without_sentence_end
 
 MARKS = "".join(SENTENCE_MARKS + CLAUSE_MARKS)
 LONGEST_HESITATION = 3.0  # Seconds. After a longer pause, a capital is in order.
-SURE_STOP = math.log(0.6)
 WORDS_BEFORE, WORDS_AFTER = 5, 4
 LONGEST_SIDE = 4.0  # Seconds.
 # A model often stops just short of a span's end, and those words turn up between the two sides.
@@ -37,31 +34,17 @@ LEAST_CERTAINTY = 0.3
 WORD_SECONDS = 0.25
 
 
-def is_open(result: SpanResult) -> bool:
-    """Whether its last sentence may go on."""
-    if not result.attempt.words or result.attempt.fault:
-        return False
-    last = result.attempt.words[-1]
-    trails_off = last.text.endswith(("...", "\u2026"))
-    return trails_off or not ends_sentence(last.text) or last.logprobs[-1] < SURE_STOP
-
-
-def mend(before: SpanResult, after: SpanResult, decoder: FallbackDecoder) -> tuple[Words, Words]:
+def mend(before: SpanResult, after: SpanResult, decoder: SpanDecoder) -> tuple[Words, Words]:
     """The words of each. Those before the last of the first stay as they are."""
     ours, theirs = before.attempt.words, after.attempt.words
-    if not _needs_mending(before, after):
-        return ours, theirs
     heard = _hear_across(before, after, decoder)
-    texts = [letters(word.text) for word in heard]
-    has_last = texts[:1] == [letters(ours[-1].text)]
-    if (opening := letters(theirs[0].text)) not in texts[has_last : has_last + 1 + MOST_LOST]:
+    places = align(texts_of((ours[-1], *theirs[:WORDS_AFTER])), texts_of(heard))
+    has_last, at = places.get(0) == 0, places.get(1)
+    if at is None or at > has_last + MOST_LOST:
         return ours, theirs
-    at = texts.index(opening, has_last)
     lost = [word for word in heard[has_last:at] if not may_be_filler(word.text)]
-    known = [letters(word.text) for word in theirs[:WORDS_AFTER]]
-    goes_on = texts[at + 1 : at + 2] == known[1:2]
-    # Otherwise the first word was misheard, and what matched is a later one like it.
-    if lost and (not goes_on or known.count(opening) > 1):
+    goes_on = places.get(2, len(heard) if len(theirs) == 1 else None) == at + 1
+    if lost and not goes_on:  # The first word was misheard, and what matched is a later one.
         return ours, theirs
     if has_last:
         ours = (*ours[:-1], *_ending(ours[-1], heard[0], lost, theirs[0].start))
@@ -76,15 +59,14 @@ def mend(before: SpanResult, after: SpanResult, decoder: FallbackDecoder) -> tup
     return ours, (first, *theirs[1:])
 
 
-def _hear_across(before: SpanResult, after: SpanResult, decoder: FallbackDecoder) -> Words:
+def _hear_across(before: SpanResult, after: SpanResult, decoder: SpanDecoder) -> Words:
     """From the last word before the cut on."""
     *lead, last = _near(before.attempt.words[-WORDS_BEFORE:], before.attempt.words[-1])
     rest = _near(after.attempt.words[:WORDS_AFTER], after.attempt.words[0])
     first = before.span.frame_at([*lead, last][0].start - CONTEXT_LEAD)
     tail = before.span.part(first, len(before.span.voiced))
     head = after.span.part(0, after.span.frame_at(rest[-1].end) + 1)
-    prefix = [word._replace(start=0.0, end=0.0) for word in lead]
-    heard = decoder.continue_from(before.language, join([*tail.pieces, *head.pieces]), prefix)
+    heard = decoder.hear_again(before.language, join([*tail.pieces, *head.pieces]), (*lead,))
     return () if heard.fault else heard.words
 
 
@@ -100,8 +82,8 @@ def _ending(last: TimedWord, heard: TimedWord, lost: list[TimedWord], latest: fl
     )
 
 
-def _needs_mending(before: SpanResult, after: SpanResult) -> bool:
-    if not is_open(before) or not after.attempt.words or after.attempt.fault:
+def needs_mending(before: SpanResult, after: SpanResult) -> bool:
+    if not before.is_open or not after.attempt.words or after.attempt.fault:
         return False
     last, first = before.attempt.words[-1], after.attempt.words[0]
     runs_on = not ends_sentence(last.text) and not first.text.strip()[0].isupper()

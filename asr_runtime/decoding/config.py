@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from asr_runtime.cleaning import Cleaner
+from asr_runtime.decoding.language import candidate_languages
 from asr_runtime.errors import OptionError
 from asr_runtime.hotwords import context_graph
 from asr_runtime.model import Attempt, DecodeRequest, ModelInfo
 from asr_runtime.options import Options
-from asr_runtime.pipeline.language import candidate_languages
 from asr_runtime.store.catalogue import CATALOGUE
 from asr_runtime.text.chinese import in_script, script_of
 from asr_runtime.text.languages import NAMES
@@ -20,11 +20,12 @@ class DecodeConfig:
             options, language=options.language or usual, task=options.task or info.usual_task
         )
         _check(info, options)
+        self.keeps_words = options.word_timestamps or (options.prefers_words and info.times_words)
         self.info = info
         self.options = options
         self.languages = candidate_languages(info, options.language_codes)
         self.given_language = self.languages[0] if len(self.languages) == 1 else None
-        self.warnings = info.prompt_warnings(options.prompt)
+        self.warnings = [*info.prompt_warnings(options.prompt), *options.warnings]
         if options.task in info.untrained_tasks:
             self.warnings.append(
                 f"{info.name} was not trained to {options.task}, and mostly writes the language "

@@ -1,19 +1,20 @@
 """Finds speech that a model passed over between two words, and fits in what it says there."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
 from typing import TypeAlias
 
-from asr_runtime.model import Attempt, TimedWord
-from asr_runtime.pipeline.no_speech import is_mostly_clear
-from asr_runtime.pipeline.timing import place_words
+from asr_runtime.decoding.no_speech import is_mostly_clear
+from asr_runtime.decoding.timing import place_words
+from asr_runtime.model import Attempt
+from asr_runtime.text.alignment import count_repeated
 from asr_runtime.text.fillers import may_be_filler
 from asr_runtime.text.scripts import ends_sentence, letters, spoken_length
+from asr_runtime.text.words import TimedWord, Words, retimed, texts_of, without_sentence_end
 from asr_runtime.vad.spans import Span
-from asr_runtime.words import Words, without_sentence_end
 
-Continue: TypeAlias = Callable[[Span, Sequence[TimedWord]], Attempt]
+Continue: TypeAlias = Callable[[Span, Words], Attempt]
 
 # In seconds of speech. Less is usually a drawn-out word or an "um".
 LEAST_SURPLUS = 0.8  # That falls to one word, beyond what its letters take.
@@ -64,19 +65,15 @@ def _speech(span: Span, start: float, end: float) -> float:
 
 def _new_words(part: Span, context: Words, decode: Continue, before: Words, after: Words) -> Words:
     """None unless they are credible, and without any that repeat their neighbours."""
-    prefix = tuple(
-        word._replace(start=part.seconds_at(word.start), end=part.seconds_at(word.end))
-        for word in context
-    )
-    found = decode(part, prefix)
+    found, prefix = decode(part, context), retimed(context, part.seconds_at)
     least = SURE_CONFIDENCE if len(found.words) <= STOCK_PHRASE_WORDS else LEAST_CONFIDENCE
     if found.fault or found.confidence < least:
         return ()
     # With the prefix, or the first new word would be stretched over its sound.
     placed = place_words(replace(found, words=prefix + found.words), part, are_timed=True).words
     new = placed[len(prefix) :]
-    new = new[_overlap(before, new) :]
-    return new[: len(new) - _overlap(new, after)]
+    new = new[count_repeated(texts_of(before), texts_of(new)) :]
+    return new[: len(new) - count_repeated(texts_of(new), texts_of(after))]
 
 
 def _with_word(new: Words, word: TimedWord, after: Words) -> Words:
@@ -100,10 +97,3 @@ def _spliced(before: Words, new: Words, after: Words) -> Words | None:
     middle = (*ending, *new)
     is_in_order = all(a.start < a.end <= b.start for a, b in pairwise((*middle, *after[:1])))
     return (*before[:-1], *middle, *after) if is_in_order else None
-
-
-def _overlap(first: Words, second: Words) -> int:
-    """How many words end the first and also begin the second."""
-    ours, theirs = ([letters(word.text) for word in some] for some in (first, second))
-    counts = range(min(len(ours), len(theirs)), 0, -1)
-    return next((count for count in counts if ours[-count:] == theirs[:count]), 0)

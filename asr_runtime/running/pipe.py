@@ -7,8 +7,8 @@ from contextlib import suppress
 
 import numpy as np
 
+from asr_runtime.audio.blocks import BlockReader
 from asr_runtime.errors import AsrError, reason
-from asr_runtime.live.blocks import BlockReader
 from asr_runtime.tensors import Floats
 
 READ_BYTES = 16_384

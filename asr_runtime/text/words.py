@@ -1,18 +1,28 @@
-"""Groups the tokens that a search found into timed words."""
+"""Timed words, and how the tokens that a search found are grouped into them."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from asr_runtime.model import TimedWord
+from asr_runtime.text.alignment import count_covered
 from asr_runtime.text.detokenizer import Vocabulary
 from asr_runtime.text.scripts import (
     SENTENCE_MARKS,
-    count_covered,
     ends_sentence,
     group_words,
     is_spoken,
 )
+
+
+class TimedWord(NamedTuple):
+    text: str  # With the space before it.
+    logprobs: tuple[float, ...]  # One for each of its pieces.
+    certainty: float  # The probability of its least likely piece, punctuation aside.
+    spelling: tuple[int, ...]  # Those pieces, in a form that only the model reads.
+    # A model counts seconds from the start of the span, and leaves 0 where it cannot time words.
+    start: float = 0.0
+    end: float = 0.0
+
 
 Words: TypeAlias = tuple[TimedWord, ...]
 Timer: TypeAlias = Callable[[list[list[int]]], Iterable[tuple[float, float]]]
@@ -40,6 +50,18 @@ def timed_words(
     )
 
 
+def retimed(words: Iterable[TimedWord], time_of: Callable[[float], float]) -> Words:
+    return tuple(w._replace(start=time_of(w.start), end=time_of(w.end)) for w in words)
+
+
+def moved(words: Iterable[TimedWord], seconds: float) -> Words:
+    return retimed(words, lambda time: max(time + seconds, 0.0))
+
+
+def texts_of(words: Iterable[TimedWord]) -> list[str]:
+    return [word.text for word in words]
+
+
 def without_sentence_end(word: TimedWord) -> TimedWord:
     marks = "".join(SENTENCE_MARKS) if ends_sentence(word.text) else ""
     return word._replace(text=word.text.rstrip(marks))
@@ -47,4 +69,4 @@ def without_sentence_end(word: TimedWord) -> TimedWord:
 
 def words_after(known: Sequence[TimedWord], words: Sequence[TimedWord]) -> tuple[TimedWord, ...]:
     """Those that follow the known ones, which may have been written a little differently."""
-    return tuple(words[count_covered([w.text for w in known], [w.text for w in words]) :])
+    return tuple(words[count_covered(texts_of(known), texts_of(words)) :])

@@ -1,18 +1,22 @@
 """Decodes one span: a first attempt, and fallbacks in a fixed order while a guard objects."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
-from asr_runtime.model import Attempt, DecodeRequest, EncodedSpan, Fault, SpeechModel, TimedWord
-from asr_runtime.pipeline import no_speech
-from asr_runtime.pipeline.config import DecodeConfig
-from asr_runtime.pipeline.guards import find_fault
-from asr_runtime.pipeline.language import detect_language, split_by_language
-from asr_runtime.pipeline.result import SpanResult
-from asr_runtime.pipeline.skips import fill_skips
-from asr_runtime.pipeline.timing import place_words
+from asr_runtime.decoding import no_speech
+from asr_runtime.decoding.config import DecodeConfig
+from asr_runtime.decoding.guards import find_fault
+from asr_runtime.decoding.language import detect_language, split_by_language
+from asr_runtime.decoding.result import SpanResult
+from asr_runtime.decoding.skips import fill_skips
+from asr_runtime.decoding.timing import place_words
+from asr_runtime.model import Attempt, DecodeRequest, EncodedSpan, Fault, SpeechModel
+from asr_runtime.tensors import Floats
+from asr_runtime.text.words import Words, moved, retimed
 from asr_runtime.vad.joining import join
 from asr_runtime.vad.level import levelled, trimmed, with_lead_in
 from asr_runtime.vad.spans import Span
@@ -22,18 +26,27 @@ MOST_SPLITS = 3
 # In seconds.
 SHORTEST_SPLIT = 3.0
 LONGEST_REPEATED = 5.0
+MARKS = re.compile(r"^[^\w\s]+(?=\s)")
+
+
+class Opening(NamedTuple):
+    """What a first attempt starts from."""
+
+    result: SpanResult  # With its language, and no words yet.
+    request: DecodeRequest
 
 
 @dataclass(frozen=True)
-class FallbackDecoder:
+class SpanDecoder:
     config: DecodeConfig
     model: Callable[[], SpeechModel]  # Asked for each span, since the scheduler reloads it.
     check: Callable[[], None] = lambda: None  # Called between steps; raises to abandon the span.
+    level: Callable[[Span], Floats] = levelled
 
     def decode_span(self, span: Span, first: SpanResult | None = None) -> list[SpanResult]:
         """One result, or several if the span mixes languages. A batch supplies the `first` try."""
         result = self._decode(span, self.config.given_language, MOST_SPLITS, first)
-        parts = split_by_language(result, self._detect_language, MOST_SPLITS)
+        parts = split_by_language(result, self.detect_language, MOST_SPLITS)
         if len(parts) == 1:
             return [result]
         return [self._decode(part.span, None, MOST_SPLITS) for part in parts]
@@ -49,7 +62,7 @@ class FallbackDecoder:
         self.check()
         options = self.config.options
         exact, widest = exact or options.exact_window, max(options.beam_size, RETRY_BEAM)
-        return self.model().encode(levelled(span), exact=exact, beam_size=widest)
+        return self.model().encode(self.level(span), exact=exact, beam_size=widest)
 
     def with_edges(self, span: Span) -> Span:
         """Brief speech needs silence before it for some models, and none for others."""
@@ -61,13 +74,30 @@ class FallbackDecoder:
     def search(self, encoded: EncodedSpan, request: DecodeRequest) -> Attempt:
         return self.config.in_script(encoded.decode(request), request.language)
 
-    def continue_from(
-        self, language: str | None, span: Span, prefix: Sequence[TimedWord]
-    ) -> Attempt:
-        """The words that follow those, with which the span begins."""
-        request = replace(self.request(language), prefix=prefix, prompt="", backtracks=False)
+    def open(self, encoded: EncodedSpan, span: Span, given: str | None) -> Opening:
+        """Whoever searches with its request, alone or in a batch, then calls `judge`."""
+        result = detect_language(encoded, span, given, self.config.languages)
+        return Opening(result, self.request(result.language))
+
+    def detect_language(self, span: Span) -> SpanResult:
         with self.encode(span) as encoded:
-            return self.search(encoded, request)
+            return self.open(encoded, span, None).result
+
+    def continue_after(
+        self, encoded: EncodedSpan, span: Span, known: Words, request: DecodeRequest
+    ) -> Attempt:
+        """What follows the words with which the span begins. Those are in the recording's time."""
+        attempt = self.search(encoded, replace(request, prefix=retimed(known, span.seconds_at)))
+        if request.resumes_at is None or not (known and attempt.words):
+            return attempt
+        first, *rest = attempt.words  # Live words have gone out, so no mark can be added to them.
+        return replace(attempt, words=(first._replace(text=MARKS.sub("", first.text)), *rest))
+
+    def hear_again(self, language: str | None, span: Span, known: Words) -> Attempt:
+        """A quick search of a part of what has been decoded before."""
+        request = replace(self.request(language), prompt="", backtracks=False)
+        with self.encode(span) as encoded:
+            return self.continue_after(encoded, span, known, request)
 
     def judge(self, result: SpanResult, attempt: Attempt, encoded: EncodedSpan) -> SpanResult:
         """Add a first attempt to the result, unless the span turns out to hold no speech."""
@@ -101,8 +131,8 @@ class FallbackDecoder:
 
     def _first_attempt(self, span: Span, given: str | None, *, exact: bool = False) -> SpanResult:
         with self.encode(span, exact=exact) as encoded:
-            result = detect_language(encoded, span, given, self.config.languages)
-            return self.judge(result, encoded.decode(self.request(result.language)), encoded)
+            opening = self.open(encoded, span, given)
+            return self.judge(opening.result, encoded.decode(opening.request), encoded)
 
     def _fill_skips(self, result: SpanResult) -> SpanResult:
         attempt, span, config = result.attempt, result.span, self.config
@@ -111,7 +141,7 @@ class FallbackDecoder:
         is_timed = config.info.times_words and config.options.task == "transcribe"
         if not (attempt.words and is_sound and is_timed and config.options.vad):
             return result
-        words = fill_skips(attempt.words, span, partial(self.continue_from, result.language))
+        words = fill_skips(attempt.words, span, partial(self.hear_again, result.language))
         attempt = replace(attempt, words=words, fault=None)
         # Each word that lasts long has now been heard by itself.
         fault = find_fault(attempt, span, has_detector=True, trusts_long_words=True)
@@ -146,7 +176,10 @@ class FallbackDecoder:
         return replace(result, split_into=tuple(again))
 
     def _say_twice(self, result: SpanResult) -> SpanResult:
-        """A word that is overlooked by itself is usually heard when it comes twice."""
+        """A word that is overlooked by itself is usually heard when it comes twice.
+
+        Penalising the blank instead makes Parakeet write "Yeah."
+        """
         span = result.span
         if span.seconds > LONGEST_REPEATED or not no_speech.is_mostly_clear(span):
             return result
@@ -159,15 +192,11 @@ class FallbackDecoder:
         placed = place_words(attempt, span, are_timed=self.config.info.times_words)
         return replace(placed, fault=find_fault(placed, span, has_detector=self.config.options.vad))
 
-    def _detect_language(self, span: Span) -> SpanResult:
-        with self.encode(span) as encoded:
-            return detect_language(encoded, span, None, self.config.languages)
 
-
-def _heard_once(words: tuple[TimedWord, ...], seconds: float) -> tuple[TimedWord, ...]:
+def _heard_once(words: Words, seconds: float) -> Words:
     """Those of the first of two copies of that length, or else those of the second."""
     first = tuple(word for word in words if (word.start + word.end) / 2 < seconds)
-    return first or tuple(w._replace(start=w.start - seconds, end=w.end - seconds) for w in words)
+    return first or moved(words, -seconds)
 
 
 def _is_doubtful(piece: SpanResult) -> bool:

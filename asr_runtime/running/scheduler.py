@@ -8,18 +8,20 @@ While a live stream is open, the model is never narrowed, and is widened only on
 
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
+from typing import TypeVar
 
+from asr_runtime.decoding.decoder import SpanDecoder
+from asr_runtime.decoding.result import SpanResult
 from asr_runtime.model import SpeechModel
-from asr_runtime.pipeline.fallback import FallbackDecoder
-from asr_runtime.pipeline.priority import Priority
-from asr_runtime.pipeline.result import SpanResult
-from asr_runtime.pipeline.worker import Job, Worker
-from asr_runtime.sessions.pool import give_back_freed_memory
-from asr_runtime.tensors import SAMPLE_RATE
+from asr_runtime.running.loaded import LoadedModel
+from asr_runtime.running.priority import Priority
+from asr_runtime.running.worker import Job, Revision, SpanJob, Worker
 from asr_runtime.vad.spans import Span
+
+Result = TypeVar("Result")
 
 # By then, running lone spans on one core has cost about as much as loading the graphs again.
 LONE_SPANS_TO_WIDEN = 3
@@ -28,31 +30,32 @@ LONE_SPANS_TO_WIDEN = 3
 class Scheduler:
     """Its threads last only while there is work."""
 
-    def __init__(self, model: SpeechModel) -> None:
-        self.model = model
-        self.info = info = model.info
+    def __init__(self, loaded: LoadedModel) -> None:
+        self.loaded = loaded
+        self.info = info = loaded.info
         self.lookahead = info.cores * (info.batch_size + 1)  # How many spans keep every row filled.
-        self._size = self._threads = self._loaded_threads = info.cores
-        self._lock, self._loading = threading.Lock(), threading.Lock()
+        self._size = self._threads = info.cores
+        self._lock = threading.Lock()
         self._waiting: dict[int, deque[Job]] = {}  # For each call, in the order of their turns.
         self._working = self._lone_spans = 0
         self._queued_seconds = 0.0  # Of the spans taken since it was last idle.
         self._streams: list[None] = []  # Changed without the lock, since the collector may do it.
         self.priority = Priority()
 
-    def submit(self, decoder: FallbackDecoder, span: Span) -> Future[list[SpanResult]]:
-        job = Job(decoder, span, Future())
-        with self._lock:
-            self._waiting.setdefault(id(decoder), deque()).append(job)
-            self._note_demand()
-            self._start_workers()
-        return job.results
+    def decode(self, decoder: SpanDecoder, span: Span) -> Future[list[SpanResult]]:
+        self._submit(job := SpanJob(decoder, span, Future()))
+        return job.result
+
+    def revise(self, decoder: SpanDecoder, work: Callable[[SpanDecoder], Result]) -> Future[Result]:
+        """It goes before its call's spans, since their text waits for it."""
+        self._submit(job := Revision(decoder, work, Future()))
+        return job.result
 
     def current_model(self) -> SpeechModel:
-        """For work on the caller's own thread, such as live audio, which cannot queue."""
+        """For live audio, which cannot queue, and so runs on its caller's thread."""
         with self._lock:
             self._note_demand()
-        return self._fitting_model()
+        return self._model()
 
     @contextmanager
     def serving_live(self) -> Iterator[None]:
@@ -71,6 +74,13 @@ class Scheduler:
         is_busy = self._queued_seconds >= self.info.seconds_before_reload
         return self._threads > 1 and is_busy and self._backlog > self._size and not self._streams
 
+    def _submit(self, job: Job) -> None:
+        with self._lock:
+            jobs = self._waiting.setdefault(id(job.decoder), deque())
+            jobs.insert(0 if isinstance(job, Revision) else len(jobs), job)
+            self._note_demand()
+            self._start_workers()
+
     def _note_demand(self) -> None:
         self._lone_spans = 0 if self._working else self._lone_spans + 1
         if self._lone_spans:
@@ -85,18 +95,12 @@ class Scheduler:
             threading.Thread(target=self._work, name="asr-runtime-worker").start()
             self._working += 1
 
-    def _fitting_model(self) -> SpeechModel:
-        with self._loading:
-            if (threads := self._threads) != self._loaded_threads:
-                with suppress(Exception):  # If its files have gone or changed, keep what is loaded.
-                    self.model = self.model.with_threads(threads)
-                self._loaded_threads = threads
-                give_back_freed_memory()
-            return self.model
+    def _model(self) -> SpeechModel:
+        return self.loaded.with_threads(self._threads)
 
     def _work(self) -> None:
         try:
-            with closing(Worker(self._fitting_model())) as worker:
+            with closing(Worker(self._model)) as worker:
                 while (job := self._take() if worker.has_room else None) or worker.is_busy:
                     if job:
                         worker.begin(job, expects_more=bool(self._waiting))
@@ -114,7 +118,7 @@ class Scheduler:
             call = next(iter(self._waiting))
             jobs = self._waiting.pop(call)
             job = jobs.popleft()
-            self._queued_seconds += len(job.span.samples) / SAMPLE_RATE
+            self._queued_seconds += job.span.seconds if isinstance(job, SpanJob) else 0.0
             if jobs:
                 self._waiting[call] = jobs
             return job

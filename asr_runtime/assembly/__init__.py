@@ -1,0 +1,1 @@
+"""From words to segments and a transcript. Nothing here calls a model."""

@@ -1,1 +1,0 @@
-"""From audio to transcripts, through any SpeechModel. Start at files.transcribe_files."""

@@ -1,0 +1,1 @@
+"""The threads that read audio and run models, and the queue between them."""

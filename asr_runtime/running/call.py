@@ -1,0 +1,105 @@
+"""One call's share of the scheduler: files queue for it, and live audio runs at once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import wait
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
+from itertools import takewhile
+from typing import TYPE_CHECKING, NamedTuple, cast
+
+from asr_runtime.audio.inputs import Audio
+from asr_runtime.decoding.config import DecodeConfig
+from asr_runtime.decoding.decoder import SpanDecoder
+from asr_runtime.decoding.revision import Result
+from asr_runtime.model import StreamingModel
+from asr_runtime.running.messages import Began, Ended, Message
+from asr_runtime.running.prefetcher import POLL_SECONDS, Prefetcher
+from asr_runtime.running.priority import Priority
+from asr_runtime.running.reading import read
+from asr_runtime.running.scheduler import Scheduler
+from asr_runtime.vad.level import levelled_in_steps
+
+if TYPE_CHECKING:
+    from asr_runtime.running.speakers import SpeakerFinder
+
+
+class Abandoned(Exception):
+    """The call was cancelled or closed."""
+
+
+class Call:
+    def __init__(
+        self,
+        scheduler: Scheduler,
+        config: DecodeConfig,
+        audios: Iterable[Audio],
+        finder: SpeakerFinder | None,
+    ) -> None:
+        self._scheduler, self._cancel = scheduler, config.options.cancel
+        self._decoder = SpanDecoder(config, scheduler.current_model, self._between_steps)
+        submit = partial(scheduler.decode, self._decoder)
+        reader = partial(read, submit=submit, config=config, finder=finder)
+        self._prefetcher = Prefetcher(audios, reader, scheduler.lookahead)
+        self._is_closed = self._is_in_input = False
+
+    @property
+    def waiting(self) -> Iterator[Message]:
+        """What has been read of the present input, and not taken yet."""
+        messages = self._prefetcher.waiting if self._is_in_input else []
+        return takewhile(lambda message: not isinstance(message, Began), messages)
+
+    def has_next_input(self) -> bool:
+        """What is left of one that failed is passed over."""
+        if self._is_in_input:
+            self._prefetcher.skip_input()
+        try:
+            while not isinstance(message := self._prefetcher.take(self.check), Began | None):
+                pass
+        except Abandoned:
+            return True  # Its `messages` will say so.
+        self._is_in_input = message is not None
+        return self._is_in_input
+
+    def messages(self) -> Iterator[Message]:
+        """Those of the present input."""
+        self.check()
+        while self._is_in_input and (message := self._prefetcher.take(self.check)):
+            self._is_in_input = not isinstance(message, Ended)
+            yield message
+
+    def run(self, work: Callable[[SpanDecoder], Result]) -> Result:
+        result = self._scheduler.revise(self._decoder, work)
+        while wait([result], POLL_SECONDS).not_done:
+            self.check()
+        return result.result()
+
+    def check(self) -> None:
+        if self._is_closed or (self._cancel and self._cancel.is_set()):
+            raise Abandoned
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._prefetcher.close()
+
+    def _between_steps(self) -> None:
+        self._scheduler.priority.give_way()
+        self.check()
+
+
+class LiveCall(NamedTuple):
+    decoder: SpanDecoder
+    following: SpanDecoder  # For a span as it grows. Some models then encode only what is new.
+    priority: Priority
+
+
+@contextmanager
+def live_call(scheduler: Scheduler, config: DecodeConfig) -> Iterator[LiveCall]:
+    with scheduler.serving_live(), ExitStack() as leases:
+        decoder = following = SpanDecoder(config, scheduler.current_model)
+        if config.info.keeps_state and (config.options.partials or config.options.pause):
+            model = leases.enter_context(cast(StreamingModel, decoder.model()).follow())
+            following = replace(decoder, model=lambda: model, level=levelled_in_steps)
+        yield LiveCall(decoder, following, scheduler.priority)

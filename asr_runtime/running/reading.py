@@ -1,0 +1,132 @@
+"""Reads one input, and cuts each of its channels into spans for the model."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING, TypeAlias
+
+from asr_runtime.audio.inputs import Audio, open_audio
+from asr_runtime.audio.source import Block
+from asr_runtime.decoding.config import DecodeConfig
+from asr_runtime.decoding.no_speech import cannot_be_speech
+from asr_runtime.decoding.result import SpanResult
+from asr_runtime.errors import AudioError, ModelError
+from asr_runtime.options.selection import Selection
+from asr_runtime.running.messages import Ended, Message, Opened, Passed, Speech, Voices, Warned
+from asr_runtime.tensors import SAMPLE_RATE
+from asr_runtime.transcript.speakers import speaker_label
+from asr_runtime.vad.detector import VoiceDetector
+from asr_runtime.vad.joining import SpanJoiner
+from asr_runtime.vad.segmenter import Segmenter
+from asr_runtime.vad.spans import Span, SpanCutter
+
+if TYPE_CHECKING:
+    from asr_runtime.running.speakers import SpeakerFinder, WindowQueue
+
+Submit: TypeAlias = Callable[[Span], Future[list[SpanResult]]]
+
+SPAN_PAUSE = 1.5  # Seconds of silence that end a span.
+
+
+def read(
+    audio: Audio, submit: Submit, config: DecodeConfig, finder: SpeakerFinder | None
+) -> Generator[Message, None, None]:
+    """Audio that is damaged further on is still transcribed up to there."""
+    with ExitStack() as resources:
+
+        def open_channel(name: str | None) -> _Channel:
+            windows = resources.enter_context(closing(finder.follow())) if finder else None
+            return _Channel(name, config, submit, windows)
+
+        try:
+            yield from _messages(audio, config, open_channel)
+        except ModelError as error:
+            yield Ended(0.0, error)
+
+
+def _messages(
+    audio: Audio, config: DecodeConfig, open_channel: Callable[[str | None], _Channel]
+) -> Iterator[Message]:
+    options, error = config.options, None
+    channels: list[_Channel] = []
+    warnings: list[str] = []
+    settled = options.start
+    try:
+        with open_audio(audio, options.sample_rate, warnings.append, options.selection) as source:
+            for block in source.blocks:
+                parts = _by_speaker(block, options.selection)
+                if not channels:
+                    channels = [open_channel(name) for name in parts]
+                    yield Opened(source.seconds, source.is_guess, len(channels))
+                while warnings:
+                    yield Warned(warnings.pop(0))
+                for channel in channels:
+                    yield from channel.feed(parts[channel.name], settled if channels[1:] else None)
+                yield Passed(settled := min(channel.settled_seconds for channel in channels))
+    except AudioError as failure:
+        error = failure
+    if options.split_channels and len(channels) == 1 and not options.diarizes:
+        warnings.append("it has only one channel, so all of its speech is one speaker's")
+    yield from map(Warned, warnings)
+    for channel in channels:
+        yield from channel.finish(settled if channels[1:] else None)
+    for channel in channels:  # Only now, so that the last spans are decoded meanwhile.
+        yield from channel.voices(finishes=True)
+    yield Ended(max((channel.seconds for channel in channels), default=settled), error)
+
+
+def _by_speaker(block: Block, selection: Selection) -> dict[str | None, Block]:
+    if not selection.has_speakers:
+        return {None: block}
+    return {
+        speaker_label(index): Block(samples[:, None], block.rate)
+        for index, samples in enumerate(block.samples.T)
+    }
+
+
+class SpeechJoiner(SpanJoiner):
+    def feed(self, spans: Iterable[Span], settled: float) -> list[Span]:
+        """Once joined, a cough would pass for part of the speech."""
+        return super().feed((span for span in spans if not cannot_be_speech(span)), settled)
+
+
+class _Channel:
+    def __init__(
+        self, name: str | None, config: DecodeConfig, submit: Submit, windows: WindowQueue | None
+    ) -> None:
+        self.name = name
+        self._submit, self._windows = submit, windows
+        self._cutter = cutter = SpanCutter(config.info.span_seconds, SPAN_PAUSE)
+        cutter.offset = round(config.options.start * SAMPLE_RATE)
+        detector = VoiceDetector() if config.options.vad else None
+        self._segmenter = Segmenter(cutter, detector, windows.feed if windows else None)
+        self._joiner = SpeechJoiner(config.info.joined_seconds)
+
+    @property
+    def seconds(self) -> float:
+        return self._segmenter.seconds
+
+    @property
+    def settled_seconds(self) -> float:
+        held = self._joiner.held
+        return held[0].start if held else self._cutter.settled_seconds
+
+    def feed(self, block: Block, settled: float | None) -> Iterator[Message]:
+        """`settled` is how far all channels have come, where there are several."""
+        spans = self._joiner.feed(self._segmenter.feed(block), self._cutter.settled_seconds)
+        yield from self.voices(finishes=False)
+        yield from self._speech(spans, settled)
+
+    def finish(self, settled: float | None) -> Iterator[Message]:
+        return self._speech(self._joiner.feed(self._segmenter.finish(), math.inf), settled)
+
+    def voices(self, *, finishes: bool) -> Iterator[Message]:
+        for window in self._windows.take(finishes=finishes) if self._windows else ():
+            yield Voices(self.name, window)
+
+    def _speech(self, spans: list[Span], settled: float | None) -> Iterator[Message]:
+        for span in spans:
+            yield Speech(self.name, self._submit(span), span.end if settled is None else settled)

@@ -1,0 +1,49 @@
+"""A model's scheduler and the speaker networks: loaded when first needed, and after a fork."""
+
+from __future__ import annotations
+
+import os
+import threading
+from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
+
+from asr_runtime.extras import require
+from asr_runtime.loading.choice import ModelChoice
+from asr_runtime.running.loaded import LoadedModel
+from asr_runtime.running.scheduler import Scheduler
+
+if TYPE_CHECKING:
+    from asr_runtime.running.speakers import SpeakerFinder
+
+# A server's models share one.
+_finders: WeakValueDictionary[object, SpeakerFinder] = WeakValueDictionary()
+
+
+class Resources:
+    def __init__(self, choice: ModelChoice) -> None:
+        self._choice = choice
+        # By process: a forked child inherits none of the threads, and perhaps a lock that is held.
+        self._schedulers: dict[int, Scheduler] = {}
+        self._finder: SpeakerFinder | None = None
+        self._locks: dict[tuple[int, str], threading.Lock] = {}
+
+    def scheduler(self) -> Scheduler:
+        choice, process = self._choice, os.getpid()
+        with self._locks.setdefault((process, "speech"), threading.Lock()):
+            if process not in self._schedulers:
+                # Only a model without threads of its own can go on being shared after a fork.
+                is_shared = choice.cores == 1 and choice.device == "cpu"
+                inherited = [each.loaded for each in self._schedulers.values() if is_shared]
+                loaded = inherited[0] if inherited else LoadedModel(*choice.open())
+                self._schedulers = {process: Scheduler(loaded)}
+            return self._schedulers[process]
+
+    def speaker_finder(self) -> SpeakerFinder:
+        choice, process = self._choice, os.getpid()
+        with self._locks.setdefault((process, "speakers"), threading.Lock()):
+            require("speakers")
+            from asr_runtime.running.speakers import SpeakerFinder
+
+            key = (process, choice.speaker_model, choice.cores)
+            self._finder = _finders[key] = _finders.get(key) or SpeakerFinder(*key[1:])
+            return self._finder

@@ -1,0 +1,153 @@
+"""The one wiring behind every door: inputs are read, decoded, revised and assembled."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import AbstractContextManager, closing
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, TypeAlias
+
+from asr_runtime.assembly.assembler import Assembler
+from asr_runtime.audio.inputs import Audio
+from asr_runtime.decoding.config import DecodeConfig
+from asr_runtime.decoding.revision import Reviser
+from asr_runtime.loading.choice import ModelChoice
+from asr_runtime.model import ModelInfo
+from asr_runtime.options import Options
+from asr_runtime.running.call import Abandoned, Call, LiveCall, live_call
+from asr_runtime.running.messages import Ended, Message, Opened, Passed, Speech, Voices, Warned
+from asr_runtime.running.resources import Resources
+from asr_runtime.transcript import Cancelled, Segment, Transcript
+
+if TYPE_CHECKING:
+    from asr_runtime.speakers.diarization import Diarization
+
+Transcriptions: TypeAlias = "Generator[Transcription, None, None]"
+
+
+class Transcriber:
+    """Owns a model and its queue, which any number of threads share. It loads on first use."""
+
+    def __init__(self, choice: ModelChoice) -> None:
+        self.choice = choice
+        self._resources = Resources(choice)
+
+    @property
+    def info(self) -> ModelInfo:
+        return self._resources.scheduler().info
+
+    def load(self) -> Transcriber:
+        """Now, rather than on first use."""
+        self._resources.scheduler()
+        return self
+
+    def load_speakers(self) -> None:
+        self._resources.speaker_finder()
+
+    def configure(self, options: Options) -> DecodeConfig:
+        """Raises if the model cannot do what is asked."""
+        return DecodeConfig(self.info, options)
+
+    def transcribe(self, audios: Iterable[Audio], options: Options) -> Transcriptions:
+        """One for each input, in order. Each must be run through before the next is taken."""
+        # First, so that a missing extra or a bad sample is reported before a long download.
+        finder = self._resources.speaker_finder() if options.diarizes else None
+        diarization = finder.prepare(options) if finder else lambda: None
+        config = self.configure(options)
+
+        def transcriptions() -> Transcriptions:
+            with closing(Call(self._resources.scheduler(), config, audios, finder)) as call:
+                while call.has_next_input():
+                    yield Transcription(call, config, diarization())
+
+        return transcriptions()
+
+    def open_live(self, options: Options) -> AbstractContextManager[LiveCall]:
+        """The model for one stream, until the block ends."""
+        return live_call(self._resources.scheduler(), self.configure(options))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Update:
+    segments: tuple[Segment, ...] = ()  # New ones, which nothing later can change or precede.
+    done: float = 0.0  # In seconds of the range that was asked for.
+    expected: float | None = None  # In all, where the input claims a length.
+    is_guess: bool = False  # Whether that comes from a bit rate, which can be far out.
+    channels: int = 1  # How many are transcribed, each by itself.
+
+
+class Transcription:
+    """One input. Iterating over it does the work, and raises what ends the input early."""
+
+    def __init__(self, call: Call, config: DecodeConfig, diarization: Diarization | None) -> None:
+        self._call, self._options, self._diarization = call, config.options, diarization
+        self._revisers: defaultdict[str | None, Reviser] = defaultdict(lambda: Reviser(call.run))
+        self._assembler = Assembler(config, diarization)
+        self._assembler.warn(config.warnings)
+        self._seconds = config.options.start  # How far it has come.
+        self._update = Update()
+
+    @property
+    def transcript(self) -> Transcript:
+        """All that has been decoded, however the iteration ended."""
+        for message in self._call.waiting if self._diarization else ():
+            if isinstance(message, Voices):  # The speaker networks run ahead of the text.
+                self._take(message)
+        pending = ((name, r) for name, reviser in self._revisers.items() for r in reviser.pending)
+        return self._assembler.transcript(self._seconds, pending)
+
+    def result(self) -> Transcript:
+        for _ in self:
+            pass
+        return self.transcript
+
+    def __iter__(self) -> Iterator[Update]:
+        try:
+            for message in self._call.messages():
+                segments = self._take(message)
+                if isinstance(message, Ended) and message.error:
+                    if segments:
+                        yield replace(self._update, segments=tuple(segments))
+                    raise message.error
+                if segments is not None:
+                    yield self._report(segments, is_last=isinstance(message, Ended))
+        except Abandoned:
+            raise Cancelled(self.transcript) from None
+
+    def _take(self, message: Message) -> list[Segment] | None:
+        """The new segments, or None if the transcription has not moved on."""
+        match message:
+            case Opened(seconds, is_guess, channels):
+                start, end = self._options.start, self._options.end
+                expected = None if seconds is None else max(min(seconds, end) - start, 0)
+                self._update = Update(expected=expected, is_guess=is_guess, channels=channels)
+            case Warned(text):
+                self._assembler.warn([text])
+            case Voices(channel, window) if self._diarization:
+                self._diarization.add(channel, window)
+            case Speech(channel, results, settled):
+                self._revisers[channel].add(results.result())
+                return self._advance(settled)
+            case Passed(settled):
+                return self._advance(settled)
+            case Ended(seconds):
+                return self._advance(seconds, finishes=True)
+        return None
+
+    def _advance(self, seconds: float, *, finishes: bool = False) -> list[Segment]:
+        self._seconds = max(self._seconds, seconds)
+        for channel, reviser in self._revisers.items():
+            for revised in reviser.take(finishes=finishes):
+                self._assembler.add(revised, channel)
+        undecided = (reviser.tracker.undecided_from for reviser in self._revisers.values())
+        return self._assembler.take(math.inf if finishes else min([self._seconds, *undecided]))
+
+    def _report(self, segments: list[Segment], *, is_last: bool) -> Update:
+        done = self._seconds - self._options.start
+        if progress := self._options.progress:
+            # Where a header gives no length, or too short a one, the total grows.
+            progress(done, done if is_last else max(done, self._update.expected or 0.0))
+            self._call.check()
+        return replace(self._update, segments=tuple(segments), done=done)
