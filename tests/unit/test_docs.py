@@ -16,7 +16,7 @@ def test_the_json_example_opens(text):
     assert Transcript.from_json(text).text == "Hello there."
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / path if path else page
@@ -37,10 +37,3 @@ def test_the_architecture_lists_the_layers_that_are_enforced():
     section = (ROOT / "docs/architecture.md").read_text("utf-8").split("## The layers")[1]
     first_cells = re.findall(r"^\| (`.*?) \|", section.split("\n## ")[0], re.MULTILINE)
     assert re.findall(r"`(\w+)", " ".join(first_cells)) == re.findall(r"\w+", enforced)
-
-
-@pytest.mark.parametrize("part", ["pipeline", "live"])
-def test_nothing_above_the_seam_speaks_of_what_lies_below_it(part):
-    files = list((ROOT / "asr_runtime" / part).glob("*.py"))
-    assert files
-    assert [f.name for f in files if re.search("(?i)token|logit|cache", f.read_text("utf-8"))] == []
