@@ -1,4 +1,4 @@
-"""What the search and the graph writers need to know of an encoder-decoder family."""
+"""What an encoder-decoder family provides: its front end, token rules and network."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from asr_runtime.graph.heads import Heads
+from asr_runtime.seq2seq.dimensions import Dimensions
 from asr_runtime.store.checkpoint import ModelSettings
 from asr_runtime.tensors import Array, Floats, Ints
 from asr_runtime.text.detokenizer import Vocabulary
@@ -41,20 +41,13 @@ class Window:
         return shares
 
 
-class Seq2SeqFamily(ABC):
+class Seq2SeqFamily(Dimensions, ABC):
     """One architecture with one checkpoint's settings: front end, token rules and network."""
 
     name: str
     encoder: Callable[[Layers], Value]  # These two write its network.
     decoder: Callable[[DecoderLayers], None]
-    width: int
-    decoder_layers: int
-    decoder_heads: Heads
-    max_tokens: int
-    max_frames: int
     frame_seconds: float
-    # The lengths of the encoder's axes over a whole window. Empty where audio cannot be padded.
-    window_sizes: Mapping[str, int] = {}
     foldings: tuple[str, ...] = ()  # Its ways to shorten a window: the quickest first, none last.
     folding = ""  # The one in use.
     span_seconds: tuple[float, float]  # Speech that runs on is cut between these lengths.
@@ -64,7 +57,6 @@ class Seq2SeqFamily(ABC):
     languages: tuple[str, ...]  # Empty where the model declares none.
     start_token: int  # What follows it alone names the language, or says that nobody speaks.
     end_token: int
-    suppressed: tuple[int, ...]
     suppressed_at_start: tuple[int, ...] = ()
     language_tokens: Mapping[str, int] = {}  # Empty where the model cannot tell languages apart.
     no_speech_token: int | None = None
@@ -77,10 +69,10 @@ class Seq2SeqFamily(ABC):
     def __init__(self, settings: ModelSettings) -> None:
         self.model_name = settings.name
         self.tokenizer = settings.tokenizer
-        self.vocabulary_size: int = settings.config["vocab_size"]
+        self.vocabulary_size = settings.config["vocab_size"]
         self.vocabulary = Vocabulary(self.tokenizer, self.vocabulary_size, settings.whole_tokenizer)
-        self.tied_embeddings: bool = settings.config.get("tie_word_embeddings", True)
-        self._declared_heads = settings.generation.get("alignment_heads") or ()
+        self.tied_embeddings = settings.config.get("tie_word_embeddings", True)
+        self.declared_heads = settings.generation.get("alignment_heads") or ()
 
     @cached_property
     def suppressed_arrays(self) -> list[Ints]:
@@ -89,16 +81,6 @@ class Seq2SeqFamily(ABC):
             np.array([token for token in tokens if 0 <= token < self.vocabulary_size], np.int64)
             for tokens in (self.suppressed, self.suppressed_at_start)
         ]
-
-    @property
-    def alignment_heads(self) -> list[tuple[int, int]]:
-        """The (layer, head) pairs whose cross-attention may follow the words in time."""
-        layers, heads = range(self.decoder_layers), range(self.decoder_heads.count)
-        declared = sorted({(layer, head) for layer, head in self._declared_heads})
-        # Distilled models often keep their teacher's list, which names layers that they lack.
-        if declared and all(layer in layers and head in heads for layer, head in declared):
-            return declared
-        return [(layer, head) for layer in layers[len(layers) // 2 :] for head in heads]
 
     def set_up_folding(self, attention_in_silence: Floats | None, checked: str | None) -> None:
         """From what was measured when its graphs were built."""

@@ -27,7 +27,16 @@ class Seq2SeqLoader:
     def write_graphs(self, weights: Weights, folder: Path, target: str, precision: str) -> None:
         from asr_runtime.seq2seq.targets import write_graphs  # onnx is slow to import.
 
-        write_graphs(self.family, weights, folder, target=target, precision=precision)
+        family = self.family
+        write_graphs(
+            family.encoder,
+            family.decoder,
+            family,
+            weights,
+            folder,
+            target=target,
+            precision=precision,
+        )
 
     def calibrate(self, folder: Path, target: str, *, is_tuned: bool) -> None:
         if not (self.family.foldings and ENGINES[target].folds):

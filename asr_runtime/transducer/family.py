@@ -13,7 +13,7 @@ from asr_runtime.transducer.search import Alphabet
 if TYPE_CHECKING:
     from asr_runtime.graph.conformer import ConformerLayers
     from asr_runtime.graph.writer import Value
-    from asr_runtime.transducer.targets import StepLayers
+    from asr_runtime.transducer.layers import StepLayers
 
 
 class TransducerFamily(ABC):

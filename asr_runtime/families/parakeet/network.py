@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from asr_runtime.graph.conformer import ConformerLayers
     from asr_runtime.graph.heads import Heads
     from asr_runtime.graph.writer import Value
-    from asr_runtime.transducer.targets import StepLayers
+    from asr_runtime.transducer.layers import StepLayers
 
 
 class EncoderShape(NamedTuple):

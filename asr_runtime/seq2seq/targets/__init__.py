@@ -1,11 +1,12 @@
 """Writes an encoder-decoder's graphs for one target."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from asr_runtime.graph.fused import FusedEncoder
 from asr_runtime.graph.layers import Layers
-from asr_runtime.graph.writer import Shape, writing
-from asr_runtime.seq2seq.family import Seq2SeqFamily
+from asr_runtime.graph.writer import Shape, Value, writing
+from asr_runtime.seq2seq.dimensions import Dimensions
 from asr_runtime.seq2seq.targets.base import DecoderLayers
 from asr_runtime.seq2seq.targets.cpu import CpuLayers
 from asr_runtime.seq2seq.targets.cuda import CudaLayers
@@ -22,23 +23,28 @@ TARGETS: dict[str, tuple[type[Layers], type[DecoderLayers]]] = {
 
 
 def write_graphs(
-    family: Seq2SeqFamily, weights: Weights, folder: Path, *, target: str, precision: str
+    encoder_network: Callable[[Layers], Value],
+    decoder_network: Callable[[DecoderLayers], None],
+    dims: Dimensions,
+    weights: Weights,
+    folder: Path,
+    *,
+    target: str,
+    precision: str,
 ) -> None:
     encoder, decoder = TARGETS[target]
     is_fixed = decoder.has_fixed_frames
-    audio_shape: Shape = [1, "frames", family.width]
+    audio_shape: Shape = [1, "frames", dims.width]
 
-    with writing(folder, "encoder", family.window_sizes if is_fixed else {}) as graph:
+    with writing(folder, "encoder", dims.window_sizes if is_fixed else {}) as graph:
         nn = encoder(graph, weights, precision)
-        nn.output("encoder_hidden_states", family.encoder(nn), audio_shape)
+        nn.output("encoder_hidden_states", encoder_network(nn), audio_shape)
 
-    with writing(
-        folder, "decoder_init", {"frames": family.max_frames} if is_fixed else {}
-    ) as graph:
+    with writing(folder, "decoder_init", {"frames": dims.max_frames} if is_fixed else {}) as graph:
         nn = encoder(graph, weights, precision)
         audio = nn.floats("encoder_hidden_states", audio_shape)
-        for layer in range(family.decoder_layers):
+        for layer in range(dims.decoder_layers):
             name = f"decoder.layers.{layer}.encoder_attn"
-            decoder.write_cross_cache(nn, audio, name, family.decoder_heads, layer)
+            decoder.write_cross_cache(nn, audio, name, dims.decoder_heads, layer)
 
-    decoder.write(family, weights, folder, precision)
+    decoder.write(decoder_network, dims, weights, folder, precision)

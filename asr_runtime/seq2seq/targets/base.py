@@ -1,6 +1,7 @@
 """The decoder's layer functions: the tokens going in, the caches, and the scores coming out."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from asr_runtime.graph import quantize
 from asr_runtime.graph.heads import Heads
 from asr_runtime.graph.layers import Affine, Layers
 from asr_runtime.graph.writer import Graph, Shape, Value, writing
-from asr_runtime.seq2seq.family import Seq2SeqFamily
+from asr_runtime.seq2seq.dimensions import Dimensions
 from asr_runtime.store.weights import Weights
 from asr_runtime.tensors import Floats
 
@@ -45,11 +46,9 @@ class DecoderLayers(Layers, ABC):
 
     has_fixed_frames = False
 
-    def __init__(
-        self, graph: Graph, weights: Weights, family: Seq2SeqFamily, precision: str
-    ) -> None:
+    def __init__(self, graph: Graph, weights: Weights, dims: Dimensions, precision: str) -> None:
         super().__init__(graph, weights, precision)
-        self.family = family
+        self.dims = dims
         self.aligning_shares: list[Value] = []
         self._tables: dict[str, Table] = {}
 
@@ -65,7 +64,7 @@ class DecoderLayers(Layers, ABC):
     def score(self, x: Value, embedding: str) -> None:
         """End the graph with the logits and the alignment of the positions asked for."""
         scored, table = self.indices("scored", ["scored"]), self.output_table(embedding)
-        logits = self.unembed(x.reshape(-1, self.family.width).take(scored), table)
+        logits = self.unembed(x.reshape(-1, self.dims.width).take(scored), table)
         self.output("logits", logits, ["scored", len(table.weight)])
         self.output("alignment", self.alignment().take(scored), ["scored", "frames"])
 
@@ -80,10 +79,17 @@ class DecoderLayers(Layers, ABC):
     # What follows serves the targets; families have no need of it.
 
     @classmethod
-    def write(cls, family: Seq2SeqFamily, weights: Weights, folder: Path, precision: str) -> None:
-        sizes = {"frames": family.max_frames} if cls.has_fixed_frames else {}
+    def write(
+        cls,
+        network: Callable[["DecoderLayers"], None],
+        dims: Dimensions,
+        weights: Weights,
+        folder: Path,
+        precision: str,
+    ) -> None:
+        sizes = {"frames": dims.max_frames} if cls.has_fixed_frames else {}
         with writing(folder, "decoder_step", sizes) as graph:
-            family.decoder(cls(graph, weights, family, precision))
+            network(cls(graph, weights, dims, precision))
 
     @classmethod
     def write_cross_cache(
@@ -114,7 +120,7 @@ class DecoderLayers(Layers, ABC):
         return self.floats("frame_bias", ["spans", "frames"])
 
     def output_table_name(self, embedding: str) -> str:
-        tied = self.family.tied_embeddings or "proj_out.weight" not in self.weights
+        tied = self.dims.tied_embeddings or "proj_out.weight" not in self.weights
         return embedding if tied else "proj_out"
 
     def output_table(self, embedding: str) -> Table:
@@ -131,7 +137,7 @@ class DecoderLayers(Layers, ABC):
         )
 
     def aligning_heads(self, layer: int) -> list[int]:
-        return [head for at, head in self.family.alignment_heads if at == layer]
+        return [head for at, head in self.dims.alignment_heads if at == layer]
 
     def keep_alignment(self, shares: Value, layer: int) -> None:
         """From one layer's attention weights [spans, heads, positions, frames]."""

@@ -104,7 +104,7 @@ class CpuLayers(FusedLayers):
 
     @cached_property
     def _no_new_frames(self) -> Value:
-        heads = self.family.decoder_heads
+        heads = self.dims.decoder_heads
         width = heads.count * round_up(heads.size, CROSS_HEAD_MULTIPLE)
         spans = self.graph.op("Shape", self.frame_bias, end=1)
         return self.graph.op("ConstantOfShape", self.graph.op("Concat", spans, [0, width], axis=0))

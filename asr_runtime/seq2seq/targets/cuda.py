@@ -26,7 +26,7 @@ class CudaLayers(FusedLayers):
         query = self.by_span(self.project(x, weights.query))
         key, value = self.cross_cache(heads, layer, "spans")
         # The fused operator gives no attention weights, and is at its best without a mask.
-        if self.aligning_heads(layer) or not self.family.window_sizes:
+        if self.aligning_heads(layer) or not self.dims.window_sizes:
             mask = self.frame_bias.unsqueeze(1, 2)
             attended, shares = self.attend(self.split_heads(query, heads), key, value, heads, mask)
             self.keep_alignment(shares, layer)
@@ -38,11 +38,11 @@ class CudaLayers(FusedLayers):
     def score(self, x: Value, embedding: str) -> None:
         """The logits stay on the device unless they are asked for; a shortlist usually does."""
         table = self.output_table(embedding)
-        logits = self.as_float32(self.unembed(x.reshape(-1, self.family.width), table))
+        logits = self.as_float32(self.unembed(x.reshape(-1, self.dims.width), table))
         size = len(table.weight)
         bias = np.zeros(size)
-        bias[[token for token in self.family.suppressed if 0 <= token < size]] = MASKED
-        bias[self.family.vocabulary_size :] = MASKED
+        bias[[token for token in self.dims.suppressed if 0 <= token < size]] = MASKED
+        bias[self.dims.vocabulary_size :] = MASKED
         with self.graph.computing_in(np.float32):
             logprobs = self.graph.op("LogSoftmax", logits + bias)
         best, tokens = self.graph.op_with_outputs(2, "TopK", logprobs, [SHORTLIST])
@@ -58,4 +58,4 @@ class CudaLayers(FusedLayers):
 
     @cached_property
     def most_tokens(self) -> Value:
-        return self.graph.constant(np.int32(self.family.max_tokens))
+        return self.graph.constant(np.int32(self.dims.max_tokens))

@@ -49,8 +49,8 @@ class FusedLayers(DecoderLayers, ABC):
 
     @cached_property
     def _rotation(self) -> Rotation:
-        heads = self.family.decoder_heads
+        heads = self.dims.decoder_heads
         frequencies = heads.frequencies(round_up(heads.size, SELF_HEAD_MULTIPLE))
-        angles = np.outer(np.arange(self.family.max_tokens), frequencies)
+        angles = np.outer(np.arange(self.dims.max_tokens), frequencies)
         tables = (wave(angles).astype(self.product_type) for wave in (np.cos, np.sin))
         return Rotation(*map(self.graph.constant, tables))

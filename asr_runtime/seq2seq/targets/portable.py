@@ -52,4 +52,4 @@ class PortableLayers(DecoderLayers):
 
     @cached_property
     def _rotation(self) -> Rotation:
-        return self.rotation_at(self.positions.take(0), self.family.decoder_heads)
+        return self.rotation_at(self.positions.take(0), self.dims.decoder_heads)

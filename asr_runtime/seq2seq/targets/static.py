@@ -4,6 +4,7 @@ Nothing is looked up in the graphs. The host reads rows of the tables in `host.s
 hidden states into logits, and writes each new row into the self-attention cache.
 """
 
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
@@ -13,7 +14,8 @@ from safetensors.numpy import save_file
 from asr_runtime.graph.heads import Heads
 from asr_runtime.graph.layers import Layers, add_bias
 from asr_runtime.graph.writer import Graph, Value, writing
-from asr_runtime.seq2seq.family import Seq2SeqFamily
+from asr_runtime.seq2seq.dimensions import Dimensions
+from asr_runtime.seq2seq.targets.base import DecoderLayers
 from asr_runtime.seq2seq.targets.portable import PortableLayers
 from asr_runtime.store.weights import Weights
 from asr_runtime.tensors import MASKED, Array
@@ -37,19 +39,24 @@ class StaticLayers(PortableLayers):
 
     has_fixed_frames = True
 
-    def __init__(
-        self, graph: Graph, weights: Weights, family: Seq2SeqFamily, precision: str
-    ) -> None:
-        super().__init__(graph, weights, family, precision)
+    def __init__(self, graph: Graph, weights: Weights, dims: Dimensions, precision: str) -> None:
+        super().__init__(graph, weights, dims, precision)
         self.host_tables: dict[str, Array] = {}
         self._count = graph.sizes["tokens"]
 
     @classmethod
-    def write(cls, family: Seq2SeqFamily, weights: Weights, folder: Path, precision: str) -> None:
-        counts = {"decoder_step": 1, "decoder_prefill": min(PREFILL_TOKENS, family.max_tokens)}
+    def write(
+        cls,
+        network: Callable[[DecoderLayers], None],
+        dims: Dimensions,
+        weights: Weights,
+        folder: Path,
+        precision: str,
+    ) -> None:
+        counts = {"decoder_step": 1, "decoder_prefill": min(PREFILL_TOKENS, dims.max_tokens)}
         for name, count in counts.items():
-            with writing(folder, name, {"tokens": count, "frames": family.max_frames}) as graph:
-                family.decoder(nn := cls(graph, weights, family, precision))
+            with writing(folder, name, {"tokens": count, "frames": dims.max_frames}) as graph:
+                network(nn := cls(graph, weights, dims, precision))
         save_file(nn.host_tables, folder / "host.safetensors")
 
     def embed(self, name: str) -> Value:
@@ -68,7 +75,7 @@ class StaticLayers(PortableLayers):
             self.host_tables["projection"] = self.weights[f"{name}.weight"].astype(
                 self.product_type
             )
-        self.output("hidden_states", x, [1, "tokens", self.family.width])
+        self.output("hidden_states", x, [1, "tokens", self.dims.width])
         self.output("alignment", self.alignment(), ["tokens", "frames"])
 
     def keep_alignment(self, shares: Value, layer: int) -> None:
@@ -88,7 +95,7 @@ class StaticLayers(PortableLayers):
         new = self.graph.output(f"new_{cache}", self.for_product(new), self.product_type, shape)
         if self._count > 1:
             return new
-        shape[2] = self.family.max_tokens
+        shape[2] = self.dims.max_tokens
         past = self.graph.input(f"past_{cache}", self.product_type, shape)
         return self.graph.op("Concat", past, new, axis=2)
 
@@ -99,15 +106,15 @@ class StaticLayers(PortableLayers):
 
     @cached_property
     def _waves(self) -> tuple[Value, Value]:
-        heads = self.family.decoder_heads
+        heads = self.dims.decoder_heads
         frequencies = heads.frequencies(heads.size).repeat(2)
-        angles = np.outer(np.arange(self.family.max_tokens), frequencies)
+        angles = np.outer(np.arange(self.dims.max_tokens), frequencies)
         cos = self._from_host("rotary_cos", np.cos(angles))
         return cos, self._from_host("rotary_sin", np.sin(angles))
 
     @cached_property
     def _mask(self) -> Value:
         if self._count == 1:
-            return self.floats("token_mask", [1, self.family.max_tokens + 1])
+            return self.floats("token_mask", [1, self.dims.max_tokens + 1])
         # Padding comes last, so the causal mask hides it too.
         return self.graph.constant(np.triu(np.full((self._count, self._count), MASKED), 1))
