@@ -75,6 +75,11 @@ def graphs(tmp_path_factory):
 
             random_models.moonshine(folder := tmp_path_factory.mktemp(name), hidden_size=104)
             return folder
+        if name == "random-moonshine-streaming":
+            from helpers import random_models
+
+            random_models.moonshine_streaming(folder := tmp_path_factory.mktemp(name))
+            return folder
         if name in ("random-tdt", "random-rnnt", "random-ctc"):
             from helpers import random_models
 

@@ -1,14 +1,18 @@
 """What the pipeline may rely on: every model in every graph contract, through the seam alone."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from helpers import fake
-from helpers.audio import RATE
+from helpers.audio import RATE, SAMPLE
 from helpers.fake import FakeModel
-from helpers.models import WHISPERS
+from helpers.models import TARGETS, WHISPERS
 from helpers.scoring import words
 from helpers.speech import SAMPLE_WORDS
 
+from asr_runtime import Recognizer
 from asr_runtime.hotwords import build_context_graph
 from asr_runtime.model import DecodeRequest
 
@@ -67,6 +71,54 @@ def test_a_draft_changes_nothing_and_a_prefix_is_left_out(span):
     rest = decode(span, prefix=whole.words[:3], draft=whole.words[3:5])
     assert spelt(rest) == spelt(whole)[3:]
     assert rest.words[0].start >= whole.words[2].end - 0.01
+
+
+@pytest.mark.parametrize("count", [1, 3, 6])
+def test_a_search_resumes_where_its_prefix_ends(span, count):
+    whole = decode(span)
+    prefix, known = whole.words[:count], whole.words[count - 1].end
+    rest = decode(span, prefix=prefix, resumes_at=known)
+    assert words(rest.text) == words("".join(word.text for word in whole.words[count:]))
+    assert all(known - 0.01 <= word.start <= word.end for word in rest.words)
+    assert decode(span, prefix=whole.words, resumes_at=whole.words[-1].end).words == ()
+
+
+def test_only_a_model_that_keeps_state_can_follow(model):
+    assert hasattr(model, "follow") == model.info.keeps_state
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_following_gives_the_words_of_encoding_afresh(load, sample, target):
+    def heard(model, samples):
+        with model.encode(samples) as span:
+            return spelt(decode(span))
+
+    model, found = load("random-moonshine-streaming", target), set()
+    assert model.info.keeps_state
+    # Each stream's audio grows, and then gives way to other audio.
+    clips = [sample[:9000], sample[:20_001], sample[:30_000], sample[7001:30_000]]
+    with model.follow() as one, model.follow() as other:
+        for clip in clips:
+            for following, samples in ((one, clip), (other, -clip)):
+                expected = heard(model, samples)
+                assert heard(following, samples) == expected
+                found.add(tuple(expected))
+    assert len(found) > len(clips)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["whisper-tiny", "random-moonshine", "random-moonshine-streaming", "random-tdt", "random-ctc"],
+)
+def test_a_cached_start_does_not_import_onnx(graphs, name):
+    script = (
+        "import sys, asr_runtime; asr_runtime.Recognizer(sys.argv[1]).transcribe(sys.argv[2]);"
+        "print('onnx' in sys.modules)"
+    )
+    source = graphs(name, "checkpoint")["model"]
+    Recognizer(str(source)).transcribe(SAMPLE)
+    command = [sys.executable, "-c", script, str(source), SAMPLE]
+    assert subprocess.check_output(command, text=True).strip() == "False"
 
 
 def test_it_answers_about_language_and_speech_as_its_info_says(model, span):
