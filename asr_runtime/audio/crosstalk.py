@@ -23,10 +23,8 @@ LONGEST_DELAY = 16
 RINGING = 4  # A leak outlasts its source by this much.
 STRETCH = 32  # Of sound, to be compared with another channel's.
 NEARBY = 16
-MARGINS = (
-    2,
-    8,
-)  # Kept around a channel's own sound: the first always, the second unless explained.
+# Kept around a channel's own sound: the first always, the second unless it is explained.
+MARGINS = (2, 8)
 AHEAD = 32  # Held back, so that what follows a frame can count too.
 LEAST_LIKENESS = 0.6  # Two people who speak at once reach about 0.3.
 HEADROOM = 5.0  # In power, over the leak that is expected.

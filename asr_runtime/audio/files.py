@@ -1,35 +1,19 @@
-"""Chooses a decoder by a file's content: libsndfile where it is dependable, otherwise FFmpeg."""
+"""Opens a file or a pipe, and chooses its decoder by its content."""
 
 import io
-import re
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from typing import IO
 
 import numpy as np
-import soundfile
+from soundfile import SoundFile, SoundFileError
 
-from asr_runtime.audio import lengths, ogg
+from asr_runtime.audio import ogg, sndfile
+from asr_runtime.audio.lengths import Length, check_length
 from asr_runtime.audio.pcm import LARGEST, without_spikes
-from asr_runtime.audio.source import (
-    BLOCK_SECONDS,
-    MOST_CHANNELS,
-    TRUNCATED,
-    Block,
-    Reading,
-    Source,
-    Warn,
-    check_format,
-)
+from asr_runtime.audio.source import MOST_CHANNELS, TRUNCATED, Block, Reading, Source, Warn
 from asr_runtime.audio.streams import FromHere, Spool
 from asr_runtime.errors import AudioError, reason
-
-MP3 = re.compile(rb"ID3|\xff[\xe0-\xff]")
-UNKNOWN_LENGTH = 2**62
-# libsndfile shortens the length of a truncated AIFF, AU, W64, RF64 or Ogg file to fit, and
-# says so only in its log. Without these patterns, they lose their end with no warning.
-SHORTENED = re.compile(r"(?:SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)")
-UNENDED = "lacks an end-of-stream"
 
 
 def open_file(file: IO[bytes], reading: Reading) -> Source:
@@ -77,41 +61,20 @@ def _open_pipe(spool: Spool, reading: Reading) -> Source:
 def _open_seekable(file: FromHere, reading: Reading) -> Source:
     if not file.size:
         raise AudioError("it is empty")
-    # libsndfile stops at an MP3's estimated length, and prints its complaints about damage.
-    if MP3.match(file.bytes_at(0, 3)):
-        with suppress(AudioError):
-            return _open_with_ffmpeg(file, reading)
-    length = lengths.check_length(file)
-    if length is lengths.Length.UNDERSTATED:
-        with suppress(AudioError):
-            source = _open_with_ffmpeg(file, reading, to_the_end=True)
-            reading.warn("the WAV header gives a wrong length; the file was read to its end")
-            return source._replace(seconds=None)
-    try:
-        sound = reading.resources.enter_context(soundfile.SoundFile(file.anew()))
-    except soundfile.SoundFileError:
-        source = _open_with_ffmpeg(file, reading)
-        return (
-            _ending_in_warning(source, reading) if length is lengths.Length.OVERSTATED else source
-        )
-
-    check_format(sound.samplerate, sound.channels)
-    seconds = sound.frames / sound.samplerate if 0 <= sound.frames < UNKNOWN_LENGTH else None
-    source = Source(_read(sound, file, reading), seconds)
-    if sound.format == "OGG" and len(links := ogg.links(file)) > 1:
+    file = sndfile.untagged(file)
+    sound = sndfile.recognise(file, reading.resources)
+    if sound and sound.format == "OGG" and len(links := ogg.links(file)) > 1:
         return Source(_one_after_another(links, reading), None)
-    # Only FFmpeg knows the channels' layout, and keeps time across a hole in an Ogg file.
-    if seconds is None or sound.channels > 2 or sound.format == "OGG":
-        with suppress(AudioError):
-            better = _open_with_ffmpeg(file, reading)
-            source = better._replace(seconds=seconds, is_guess=False) if seconds else better
-    cut_short = length is lengths.Length.OVERSTATED or _was_shortened(sound)
-    return _ending_in_warning(source, reading) if cut_short else source
-
-
-def _was_shortened(sound: soundfile.SoundFile) -> bool:
-    sizes = SHORTENED.findall(sound.extra_info)
-    return UNENDED in sound.extra_info or any(int(said) > int(found) for said, found in sizes)
+    length, seconds = check_length(file), sndfile.seconds(sound) if sound else None
+    if length is Length.UNDERSTATED:
+        source = _open_with_ffmpeg(file, reading, to_the_end=True)._replace(seconds=None)
+        reading.warn("the WAV header gives a wrong length; the file was read to its end")
+    elif sound and sndfile.is_dependable(sound):
+        source = Source(_read(sound, file, reading), seconds)
+    else:
+        source = _open_with_ffmpeg(file, reading)
+        source = source._replace(seconds=seconds, is_guess=False) if seconds else source
+    return _ending_in_warning(source, reading) if length is Length.OVERSTATED else source
 
 
 def _open_with_ffmpeg(file: FromHere, reading: Reading, *, to_the_end: bool = False) -> Source:
@@ -120,21 +83,15 @@ def _open_with_ffmpeg(file: FromHere, reading: Reading, *, to_the_end: bool = Fa
     return open_container(file.anew(), reading, to_the_end=to_the_end)
 
 
-def _read(sound: soundfile.SoundFile, file: FromHere, reading: Reading) -> Iterator[Block]:
+def _read(sound: SoundFile, file: FromHere, reading: Reading) -> Iterator[Block]:
     rate = sound.samplerate
     done = min(round(reading.start * rate), sound.frames)
     try:
-        if done and sound.seekable():
-            sound.seek(done)
-        elif done:  # Such as GSM in a WAV file.
-            for _ in sound.blocks(rate, frames=done):
-                pass
-        size = round(BLOCK_SECONDS * rate)
-        while len(samples := sound.read(size, dtype="float32", always_2d=True)):
-            done += len(samples)
-            yield Block(samples, rate)
-    except soundfile.SoundFileError as error:
-        # libsndfile gives up at the first damage; FFmpeg can read past it.
+        for block in sndfile.blocks(sound, done):
+            done += len(block.samples)
+            yield block
+    except SoundFileError as error:
+        # Damage in a FLAC file shows only here. libsndfile stops at it, and FFmpeg reads on.
         try:
             yield from _open_with_ffmpeg(file, reading._replace(start=done / rate)).blocks
             return
@@ -142,7 +99,7 @@ def _read(sound: soundfile.SoundFile, file: FromHere, reading: Reading) -> Itera
             if not done:
                 raise AudioError(f"it is damaged ({reason(error)})") from error
     file.raise_any_failure()
-    if done < sound.frames < UNKNOWN_LENGTH:
+    if done < sound.frames:
         reading.warn(TRUNCATED.format(done / rate))
 
 

@@ -154,6 +154,12 @@ def test_more_formats_that_are_cut_short(late, kind):
     assert "cut short; only its first 12." in load(data[: len(data) // 2])[1][0]
 
 
+def test_an_ogg_file_is_cut_short_even_if_one_of_its_tracks_has_ended(late):
+    data = mux("ogg", late, late[:RATE], codec="libopus")
+    assert "cut short" not in load(data)[1][-1]
+    assert "cut short" in load(data[: data.rindex(b"OggS\0\4")])[1][-1]
+
+
 def test_uneven_timestamps_are_no_loss(late):
     random = np.random.default_rng(0)
     uneven = mux(
