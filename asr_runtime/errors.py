@@ -1,6 +1,7 @@
 """The errors that callers can catch."""
 
-from __future__ import annotations
+from pathlib import Path
+from typing import Self
 
 
 class AsrError(Exception):
@@ -22,9 +23,13 @@ class ModelError(AsrError):
 class DamagedFile(ModelError):
     """A model's file is there but unusable. Where it is a cached copy, it is made again."""
 
+    def __init__(self, message: str, path: Path | None = None) -> None:
+        super().__init__(message)
+        self.path = path
+
     @classmethod
-    def at(cls, path: object, problem: str) -> DamagedFile:
-        return cls(f"{path} is damaged ({problem}); replace it with a complete copy")
+    def at(cls, path: Path, problem: str) -> Self:
+        return cls(f"{path} is damaged ({problem}); replace it with a complete copy", path)
 
 
 class NoWeights(ModelError):

@@ -107,11 +107,11 @@ def build_bundle(
     """With `or_portable`, a family that lacks the target gets the one that all devices run."""
     build = partial(_build, folder, target, precision, or_portable, calibrates)
     try:
-        return build(Parts(source, lender, afresh=False))
+        build(Parts(source, lender, afresh=False))
     except DamagedFile as error:
-        if isinstance(source, Path) and str(source) in str(error):  # No download would mend it.
-            raise
-        return build(Parts(source, lender, afresh=True))
+        if isinstance(source, Path) and error.path and error.path.is_relative_to(source):
+            raise  # No download would mend the user's own file.
+        build(Parts(source, lender, afresh=True))
 
 
 def _build(

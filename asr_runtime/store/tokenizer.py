@@ -45,7 +45,7 @@ def from_merges(vocabulary: Path, merges: Path, added: Mapping[str, int]) -> Tok
         numbers, pairs = models.BPE.read_file(str(vocabulary), str(merges))
         tokenizer = Tokenizer(models.BPE({**numbers, **added}, pairs))
     except Exception as error:  # tokenizers raises nothing narrower.
-        raise DamagedFile.at(f"{vocabulary} or {merges.name}", reason(error)) from error
+        raise DamagedFile.at(vocabulary, f"or else {merges.name} is: {reason(error)}") from error
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = decoders.ByteLevel()
     controls = [piece for piece in {**numbers, **added} if re.fullmatch(r"<\|.+\|>", piece)]

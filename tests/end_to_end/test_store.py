@@ -223,6 +223,23 @@ def test_a_damaged_download_is_fetched_again(hub, cache, tmp_path):
     assert fetch("acme/model").returncode == 0
 
 
+def test_only_damage_outside_a_users_folder_is_a_reason_to_download_again(hub, tmp_path):
+    (folder := tmp_path / "down").mkdir()  # The path of the downloads begins with this one.
+    config = {"peft_type": "LORA", "base_model_name_or_path": "acme/model"}
+    (folder / "adapter_config.json").write_text(json.dumps(config | {"lora_alpha": 2}))
+    layer, shapes = "base_model.model.model.encoder.layers.0.fc1", {"A": (2, 64), "B": (96, 2)}
+    factors = {f"{layer}.lora_{k}.weight": np.ones(shape, "f4") for k, shape in shapes.items()}
+    save_file(factors, folder / "adapter_model.safetensors")
+    assert fetch("acme/model").returncode == 0
+    next((tmp_path / "downloads").rglob("*.safetensors")).write_bytes(b"half a file")
+    assert fetch(folder).returncode == 0
+
+    (folder / "adapter_config.json").write_text(json.dumps(config))
+    hub.requests.clear()
+    assert_one_line(fetch(folder), 1, "lacks a part or a setting")
+    assert not [path for method, path in hub.requests if method == "GET" and "safetensors" in path]
+
+
 def test_an_unsupported_architecture_is_refused_before_its_weights_come(hub):
     (hub.folder / "config.json").write_text('{"model_type": "wav2vec2"}')
     assert_one_line(fetch("acme/model"), 1, "wav2vec2", "Whisper, Moonshine or Parakeet")
