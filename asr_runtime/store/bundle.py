@@ -15,8 +15,8 @@ from asr_runtime.store.integrity import check_graph_files
 
 MANIFEST = "manifest.json"
 FORMAT_VERSION = 1
-# Not the settings, which people edit and whose line ends Git may change.
-CHECKED_SUFFIXES = (".onnx", ".data", ".npy")
+# All other files have a checksum. People edit these, and Git may change their line ends.
+UNCHECKED = ("*.json", "LICENSE")
 
 
 class Manifest(NamedTuple):
@@ -29,9 +29,9 @@ class Manifest(NamedTuple):
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
-    """Last, since it has the checksums of the graphs."""
-    graphs = (path for path in folder.iterdir() if path.suffix in CHECKED_SUFFIXES)
-    fields = {"version": FORMAT_VERSION, **manifest._asdict(), "files": checksums.record(graphs)}
+    """Last, since it has the checksums of the graphs and their weights."""
+    files = checksums.record(p for p in folder.iterdir() if not any(map(p.match, UNCHECKED)))
+    fields = {"version": FORMAT_VERSION, **manifest._asdict(), "files": files}
     (folder / MANIFEST).write_text(json.dumps(fields, indent=2) + "\n", "utf-8")
 
 

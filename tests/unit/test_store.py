@@ -1,8 +1,9 @@
-"""Choosing among another exporter's files."""
+"""Choosing among another exporter's files, and checking our own."""
 
 import pytest
 
 from asr_runtime import AsrError
+from asr_runtime.store.bundle import Manifest, check_bundle, write_manifest
 from asr_runtime.store.foreign import choose_graphs
 from asr_runtime.store.names import resolve
 
@@ -49,3 +50,19 @@ def test_parakeet_is_short_for_version_3():
     )
     with pytest.raises(AsrError, match="did you mean 'parakeet'"):
         resolve("parakeat")
+
+
+@pytest.mark.parametrize("name", ["encoder.onnx", "encoder.onnx.data", "host.safetensors", "a.bin"])
+def test_every_file_of_a_bundle_but_its_texts_has_a_checksum(tmp_path, monkeypatch, name):
+    monkeypatch.setenv("ASR_RUNTIME_CACHE", str(tmp_path / "cache"))
+    (bundle := tmp_path / "bundle").mkdir()
+    texts = ("config.json", "LICENSE")
+    for file in ("encoder.onnx", name, *texts):
+        (bundle / file).write_bytes(b"as written")
+    write_manifest(bundle, Manifest("static", "float32", "a/b", None, None, ()))
+    for file in texts:
+        (bundle / file).write_bytes(b"edited")
+    check_bundle(bundle)
+    (bundle / name).write_bytes(b"as wrItten")
+    with pytest.raises(AsrError, match=f"{name} is damaged.*checksum"):
+        check_bundle(bundle)
