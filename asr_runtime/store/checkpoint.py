@@ -11,7 +11,7 @@ from tokenizers import Tokenizer
 
 from asr_runtime.errors import DamagedFile, ModelError, reason
 from asr_runtime.store.integrity import refuse_pointer
-from asr_runtime.store.tokenizer import from_merges, read_pieces, read_tokenizer
+from asr_runtime.store.tokenizer import from_merges, read_pieces, read_tokenizer, write_detokenizer
 
 CONFIG = "config.json"
 GENERATION_CONFIG = "generation_config.json"
@@ -64,6 +64,7 @@ def write_tokenizer(source: Path, folder: Path) -> None:
         shutil.copyfile(path, folder / TOKENIZER)
     else:
         _joined_tokenizer(source).save(str(folder / TOKENIZER))
+    write_detokenizer(folder / TOKENIZER)
 
 
 def _joined_tokenizer(folder: Path) -> Tokenizer:

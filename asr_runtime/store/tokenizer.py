@@ -1,42 +1,53 @@
-"""Loads a tokenizer, quickly."""
+"""Reads a tokenizer in any of the forms that models come with.
 
+Only prompts and hotwords need its merges, and the library cannot skip them. So a build writes a
+copy without them, the detokenizer, which saves 30 ms of a start for Whisper and 65 for Moonshine.
+"""
+
+import json
 import re
+import zlib
 from collections.abc import Callable, Mapping
-from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 from asr_runtime.errors import DamagedFile, reason
 
-# The order in which the library writes the file.
-USUAL_START = re.compile(rb'"added_tokens":.*?"decoder":.*?"vocab":.*?"merges":\s*\[', re.DOTALL)
-USUAL_END = re.compile(rb"\]\s*\}\s*\}\s*$")
-
 
 def read_tokenizer(path: Path) -> tuple[Tokenizer, Callable[[], Tokenizer]]:
-    """One that can only decode, and a function that gives the whole one.
+    """One that may only be able to decode, and a function that gives the whole one."""
+    data = _read(path)
+    whole = cache(partial(_parse, data, path))
+    quick = path.with_name(_detokenizer_name(data))
+    return _parse(_read(quick), quick) if quick.exists() else whole(), whole
 
-    Only prompts and hotwords need the merges, and the library cannot skip them. Cutting them out
-    saves 25 ms of a start for Whisper and 55 ms for Moonshine, and 4 MB for each.
-    """
+
+def write_detokenizer(path: Path) -> None:
+    """Beside the tokenizer at `path`."""
+    fields = json.loads(data := path.read_bytes())
+    fields["model"]["merges"] = []
+    path.with_name(_detokenizer_name(data)).write_text(json.dumps(fields), "utf-8")
+
+
+def _detokenizer_name(tokenizer: bytes) -> str:
+    """By its checksum, so that an edited tokenizer is never decoded by a stale copy."""
+    return f"detokenizer-{zlib.crc32(tokenizer):08x}.json"
+
+
+def _read(path: Path) -> bytes:
     try:
-        data = path.read_bytes()
+        return path.read_bytes()
     except OSError as error:
         raise DamagedFile.at(path, reason(error)) from error
 
-    @cache
-    def whole() -> Tokenizer:
-        try:
-            return Tokenizer.from_buffer(data)
-        except Exception as error:  # tokenizers raises nothing narrower.
-            raise DamagedFile.at(path, reason(error)) from error
 
-    if USUAL_END.search(data[-40:]) and (start := USUAL_START.search(data)):
-        with suppress(Exception):
-            return Tokenizer.from_buffer(data[: start.end()] + b"]}}"), whole
-    return whole(), whole
+def _parse(data: bytes, path: Path) -> Tokenizer:
+    try:
+        return Tokenizer.from_buffer(data)
+    except Exception as error:  # tokenizers raises nothing narrower.
+        raise DamagedFile.at(path, reason(error)) from error
 
 
 def from_merges(vocabulary: Path, merges: Path, added: Mapping[str, int]) -> Tokenizer:

@@ -1,10 +1,10 @@
-import json
 import random
 from itertools import accumulate
 
 import pytest
 from helpers.models import whisper_checkpoint
 
+from asr_runtime.store.checkpoint import write_tokenizer
 from asr_runtime.store.tokenizer import read_tokenizer
 
 TEXTS = [
@@ -58,14 +58,17 @@ def test_special_tokens_and_stray_bytes_are_dropped(model):
     ]
 
 
-@pytest.mark.parametrize("layout", ["as saved", "sorted"])
-def test_the_quick_tokenizer_decodes_as_the_whole_one(tmp_path, layout):
-    path = whisper_checkpoint("tiny") / "tokenizer.json"
-    if layout == "sorted":
-        text = json.dumps(json.loads(path.read_bytes()), sort_keys=True)
-        (path := tmp_path / "tokenizer.json").write_text(text)
-    quick, whole = read_tokenizer(path)
-    assert (quick is whole()) == (layout == "sorted")
+def test_the_quick_tokenizer_decodes_as_the_whole_one(tmp_path):
+    write_tokenizer(whisper_checkpoint("tiny"), tmp_path)
+    quick, whole = read_tokenizer(tmp_path / "tokenizer.json")
     text = "Zoë naïvely merges 東京"
+    assert len(quick.encode(text)) > len(whole().encode(text))  # It has no merges.
     assert quick.decode(whole().encode(text).ids) == text
     assert quick.get_vocab() == whole().get_vocab()
+
+
+def test_an_edit_of_a_bundles_tokenizer_takes_effect(tmp_path):
+    write_tokenizer(whisper_checkpoint("tiny"), tmp_path)
+    path = tmp_path / "tokenizer.json"
+    path.write_bytes(path.read_bytes().replace(b"<|su|>", b"<|xx|>"))
+    assert read_tokenizer(path)[0].token_to_id("<|xx|>")
