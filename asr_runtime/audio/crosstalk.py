@@ -27,7 +27,9 @@ NEARBY = 16
 MARGINS = (2, 8)
 AHEAD = 32  # Held back, so that what follows a frame can count too.
 LEAST_LIKENESS = 0.6  # Two people who speak at once reach about 0.3.
-HEADROOM = 5.0  # In power, over the leak that is expected.
+# In power, over the leak that is expected. It is meant for leaks 15 dB down or more: at 6 dB, a
+# fifth of overlapping speech is silenced too.
+HEADROOM = 5.0
 MOST_MEASUREMENTS = 9  # The latest ones, whose median counts.
 
 

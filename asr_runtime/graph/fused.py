@@ -13,7 +13,7 @@ from asr_runtime.tensors import Floats
 INT8_CACHE = {"kv_cache_bit_width": 8, "k_quant_type": "PER_TENSOR", "v_quant_type": "PER_TENSOR"}
 SOFTMAX_OUTPUT = 2  # GroupQueryAttention's qk_output
 INT8_ARITHMETIC = 4  # MatMulNBits' accuracy_level
-BLOCK_SIZES = (128, 64, 32)
+BLOCK_SIZES = (128, 64, 32)  # 256 is 1% faster, with two fifths more error.
 
 
 class FusedEncoder(Layers):

@@ -14,7 +14,7 @@ from asr_runtime.tensors import Array, Floats
 
 BLOCK = 400  # Phrases clustered at once, so that the cost grows linearly with the recording.
 TIGHT = 0.3  # A cosine distance within which phrases are surely one speaker's.
-# Similarities.
+# Similarities, chosen for CAM++ on the benchmark's calls and meetings.
 SAME_VOICE = 0.62
 SURELY_SAME = 0.9  # Not even a given count parts these.
 SAME_IF_BRIEF = 0.4

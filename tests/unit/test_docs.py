@@ -6,6 +6,7 @@ import tomllib
 import pytest
 from helpers.manual import PAGES, blocks
 from helpers.needs import ROOT
+from importlinter.cli import lint_imports
 
 from asr_runtime import Transcript
 from asr_runtime.store.catalogue import CATALOGUE
@@ -29,6 +30,10 @@ def test_the_catalogues_table_has_every_model_and_no_other():
     section = (ROOT / "models/README.md").read_text("utf-8").split("## The catalogue")[1]
     first_cells = re.findall(r"^\| (`.*?) \|", section.split("\n## ")[0], re.MULTILINE)
     assert sorted(re.findall("`(.*?)`", " ".join(first_cells))) == sorted(CATALOGUE)
+
+
+def test_the_layers_hold():
+    assert lint_imports(str(ROOT / "pyproject.toml"), no_cache=True) == 0
 
 
 def test_the_architecture_lists_the_layers_that_are_enforced():

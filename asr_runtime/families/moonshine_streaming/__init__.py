@@ -38,7 +38,8 @@ class MoonshineStreaming(StreamingFamily):
         self.width, self.encoder_width = config["hidden_size"], encoder["hidden_size"]
         self.decoder_layers, self.decoder_heads = config["num_hidden_layers"], _heads(config)
         self.tied_embeddings = config.get("tie_word_embeddings", False)
-        # As transformers reads them: each side's size counts the frame itself.
+        # As transformers reads them: each side's size counts the frame itself. Its makers'
+        # exporter has them one frame longer at each end.
         sizes = encoder["sliding_windows"][: encoder["num_hidden_layers"]]
         windows = [SlidingWindow(*(max(size - 1, 0) for size in pair)) for pair in sizes]
         self.delay = sum(window.ahead for window in windows)

@@ -31,7 +31,8 @@ class Folding(NamedTuple):
     growth: float = 1.2  # From each gap to the next.
     tail: int = 2  # Frames kept whole at the window's end.
     kept_sinks: int = 0
-    halves_pauses: bool = False  # Whether every other frame of a pause stands for two.
+    # Whether every other frame of a pause stands for two. One in three doubles the error.
+    halves_pauses: bool = False
 
 
 EXACT = Folding(WINDOW_FRAMES, 1)

@@ -1,6 +1,7 @@
 """The `cuda` target: a step that can be replayed as a CUDA graph.
 
 So it takes one token for each row, no shape depends on a length, and no value passes the host.
+Whisper's window is never folded here: a new shape costs an accelerator more than folding saves.
 """
 
 from functools import cached_property
