@@ -92,20 +92,19 @@ def add_limit_flags(group: Any, usual: object, helps: dict[str, str]) -> None:
         group.add_argument(flag, type=type(default), default=default, metavar="N", help=text)
 
 
-def transcriber(flags: argparse.Namespace, model: str, *, is_brief: bool = False) -> Transcriber:
+def transcriber(flags: argparse.Namespace, model: str) -> Transcriber:
     """Its flags are checked now, and the model is loaded when it is first needed."""
     from asr_runtime.loading.choice import ModelChoice
     from asr_runtime.transcriber import Transcriber
 
     running = (flags.precision, flags.device, flags.threads, flags.checkpoint, flags.speaker_model)
     options = pairs("--provider-option", "KEY=VALUE", flags.provider_option)
-    return Transcriber(ModelChoice(model, *running, options, is_brief=is_brief))
+    return Transcriber(ModelChoice(model, *running, options))
 
 
 def decoding_options(flags: argparse.Namespace) -> Options:
-    keywords = {
-        name: getattr(flags, name) for name in DecodingKeywords.__annotations__ if name in flags
-    }
+    names = DecodingKeywords.__annotations__.keys() - {"sample_rate"}  # That is for --live alone.
+    keywords = {name: value for name, value in vars(flags).items() if name in names}
     terms = [term for given in flags.hotwords for term in _hotwords(given)]
     return Options().updated(**keywords | {"hotwords": terms})
 

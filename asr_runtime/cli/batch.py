@@ -21,13 +21,14 @@ from asr_runtime.transcript.writers.text import one_line
 
 
 def transcribe_inputs(flags: argparse.Namespace, options: Options) -> int:
+    transcriber = arguments.transcriber(flags, flags.model)
     inputs = [_checked(item) for item in find_inputs(flags.audio)]
     if len(inputs) > 1 and flags.output_file:
         raise OptionError(f"-O takes one input, not {len(inputs)}; use -o FOLDER for several")
     if len(inputs) > 1 and not flags.output_dir and flags.format[0] not in STREAMED_FORMATS:
         raise OptionError(f"several inputs in {flags.format[0]} need a folder: add -o FOLDER")
-    transcriber = arguments.transcriber(flags, flags.model, is_brief=len(inputs) == 1)
     if (queue := InputQueue(flags, inputs, options)).waiting:
+        transcriber.choice.is_brief = len(queue.waiting) == 1
         queue.transcribe(transcriber)
     return queue.summarise()
 

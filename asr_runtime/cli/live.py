@@ -17,7 +17,7 @@ from asr_runtime.live.devices import find_device, input_devices
 from asr_runtime.live.listener import Listener
 from asr_runtime.live.microphone import Microphone
 from asr_runtime.live.stream import Stream
-from asr_runtime.options import Options
+from asr_runtime.options import Options, checks
 from asr_runtime.running.pipe import Pipe
 from asr_runtime.transcript import Segment, Transcript
 from asr_runtime.transcript.writers import STREAMED_FORMATS, render
@@ -34,6 +34,8 @@ def list_devices() -> int:
 
 
 def transcribe_live(flags: argparse.Namespace, options: Options) -> int:
+    options = options.updated(pause=flags.pause)
+    checks.sample_rate("--sample-rate", flags.sample_rate)
     if flags.live and sys.stdin.isatty():
         raise OptionError("standard input is a terminal; pipe 16-bit PCM in, or use --mic")
     transcriber = arguments.transcriber(flags, flags.model)
@@ -42,7 +44,7 @@ def transcribe_live(flags: argparse.Namespace, options: Options) -> int:
     folder = open_outputs(flags)
     shown = "txt" if folder else flags.format[0]
 
-    rate = device.sample_rate if device else options.sample_rate
+    rate = device.sample_rate if device else flags.sample_rate
     shows_partials = not flags.no_partials and (shown == "jsonl" or sys.stderr.isatty())
     stream = Stream(transcriber, options.updated(sample_rate=rate, partials=shows_partials))
     capture = Microphone(device) if device else Pipe(sys.stdin.fileno(), rate)

@@ -57,7 +57,6 @@ def _options(flags: argparse.Namespace) -> Options:
         diarize=flags.diarize,
         speakers=parse_count("--speakers", flags.speakers),
         voices=_voices(flags.voice),
-        pause=flags.pause,
     )
     # Subtitles are cut at words.
     return replace(options, prefers_words=bool({*flags.format} & {*SUBTITLE_FORMATS}))

@@ -84,8 +84,8 @@ def evaluate(
     """The options' language applies if there is one, and otherwise each clip's own."""
 
     def options_for(clip: Clip) -> Options:
-        has_speakers = clip in speakers.references
-        own = replace(speakers.options, prefers_words=True) if has_speakers else options
+        has_turns = speakers.references.get(clip)
+        own = replace(speakers.options, prefers_words=True) if has_turns else options
         codes = (clip.language,) if clip.language and not own.language_codes else own.language
         return replace(own, language=codes, start=clip.start, end=clip.end)
 

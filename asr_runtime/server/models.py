@@ -51,9 +51,11 @@ class ServedModel:
         options = options.updated(prompt=None, hotwords=options.hotwords or terms)
         return replace(options, warnings=(warning,))
 
-    def stream(self, **asked: object) -> Stream:
-        """`pause` must be given, and None means what it does for any stream."""
-        return Stream(self.transcriber, self.options(**asked).updated(pause=asked["pause"]))
+    def stream(
+        self, rate: float, pause: float | None, *, partials: bool, **asked: object
+    ) -> Stream:
+        live = self.options(**asked).updated(sample_rate=rate, pause=pause, partials=partials)
+        return Stream(self.transcriber, live)
 
 
 class ServedModels:

@@ -140,8 +140,14 @@ class Handler(AsyncEventHandler):
         terms = [*(asked.transcript_names or ()), *(asked.transcript_terms or ())]
         hotwords = terms and [*terms, *model.defaults.hotwords]
         # A stream reads its audio at each short silence, so the text is ready when the stop comes.
-        live = {"sample_rate": rate, "pause": SPAN_PAUSE, "partials": False}
-        begun = await service.call(model.stream, language=asked.language, hotwords=hotwords, **live)
+        begun = await service.call(
+            model.stream,
+            rate,
+            SPAN_PAUSE,
+            partials=False,
+            language=asked.language,
+            hotwords=hotwords,
+        )
         self._feeder = Feeder(service, begun, self._keep)
         self._rate, self._last_audio = rate, time.monotonic()
         return self._feeder

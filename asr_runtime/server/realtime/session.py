@@ -83,11 +83,12 @@ class Session:
             prompt=settings.prompt,
             hotwords=settings.keywords,
         )
-        await self._service.call(model.transcriber.configure, options)  # It may refuse them.
+        # The model may refuse them. Holding this also keeps their hotwords compiled.
+        config = await self._service.call(model.transcriber.configure, options)
         if self._feeder:  # What was sent before is heard as it was meant.
             await self._feeder.finish()
             await self.aclose()
-        self._settings, self._model, self._options = settings, model, options
+        self._settings, self._model, self._config = settings, model, config
         self._audio = AudioDecoder(settings.format)
 
     async def _describe(self, kind: str) -> None:
@@ -98,8 +99,9 @@ class Session:
         )
 
     async def _append(self, encoded: object) -> None:
-        samples, settings, options = self._audio.decode(encoded), self._settings, self._options
+        samples, settings = self._audio.decode(encoded), self._settings
         if not self._feeder:
+            options = self._config.options
             is_verbatim = options.fillers and not options.numerals  # Only finals are cleaned.
             options = options.updated(
                 sample_rate=settings.rate, pause=settings.pause, partials=is_verbatim
