@@ -25,7 +25,7 @@ from asr_runtime.server.errors import refusal_for
 from asr_runtime.server.guard import Guard, is_loopback
 from asr_runtime.server.lingering import Lingering
 from asr_runtime.server.monitoring import MODEL_HEADERS, Monitored
-from asr_runtime.server.realtime import route as realtime_route
+from asr_runtime.server.realtime import session as realtime_route
 from asr_runtime.server.service import Service
 from asr_runtime.server.sockets import MESSAGE_BYTES
 from asr_runtime.server.wyoming_handler import serve_wyoming

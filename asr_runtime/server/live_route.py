@@ -16,15 +16,31 @@ from asr_runtime.server.service import Service
 from asr_runtime.tensors import SAMPLE_RATE
 from asr_runtime.transcript.writers.json_format import event_line
 
+UNKNOWN_MESSAGE = (
+    'that message means nothing here; send 16-bit PCM as binary, or the text {"type": "finish"}'
+)
+
 router = APIRouter(prefix="/v1")
 
 
 @router.websocket("/audio/live")
 async def live(socket: WebSocket) -> None:
-    service: Service = socket.app.state.service
-    async with sockets.conversation(socket):
-        with service.streams.take():
-            await _converse(socket, service, await _stream(Fields(socket.query_params), service))
+    async def send(events: list[Event]) -> None:
+        for event in events:
+            await socket.send_text(event_line(event).rstrip())
+
+    async with sockets.conversation(socket) as (service, messages):
+        stream, blocks = await _stream(Fields(socket.query_params), service), BlockReader()
+        async with aclosing(Feeder(service, stream, send)) as feeder:
+            async for message in messages:
+                if message.get("bytes") is not None:
+                    await feeder.add(blocks.read(message["bytes"])[:, 0])
+                elif _is_finish(message["text"]):
+                    await feeder.finish()
+                    await socket.send_json({"type": "finished"})
+                else:
+                    raise Refusal(400, UNKNOWN_MESSAGE, "invalid_message")
+            await feeder.finish()
 
 
 async def _stream(fields: Fields, service: Service) -> Stream:
@@ -40,26 +56,6 @@ async def _stream(fields: Fields, service: Service) -> Stream:
         pause=None if fields.text("pause") == "none" else fields.number("pause", DEFAULT_PAUSE),
         partials=fields.switch("partials") is not False,
     )
-
-
-async def _converse(socket: WebSocket, service: Service, stream: Stream) -> None:
-    async def send(events: list[Event]) -> None:
-        for event in events:
-            await socket.send_text(event_line(event).rstrip())
-
-    feeder, messages = Feeder(service, stream, send), sockets.messages(socket, service)
-    blocks = BlockReader()
-    async with aclosing(feeder), aclosing(messages):
-        async for message in messages:
-            if message.get("bytes") is not None:
-                await feeder.add(blocks.read(message["bytes"])[:, 0])
-            elif _is_finish(message["text"]):
-                await feeder.finish()
-                await socket.send_json({"type": "finished"})
-            else:
-                advice = 'send 16-bit PCM as binary, or the text {"type": "finish"}'
-                raise Refusal(400, f"that message means nothing here; {advice}", "invalid_message")
-        await feeder.finish()
 
 
 def _is_finish(text: str) -> bool:

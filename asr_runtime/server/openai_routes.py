@@ -13,7 +13,7 @@ from starlette.responses import StreamingResponse
 from asr_runtime.options.selection import parse_time, parse_track
 from asr_runtime.server import openai_replies, openapi
 from asr_runtime.server.errors import refusal_for
-from asr_runtime.server.fields import Fields, wrong
+from asr_runtime.server.fields import wrong
 from asr_runtime.server.openai_replies import server_sent
 from asr_runtime.server.speaker_fields import speaker_keywords
 from asr_runtime.server.uploads import CurrentUpload, Updates, Upload
@@ -50,7 +50,7 @@ async def model(request: Request, name: str) -> dict[str, Any]:
 
 
 async def _answer(upload: Upload, task: str) -> Response:
-    fields = Fields(form := await upload.form())
+    fields = await upload.fields()
     model = upload.service.models.pick(name := fields.text("model") or "")
     *_, format = "json", *fields.choices("response_format", openai_replies.FORMATS)
     if format == "json" and "-diarize" in name:  # It has all that json has.
@@ -79,7 +79,7 @@ async def _answer(upload: Upload, task: str) -> Response:
     implied = (is_diarized or "-diarize" in name) and not options.selection.has_speakers
     options = options.updated(**speaker_keywords(fields, implied=implied))
     options = replace(options, prefers_words=format in SUBTITLE_FORMATS)
-    updates = await upload.transcribe(form, model.transcriber, options)
+    updates = await upload.transcribe(model.transcriber, options)
     if streams:
         events = _events(updates, is_diarized=is_diarized)
         return StreamingResponse(events, media_type="text/event-stream")

@@ -11,7 +11,6 @@ from starlette.responses import PlainTextResponse, StreamingResponse
 
 from asr_runtime.errors import AsrError
 from asr_runtime.server.errors import Refusal, refusal_for
-from asr_runtime.server.fields import Fields
 from asr_runtime.server.guard import PAGE_FILES
 from asr_runtime.server.models import ServedModel
 from asr_runtime.server.speaker_fields import speaker_keywords
@@ -77,11 +76,11 @@ def _describe(model: ServedModel) -> dict[str, Any]:
 
 @router.post("/page/transcribe")
 async def transcribe(upload: CurrentUpload) -> Response:
-    fields = Fields(form := await upload.form())
+    fields = await upload.fields()
     model = upload.service.models.pick(fields.text("model"))
     speakers = speaker_keywords(fields, implied=False)
     options = model.options(language=fields.texts("language"), **speakers)
-    updates = await upload.transcribe(form, model.transcriber, replace(options, prefers_words=True))
+    updates = await upload.transcribe(model.transcriber, replace(options, prefers_words=True))
     return StreamingResponse(_lines(updates), media_type="text/plain")
 
 

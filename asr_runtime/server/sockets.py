@@ -4,7 +4,7 @@ import asyncio
 import json
 import time
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import aclosing, asynccontextmanager, suppress
 from typing import Any
 
 from fastapi import WebSocket, WebSocketDisconnect
@@ -22,13 +22,16 @@ GOING_AWAY, POLICY, FAILED, TRY_LATER = 1001, 1008, 1011, 1013  # Close codes.
 
 
 @asynccontextmanager
-async def conversation(socket: WebSocket) -> AsyncIterator[None]:
+async def conversation(socket: WebSocket) -> AsyncIterator[tuple[Service, AsyncIterator[Message]]]:
     """Accepts the socket, and closes it with the reason for any failure in the block."""
+    service: Service = socket.app.state.service
     # Browsers offer it beside the key, and hang up unless it is chosen.
     await socket.accept("realtime" if "realtime" in socket.scope["subprotocols"] else None)
     with suppress(WebSocketDisconnect):
         try:
-            yield
+            with service.streams.take():
+                async with aclosing(_messages(socket, service)) as messages:
+                    yield service, messages
             await socket.close(GOING_AWAY)
         except WebSocketDisconnect:
             raise
@@ -43,7 +46,7 @@ async def send_event(socket: WebSocket, event: dict[str, Any]) -> None:
     await socket.send_text(json.dumps(event))  # In ASCII, since it may quote half a surrogate pair.
 
 
-async def messages(socket: WebSocket, service: Service) -> AsyncGenerator[Message, None]:
+async def _messages(socket: WebSocket, service: Service) -> AsyncGenerator[Message, None]:
     """They end when the server stops, or when the client has long been idle."""
     stopping, deadline = asyncio.create_task(service.closing.wait()), float("inf")
     try:

@@ -1,11 +1,10 @@
 """Reads what a request asks about speakers."""
 
 import base64
-import binascii
+from contextlib import suppress
 
 from asr_runtime.options.speakers import parse_count
-from asr_runtime.server.fields import Fields, wrong
-from asr_runtime.server.forms import VOICE_FIELD
+from asr_runtime.server.fields import VOICE_FIELD, Fields, wrong
 
 
 def speaker_keywords(fields: Fields, *, implied: bool) -> dict[str, object]:
@@ -25,9 +24,7 @@ def speaker_keywords(fields: Fields, *, implied: bool) -> dict[str, object]:
 def _audio(url: str) -> bytes:
     """Only what the URL itself holds, so that a client cannot make the server fetch anything."""
     header, _, data = url.strip().partition(",")
-    try:
+    with suppress(ValueError):
         if header.lower().startswith("data:") and header.lower().endswith(";base64"):
             return base64.b64decode(data)
-    except (binascii.Error, ValueError):
-        pass
     raise wrong(VOICE_FIELD, "must be data URLs, such as data:audio/wav;base64,UklGR...")

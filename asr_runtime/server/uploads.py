@@ -4,22 +4,21 @@ import asyncio
 import math
 import threading
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, closing
-from functools import partial
-from typing import Annotated, TypeAlias
+from typing import Annotated, BinaryIO, TypeAlias
 
 from fastapi import Depends
-from starlette.datastructures import FormData, UploadFile
+from starlette.datastructures import UploadFile
 from starlette.requests import Request
 from starlette.types import Message
 
 from asr_runtime.options import Options
 from asr_runtime.server.errors import CLIENT_LEFT, Refusal
-from asr_runtime.server.forms import parse_form
+from asr_runtime.server.fields import Fields, parse_form
 from asr_runtime.server.records import note
 from asr_runtime.server.service import Service
-from asr_runtime.transcriber import Transcriber, Transcriptions, Update
+from asr_runtime.transcriber import Transcriber, Update
 from asr_runtime.transcript import Transcript
 
 Updates: TypeAlias = AsyncIterator[Update | Transcript]  # The transcript comes last.
@@ -35,8 +34,8 @@ class Upload:
         self.service: Service = request.app.state.service
         self._request = request
         self._stack = stack
-        self._updates: asyncio.Queue[Update | Transcript | None] = asyncio.Queue()
-        self._cancel = threading.Event()
+        self._updates: asyncio.Queue[Update | None] = asyncio.Queue()
+        self._cancel, self._loop = threading.Event(), asyncio.get_running_loop()
 
     def body(self, most_bytes: float) -> Request:
         """The request, which now refuses to be read past that size."""
@@ -66,20 +65,18 @@ class Upload:
 
         return Request(self._request.scope, receive)
 
-    async def form(self) -> FormData:
+    async def fields(self) -> Fields:
         form = await parse_form(self.body(self.service.settings.max_upload_mb * 1e6))
         self._stack.push_async_callback(form.close)
-        return form
+        self._file = form.get("file")
+        return Fields(form)
 
-    async def transcribe(
-        self, form: FormData, transcriber: Transcriber, options: Options
-    ) -> Updates:
+    async def transcribe(self, transcriber: Transcriber, options: Options) -> Updates:
         """Returns once the audio has opened, so that a bad file can still get its own status."""
-        if not isinstance(file := form.get("file"), UploadFile):
+        if not isinstance(file := self._file, UploadFile):
             message = "send the audio as the field 'file' of a multipart form"
             raise Refusal(400, message, "missing_required_parameter", "file")
-        begin = partial(transcriber.transcribe, [file.file], options.updated(cancel=self._cancel))
-        work = self.service.call(self._work, begin, asyncio.get_running_loop())
+        work = self.service.call(self._work, transcriber, file.file, options)
         work.add_done_callback(lambda _: self._updates.put_nowait(None))
         watcher = asyncio.create_task(self._cancel_when_left())
 
@@ -88,32 +85,29 @@ class Upload:
             watcher.cancel()
             await asyncio.gather(work, watcher, return_exceptions=True)
 
-        async def updates(update: Update | Transcript | None) -> Updates:
+        async def updates(update: Update | None) -> Updates:
             while update:
-                match update:
-                    case Update(done=done):
-                        note(audio=done)
-                    case Transcript(duration=duration):
-                        note(audio=duration - options.start)
+                note(audio=update.done)
                 yield update
                 update = await self._updates.get()
-            await work
+            note(audio=(transcript := await work).duration - options.start)
+            yield transcript
 
         self._stack.push_async_callback(stop)
         if (first := await self._updates.get()) is None:
             await work
         return updates(first)
 
-    def _work(self, begin: Callable[[], Transcriptions], loop: asyncio.AbstractEventLoop) -> None:
-        reported = -math.inf
-        with closing(begin()) as transcriptions:
+    def _work(self, transcriber: Transcriber, file: BinaryIO, options: Options) -> Transcript:
+        options, reported = options.updated(cancel=self._cancel), -math.inf
+        with closing(transcriber.transcribe([file], options)) as transcriptions:
             for update in (transcription := next(transcriptions)):
                 stated = 0.0 if update.is_guess else update.expected or 0.0
                 self.service.check_length(max(update.done, stated) * update.channels)
                 if update.segments or update.done - reported > PROGRESS_SECONDS:
                     reported = update.done
-                    loop.call_soon_threadsafe(self._updates.put_nowait, update)
-        loop.call_soon_threadsafe(self._updates.put_nowait, transcription.transcript)
+                    self._loop.call_soon_threadsafe(self._updates.put_nowait, update)
+        return transcription.transcript
 
     async def _cancel_when_left(self) -> None:
         while (await self._request.receive())["type"] != "http.disconnect":

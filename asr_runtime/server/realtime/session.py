@@ -1,9 +1,10 @@
 """Answers a client's events, and turns a live stream's events into the protocol's."""
 
 import json
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from typing import Any
+
+from fastapi import APIRouter, WebSocket
 
 from asr_runtime.errors import OptionError
 from asr_runtime.live.stream import Event, Stream
@@ -13,15 +14,29 @@ from asr_runtime.server.realtime.audio import AudioDecoder
 from asr_runtime.server.realtime.items import Events, Item, new_id
 from asr_runtime.server.realtime.settings import SessionSettings
 from asr_runtime.server.service import Service
+from asr_runtime.server.sockets import conversation, send_event
 from asr_runtime.transcript import Partial
 
 # They concern replies and history, of which a transcription session has none.
 HARMLESS = ("conversation.item.delete", "output_audio_buffer.clear", "response.cancel")
 
+router = APIRouter(prefix="/v1")
+
+
+@router.websocket("/realtime")
+async def realtime(socket: WebSocket) -> None:
+    async with conversation(socket) as (service, messages):
+        session = Session(service, socket)
+        async with aclosing(session):
+            await session.open(socket.query_params.get("model"))
+            async for message in messages:
+                await session.handle(message.get("text"))
+            await session.finish()
+
 
 class Session:
-    def __init__(self, service: Service, send: Callable[[dict[str, Any]], Awaitable[None]]) -> None:
-        self._service, self._send = service, send
+    def __init__(self, service: Service, socket: WebSocket) -> None:
+        self._service, self._socket = service, socket
         self._id = new_id("sess")
         self._feeder: Feeder | None = None
         self._item = Item(None, 0.0)
@@ -157,4 +172,4 @@ class Session:
 
     async def _emit(self, events: Events) -> None:
         for event in events:
-            await self._send({"event_id": new_id("event"), **event})
+            await send_event(self._socket, {"event_id": new_id("event"), **event})

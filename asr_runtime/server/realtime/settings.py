@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from asr_runtime.options import DEFAULT_PAUSE, checks
-from asr_runtime.server.fields import wrong
-from asr_runtime.server.forms import FIELD_BYTES
+from asr_runtime.server.fields import FIELD_BYTES, wrong
 from asr_runtime.validation import check_number
 
 Kind = TypeVar("Kind")
