@@ -13,7 +13,6 @@ from asr_runtime.options import Options
 from asr_runtime.options.checks import TASKS
 from asr_runtime.options.keywords import DecodingKeywords
 from asr_runtime.sessions.devices import DEVICE_NAMES, PRECISIONS
-from asr_runtime.store.catalogue import DEFAULT_MODEL
 from asr_runtime.text.files import read_text, split_terms
 
 if TYPE_CHECKING:
@@ -21,11 +20,6 @@ if TYPE_CHECKING:
 
 MODEL_HELP = "a name from `asr-runtime models`, a Hugging Face id or a folder"
 LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".lst", ".list")
-
-
-def add_model_flag(parser: argparse.ArgumentParser) -> None:
-    text = f"{MODEL_HELP} (default: {DEFAULT_MODEL})"
-    parser.add_argument("-m", "--model", default=DEFAULT_MODEL, help=text)
 
 
 def add_decoding_flags(parser: argparse.ArgumentParser) -> None:
@@ -58,8 +52,7 @@ def add_decoding_flags(parser: argparse.ArgumentParser) -> None:
     add("--device", default="cpu", help=f"{', '.join(DEVICE_NAMES)} or cuda:N (default: cpu)")
     add(
         "--provider-option",
-        action="append",
-        default=[],
+        action=Pairs,
         metavar="KEY=VALUE",
         help="a setting of onnxruntime's provider for that device; repeat it for others",
     )
@@ -72,16 +65,17 @@ def add_cleaning_flags(parser: argparse.ArgumentParser) -> None:
     add("--numerals", action="store_true", help="write English numbers as figures")
 
 
-def pairs(flag: str, form: str, given: list[str]) -> dict[str, str]:
-    """From a flag that is repeated with KEY=VALUE."""
-    found: dict[str, str] = {}
-    for text in given:
+class Pairs(argparse.Action):
+    """Gathers a flag that is repeated with KEY=VALUE into a dict."""
+
+    def __call__(self, parser: object, flags: object, text: Any, flag: str | None = None) -> None:
+        found = getattr(flags, self.dest) or {}
         key, _, value = (part.strip() for part in text.partition("="))
         if not (key and value):
-            raise OptionError(f"{flag} takes {form}, not {text!r:.60}")
+            raise OptionError(f"{flag} takes {self.metavar}, not {text!r:.60}")
         if found.setdefault(key, value) != value:
             raise OptionError(f"{flag} is given twice for {key!r:.60}")
-    return found
+        setattr(flags, self.dest, found)
 
 
 def add_limit_flags(group: Any, usual: object, helps: dict[str, str]) -> None:
@@ -98,8 +92,7 @@ def transcriber(flags: argparse.Namespace, model: str) -> Transcriber:
     from asr_runtime.transcriber import Transcriber
 
     running = (flags.precision, flags.device, flags.threads, flags.checkpoint, flags.speaker_model)
-    options = pairs("--provider-option", "KEY=VALUE", flags.provider_option)
-    return Transcriber(ModelChoice(model, *running, options))
+    return Transcriber(ModelChoice(model, *running, flags.provider_option))
 
 
 def decoding_options(flags: argparse.Namespace) -> Options:

@@ -2,7 +2,6 @@
 
 import math
 import sys
-from typing import Self
 
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.live import Live
@@ -25,20 +24,13 @@ class Captions:
         self._listener = listener
         self._keeps_finals = keeps_finals
         self._current = Text()
-        self._live = Live(
+        self.display = Live(
             self,
             console=Console(stderr=True),
             transient=True,
             refresh_per_second=REDRAWS_PER_SECOND,
             redirect_stdout=sys.stdout.isatty(),
         )
-
-    def __enter__(self) -> Self:
-        self._live.start(refresh=True)
-        return self
-
-    def __exit__(self, *details: object) -> None:
-        self._live.stop()
 
     def show(self, event: Event) -> None:
         if isinstance(event, Partial):
@@ -48,8 +40,8 @@ class Captions:
         else:
             self._current = Text()
             if event.text and self._keeps_finals:
-                self._live.console.print(Text(one_line(event.text)))
-        self._live.refresh()
+                self.display.console.print(Text(one_line(event.text)))
+        self.display.refresh()
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         if current := self._current:

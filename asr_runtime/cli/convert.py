@@ -4,6 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
+from asr_runtime.cleaning import Cleaner
 from asr_runtime.cli import arguments, output_flags
 from asr_runtime.cli.outputs import open_outputs, write_whole
 from asr_runtime.cli.shell import say, write_output
@@ -20,8 +21,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add("transcript", type=Path, metavar="TRANSCRIPT.json", help="or - for standard input")
     add(
         "--rename",
-        action="append",
-        default=[],
+        action=arguments.Pairs,
         metavar="A=NAME",
         help="a speaker's new name; repeat it for others",
     )
@@ -30,10 +30,8 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> int:
-    from asr_runtime.cleaning import Cleaner
-
     output_flags.settle(flags)
-    names, path = arguments.pairs("--rename", "A=NAME", flags.rename), flags.transcript
+    names, path = flags.rename, flags.transcript
     is_piped = path == Path("-")
     text = sys.stdin.buffer.read() if is_piped else read_text(path)
     try:

@@ -104,7 +104,8 @@ def _follow(
             from asr_runtime.cli.captions import Captions
 
             keeps_finals = on_screen or shown not in STREAMED_FORMATS
-            captions = stack.enter_context(Captions(listener, keeps_finals=keeps_finals))
+            captions = Captions(listener, keeps_finals=keeps_finals)
+            stack.enter_context(captions.display)
         elif listener.name != Pipe.name:
             say(f"Listening to {listener.name}; Ctrl-C stops")
         for event in listener:

@@ -14,14 +14,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"asr-runtime {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    modules = {
-        "convert": convert,
-        "models": models,
-        "serve": serve,
-        "export": export,
-        "evaluate": evaluate,
-    }
-    for name, module in modules.items():
+    for module in (convert, models, serve, export, evaluate):
+        name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.SUMMARY, description=module.SUMMARY)
         module.add_flags(command)
         command.set_defaults(run=module.run)

@@ -8,6 +8,7 @@ from asr_runtime.cli.shell import say
 from asr_runtime.cli.tables import table
 from asr_runtime.errors import OptionError
 from asr_runtime.sessions.devices import PRECISIONS
+from asr_runtime.store.cache import CacheEntry, built_models, cache_folder
 from asr_runtime.store.catalogue import CATALOGUE, DEFAULT_MODEL
 from asr_runtime.store.names import HubModel, resolve
 
@@ -33,8 +34,6 @@ def run(flags: argparse.Namespace) -> int:
 
 
 def _list() -> None:
-    from asr_runtime.store.cache import built_models, cache_folder
-
     built = built_models()
     rows = [("MODEL", "PARAMETERS", "LANGUAGES", "LICENCE", "BUILT")]
     for entry in CATALOGUE.values():
@@ -65,8 +64,6 @@ def _fetch(names: list[str], precision: str) -> None:
 
 
 def _remove(names: list[str]) -> None:
-    from asr_runtime.store.cache import CacheEntry, built_models
-
     built = built_models()
     for name in names:
         # As listed, so that what was built from a folder can be removed after the folder has gone.

@@ -12,6 +12,7 @@ from asr_runtime.errors import OptionError
 from asr_runtime.options import DEFAULT_PAUSE, Options
 from asr_runtime.options.selection import EVERYTHING, parse_time, parse_track
 from asr_runtime.options.speakers import parse_count
+from asr_runtime.store.catalogue import DEFAULT_MODEL
 from asr_runtime.transcript.writers import SUBTITLE_FORMATS
 
 
@@ -56,15 +57,14 @@ def _options(flags: argparse.Namespace) -> Options:
         split_channels=flags.split_channels,
         diarize=flags.diarize,
         speakers=parse_count("--speakers", flags.speakers),
-        voices=_voices(flags.voice),
+        voices=_voices(flags.voice or {}),
     )
     # Subtitles are cut at words.
     return replace(options, prefers_words=bool({*flags.format} & {*SUBTITLE_FORMATS}))
 
 
-def _voices(given: list[str]) -> dict[str, str]:
+def _voices(files: dict[str, str]) -> dict[str, str]:
     """A mistyped name is reported before a model is downloaded."""
-    files = arguments.pairs("--voice", "NAME=FILE", given)
     voices = {name: os.path.expanduser(file) for name, file in files.items()}
     for name, file in voices.items():
         if not os.path.exists(file):
@@ -76,7 +76,8 @@ def _parser() -> argparse.ArgumentParser:
     parser = Parser(prog="transcribe", description="Turn speech into text, on this machine.")
     add = parser.add_argument
     add("audio", nargs="*", metavar="AUDIO", help="files, folders, or - for standard input")
-    arguments.add_model_flag(parser)
+    model_help = f"{arguments.MODEL_HELP} (default: {DEFAULT_MODEL})"
+    add("-m", "--model", default=DEFAULT_MODEL, help=model_help)
     add("--version", action="version", version=f"asr-runtime {__version__}")
 
     add = parser.add_argument_group("what to transcribe").add_argument
@@ -90,8 +91,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--speakers", metavar="N|FEWEST-MOST", help="how many there are; implies --diarize")
     add(
         "--voice",
-        action="append",
-        default=[],
+        action=arguments.Pairs,
         metavar="NAME=FILE",
         help="a few seconds of someone to name; repeat it for others; implies --diarize",
     )
