@@ -1,7 +1,5 @@
 """Errors in the shape that OpenAI's clients expect."""
 
-from __future__ import annotations
-
 import logging
 import secrets
 from typing import Any
@@ -27,24 +25,6 @@ class Refusal(AsrError):
         self.code = code
         self.param = param
 
-    @classmethod
-    def of(cls, error: Exception) -> Refusal:
-        match error:
-            case Refusal():
-                return error
-            case HTTPException():
-                return cls(error.status_code, error.detail, None)
-            case AudioError():
-                return cls(400, str(error), "invalid_audio", "file")
-            case MissingExtra():
-                return cls(400, f"on this server, {error}", "unsupported_value")
-            case OptionError():
-                return cls(400, str(error), "invalid_value")
-            case Cancelled():
-                return cls(CLIENT_LEFT, str(error), "cancelled")
-        # Other messages can name the server's own files.
-        return cls(500, "the server failed; its log has the reason", "server_error")
-
     @property
     def body(self) -> dict[str, Any]:
         kinds = {429: "rate_limit_error", 500: "server_error", 503: "server_error"}
@@ -64,8 +44,21 @@ class Refusal(AsrError):
 
 def refusal_for(error: Exception) -> Refusal:
     """Its code is logged, but not its message, which can quote what the client sent."""
-    refusal = Refusal.of(error)
+    match error:
+        case Refusal():
+            refusal = error
+        case HTTPException():
+            refusal = Refusal(error.status_code, error.detail, None)
+        case AudioError():
+            refusal = Refusal(400, str(error), "invalid_audio", "file")
+        case MissingExtra():
+            refusal = Refusal(400, f"on this server, {error}", "unsupported_value")
+        case OptionError():
+            refusal = Refusal(400, str(error), "invalid_value")
+        case Cancelled():
+            refusal = Refusal(CLIENT_LEFT, str(error), "cancelled")
+        case _:  # Its message can name the server's own files.
+            refusal = Refusal(500, "the server failed; its log has the reason", "server_error")
+            logging.getLogger(__name__).error("a request failed: %r", error)
     note(error=refusal.code or "invalid_request", param=refusal.param)
-    if refusal.status == 500:
-        logging.getLogger(__name__).error("a request failed: %r", error)
     return refusal

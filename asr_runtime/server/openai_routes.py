@@ -3,7 +3,6 @@
 import time
 from collections.abc import AsyncIterator
 from dataclasses import replace
-from functools import partial
 from itertools import count
 from typing import Any
 
@@ -14,7 +13,7 @@ from asr_runtime.options.selection import parse_time, parse_track
 from asr_runtime.server import openai_replies, openapi
 from asr_runtime.server.errors import refusal_for
 from asr_runtime.server.fields import wrong
-from asr_runtime.server.openai_replies import server_sent
+from asr_runtime.server.openai_replies import reply, server_sent
 from asr_runtime.server.speaker_fields import speaker_keywords
 from asr_runtime.server.uploads import CurrentUpload, Updates, Upload
 from asr_runtime.text.files import split_terms
@@ -84,8 +83,7 @@ async def _answer(upload: Upload, task: str) -> Response:
         events = _events(updates, is_diarized=is_diarized)
         return StreamingResponse(events, media_type="text/event-stream")
     (transcript,) = [update async for update in updates if isinstance(update, Transcript)]
-    reply = partial(openai_replies.reply, transcript, format, detail, options, model.info)
-    return await upload.service.call(reply)
+    return await upload.service.call(reply, transcript, format, detail, options, model.info)
 
 
 async def _events(updates: Updates, *, is_diarized: bool) -> AsyncIterator[str]:

@@ -87,10 +87,8 @@ class Binding:
             if not (port := self.session.inputs.get(name)) and name not in self.session.outputs:
                 continue
             if isinstance(array, DeviceArray):
-                device, address = (
-                    (array.device, array.number),
-                    array.whole.data_ptr() + array.offset,
-                )
+                device = (array.device, array.number)
+                address = array.whole.data_ptr() + array.offset
             else:
                 array = np.asarray(array, port.dtype, order="C") if port else array
                 device, address = ("cpu", 0), array.ctypes.data

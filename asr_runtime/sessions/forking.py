@@ -3,14 +3,8 @@
 import ctypes
 import os
 import weakref
-from collections.abc import Callable
 
 _threaded: weakref.WeakSet[object] = weakref.WeakSet()
-
-
-def after_fork(action: Callable[[], None]) -> None:
-    if hasattr(os, "register_at_fork"):  # Windows does not fork.
-        os.register_at_fork(after_in_child=action)
 
 
 def keep_in_children(session: object) -> None:
@@ -23,4 +17,5 @@ def _keep() -> None:
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(session))
 
 
-after_fork(_keep)
+if hasattr(os, "register_at_fork"):  # Windows does not fork.
+    os.register_at_fork(after_in_child=_keep)

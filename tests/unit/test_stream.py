@@ -285,3 +285,10 @@ def wait_until_drained(pipe):
 
     while any(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4))):
         time.sleep(0.05)
+
+
+def test_the_live_flags_are_checked_only_for_live_audio():
+    done = run("fake-transcribe", "--live", "--sample-rate", 16, "-", input=b"")
+    assert done.returncode == 2 and done.stderr.startswith("error: --sample-rate must be")
+    done = run("fake-transcribe", "--sample-rate", 16, "--pause", 0, "missing.wav")
+    assert "no such file" in done.stderr

@@ -5,11 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from asr_runtime.graph import quantize
-from asr_runtime.graph.fused import (
-    attend_to_cache,
-    project_by_block,
-    round_up,
-)
+from asr_runtime.graph.fused import attend_to_cache, project_by_block, round_up
 from asr_runtime.graph.heads import Heads
 from asr_runtime.graph.layers import Affine, Layers
 from asr_runtime.graph.writer import Value
