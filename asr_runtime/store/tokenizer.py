@@ -1,7 +1,7 @@
 """Reads a tokenizer in any of the forms that models come with.
 
 Only prompts and hotwords need its merges, and the library cannot skip them. So a build writes a
-copy without them, the detokenizer, which saves 30 ms of a start for Whisper and 65 for Moonshine.
+copy without them, the detokenizer, which saves about 30 ms of a start for Whisper or Moonshine.
 """
 
 import json
@@ -21,14 +21,15 @@ def read_tokenizer(path: Path) -> tuple[Tokenizer, Callable[[], Tokenizer]]:
     data = _read(path)
     whole = cache(partial(_parse, data, path))
     quick = path.with_name(_detokenizer_name(data))
-    return _parse(_read(quick), quick) if quick.exists() else whole(), whole
+    return (_parse(_read(quick), quick) if quick.exists() else whole()), whole
 
 
 def write_detokenizer(path: Path) -> None:
     """Beside the tokenizer at `path`."""
     fields = json.loads(data := path.read_bytes())
     fields["model"]["merges"] = []
-    path.with_name(_detokenizer_name(data)).write_text(json.dumps(fields), "utf-8")
+    text = json.dumps(fields, ensure_ascii=False, separators=(",", ":"))
+    path.with_name(_detokenizer_name(data)).write_text(text, "utf-8")
 
 
 def _detokenizer_name(tokenizer: bytes) -> str:
