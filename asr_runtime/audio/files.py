@@ -1,6 +1,7 @@
 """Opens a file or a pipe, and chooses its decoder by its content."""
 
 import io
+import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from typing import IO
@@ -42,8 +43,9 @@ def _as_stream(file: IO[bytes], resources: ExitStack) -> FromHere | Spool:
         raise AudioError("it was opened as text; open it with mode 'rb'")
     if getattr(file, "closed", False):
         raise AudioError("the file is closed")
-    is_seekable = getattr(file, "seekable", bool)()
-    return FromHere(file) if is_seekable else resources.enter_context(Spool(file))
+    if getattr(file, "seekable", bool)():
+        return FromHere(file)
+    return Spool(file, resources.enter_context(tempfile.TemporaryFile()))
 
 
 def _open_pipe(spool: Spool, reading: Reading) -> Source:

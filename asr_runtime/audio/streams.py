@@ -6,8 +6,7 @@ import copy
 import io
 import re
 import shutil
-import tempfile
-from typing import IO, Self
+from typing import IO
 
 # WAV, Ogg, FLAC, Matroska, tagged and bare MP3, AAC: formats that need no seeking to be decoded.
 STREAMABLE = re.compile(rb"RIFF....WAVE|OggS|fLaC|\x1aE\xdf\xa3|ID3|\xff[\xe0-\xff]", re.DOTALL)
@@ -65,20 +64,14 @@ class FromHere:
 class Spool:
     """A stream that cannot seek. What is read is copied to disk until a decoder has accepted it."""
 
-    def __init__(self, stream: IO[bytes]) -> None:
+    def __init__(self, stream: IO[bytes], scratch: IO[bytes]) -> None:
         self._stream = stream
+        self._copy = scratch
         self._read = getattr(stream, "read1", stream.read)  # read1 does not wait for a full buffer.
         self._unread = b""
         while len(self._unread) < SIGNATURE_BYTES and (more := stream.read(1)):
             self._unread += more
         self._copying = True
-
-    def __enter__(self) -> Self:
-        self._copy = tempfile.TemporaryFile()
-        return self
-
-    def __exit__(self, *details: object) -> None:
-        self._copy.close()
 
     def is_streamable(self) -> bool:
         return bool(STREAMABLE.match(self._unread))

@@ -51,10 +51,10 @@ def cached_graphs(
         ways.reverse()
     try:
         return ways[0]()
-    except NoWeights as lack:
+    except NoWeights:
         with suppress(NoWeights):
             return ways[1]()
-        raise lack from None
+        raise
 
 
 def _cached_download(source: HubModel, precision: str, fetched: CacheEntry) -> CacheEntry:

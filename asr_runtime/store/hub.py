@@ -129,11 +129,6 @@ def single_file(model: HubModel, name: str, *, afresh: bool) -> Path:
     raise ModelError(f"{model} has no file {name}; check the name")
 
 
-def cached_file(model: HubModel, name: str) -> Path | None:
-    path = (folder := cached_folder(model)) and folder / name
-    return path if path and path.is_file() else None
-
-
 def cached_folder(model: HubModel) -> Path | None:
     """With whichever of its files have been fetched."""
     with suppress(Exception):

@@ -21,7 +21,8 @@ def fetch(file: HubFile | Path) -> Path:
         return file
     from asr_runtime.store import hub
 
-    cached = hub.cached_file(file.model, file.name) if file.name else _cached_graph(file.model)
+    folder = hub.cached_folder(file.model)
+    cached = _find(folder, file.name) if folder else None
     if cached and _is_sound(cached, file):
         return cached
     name = file.name or _only_graph(file.model, hub.file_names(file.model))
@@ -31,12 +32,9 @@ def fetch(file: HubFile | Path) -> Path:
     return path
 
 
-def _cached_graph(model: HubModel) -> Path | None:
-    from asr_runtime.store import hub
-
-    folder = hub.cached_folder(model)
-    graphs = list(folder.rglob("*.onnx")) if folder else []
-    return graphs[0] if len(graphs) == 1 else None
+def _find(folder: Path, name: str | None) -> Path | None:
+    paths = [folder / name] if name else list(folder.rglob("*.onnx"))
+    return paths[0] if len(paths) == 1 and paths[0].is_file() else None
 
 
 def _only_graph(model: HubModel, names: list[str]) -> str:
