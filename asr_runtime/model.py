@@ -29,6 +29,7 @@ class ModelInfo:
     usual_task: str = "transcribe"
     detects_language: bool = False
     times_words: bool = True
+    aligns_text: bool = False  # True only where its spans are AligningSpans.
     longest_prompt: int = 0  # In tokens; 0 where it takes none.
     relative_cost: float = 1.0  # Roughly, with whisper-base as 1.
     partial_context_seconds: float = 3.0  # Of known speech, that a live partial hears again.
@@ -101,6 +102,14 @@ class EncodedSpan(Protocol):
         """None where the model cannot tell."""
 
     def decode(self, request: DecodeRequest) -> Attempt: ...
+
+
+class AligningSpan(EncodedSpan, Protocol):
+    def align(self, text: str) -> tuple[TimedWord, ...]:
+        """Exactly the words of that text, timed, each with its certainty of having been said.
+
+        Case and punctuation do not sway it. Text too long for the span is an OptionError.
+        """
 
 
 class SpeechModel(Protocol):

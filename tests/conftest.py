@@ -6,7 +6,7 @@ import pytest
 import soundfile
 from helpers.audio import SAMPLE
 from helpers.models import whisper_checkpoint
-from helpers.needs import moonshine_folder, needed, parakeet
+from helpers.needs import granite, moonshine_folder, needed, parakeet
 from helpers.speech import Speech
 
 from asr_runtime import Recognizer
@@ -85,6 +85,13 @@ def graphs(tmp_path_factory):
 
             random_models.parakeet(folder := tmp_path_factory.mktemp(name), name.split("-")[1])
             return folder
+        if name == "random-granite":
+            from helpers import random_models
+
+            random_models.granite(folder := tmp_path_factory.mktemp(name))
+            return folder
+        if name == "granite":
+            return resolve(granite())
         if name == "moonshine":
             return moonshine_folder("checkpoint")
         return resolve(parakeet() if name == "parakeet" else name)

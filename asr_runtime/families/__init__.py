@@ -4,10 +4,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Protocol
 
+from asr_runtime.ctc.loader import CtcLoader
 from asr_runtime.errors import ModelError, reason
+from asr_runtime.families.granite import Granite
 from asr_runtime.families.moonshine import Moonshine
 from asr_runtime.families.moonshine_streaming import MoonshineStreaming
-from asr_runtime.families.parakeet import PARAKEET_TYPES, Parakeet
+from asr_runtime.families.parakeet import TRANSDUCER_TYPES, ParakeetCtc, ParakeetTransducer
 from asr_runtime.families.whisper import Whisper
 from asr_runtime.model import SpeechModel
 from asr_runtime.seq2seq.loader import Seq2SeqLoader
@@ -37,7 +39,11 @@ FAMILIES: dict[str, Callable[[ModelSettings], Loader]] = {
     "whisper": lambda settings: Seq2SeqLoader(Whisper(settings)),
     "moonshine": lambda settings: Seq2SeqLoader(Moonshine(settings)),
     "moonshine_streaming": lambda settings: StreamingLoader(MoonshineStreaming(settings)),
-    **dict.fromkeys(PARAKEET_TYPES, lambda settings: TransducerLoader(Parakeet(settings))),
+    **dict.fromkeys(
+        TRANSDUCER_TYPES, lambda settings: TransducerLoader(ParakeetTransducer(settings))
+    ),
+    "parakeet_ctc": lambda settings: CtcLoader(ParakeetCtc(settings)),
+    "granite_speech5_ctc": lambda settings: CtcLoader(Granite(settings)),
 }
 
 
@@ -47,7 +53,7 @@ def check_architecture(folder: Path) -> str:
     if model_type not in FAMILIES:
         raise ModelError(
             f"the architecture '{model_type}' is not supported; "
-            "use a Whisper, Moonshine or Parakeet checkpoint in the transformers format"
+            "use a Whisper, Moonshine, Parakeet or Granite checkpoint in the transformers format"
         )
     return model_type
 

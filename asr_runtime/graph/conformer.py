@@ -5,8 +5,10 @@ import numpy as np
 from asr_runtime.graph.heads import Heads
 from asr_runtime.graph.layers import NORM_EPSILON, Affine, Layers
 from asr_runtime.graph.writer import FUSED_DOMAIN, Value
+from asr_runtime.tensors import MASKED, Floats
 
 POSITION_BASE = 10_000.0
+TO_THE_END = 2**31 - 1  # Of a slice.
 
 
 class ConformerLayers(Layers):
@@ -16,11 +18,18 @@ class ConformerLayers(Layers):
     def relu(self, x: Value) -> Value:
         return self.graph.op("Relu", x)
 
+    def softmax(self, x: Value) -> Value:
+        return self.graph.op("Softmax", x)
+
+    def half_feed_forward(self, x: Value, name: str) -> Value:
+        hidden = self.silu(self.linear(x, f"{name}.linear1"))
+        return self.scaled_linear(hidden, f"{name}.linear2", 0.5)
+
     def gated_linear(self, x: Value, name: str) -> Value:
-        """A convolution of width 1 and a GLU. Two products are quicker than splitting one."""
+        """A linear layer or a convolution of width 1, and a GLU. Two products beat a split."""
         weight, bias = self.affine(name)
         biases = [None, None] if bias is None else np.split(bias, 2)
-        halves = zip(np.split(weight[..., 0], 2), biases, strict=True)
+        halves = zip(np.split(weight.reshape(len(weight), -1), 2), biases, strict=True)
         values, gate = (self.project(x, Affine(*half)) for half in halves)
         return values * self.graph.op("Sigmoid", gate)
 
@@ -39,7 +48,7 @@ class ConformerLayers(Layers):
         """From [batch, channels, time, bands] to [batch, time, width]."""
         return x.transpose(0, 2, 1, 3).reshape(0, 0, -1)
 
-    def depthwise_conv(self, x: Value, name: str, batch_norm: str) -> Value:
+    def depthwise_conv(self, x: Value, name: str, batch_norm: str, stride: int = 1) -> Value:
         """Each channel over time, with the batch norm that follows folded in."""
         (weight, bias), (gain, shift) = self.affine(name), self.affine(batch_norm)
         mean, variance = (self.weights[f"{batch_norm}.running_{n}"] for n in ("mean", "var"))
@@ -47,30 +56,71 @@ class ConformerLayers(Layers):
         bias = shift + gain * ((0 if bias is None else bias) - mean)
         # As an image of one row, for which onnxruntime has far quicker kernels.
         layer = Affine((weight * gain[:, None, None])[:, :, None], bias)
-        image = self._convolve(x.unsqueeze(1).transpose(0, 3, 1, 2), layer, 1, len(weight))
+        image = self._convolve(x.unsqueeze(1).transpose(0, 3, 1, 2), layer, stride, len(weight))
         return self.graph.op("Squeeze", image.transpose(0, 2, 3, 1), [1])
+
+    def add_to_halved(self, x: Value, strided: Value) -> Value:
+        """The mean of each pair of frames, plus a layer of stride 2. An odd frame is dropped."""
+        op = self.graph.op
+        pairs = op("Slice", x, [0], [-1], [1], [2]) + self._every_other(x, 1)
+        return pairs * 0.5 + op("Slice", strided, [0], op("Shape", pairs, start=1, end=2), [1])
 
     def relative_attention(self, x: Value, name: str, heads: Heads, most_frames: int) -> Value:
         """Self-attention whose scores also depend on the distance between two frames."""
         layer = self.attention_weights(name, heads, heads.size)
         for_content, for_position = (self.weights[f"{name}.bias_{n}"][:, None] for n in "uv")
         query, key, value = self.queries_keys_values(x, layer, heads)
-        bias = self._position_scores(query + for_position, name, heads, most_frames)
+        table = self._projected_distances(name, heads, most_frames)
+        bias = self._position_scores(query + for_position, table)
         # On a CPU, the fused operator is no quicker than this once it has a bias.
         key, value = self.for_product(key), self.for_product(value)
         attended, _ = self.attend(query + for_content, key, value, heads, bias)
         return self.project(attended, layer.output)
 
-    def _position_scores(self, query: Value, name: str, heads: Heads, most: int) -> Value:
-        """[1, heads, frames, frames]. The distances are projected once, for the longest span."""
+    def block_attention(self, x: Value, name: str, heads: Heads, block: int) -> Value:
+        """Self-attention within blocks of frames, with learnt distances (Shaw et al., 2018)."""
+        op, layer = self.graph.op, self.attention_weights(name, heads, heads.size)
+        frames = op("Shape", x, start=1, end=2)
+        # Only the projections are padded to whole blocks, and less than one block not at all.
+        size = op("Min", frames, [block])
+        spare = op("Mod", frames * -1, size)
+        padding = op("Concat", [0, 0, 0, 0], spare, [0], axis=0)
+        by_block = op("Concat", [-1], size, [heads.count, heads.size], axis=0)
+        query, key, value = (
+            op("Reshape", op("Pad", self.project(x, part), padding), by_block).transpose(0, 2, 1, 3)
+            for part in (layer.query, layer.key, layer.value)
+        )
+        is_padding = op("GreaterOrEqual", op("Range", 0, (frames + spare).take(0), 1), frames)
+        by_key = op("Concat", [-1, 1, 1], size, axis=0)
+        mask = op("Reshape", is_padding.cast(self.float_type) * MASKED, by_key)
+        bias = self._position_scores(query, self._learnt_distances(name, heads, block)) + mask
+        key, value = self.for_product(key), self.for_product(value)
+        attended = self.attend(query, key, value, heads, bias)[0]
+        in_turn = attended.reshape(1, -1, heads.count * heads.size)
+        return self.project(op("Slice", in_turn, [0], frames, [1]), layer.output)
+
+    def _every_other(self, x: Value, first: int) -> Value:
+        return self.graph.op("Slice", x, [first], [TO_THE_END], [1], [2])
+
+    def _learnt_distances(self, name: str, heads: Heads, most: int) -> Floats:
+        table = self.weights[f"{name}.rel_pos_emb.weight"]
+        rows = len(table) // 2 + np.arange(most - 1, -most - 1, -1)
+        keys: Floats = table[None, rows] * heads.scale
+        return keys
+
+    def _projected_distances(self, name: str, heads: Heads, most: int) -> Floats:
+        """Sinusoids, which are projected once, for the longest span."""
         width = heads.count * heads.size
         angles = np.outer(
             np.arange(most - 1, -most - 1, -1), POSITION_BASE ** -(np.arange(0, width, 2) / width)
         )
         waves = np.stack([np.sin(angles), np.cos(angles)], axis=-1).reshape(-1, width)
         keys = waves.astype(np.float32) @ self.weights[f"{name}.relative_k_proj.weight"].T
-        table = (keys * heads.scale).reshape(-1, heads.count, heads.size).transpose(1, 0, 2)
+        return (keys * heads.scale).reshape(-1, heads.count, heads.size).transpose(1, 0, 2)
 
+    def _position_scores(self, query: Value, table: Floats) -> Value:
+        """[batch, heads, frames, frames], from each head's keys for the distances, falling."""
+        most = table.shape[1] // 2
         op, frames = self.graph.op, self.graph.op("Shape", query, start=2, end=3)
         near = op("Slice", table.astype(self.product_type), frames * -1 + most, frames + most, [1])
         scores = self.from_product(self.for_product(query) @ near.transpose(0, 2, 1))

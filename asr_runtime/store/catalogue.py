@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 DEFAULT_MODEL = "whisper-base"
 PARAKEET = "parakeet-tdt-0.6b-v3"
-SHORT_NAMES = {"parakeet": PARAKEET}
+GRANITE = "granite-speech-5.0-470m-turboctc"
+SHORT_NAMES = {"parakeet": PARAKEET, "granite": GRANITE}
 EUROPEAN = "bg cs da de el en es et fi fr hr hu it lt lv mt nl pl pt ro ru sk sl sv uk"
+GRANITE_LANGUAGES = ("de", "en", "es", "fr", "it", "ja", "pt")
 # Folding was tuned or checked on these. Any other Whisper model checks itself when it is built.
 TUNED = tuple(
     f"whisper-{size}" for size in ("tiny", "tiny.en", "base", "base.en", "small", "large-v3-turbo")
@@ -50,6 +52,7 @@ CATALOGUE = {
         _distil("medium.en", 394),
         _distil("large-v3", 756),
         Entry(PARAKEET, f"nvidia/{PARAKEET}", 627, "CC-BY-4.0", tuple(EUROPEAN.split())),
+        Entry(GRANITE, f"ibm-granite/{GRANITE}", 473, "Apache-2.0", GRANITE_LANGUAGES),
         _moonshine("tiny", 27),
         _moonshine("base", 61),
         _moonshine("streaming-tiny", 34),

@@ -1,1 +1,1 @@
-"""Models that emit tokens frame by frame: RNN-T, TDT and CTC."""
+"""Models that choose each token from a frame and the tokens before it: RNN-T and TDT."""

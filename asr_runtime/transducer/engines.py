@@ -8,47 +8,17 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 
+from asr_runtime.framewise.search import Scorer
 from asr_runtime.sessions.binding import Binding
 from asr_runtime.sessions.devices import Placement
 from asr_runtime.sessions.pool import CachePool, Slab, bytes_for
 from asr_runtime.sessions.session import Session, open_encoder
 from asr_runtime.tensors import Array, Floats
-from asr_runtime.transducer.search import Scorer
-
-
-class Engine(Protocol):
-    encoder: Session
-
-    def start(self, features: Floats, rows: int) -> AbstractContextManager[Scorer]:
-        """Encode the features, and lease the state of up to `rows` rows until the block ends."""
-
-
-class CtcEngine:
-    def __init__(self, folder: Path, placement: Placement) -> None:
-        self.encoder = open_encoder(folder, placement)
-
-    def start(self, features: Floats, rows: int) -> AbstractContextManager[Scorer]:
-        return nullcontext(CtcScorer(self.encoder.run({"features": features[None]})[0][0]))
-
-
-class CtcScorer:
-    def __init__(self, logits: Floats) -> None:
-        self.frames = len(logits)
-        self._logits = logits
-
-    def start(self) -> None:
-        """It has no state."""
-
-    def advance(
-        self, parents: Sequence[int], tokens: Sequence[int | None], frames: Sequence[int]
-    ) -> Floats:
-        return self._logits[list(frames)]
 
 
 class RecurrentEngine(ABC):
@@ -63,6 +33,7 @@ class RecurrentEngine(ABC):
 
     @contextmanager
     def start(self, features: Floats, rows: int) -> Iterator[Scorer]:
+        """Encode the features, and lease the state of up to `rows` rows until the block ends."""
         encoded = self.encode(features)
         with self.pool.lease(rows) as slab:
             yield RecurrentScorer(self, slab, encoded)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from asr_runtime.sessions.devices import Placement
 from asr_runtime.store.weights import Weights
-from asr_runtime.transducer.engines import CtcEngine, TransducerEngine
+from asr_runtime.transducer.engines import TransducerEngine
 from asr_runtime.transducer.family import TransducerFamily
 from asr_runtime.transducer.model import TransducerModel
 from asr_runtime.transducer.nemo import NemoEngine
@@ -27,8 +27,7 @@ class TransducerLoader:
         """It takes no shortcuts."""
 
     def load_bundle(self, folder: Path, target: str, placement: Placement) -> TransducerModel:
-        engine = CtcEngine if self.family.is_ctc else TransducerEngine
-        return TransducerModel(self.family, lambda where: engine(folder, where), placement, folder)
+        return TransducerModel(self.family, partial(TransducerEngine, folder), placement, folder)
 
     def load_foreign(self, files: Sequence[Path], placement: Placement) -> TransducerModel:
         return TransducerModel(self.family, partial(NemoEngine, files, self.family), placement)

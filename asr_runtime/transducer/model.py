@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from statistics import fmean
 
 import numpy as np
 
+from asr_runtime.framewise.emissions import confidence_of, kept_after, words_of
+from asr_runtime.framewise.family import SECONDS_BEFORE_RELOAD
+from asr_runtime.framewise.search import Hypothesis, Rules, Scorer, search
 from asr_runtime.hotwords import SPARE_ROWS
 from asr_runtime.model import Attempt, DecodeRequest
 from asr_runtime.sessions.devices import Placement
@@ -19,27 +19,20 @@ from asr_runtime.sessions.pool import give_back_freed_memory
 from asr_runtime.sessions.session import open_encoder
 from asr_runtime.store.integrity import check_unchanged, modification_times
 from asr_runtime.tensors import Floats, log_sum_exp
-from asr_runtime.transducer.engines import Engine
+from asr_runtime.transducer.engines import RecurrentEngine
 from asr_runtime.transducer.family import TransducerFamily
-from asr_runtime.transducer.search import Emission, Hypothesis, Rules, Scorer, search
-from asr_runtime.words import timed_words, words_after
+from asr_runtime.words import words_after
 
-# A token is written about this long after its sound begins, in seconds.
-EMISSION_LAG = 0.05
-# Its pieces are so short that even words made of music reach a mean probability of 0.6.
-DOUBT_WEIGHT = 2
 # A confidence. A search that resumes at a frame which it would have skipped can write nonsense.
 DERAILED = 0.3
 REPLAYED_TOKENS = 12  # They restore the prediction network's state, whose memory is short.
-# Of audio. By then, separate workers would have saved about as much as loading again costs.
-SECONDS_BEFORE_RELOAD = 300.0
 
 
 class TransducerModel:
     def __init__(
         self,
         family: TransducerFamily,
-        open_engine: Callable[[Placement], Engine],
+        open_engine: Callable[[Placement], RecurrentEngine],
         placement: Placement,
         bundle: Path | None = None,
     ) -> None:
@@ -99,17 +92,14 @@ class TransducerSpan:
 
     def decode(self, request: DecodeRequest) -> Attempt:
         """The search costs little, so a draft is of no use. An untimed prefix is decoded again."""
-        vocabulary = self._family.info.vocabulary
-        emissions = [e for e in self.search(request).emissions if vocabulary.bytes_of(e.token)]
-        tokens, logprobs = tuple(e.token for e in emissions), tuple(e.logprob for e in emissions)
-        words = timed_words(vocabulary, tokens, logprobs, partial(self._times, emissions))
-        if request.prefix:
-            known = request.prefix[-1].end
-            later = words_after(request.prefix, words) if request.resumes_at is None else words
-            words = tuple(
-                w._replace(start=max(w.start, known), end=max(w.end, known)) for w in later
-            )
-        attempt = Attempt(words=words, confidence=math.exp(DOUBT_WEIGHT * fmean(logprobs or [0])))
+        family, emissions = self._family, self.search(request).emissions
+        words = words_of(family, emissions)
+        if request.resumes_at is None:
+            words = words_after(request.prefix, words)
+        logprobs = [e.logprob for e in emissions if family.info.vocabulary.bytes_of(e.token)]
+        attempt = Attempt(
+            words=kept_after(request.prefix, words), confidence=confidence_of(family, logprobs)
+        )
         if request.prefix and request.resumes_at is not None and attempt.confidence < DERAILED:
             afresh = self.decode(replace(request, resumes_at=None))
             return max(attempt, afresh, key=lambda each: each.confidence)
@@ -121,7 +111,7 @@ class TransducerSpan:
             vocabulary_size=family.vocabulary_size,
             blank=family.blank,
             durations=family.durations,
-            merges_repeats=family.is_ctc,
+            merges_repeats=False,
             most_tokens_per_frame=family.most_tokens_per_frame,
             alphabet=family.alphabet(request.language),
             joins_word=family.info.vocabulary.joins_word,
@@ -130,14 +120,5 @@ class TransducerSpan:
         if request.resumes_at is None:
             return search(self.scorer, rules, request.beam_size, request.check)
         known = [token for word in request.prefix for token in word.spelling][-REPLAYED_TOKENS:]
-        frame = max(int(request.resumes_at / family.frame_seconds) - (not family.is_ctc), 0)
+        frame = max(int(request.resumes_at / family.frame_seconds) - 1, 0)
         return search(self.scorer, rules, request.beam_size, request.check, known, frame)
-
-    def _times(
-        self, emissions: list[Emission], words: list[list[int]]
-    ) -> list[tuple[float, float]]:
-        seconds = self._family.frame_seconds
-        firsts, lasts = ([emissions[places[at]] for places in words] for at in (0, -1))
-        starts = [max(first.frame * seconds - EMISSION_LAG, 0.0) for first in firsts]
-        ends = [(last.frame + max(last.duration, 1)) * seconds for last in lasts]
-        return list(zip(starts, map(min, ends, [*starts[1:], math.inf]), strict=True))

@@ -22,8 +22,7 @@ def write_graphs(
     with writing(folder, "encoder") as graph:
         nn = encoder(graph, weights, precision)
         nn.output("encoder_frames", family.encoder(nn), [1, "frames", family.frame_width])
-    if not family.is_ctc:
-        with writing(folder, "decoder_step") as graph:
-            nn = step(graph, weights, precision)
-            scores = family.vocabulary_size + len(family.durations)
-            nn.output("logits", family.decoder(nn), ["rows", scores])
+    with writing(folder, "decoder_step") as graph:
+        nn = step(graph, weights, precision)
+        scores = family.vocabulary_size + len(family.durations)
+        nn.output("logits", family.decoder(nn), ["rows", scores])

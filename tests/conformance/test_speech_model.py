@@ -22,6 +22,7 @@ MODELS = [
     ("whisper-base", "cpu"),
     ("moonshine", "cpu"),
     ("parakeet", "cpu", "int8"),
+    ("granite", "cpu", "int8"),
 ]
 
 
@@ -83,6 +84,21 @@ def test_a_search_resumes_where_its_prefix_ends(span, count):
     assert decode(span, prefix=whole.words, resumes_at=whole.words[-1].end).words == ()
 
 
+def test_given_text_is_timed_where_its_info_says_so(model, span):
+    assert hasattr(span, "align") == model.info.aligns_text
+    if not model.info.aligns_text:
+        return
+    for text in (SAMPLE_WORDS, "THE QUICK, brown fox \u2014 jumps over the lazy dog!"):
+        aligned = span.align(text)
+        assert "".join(word.text for word in aligned) == f" {text}"
+        assert min(word.certainty for word in aligned) > 0.5
+        middles = {words(word.text).split()[-1]: (word.start + word.end) / 2 for word in aligned}
+        for word, (start, end) in fake.PLACES.items():
+            assert start < middles[word] < end, word
+    wrong = span.align(SAMPLE_WORDS.replace("fox", "cat"))
+    assert [word.text for word in wrong if word.certainty < 0.1] == [" cat"]
+
+
 def test_only_a_model_that_keeps_state_can_follow(model):
     assert hasattr(model, "follow") == model.info.keeps_state
 
@@ -108,7 +124,13 @@ def test_following_gives_the_words_of_encoding_afresh(load, sample, target):
 
 @pytest.mark.parametrize(
     "name",
-    ["whisper-tiny", "random-moonshine", "random-moonshine-streaming", "random-tdt", "random-ctc"],
+    [
+        "whisper-tiny",
+        "random-moonshine",
+        "random-moonshine-streaming",
+        "random-tdt",
+        "random-granite",
+    ],
 )
 def test_a_cached_start_does_not_import_onnx(graphs, name):
     script = (

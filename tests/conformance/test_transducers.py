@@ -1,6 +1,5 @@
-"""Parakeet's graphs and search against transformers, in every contract."""
+"""Parakeet's transducers against transformers, in every contract."""
 
-import itertools
 import json
 import weakref
 
@@ -22,10 +21,9 @@ from asr_runtime.model import DecodeRequest
 from asr_runtime.store.hub import Download
 from asr_runtime.store.names import resolve
 
-HEADS = ("random-tdt", "random-rnnt", "random-ctc")
+HEADS = ("random-tdt", "random-rnnt")
 OURS = [(name, target) for name in HEADS for target in ("cpu", "portable", "cuda")]
 CONTRACTS = [*OURS, ("random-tdt", "nemo"), ("random-rnnt", "nemo")]
-RECURRENT = [which for which in CONTRACTS if which[0] != "random-ctc"]
 
 
 def features(samples, bands):
@@ -41,11 +39,9 @@ def open_oracle(source):
 @torch.inference_mode()
 def oracle_tokens(oracle, samples):
     result = oracle.generate(**features(samples, oracle.config.encoder_config.num_mel_bins))
-    if torch.is_tensor(result):  # CTC gives each frame's label.
-        labels = [label for label, _ in itertools.groupby(result[0].tolist())]
-    else:
-        labels = result.sequences[0].tolist()
-    return [label for label in labels if label != oracle.config.vocab_size - 1]
+    return [
+        label for label in result.sequences[0].tolist() if label != oracle.config.vocab_size - 1
+    ]
 
 
 def our_tokens(model, samples, **request):
@@ -78,7 +74,7 @@ def test_real_greedy_tokens_are_identical_on_20_clips(speech):
         assert our_tokens(model, samples) == oracle_tokens(oracle, samples)
 
 
-@pytest.mark.parametrize("which", RECURRENT, ids="-".join)
+@pytest.mark.parametrize("which", CONTRACTS, ids="-".join)
 def test_rows_follow_their_parents_and_their_state_stays_in_the_pool(load, sample, which):
     model, random = load(*which), np.random.default_rng(0)
     slab, paths = model.engine.pool.idle[-1], [[model.family.blank]]

@@ -225,7 +225,7 @@ def test_a_damaged_download_is_fetched_again(hub, cache, tmp_path):
 
 def test_an_unsupported_architecture_is_refused_before_its_weights_come(hub):
     (hub.folder / "config.json").write_text('{"model_type": "wav2vec2"}')
-    assert_one_line(fetch("acme/model"), 1, "wav2vec2", "Whisper, Moonshine or Parakeet")
+    assert_one_line(fetch("acme/model"), 1, "wav2vec2", "Whisper, Moonshine, Parakeet or Granite")
     assert not any("safetensors" in path for _, path in hub.requests)
 
 

@@ -28,6 +28,12 @@ def parakeet():
     return "parakeet"
 
 
+def granite():
+    """Its name, where its download of 0.9 GB is wanted. It goes with Parakeet, which it checks."""
+    parakeet()
+    return "granite"
+
+
 def turbo():
     """Its name, where its download of 1.6 GB is wanted."""
     needed(os.environ.get("ASR_RUNTIME_TEST_TURBO"), "ASR_RUNTIME_TEST_TURBO is not set")

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 
-from asr_runtime.families.parakeet import Parakeet, network
+from asr_runtime.families.parakeet import ParakeetTransducer, network
 from asr_runtime.graph.conformer import ConformerLayers
 from asr_runtime.graph.heads import Heads
 from asr_runtime.graph.writer import writing
@@ -19,7 +19,7 @@ class BandsFirst(ConformerLayers):
 
 def write(checkpoint, folder):
     settings = ModelSettings(checkpoint, "nemo", ())
-    family, weights = Parakeet(settings), Weights([checkpoint / "model.safetensors"])
+    family, weights = ParakeetTransducer(settings), Weights([checkpoint / "model.safetensors"])
     heads = Heads(count=2, size=32, output_name="o_proj")
     scale = 8.0 if settings.config["encoder_config"]["scale_input"] else 1.0
     with writing(folder, "encoder-model") as graph:

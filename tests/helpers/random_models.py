@@ -6,6 +6,7 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 from helpers.audio import RATE, SAMPLE, read
 from helpers.fake import byte_tokenizer
+from helpers.granite_features import granite_features
 
 
 def _save_tokenizer(folder, specials):
@@ -142,4 +143,39 @@ def parakeet(folder, head):
         model.generation_config = transformers.GenerationConfig(
             decoder_start_token_id=blank, pad_token_id=0, suppress_tokens=durations or None
         )
+    model.save_pretrained(folder)
+
+
+def granite(folder):
+    """Its blocks are short, so that a few seconds make several at each of its rates."""
+    torch.manual_seed(0)
+    specials = ["<unk>", "<|nospeech|>"]
+    letters = [space + letter for space in ("", "▁") for letter in "abcdeAB"]
+    pieces = [*specials, "▁", ".", *letters]
+    merges = [("▁", piece[1]) for piece in letters if len(piece) > 1]
+    tokenizer = Tokenizer(models.BPE({piece: at for at, piece in enumerate(pieces)}, merges))
+    tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.Metaspace(), decoders.Metaspace()
+    tokenizer.add_special_tokens(specials)
+    folder.mkdir(parents=True, exist_ok=True)
+    tokenizer.save(str(folder / "tokenizer.json"))
+
+    encoder = {
+        **{"hidden_size": 64, "intermediate_size": 96, "num_hidden_layers": 4},
+        **{"num_attention_heads": 2, "head_dim": 24, "vocab_size": len(pieces)},
+        **{"context_size": 16, "max_position_embeddings": 20},
+    }
+    config = transformers.GraniteSpeech5CTCConfig(vocab_size=len(pieces), encoder_config=encoder)
+    model = transformers.GraniteSpeech5ForCTC(config).eval()
+    for name, tensor in model.state_dict().items():
+        gain = 3 if "rel_pos" in name else 0.6 if "encoder.layers" in name else 1.5
+        if "running_var" in name:
+            tensor.uniform_(0.5, 2)
+        elif tensor.dim() > 1:
+            tensor.normal_(0, gain * tensor[0].numel() ** -0.5)
+        elif tensor.is_floating_point():
+            tensor += torch.randn_like(tensor) * 0.1
+    # Centred scores make every label win now and then, and the blank most often.
+    logits = model(granite_features(read(SAMPLE))).logits.detach()[0]
+    model.ctc_head.bias.data -= logits.mean(dim=0)
+    model.ctc_head.bias.data[0] += 1.5 * logits.std(dim=0).mean()
     model.save_pretrained(folder)

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from asr_runtime.framewise.search import Alphabet, Rules, search
 from asr_runtime.hotwords import Node
-from asr_runtime.transducer.search import Alphabet, Rules, search
 
 BLANK = 4
 

@@ -31,17 +31,13 @@ def encoder(nn: ConformerLayers, shape: EncoderShape) -> Value:
 
     for layer in range(shape.layers):
         at = f"encoder.layers.{layer}"
-        x += half_feed_forward(nn, nn.norm(x, f"{at}.norm_feed_forward1"), f"{at}.feed_forward1")
+        x += nn.half_feed_forward(nn.norm(x, f"{at}.norm_feed_forward1"), f"{at}.feed_forward1")
         normed = nn.norm(x, f"{at}.norm_self_att")
         x += nn.relative_attention(normed, f"{at}.self_attn", shape.heads, shape.most_frames)
         x += convolution(nn, nn.norm(x, f"{at}.norm_conv"), f"{at}.conv")
-        x += half_feed_forward(nn, nn.norm(x, f"{at}.norm_feed_forward2"), f"{at}.feed_forward2")
+        x += nn.half_feed_forward(nn.norm(x, f"{at}.norm_feed_forward2"), f"{at}.feed_forward2")
         x = nn.norm(x, f"{at}.norm_out")
     return x
-
-
-def half_feed_forward(nn: ConformerLayers, x: Value, at: str) -> Value:
-    return nn.scaled_linear(nn.silu(nn.linear(x, f"{at}.linear1")), f"{at}.linear2", 0.5)
 
 
 def convolution(nn: ConformerLayers, x: Value, at: str) -> Value:

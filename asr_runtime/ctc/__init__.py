@@ -1,0 +1,1 @@
+"""Models whose encoder scores the tokens at each frame by itself (Graves et al., 2006)."""

@@ -1,0 +1,1 @@
+"""What transducers and CTC models share, since both write their tokens frame by frame."""
