@@ -13,6 +13,10 @@ from asr_runtime.text.scripts import (
     group_words,
     is_spoken,
 )
+from asr_runtime.text.unknown import UNKNOWN
+
+# Of a character that is missing, however sure the model is that it cannot write it.
+UNKNOWN_LOGPROB = math.log(0.1)
 
 Words: TypeAlias = tuple[TimedWord, ...]
 Timer: TypeAlias = Callable[[list[list[int]]], Iterable[tuple[float, float]]]
@@ -25,6 +29,8 @@ def timed_words(
     pieces = vocabulary.pieces(tokens)
     if not is_spoken("".join(pieces)):  # Dots or notes of music are a model's "no words".
         return ()
+    pairs = zip(pieces, logprobs, strict=False)  # A last one may be for the end of the text.
+    logprobs = tuple(min(own, UNKNOWN_LOGPROB) if piece == UNKNOWN else own for piece, own in pairs)
     groups = group_words(pieces)
     # Punctuation has no sound, and so no time.
     spelling = [[at for at in group if is_spoken(pieces[at]) or not pieces[at]] for group in groups]
@@ -32,7 +38,9 @@ def timed_words(
         TimedWord(
             "".join(pieces[group.start : group.stop]).rstrip(),
             logprobs[group.start : group.stop],
-            math.exp(min(logprobs[at] for at in group if is_spoken(pieces[at]))),
+            math.exp(
+                min(logprobs[at] for at in group if is_spoken(pieces[at]) or pieces[at] == UNKNOWN)
+            ),
             tokens[group.start : group.stop],
             *times,
         )

@@ -18,12 +18,12 @@ from asr_runtime.framewise.emissions import times_of
 from asr_runtime.model import TimedWord
 from asr_runtime.tensors import Floats, Ints
 from asr_runtime.text.scripts import UNSPACED, group_words, is_spoken, letters
+from asr_runtime.text.unknown import UNKNOWN
 
 # Any sound may stand for any piece at this cost in log-probability. A word that the model hears
 # otherwise, or cannot spell, then still lands where something is said.
 MISMATCH = 10.0
 LEAST_SOUND = 1e-6  # A probability. float32 cannot tell less from none.
-PART_OF_A_LETTER = "\ufffd"
 TEXT_PIECE = re.compile(rf" ?(?:{UNSPACED.pattern}|(?:(?!{UNSPACED.pattern})\S)+)")
 
 
@@ -34,7 +34,7 @@ class Spellings:
         found = defaultdict[str, list[int]](list, {"": [family.blank]})
         for token in sorted({*range(family.vocabulary_size)} - {family.blank}):
             piece = family.info.vocabulary.bytes_of(token).decode(errors="replace")
-            found[PART_OF_A_LETTER if PART_OF_A_LETTER in piece else _folded(piece)].append(token)
+            found[UNKNOWN if UNKNOWN in piece else _folded(piece)].append(token)
         self.tokens = dict(found)
         self.longest = max(map(len, found))
 
@@ -63,7 +63,7 @@ def align(
         return ()
     parts = TEXT_PIECE.findall(" " + " ".join(text.split()))
     words = ["".join(parts[group.start : group.stop]) for group in group_words(parts)]
-    folded = [_folded(word) or PART_OF_A_LETTER for word in words]
+    folded = [_folded(word) or UNKNOWN for word in words]
     said = "".join(folded)
     if len(said) > len(logprobs) * spellings.longest:  # Before a lattice of that size is made.
         raise _too_long(words, len(logprobs) * family.frame_seconds)

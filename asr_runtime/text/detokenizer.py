@@ -6,12 +6,14 @@ character. That moves word edges, and it changed the text of 10% of damaged Whis
 
 import codecs
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
+from itertools import accumulate, pairwise
 
 from tokenizers import Tokenizer, decoders
 
 from asr_runtime.text.scripts import UNSPACED, is_spoken
+from asr_runtime.text.unknown import UNKNOWN, restored
 
 REMEMBERED_TEXTS = 8  # A call's prompt is asked for again with each span.
 BYTE_TOKEN = re.compile(r"<0x([0-9A-F]{2})>")
@@ -33,9 +35,12 @@ class Vocabulary:
         self._tokenizer = tokenizer
         self._byte_level = isinstance(tokenizer.decoder, decoders.ByteLevel)
         self._added = tokenizer.get_added_tokens_decoder()
+        self._unknown = next((n for n, t in self._added.items() if t.content == "<unk>"), None)
         self.tokens = lru_cache(REMEMBERED_TEXTS)(self.encode)
 
     def bytes_of(self, token: int) -> bytes:
+        if token == self._unknown:
+            return UNKNOWN.encode()
         if added := self._added.get(token):
             # Whisper's timestamps are spelt like its special tokens, but not marked as such.
             is_control = added.special or added.content.startswith("<|")
@@ -59,10 +64,14 @@ class Vocabulary:
             is_spoken(ours) and is_spoken(theirs) and ours.lower() != theirs.lower()
         )
 
-    def pieces(self, tokens: Iterable[int]) -> list[str]:
+    def pieces(self, tokens: Sequence[int]) -> list[str]:
         """The text that each token adds. A character belongs to the token that completes it."""
         decoder = codecs.getincrementaldecoder("utf-8")("ignore")
-        return [decoder.decode(self.bytes_of(token)) for token in tokens]
+        pieces = [decoder.decode(self.bytes_of(token)) for token in tokens]
+        if self._unknown not in tokens:
+            return pieces
+        text = restored("".join(pieces))
+        return [text[start:end] for start, end in pairwise([0, *accumulate(map(len, pieces))])]
 
     def encode(self, text: str, *, spaced: bool = True) -> tuple[int, ...]:
         """The tokens of a text as it stands after a space, or else right after other text."""
@@ -70,5 +79,9 @@ class Vocabulary:
         text = f" {text}" if spaced and self._byte_level else text
         tokens = self._whole().encode(text, add_special_tokens=False).ids
         dropped = (b"",) if spaced else (b"", b" ")
-        known = (token for token in tokens if token < self._size)
-        return tuple(token for token in known if self.bytes_of(token) not in dropped)
+        kept = [t for t in tokens if t < self._size and self.bytes_of(t) not in dropped]
+        if self._unknown not in kept:
+            return tuple(kept)
+        # A hotword should not favour an unknown token that cannot be read back.
+        pairs = zip(kept, self.pieces(kept), strict=True)
+        return tuple(token for token, piece in pairs if piece != UNKNOWN)

@@ -16,6 +16,7 @@ from helpers.streams import play, said
 from onnxruntime.tools.mobile_helpers import usability_checker
 
 from asr_runtime import AsrError, Recognizer
+from asr_runtime.audio.load import load_audio
 from asr_runtime.families.granite import frontend
 from asr_runtime.hotwords import build_context_graph
 from asr_runtime.loading.choice import ModelChoice
@@ -167,6 +168,6 @@ def test_real_granite_writes_the_oracles_text_on_20_clips(speech):
 
 def test_real_granite_gives_no_words_for_noise_and_music(load, speech):
     model, paths = load("granite", "cpu", "int8"), sorted((speech.folder / "nonspeech").iterdir())
-    clips = [read(path)[: 5 * RATE] for path in paths if path.suffix == ".flac"]
+    clips = [load_audio(path)[: 5 * RATE] for path in paths if path.suffix == ".ogg"]
     assert [decode(model, clip).text for clip in clips] == [""] * 13
     assert decode(model, read(SAMPLE)).words

@@ -102,7 +102,8 @@ def test_a_language_keeps_to_its_alphabet_and_hotwords_are_favoured(load, sample
     vocabulary = model.info.vocabulary
 
     def letters_of(**request):
-        return "".join(vocabulary.pieces(our_tokens(model, audio, **request))).replace(" ", "")
+        known = [token for token in our_tokens(model, audio, **request) if token]  # 0 is <unk>.
+        return "".join(vocabulary.pieces(known)).replace(" ", "")
 
     assert not set(letters_of()) <= set("abcde")
     for language, alphabet in (("de", "abcde"), ("uk", "абв"), ("el", "αβ")):

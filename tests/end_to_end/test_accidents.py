@@ -87,6 +87,7 @@ def test_a_bundle_without_checksums_opens(bundle, sample):
         ("random-moonshine", "cpu", "int8"),
         ("random-tdt", "cpu", "int8"),
         ("random-ctc", "cpu"),
+        ("random-granite", "cpu", "int8"),
     ],
     ids="-".join,
 )

@@ -37,6 +37,11 @@ def test_the_main_job_and_what_it_refuses(recognizer, sample):
             recognizer.transcribe(sample, **keywords)
 
 
+def test_a_letter_that_it_has_no_token_for_is_written(recognizer, speech):
+    result = recognizer.transcribe(speech.folder / "reported-more/russian-yo.flac")
+    assert result.text == "Всё ещё идёт дождь."
+
+
 def test_calls_are_right_and_their_turns_keep_their_times(recognizer, speech):
     calls = [clip for clip in speech.clips("conversations") if clip.path.name.startswith("call")]
     results = list(recognizer.transcribe_many((call.path for call in calls), word_timestamps=True))

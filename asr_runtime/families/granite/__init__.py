@@ -23,7 +23,7 @@ LONGEST_INPUT = 30.5  # Seconds: the longest span, with its margins.
 
 
 class Granite(CtcFamily):
-    lead, tail = 0.05, 0.0
+    lead, tail = 0.1, 0.24  # From forced alignments of LibriSpeech.
     doubt_weight = 2.0
 
     def __init__(self, settings: ModelSettings) -> None:
