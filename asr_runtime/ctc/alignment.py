@@ -15,10 +15,10 @@ import numpy as np
 from asr_runtime.ctc.family import CtcFamily
 from asr_runtime.errors import OptionError
 from asr_runtime.framewise.emissions import times_of
-from asr_runtime.model import TimedWord
 from asr_runtime.tensors import Floats, Ints
 from asr_runtime.text.scripts import UNSPACED, group_words, is_spoken, letters
 from asr_runtime.text.unknown import UNKNOWN
+from asr_runtime.text.words import TimedWord
 
 # Any sound may stand for any piece at this cost in log-probability. A word that the model hears
 # otherwise, or cannot spell, then still lands where something is said.

@@ -20,7 +20,7 @@ from asr_runtime.model import Attempt, DecodeRequest
 from asr_runtime.sessions.devices import Placement
 from asr_runtime.sessions.session import open_encoder
 from asr_runtime.tensors import SAMPLE_RATE, Floats, check_finite
-from asr_runtime.words import Words, words_after
+from asr_runtime.text.words import Words, words_after
 
 
 class CtcModel:
@@ -33,7 +33,6 @@ class CtcModel:
             cores=placement.threads if placement.device == "cpu" else 1,
             seconds_before_reload=SECONDS_BEFORE_RELOAD,
         )
-        self._bundle, self._placement = bundle, placement
 
     @contextmanager
     def encode(
@@ -41,10 +40,6 @@ class CtcModel:
     ) -> Iterator[CtcSpan]:
         logits = self._run(self.family.features(samples))
         yield CtcSpan(self, _log_softmax(logits), len(samples) / SAMPLE_RATE)
-
-    def with_threads(self, threads: int) -> CtcModel:
-        placement = self._placement._replace(threads=threads, is_brief=False)
-        return CtcModel(self.family, self._bundle, placement)
 
     def logits(
         self, samples: Floats, tokens: Sequence[int] | None = None

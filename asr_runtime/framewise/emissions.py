@@ -6,8 +6,7 @@ from statistics import fmean
 
 from asr_runtime.framewise.family import FramewiseFamily
 from asr_runtime.framewise.search import Emission
-from asr_runtime.model import TimedWord
-from asr_runtime.words import Words, timed_words
+from asr_runtime.text.words import TimedWord, Words, timed_words
 
 
 def words_of(family: FramewiseFamily, emissions: Iterable[Emission]) -> Words:

@@ -1,7 +1,6 @@
 """Writes and opens the graphs of any transducer family."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 from asr_runtime.sessions.devices import Placement
@@ -27,7 +26,7 @@ class TransducerLoader:
         """It takes no shortcuts."""
 
     def load_bundle(self, folder: Path, target: str, placement: Placement) -> TransducerModel:
-        return TransducerModel(self.family, partial(TransducerEngine, folder), placement, folder)
+        return TransducerModel(self.family, TransducerEngine(folder, placement), placement)
 
     def load_foreign(self, files: Sequence[Path], placement: Placement) -> TransducerModel:
-        return TransducerModel(self.family, partial(NemoEngine, files, self.family), placement)
+        return TransducerModel(self.family, NemoEngine(files, self.family, placement), placement)

@@ -6,7 +6,7 @@ import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from asr_runtime.text.detokenizer import Vocabulary
-from asr_runtime.words import timed_words
+from asr_runtime.text.words import timed_words
 
 LACKING = "ёЁςΐş«»’;東"
 
