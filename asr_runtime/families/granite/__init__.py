@@ -24,7 +24,7 @@ LONGEST_INPUT = 30.5  # Seconds: the longest span, with its margins.
 
 class Granite(CtcFamily):
     lead, tail = 0.1, 0.24  # From forced alignments of LibriSpeech.
-    doubt_weight = 2.0
+    doubt_weight = 2.0  # Hard speech then has a median of 0.9, and foreign speech 0.2.
 
     def __init__(self, settings: ModelSettings) -> None:
         config, encoder = settings.config, settings.config["encoder_config"]
