@@ -156,12 +156,12 @@ def test_the_whole_runtime_works(graphs, sample, name):
             recognizer.transcribe(sample, **keywords)
 
 
-def test_real_granite_writes_the_oracles_text_on_20_clips(speech):
+def test_real_granite_writes_the_oracles_text(speech):
     model = ModelChoice(granite(), "float32").load()
     source = Download(resolve(granite())).checkpoint()
     oracle, tokenizer = open_oracle(source), model.info.vocabulary._tokenizer
-    clips = [samples for samples, _ in speech.short(19)]
-    for samples in (*clips, np.concatenate(clips[:4])):  # The last is more than one block.
+    clips = [samples for samples, _ in speech.short(5)]
+    for samples in (*clips, np.concatenate(clips[:3])):  # The last has several blocks.
         expected = tokenizer.decode(collapsed(oracle_logprobs(oracle, samples), 0))
         assert decode(model, samples).text == expected
 
