@@ -20,7 +20,10 @@ from asr_runtime.model import Attempt, DecodeRequest
 from asr_runtime.sessions.devices import Placement
 from asr_runtime.sessions.session import open_encoder
 from asr_runtime.tensors import SAMPLE_RATE, Floats, check_finite
-from asr_runtime.text.words import Words, words_after
+from asr_runtime.text.scripts import letters
+from asr_runtime.text.words import TimedWord, Words, words_after
+
+MOST_DRIFT = 0.16  # Seconds.
 
 
 class CtcModel:
@@ -82,7 +85,7 @@ class CtcSpan:
         if request.resumes_at is None:
             words = words_after(request.prefix, words)
         else:
-            words = tuple(word for word in words if word.start + word.end > 2 * request.resumes_at)
+            words = _resumed(words, request.prefix, request.resumes_at)
         logprobs = [logprob for word in words for logprob in word.logprobs]
         return Attempt(
             words=kept_after(request.prefix, words),
@@ -103,6 +106,16 @@ class CtcSpan:
     def _within_audio(self, words: Words) -> Words:
         last = self._seconds
         return tuple(w._replace(start=min(w.start, last), end=min(w.end, last)) for w in words)
+
+
+def _resumed(words: Words, prefix: Sequence[TimedWord], seconds: float) -> Words:
+    """Those that lie mostly after that time, and are not the prefix's last word heard again."""
+    count = sum(word.start + word.end <= 2 * seconds for word in words)
+    last = [letters(word.text) for word in prefix[-1:]]
+    before, after = ([letters(w.text) for w in part] for part in (words[:count], words[count:]))
+    # A word's time moves by a frame or so as more of the audio is heard.
+    has_moved = bool(last) and after[:1] == last != before[-1:]
+    return words[count + (has_moved and words[count].start < seconds + MOST_DRIFT) :]
 
 
 def _log_softmax(logits: Floats) -> Floats:

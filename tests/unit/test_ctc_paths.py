@@ -69,6 +69,13 @@ def test_a_resumed_attempt_is_judged_by_its_own_words_alone():
     assert (rest.text, rest.confidence) == ("go", pytest.approx(0.9))
 
 
+def test_a_prefixs_last_word_is_not_repeated_when_its_time_moves():
+    prefix = span("▁no").decode(DecodeRequest()).words
+    request = DecodeRequest(prefix=prefix, resumes_at=prefix[-1].end)
+    assert span("_", "▁No", "▁go").decode(request).text == "go"
+    assert span("▁no", "▁No", "▁go").decode(request).text == "No go", "it was said twice"
+
+
 def test_given_text_is_timed_whatever_its_case_punctuation_and_tokens():
     heard = span("_", {"▁No": 0.5, "▁no": 0.5}, ".", "▁to", "day", "_", "▁today", "▁today")
     assert outline(heard.align("NO!\n today, \u2014 Today")) == [
