@@ -242,7 +242,7 @@ def test_only_damage_outside_a_users_folder_is_a_reason_to_download_again(hub, t
 
 def test_an_unsupported_architecture_is_refused_before_its_weights_come(hub):
     (hub.folder / "config.json").write_text('{"model_type": "wav2vec2"}')
-    assert_one_line(fetch("acme/model"), 1, "wav2vec2", "Whisper, Moonshine or Parakeet")
+    assert_one_line(fetch("acme/model"), 1, "wav2vec2", "Whisper, Moonshine, Parakeet or Granite")
     assert not any("safetensors" in path for _, path in hub.requests)
 
 
