@@ -4,7 +4,7 @@ WORKDIR /source
 COPY pyproject.toml README.md LICENSE ./
 COPY asr_runtime asr_runtime
 # hadolint ignore=DL3013
-RUN pip install --no-cache-dir '.[serve,speakers,numerals]' \
+RUN pip install --no-cache-dir '.[serve,speakers]' \
     && useradd --system --uid 10001 --home-dir /models asr \
     && install --directory --owner asr /models
 

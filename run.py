@@ -23,7 +23,6 @@ PYTHON = str(PROGRAMS / "python")
 # The commands and flags that need each extra.
 EXTRAS = {
     "evaluate": {"evaluate"},
-    "numerals": {"--numerals", "serve"},
     "serve": {"serve"},
     "speakers": {"--diarize", "--speakers", "--voice", "evaluate", "serve"},
 }

@@ -11,7 +11,6 @@ EXTRAS = {
         ("fastapi", "prometheus_client", "python_multipart", "uvicorn", "websockets", "wyoming"),
     ),
     "speakers": ("finding speakers", ("kaldi_native_fbank", "scipy")),
-    "numerals": ("writing numerals", ("wetext",)),
 }
 
 

@@ -36,6 +36,8 @@ async def _stream(fields: Fields, service: Service) -> Stream:
         prompt=fields.text("prompt"),
         hotwords=[*fields.texts("hotwords"), *fields.texts("keywords")],
         word_timestamps=fields.flag("word_timestamps"),
+        fillers=fields.switch("fillers"),
+        numerals=fields.switch("numerals"),
         sample_rate=fields.number("sample_rate", SAMPLE_RATE),
         pause=None if fields.text("pause") == "none" else fields.number("pause", DEFAULT_PAUSE),
         partials=fields.switch("partials"),

@@ -52,12 +52,11 @@ def test_a_wheel_and_a_git_url_both_work_without_torch(tmp_path):
         install(source)
         assert "torch" not in run("python", "-m", "pip", "freeze")
         assert list((tmp_path / "env").rglob("asr_runtime/py.typed"))
-        assert words(run("transcribe", SAMPLE, "-m", "whisper-tiny")) == SAMPLE_WORDS
+        assert words(run("transcribe", SAMPLE, "-m", "whisper-tiny", "--numerals")) == SAMPLE_WORDS
         refused = subprocess.run([programs / "asr-runtime", "serve"], env=env, capture_output=True)
         assert b"'.[serve]'" in refused.stderr
-        for flag, extra in (("--diarize", b"'.[speakers]'"), ("--numerals", b"'.[numerals]'")):
-            command = [programs / "transcribe", SAMPLE, "-m", "whisper-tiny", flag]
-            assert extra in subprocess.run(command, env=env, capture_output=True).stderr
+        command = [programs / "transcribe", SAMPLE, "-m", "whisper-tiny", "--diarize"]
+        assert b"'.[speakers]'" in subprocess.run(command, env=env, capture_output=True).stderr
         run("python", "-m", "pip", "uninstall", "--yes", "asr-runtime")
         shutil.rmtree(tmp_path / "cache")
 

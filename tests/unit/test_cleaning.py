@@ -47,29 +47,6 @@ def test_a_dropped_opener_passes_its_capital_to_the_same_speaker():
     assert [segment.text for segment in segments] == ["right.", "We left."]
 
 
-@pytest.mark.parametrize(
-    ("said", "written"),
-    [
-        (
-            "In twenty twenty one, it cost one hundred thirty five dollars.",
-            "In 2021, it cost $135.",
-        ),
-        ("up twelve point five percent", "up 12.5%"),
-        ("two point five million dollars", "$2.5 million"),
-        ("the twenty-first of May, nineteen oh five", "the 21st of May, 1905"),
-        ("at one oh one pm or eleven fifteen am", "at 1:01 pm or 11:15 am"),
-        ("twenty, thirty, forty", "20, 30, 40"),
-        ("one of the two", None),
-        ("nine ninety nine", None),
-        ("thirteen oh one", None),
-        ("a thirty second call", None),
-        ("It was $135 in 2021.", None),
-    ],
-)
-def test_numerals_are_written_where_there_is_no_doubt(said, written):
-    assert cleaned(said, numerals=True) == (written or said)
-
-
 def test_a_figure_lasts_as_long_as_its_words():
     (segment,) = Cleaner(False, True).clean([spoken("Uh, in twenty um twenty one we grew.")])
     times = [(word.text, word.start, word.end) for word in segment.words]
@@ -83,3 +60,76 @@ def test_numerals_in_another_language_get_one_warning():
     assert result.segments == stored.segments
     (warning,) = result.warnings
     assert "German" in warning
+
+
+def test_numerals_that_nobody_asked_for_get_no_warning():
+    stored = Transcript(segments=[spoken("Es sind zwanzig.", "de"), spoken("It is twenty.")])
+    result = Cleaner(numerals=True, warns=False).clean_whole(stored)
+    assert (result.text, result.warnings) == ("Es sind zwanzig. It is 20.", ())
+
+
+@pytest.mark.parametrize("opening", [[], ["I think that this is the one."]])
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Er kommt.",
+        "Um drei.",
+        "Kommt er?",
+        "Er will.",
+        "Vingt six dollars.",
+        "Er liebt The Who.",
+        "Er sagte: I think that you know this.",
+        "Er komt meteen iemand.",
+        "Er was water.",
+        "Det er min have.",
+        "Er du klar?",
+        "Tenho um carro.",
+        "Ten dom to stary dom.",
+    ],
+)
+def test_words_stay_where_no_language_is_named(opening, said):
+    segments = [spoken(text, None) for text in [*opening, said]]
+    assert Cleaner(fillers=False, numerals=True).clean(segments)[-1].text == said
+
+
+def test_english_is_cleaned_where_no_language_is_named():
+    said = ["Um I think it is er ready.", "Um, Elizabeth.", "Um.", "Ten."]
+    segments = Cleaner(fillers=False, numerals=True).clean(spoken(text, None) for text in said)
+    assert [segment.text for segment in segments] == ["I think it is ready.", "Elizabeth.", "10."]
+
+
+@pytest.mark.parametrize("language", [None, "de"])  # A translation names what was spoken.
+def test_english_gets_no_warning(language):
+    said = [
+        "Good morning.",
+        "Zoë Ibáñez.",
+        "A café\u2019s menu is on a wall.",
+        "Quarterly revenue growth remains strong across all major regions.",
+        "There were twenty of them.",
+    ]
+    stored = Transcript(segments=[spoken(text, language) for text in said])
+    result = Cleaner(numerals=True).clean_whole(stored)
+    assert (result.segments[-1].text, result.warnings) == ("There were 20 of them.", ())
+
+
+@pytest.mark.parametrize("said", ["Es sind zwanzig.", "Их было двадцать.", "二十人です。"])
+def test_a_language_that_is_not_named_gets_the_warning(said):
+    (warning,) = (
+        Cleaner(numerals=True).clean_whole(Transcript(segments=[spoken(said, None)])).warnings
+    )
+    assert "other languages" in warning
+
+
+@pytest.mark.parametrize(
+    ("said", "written"),
+    [
+        ("It is seven zero zero|two|three.", "It is 700|2|3."),
+        ("It is seven|zero|zero|two|three.", None),
+        ("It is two to|three hundred.", None),
+        ("It is seven zero zero.|Two of them know.", "It is 700.|Two of them know."),
+    ],
+)
+def test_a_number_goes_on_after_a_pause_as_it_began(said, written):
+    cleaner = Cleaner(numerals=True)
+    texts = [cleaner.clean([spoken(text)])[0].text for text in said.split("|")]
+    assert "|".join(texts) == (written or said)

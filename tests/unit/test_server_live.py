@@ -16,6 +16,7 @@ from helpers.fake import SAMPLE_WORDS, transcriber_of
 from helpers.needs import posix_only
 from helpers.scoring import words
 from helpers.serving import Server
+from starlette.datastructures import QueryParams
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 from wyoming.asr import Transcribe, Transcript
@@ -27,6 +28,9 @@ from wyoming.info import Describe, Info
 
 from asr_runtime.hotwords import context_graph
 from asr_runtime.options import Options
+from asr_runtime.options.keywords import LiveKeywords
+from asr_runtime.server import live_route
+from asr_runtime.server.fields import Fields
 from asr_runtime.server.service import Service
 from asr_runtime.server.settings import Settings
 from asr_runtime.server.wyoming_handler import Handler
@@ -74,6 +78,13 @@ def test_pcm_goes_in_and_events_come_out(server, sample):
         assert len(events[-2]["words"]) == 7
         live.send(FINISH)
         assert events_until(live, "finished") == [{"type": "finished"}]
+
+
+def test_the_socket_takes_the_cleaning_options():
+    service = Mock(call=AsyncMock())
+    asyncio.run(live_route._stream(Fields(QueryParams("numerals=true&fillers=false")), service))
+    options = Options.parse(service.call.call_args.kwargs, LiveKeywords)
+    assert (options.numerals, options.fillers) == (True, False)
 
 
 def test_the_socket_needs_the_key_from_any_origin(server):
