@@ -41,7 +41,7 @@ def add_decoding_flags(parser: argparse.ArgumentParser) -> None:
         metavar="TERMS",
         help="names and terms to prefer: a list with commas, or a file of them",
     )
-    add("--no-vad", dest="vad", action="store_false", help="give the model silence too")
+    add("--no-vad", dest="vad", action="store_false", help="give the model everything, silence included")
     add("--exact-window", action="store_true", help="do not fold Whisper's padding (slower)")
     add_cleaning_flags(parser)
 

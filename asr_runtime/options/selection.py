@@ -50,8 +50,9 @@ def parse_time(name: str, text: str | None) -> float | None:
 
 def parse_track(text: str | None) -> Track:
     """From what is typed."""
-    typed = text and text.strip().lower()
-    return check_track("track", int(typed) if typed and NUMBER.fullmatch(typed) else typed)
+    if (typed := (text or "").strip().lower()) == "all":
+        return "all"
+    return check_track("track", int(typed) if NUMBER.fullmatch(typed) else text)
 
 
 def check_track(name: str, value: Any) -> Track:

@@ -1,12 +1,13 @@
 """The manual's links and tables are true."""
 
 import re
+import subprocess
+import sys
 import tomllib
 
 import pytest
 from helpers.manual import PAGES, blocks
 from helpers.needs import ROOT
-from importlinter.cli import lint_imports
 
 from asr_runtime import Transcript
 from asr_runtime.store.catalogue import CATALOGUE
@@ -33,7 +34,8 @@ def test_the_catalogues_table_has_every_model_and_no_other():
 
 
 def test_the_layers_hold():
-    assert lint_imports(str(ROOT / "pyproject.toml"), no_cache=True) == 0
+    code = "from importlinter.cli import lint_imports; exit(lint_imports(no_cache=True))"
+    assert subprocess.run([sys.executable, "-c", code], cwd=ROOT).returncode == 0
 
 
 def test_the_architecture_lists_the_layers_that_are_enforced():
