@@ -33,6 +33,7 @@ class ModelInfo:
     aligns_text: bool = False  # True only where its spans are AligningSpans.
     longest_prompt: int = 0  # In tokens; 0 where it takes none.
     relative_cost: float = 1.0  # Roughly, with whisper-base as 1.
+    doubt_below: float = 0.5  # The certainty under which a word is worth listening to.
     stable_certainty: float = 0.8  # From this on, a final seldom corrects a live word.
     keeps_state: bool = False  # True only for a StreamingModel.
     cores: int = 1  # How many single-threaded workers may share it; 1 on an accelerator.
@@ -63,7 +64,8 @@ class Fault(enum.Enum):
     """The least harmful first. The values complete "the text here …"."""
 
     UNSURE = "has low confidence"
-    TOO_LONG = "is too long for the speech"
+    WRONG_LANGUAGE = "may be in the wrong language; name the one that is spoken"
+    FOREIGN = "may be in a language that this model lacks; the model auto knows more"
     TOO_SHORT = "may be missing words"
     CUT_OFF = "reached the model's length limit"
     LOOP = "began to repeat itself, and was trimmed"

@@ -17,7 +17,7 @@ from asr_runtime.live.stream import Stream
 from asr_runtime.loading.choice import ModelChoice
 from asr_runtime.options import Options
 from asr_runtime.options.keywords import FileKeywords, LiveKeywords
-from asr_runtime.store.catalogue import DEFAULT_MODEL
+from asr_runtime.store.catalogue import AUTO, DEFAULT_MODEL
 from asr_runtime.store.names import ModelName
 from asr_runtime.transcriber import Transcriber, Transcriptions
 from asr_runtime.transcript import Segment, Transcript
@@ -29,7 +29,8 @@ log = logging.getLogger("asr_runtime")
 class Recognizer:
     """A loaded speech model. It can be shared by threads, pickled, and used in a forked child.
 
-    `model` is a catalogue name, a Hugging Face id, a checkpoint folder or a folder of ONNX graphs.
+    `model` is "auto", which runs the most accurate models for what is spoken, or a catalogue name,
+    a Hugging Face id, a checkpoint folder or a folder of ONNX graphs.
     `checkpoint` lends what the model lacks: a tokenizer, settings, or an adapter's base weights.
     `speaker_model` is an ONNX file or a hub id, in place of the usual speaker embedding model.
     `provider_options` go to onnxruntime's provider for the `device`.
@@ -67,13 +68,14 @@ class Recognizer:
                 that a fine-tune declares, and otherwise detected.
             task: "transcribe", or "translate" into English.
             beam_size: 1 is greedy search.
-            prompt: text that sets the style and context (Whisper only).
+            prompt: text that sets the style and context (Whisper), or else holds names to prefer.
             hotwords: names and terms to prefer.
             word_timestamps: fill in `Segment.words`.
             vad: pass over silence and noise (True).
             exact_window: give Whisper all 30 s of padding instead of folding it.
             fillers: False drops "uh" and "um".
-            numerals: write English numbers as figures, where the model spells them out.
+            numerals: write English numbers as figures. Left out, only auto does.
+            verify: a second model hears everything; words on which they differ are doubtful.
             progress: called with the seconds done and the total.
             cancel: a threading.Event; setting it raises Cancelled.
         """
@@ -151,7 +153,7 @@ class Recognizer:
         self.close()
 
     def __repr__(self) -> str:
-        return f"Recognizer({str(self._choice.source)!r})"
+        return f"Recognizer({AUTO if self._choice.is_auto else str(self._choice.source)!r})"
 
     def __getstate__(self) -> ModelChoice:
         return self._choice

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeAlias
@@ -12,9 +12,11 @@ from typing import TYPE_CHECKING, TypeAlias
 from asr_runtime.assembly.assembler import Assembler
 from asr_runtime.audio.inputs import Audio
 from asr_runtime.decoding.config import DecodeConfig
+from asr_runtime.decoding.plan import Plan
 from asr_runtime.decoding.revision import Reviser
+from asr_runtime.errors import ModelError
+from asr_runtime.loading.builds import is_present
 from asr_runtime.loading.choice import ModelChoice
-from asr_runtime.model import ModelInfo
 from asr_runtime.options import Options
 from asr_runtime.running.call import Abandoned, Call, LiveCall, live_call
 from asr_runtime.running.messages import Ended, Message, Opened, Passed, Speech, Voices, Warned
@@ -28,45 +30,53 @@ Transcriptions: TypeAlias = "Generator[Transcription, None, None]"
 
 
 class Transcriber:
-    """Owns a model and its queue, which any number of threads share. It loads on first use."""
+    """Owns the models and their queue, which any number of threads share. They load when needed."""
 
     def __init__(self, choice: ModelChoice) -> None:
         self.choice = choice
+        self.downloads = True  # A server turns this off once it has what it needs.
         self._resources = Resources(choice)
 
-    @property
-    def info(self) -> ModelInfo:
-        return self._resources.scheduler().info
-
     def load(self) -> Transcriber:
-        """Now, rather than on first use."""
-        self._resources.scheduler()
+        """Now, rather than on first use. `auto` still fetches nothing until it knows the job."""
+        if not self.choice.is_auto or is_present(self.choice.source.name):
+            self.plan(Options())
         return self
 
     def load_speakers(self) -> None:
         self._resources.speaker_finder()
 
-    def configure(self, options: Options) -> DecodeConfig:
-        """Raises if the model cannot do what is asked."""
-        return DecodeConfig(self.info, options)
+    def prepare(self, options: Options, tasks: Sequence[str] = ()) -> None:
+        """Fetches all that those options may need, for a caller that cannot wait for it later."""
+        Plan(self._resources.scheduler().models, options).prepare(tasks)
+
+    def plan(self, options: Options) -> Plan:
+        """Raises if the models cannot do what is asked."""
+        return Plan(self._resources.scheduler().models, options, downloads=self.downloads)
 
     def transcribe(self, audios: Iterable[Audio], options: Options) -> Transcriptions:
         """One for each input, in order. Each must be run through before the next is taken."""
+        if options.diarizes and self._resources.scheduler().models.are_loaded:
+            self.plan(options)  # It costs nothing now, and may spare the speaker models' download.
         # First, so that a missing extra or a bad sample is reported before a long download.
         finder = self._resources.speaker_finder() if options.diarizes else None
         diarization = finder.prepare(options) if finder else lambda: None
-        config = self.configure(options)
+        plan = self.plan(options)
 
         def transcriptions() -> Transcriptions:
-            with closing(Call(self._resources.scheduler(), config, audios, finder)) as call:
+            with closing(Call(self._resources.scheduler(), plan, audios, finder)) as call:
                 while call.has_next_input():
-                    yield Transcription(call, config, diarization())
+                    yield Transcription(call, plan.lead, diarization())
 
         return transcriptions()
 
     def open_live(self, options: Options) -> AbstractContextManager[LiveCall]:
-        """The model for one stream, until the block ends."""
-        return live_call(self._resources.scheduler(), self.configure(options))
+        """The models for one stream, until the block ends. None is fetched after this."""
+        scheduler = self._resources.scheduler()
+        if self.downloads:
+            self.prepare(options)
+        plan = Plan(scheduler.models, options, downloads=False)
+        return live_call(scheduler, plan, is_slow=self.choice.device in ("cpu", "auto"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,6 +142,8 @@ class Transcription:
                 return self._advance(settled)
             case Passed(settled):
                 return self._advance(settled)
+            case Ended(error=ModelError()):
+                return None  # What the speaker networks have not reached gets no speaker.
             case Ended(seconds):
                 return self._advance(seconds, finishes=True)
         return None

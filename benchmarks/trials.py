@@ -56,9 +56,36 @@ def noises() -> list[Utterance]:
     ]
 
 
+def retimed_talk() -> list[Utterance]:
+    """Skips depend on where the cuts fall, so the conversations are also played at other paces."""
+    return [
+        clip._replace(samples=soxr.resample(clip.samples, SAMPLE_RATE, SAMPLE_RATE * pace))
+        for clip in corpus.utterances("conversations")
+        for pace in (0.92, 1.08)
+    ]
+
+
+def sandwiches() -> list[Utterance]:
+    """Between two sentences, a noise or a third that is 26 dB fainter."""
+    short = [clip for clip in corpus.utterances("clean") if 2 < clip.seconds < 5]
+    faint = [clip._replace(samples=clip.samples / 20) for clip in short[1::5]]
+    fillings = [
+        *(clip._replace(samples=clip.samples[: 10 * SAMPLE_RATE]) for clip in noises()[::3]),
+        *faint,
+    ]
+    clips = []
+    for filling, before, after in zip(fillings, short[::2], short[::-2], strict=False):
+        gap = np.zeros(SAMPLE_RATE * (1 if filling.text else 4) // 2, np.float32)
+        samples = np.concatenate([before.samples, gap, filling.samples, gap, after.samples])
+        clips.append(Utterance(filling.name, samples, f"{before.text} {filling.text} {after.text}"))
+    return clips
+
+
 GROUPS: dict[str, Callable[[], list[Utterance]]] = {
     "read": lambda: [*corpus.utterances("clean")[::6], *corpus.utterances("other")],
     "talk": lambda: [*corpus.utterances("conversations"), *corpus.utterances("spontaneous")],
+    "retimed": retimed_talk,
+    "between": sandwiches,
     "learners": lambda: corpus.utterances("learners"),
     "brief": lambda: [*corpus.utterances("replies"), *lone_words(), *faint_words()],
     "noise": noises,

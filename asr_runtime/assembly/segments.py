@@ -43,6 +43,7 @@ def _segment(sentence: SpanResult, speaker: str | None) -> Segment:
         words=tuple(map(_public, words)),
         ends_utterance=sentence.span.ends_utterance,
         speaker=speaker,
+        model=sentence.model,
     )
 
 
@@ -52,5 +53,11 @@ def _ends_segment(word: TimedWord, following: TimedWord) -> bool:
 
 
 def _public(word: TimedWord) -> Word:
-    probability = mean_probability(word.logprobs)
-    return Word(start=word.start, end=word.end, text=word.text, probability=probability)
+    return Word(
+        start=word.start,
+        end=word.end,
+        text=word.text,
+        probability=mean_probability(word.logprobs),
+        doubtful=word.doubtful,
+        alternative=word.alternative,
+    )

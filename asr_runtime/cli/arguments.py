@@ -18,7 +18,7 @@ from asr_runtime.text.files import read_text, split_terms
 if TYPE_CHECKING:
     from asr_runtime.transcriber import Transcriber
 
-MODEL_HELP = "a name from `asr-runtime models`, a Hugging Face id or a folder"
+MODEL_HELP = "auto, a name from `asr-runtime models`, a Hugging Face id or a folder"
 LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".lst", ".list")
 
 
@@ -28,12 +28,11 @@ def add_decoding_flags(parser: argparse.ArgumentParser) -> None:
         "-l",
         "--language",
         help="a code or name, or several with commas to choose among (default: detect, unless "
-        "the model declares one; auto always detects); "
-        "languages other than English usually want parakeet or whisper-small",
+        "the model declares one; auto always detects)",
     )
     add("--task", choices=TASKS, help="translate writes English (default: the model's own)")
     add("--beam-size", type=int, default=1, metavar="N", help="default: 1, greedy search")
-    add("--prompt", metavar="TEXT", help="sets the style and context (Whisper only)")
+    add("--prompt", metavar="TEXT", help="sets Whisper's style; other models take its names")
     add(
         "--hotwords",
         action="append",
@@ -41,7 +40,13 @@ def add_decoding_flags(parser: argparse.ArgumentParser) -> None:
         metavar="TERMS",
         help="names and terms to prefer: a list with commas, or a file of them",
     )
-    add("--no-vad", dest="vad", action="store_false", help="give the model everything, silence included")
+    add(
+        "--no-vad",
+        dest="vad",
+        action="store_false",
+        help="give the model everything, silence included",
+    )
+    add("--verify", action="store_true", help="a second model hears everything (slower)")
     add("--exact-window", action="store_true", help="do not fold Whisper's padding (slower)")
     add_cleaning_flags(parser)
 
@@ -62,7 +67,8 @@ def add_decoding_flags(parser: argparse.ArgumentParser) -> None:
 def add_cleaning_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("clean reading").add_argument
     add("--no-fillers", dest="fillers", action="store_false", help='drop "uh" and "um"')
-    add("--numerals", action="store_true", help="write English numbers as figures")
+    numerals = "write English numbers as figures (default: only the model auto does)"
+    add("--numerals", action=argparse.BooleanOptionalAction, help=numerals)
 
 
 class Pairs(argparse.Action):

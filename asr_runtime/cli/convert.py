@@ -38,7 +38,7 @@ def run(flags: argparse.Namespace) -> int:
         stored = Transcript.from_json(text)
     except AsrError as error:
         raise AsrError(f"{path}: {error}") from error
-    cleaner = Cleaner(fillers=flags.fillers, numerals=flags.numerals)
+    cleaner = Cleaner(fillers=flags.fillers, numerals=bool(flags.numerals))
     transcript = cleaner.clean_whole(stored.renamed(names) if names else stored)
     for warning in cleaner.warnings:
         say(f"warning: {warning}")

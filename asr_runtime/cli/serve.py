@@ -61,7 +61,9 @@ def run(flags: argparse.Namespace) -> int:
     settings = Settings(**{f.name: getattr(flags, f.name) for f in dataclasses.fields(Settings)})
     options = arguments.decoding_options(flags)
     given = (arguments.transcriber(flags, model) for model in flags.model or [DEFAULT_MODEL])
-    transcribers = list({each.choice.source: each for each in given}.values())
+    transcribers = list(
+        {(each.choice.is_auto, each.choice.source): each for each in given}.values()
+    )
     # First, so that a port in use is reported before a model is downloaded.
     web = listen(settings.host, settings.port)
     wyoming = None if settings.wyoming is None else listen(settings.host, settings.wyoming)

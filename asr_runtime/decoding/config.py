@@ -1,5 +1,6 @@
 """One call's options, checked against its model."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from asr_runtime.cleaning import Cleaner
@@ -8,7 +9,6 @@ from asr_runtime.errors import OptionError
 from asr_runtime.hotwords import context_graph
 from asr_runtime.model import Attempt, DecodeRequest, ModelInfo
 from asr_runtime.options import Options
-from asr_runtime.store.catalogue import CATALOGUE
 from asr_runtime.text.chinese import in_script, script_of
 from asr_runtime.text.languages import NAMES
 
@@ -39,7 +39,14 @@ class DecodeConfig:
             prompt=options.prompt,
             hotwords=context_graph(terms, info.vocabulary) if terms else None,
         )
-        self._cleaner = Cleaner(options.fillers, options.numerals, options.task == "translate")
+        self._cleaner = Cleaner(
+            fillers=options.fillers,
+            numerals=options.numerals or options.prefers_numerals,
+            translates=options.task == "translate",
+            warns=bool(options.numerals),
+        )
+        # Whether speech without words can be found. A translation does not follow it closely.
+        self.follows_speech = info.times_words and options.task == "transcribe" and options.vad
         self.has_hints = bool(options.prompt or terms)
         self._scripts = dict(tag.split("-", 1) for tag in options.language[::-1] if "-" in tag)
 
@@ -58,31 +65,26 @@ class DecodeConfig:
         return replace(attempt, words=tuple(words))
 
 
+def check_known(codes: Iterable[str]) -> None:
+    if unknown := [code for code in codes if code not in NAMES]:
+        raise OptionError(
+            f"unknown language '{unknown[0]}'; use a code such as 'en' or a name such as 'german'"
+        )
+
+
 def _check(info: ModelInfo, options: Options) -> None:
     lacking = [code for code in options.language_codes if code not in info.languages]
     # A model of one language has no use for a list, as long as its own is in it.
     is_covered = len(info.languages) == 1 and len(lacking) < len(options.language_codes)
     if info.languages and lacking and not is_covered:
-        code = lacking[0]
-        if code not in NAMES:
-            raise OptionError(
-                f"unknown language '{code}'; use a code such as 'en' or a name such as 'german'"
-            )
-        raise OptionError(f"{info.name} does not know {NAMES[code]}; use {_models_for(code)}")
+        check_known(lacking)
+        raise OptionError(f"{info.name} does not know {NAMES[lacking[0]]}; use the model auto")
     if options.task not in info.tasks:
-        raise OptionError(f"{info.name} cannot {options.task}; use whisper-small or whisper-medium")
+        raise OptionError(f"{info.name} cannot {options.task}; use the model auto")
     if options.prompt and not info.longest_prompt:
-        raise OptionError(
-            f"{info.family} models take no prompt; use hotwords, or a model such as whisper-base"
-        )
+        raise OptionError(f"{info.family} models take no prompt; use hotwords, or the model auto")
     if options.word_timestamps and not info.times_words:
         raise OptionError(
             f"the graphs in {info.name} give no attention weights, so no word times; "
             "pass their checkpoint as the model instead"
         )
-
-
-def _models_for(code: str) -> str:
-    general = "whisper-large-v3" if code == "yue" else "whisper-small"
-    special = (entry.name for entry in reversed(CATALOGUE.values()) if entry.languages == (code,))
-    return " or ".join(filter(None, [general, next(special, None)]))

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from asr_runtime.decoding import no_speech
-from asr_runtime.decoding.decoder import SpanDecoder
+from asr_runtime.decoding.ensemble import Ensemble
 from asr_runtime.decoding.result import SpanResult
 from asr_runtime.decoding.skips import CONTEXT_LEAD
 from asr_runtime.text.words import Words, moved
@@ -22,8 +22,8 @@ class Context:
     That is never a prompt: the model hears the earlier words as well as reading them.
     """
 
-    def __init__(self, decoder: SpanDecoder) -> None:
-        self._decoder = decoder
+    def __init__(self, ensemble: Ensemble) -> None:
+        self._ensemble, self._decoder = ensemble, ensemble.lead
         self._recent: list[SpanResult] = []
 
     def add(self, result: SpanResult) -> None:
@@ -32,12 +32,12 @@ class Context:
             return
         for part in (part for part in result.parts if part.attempt.words):
             kept = [each for each in self._recent if each.language == part.language]
-            self._recent = [] if part.attempt.fault else [*kept, part]
+            self._recent = [] if part.attempt.fault or result.model != info.name else [*kept, part]
         while sum(each.span.seconds for each in self._recent[1:]) >= FULL_CONTEXT:
             del self._recent[0]
 
     def decode_span(self, span: Span) -> list[SpanResult]:
-        return self._decoder.decode_span(span, self._first_attempt(span))
+        return self._ensemble.decode_span(span, self._first_attempt(span))
 
     def _first_attempt(self, span: Span) -> SpanResult | None:
         """None where the span does better by itself, as noise does: context would vouch for it."""
@@ -48,8 +48,8 @@ class Context:
         result = SpanResult(span, config.given_language)
         if len(config.languages) > 1:
             result = replace(decoder.detect_language(decoder.with_edges(span)), span=span)
-        if result.language != self._recent[-1].language:
-            return None
+            if result.language != self._recent[-1].language:
+                return None
         whole, seconds = join([*pieces, span]), join(pieces).seconds
         request = replace(decoder.request(result.language), resumes_at=seconds)
         with decoder.encode(whole) as encoded:

@@ -15,16 +15,18 @@ from asr_runtime.decoding.skips import CONTEXT_LEAD
 from asr_runtime.text.alignment import align
 from asr_runtime.text.fillers import may_be_filler
 from asr_runtime.text.scripts import (
-    ABBREVIATION,
-    CLAUSE_MARKS,
-    CLOSERS,
-    SENTENCE_MARKS,
     ends_sentence,
 )
-from asr_runtime.text.words import TimedWord, Words, texts_of, without_sentence_end
+from asr_runtime.text.words import (
+    TimedWord,
+    Words,
+    texts_of,
+    with_case_of,
+    with_marks_of,
+    without_sentence_end,
+)
 from asr_runtime.vad.joining import join
 
-MARKS = "".join(SENTENCE_MARKS + CLAUSE_MARKS)
 LONGEST_HESITATION = 3.0  # Seconds. After a longer pause, a capital is in order.
 WORDS_BEFORE, WORDS_AFTER = 5, 4
 LONGEST_SIDE = 4.0  # Seconds.
@@ -49,13 +51,13 @@ def mend(before: SpanResult, after: SpanResult, decoder: SpanDecoder) -> tuple[W
     if has_last:
         ours = (*ours[:-1], *_ending(ours[-1], heard[0], lost, theirs[0].start))
     elif at:
-        ours = (*ours[:-1], _with_marks_of(heard[at - 1], ours[-1]))
-    first = _with_case_of(heard[at], theirs[0])
+        ours = (*ours[:-1], with_marks_of(heard[at - 1], ours[-1]))
+    first = with_case_of(heard[at], theirs[0])
     if first.text.strip()[0].islower():
         ours = (*ours[:-1], without_sentence_end(ours[-1]))
     if len(theirs) > 1 and goes_on:
-        second = _with_case_of(heard[at + 1], theirs[1])
-        return ours, (_with_marks_of(heard[at], first), second, *theirs[2:])
+        second = with_case_of(heard[at + 1], theirs[1])
+        return ours, (with_marks_of(heard[at], first), second, *theirs[2:])
     return ours, (first, *theirs[1:])
 
 
@@ -72,7 +74,7 @@ def _hear_across(before: SpanResult, after: SpanResult, decoder: SpanDecoder) ->
 
 def _ending(last: TimedWord, heard: TimedWord, lost: list[TimedWord], latest: float) -> Words:
     """The last word, and any after it that were lost at the cut. They share its time."""
-    words = [_with_marks_of(heard, last), *(w for w in lost if w.certainty >= LEAST_CERTAINTY)]
+    words = [with_marks_of(heard, last), *(w for w in lost if w.certainty >= LEAST_CERTAINTY)]
     if len(words) <= len(lost):
         return (last,)
     end = min(max(last.end, last.start + WORD_SECONDS * len(words)), latest) if lost else last.end
@@ -93,21 +95,3 @@ def needs_mending(before: SpanResult, after: SpanResult) -> bool:
 
 def _near(words: Sequence[TimedWord], edge: TimedWord) -> list[TimedWord]:
     return [word for word in words if abs(word.start - edge.start) <= LONGEST_SIDE]
-
-
-def _with_marks_of(model: TimedWord, word: TimedWord) -> TimedWord:
-    """Signs such as % stay, and so do quotes and the full stop of an abbreviation."""
-    if any(ABBREVIATION.fullmatch(w.text) or w.text.endswith((*CLOSERS,)) for w in (model, word)):
-        return word
-    marks = model.text[len(model.text.rstrip(MARKS)) :]
-    return word._replace(text=word.text.rstrip(MARKS) + marks)
-
-
-def _with_case_of(model: TimedWord, word: TimedWord) -> TimedWord:
-    """Only its first letter changes, and not that of a word such as NASA."""
-    at = next(at for at, letter in enumerate(word.text) if letter.isalnum())
-    initial, rest = word.text[at], word.text[at + 1 :]
-    if rest == rest.lower():
-        is_lower = next(filter(str.isalnum, model.text)).islower()
-        initial = initial.lower() if is_lower else initial.upper()
-    return word._replace(text=word.text[:at] + initial + rest)

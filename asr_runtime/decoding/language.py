@@ -1,10 +1,10 @@
 """Decides each span's language: which are possible, which it seems, and when to believe that."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from asr_runtime.decoding.result import SpanResult
-from asr_runtime.model import EncodedSpan, ModelInfo
+from asr_runtime.model import EncodedSpan, Fault, ModelInfo
 from asr_runtime.vad.spans import Span
 
 # A span this long and this clear is in its own language, whatever surrounds it.
@@ -15,7 +15,9 @@ MOST_SECONDS_COUNTED = 4.0
 EVIDENCE_TO_SWITCH = 4.5
 MOST_WAITING = 6
 MIXED_PROB = 0.05  # A second language that is this likely may be spoken in a part of the span.
-NATIVE_CONFIDENCE = 0.75
+LEAST_PROB = 0.5
+NEVER_RULED_OUT = 0.02  # turbo is sure of Icelandic in some Hindi, Turkish and Vietnamese.
+NATIVE_CONFIDENCE = 0.75  # Of the words of a language that a model knows, and was told.
 SHORTEST_SENTENCE = 1.0  # Seconds.
 
 
@@ -29,13 +31,26 @@ def candidate_languages(info: ModelInfo, asked: tuple[str, ...]) -> tuple[str, .
 
 
 def detect_language(
-    encoded: EncodedSpan, span: Span, given: str | None, candidates: Sequence[str]
+    encoded: EncodedSpan,
+    span: Span,
+    given: str | None,
+    candidates: Sequence[str],
+    prior: Mapping[str, float] | None = None,
 ) -> SpanResult:
     """The start of a span's result: the language to decode it in, and no words yet."""
     if given or len(candidates) < 2:
         return SpanResult(span, given)
     probs = encoded.language_probs(candidates)
+    if prior:
+        probs = normalised(
+            {code: (p + NEVER_RULED_OUT) * prior.get(code, 0.0) for code, p in probs.items()}
+        )
     return SpanResult(span, max(probs, key=probs.__getitem__), probs)
+
+
+def normalised(weights: Mapping[str, float]) -> dict[str, float]:
+    total = sum(weights.values()) or 1.0
+    return {code: weight / total for code, weight in weights.items()}
 
 
 def split_by_language(
@@ -63,6 +78,13 @@ def _hides_another_language(result: SpanResult, detect: Callable[[Span], SpanRes
         if piece.span.speech_seconds >= SURE_SECONDS and piece.word_confidence < NATIVE_CONFIDENCE
     )
     return any(piece.language != result.language and _is_own(piece) for piece in odd)
+
+
+def with_language_doubt(result: SpanResult) -> SpanResult:
+    """A model that is told the wrong language writes fluent text in it all the same."""
+    probability = result.language_probs.get(result.language or "", 1.0)
+    is_doubted = probability < LEAST_PROB and not result.is_language_read
+    return result.with_fault(Fault.WRONG_LANGUAGE) if is_doubted else result
 
 
 def provisional_language(result: SpanResult, recent: str | None) -> tuple[str | None, bool]:

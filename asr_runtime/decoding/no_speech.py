@@ -32,7 +32,6 @@ SURE_ALONE, SURE_IF_RELUCTANT = 0.75, 0.45
 LEAST_SWING = 4.0
 SHORTEST_DIN = 1.0
 LEAST_IN_DIN, SURE_IN_DIN = 0.45, 0.75
-NOTABLE_SPEECH = 0.15  # Seconds. Less clear speech than this, without words, gets no warning.
 
 
 def cannot_be_speech(span: Span) -> bool:
@@ -43,10 +42,6 @@ def cannot_be_speech(span: Span) -> bool:
 def is_blip(span: Span) -> bool:
     """Brief and never clearly speech: a cough, a note, or else a faint or whispered word."""
     return span.speech_seconds < BRIEF and not span.clear.any()
-
-
-def is_clear_speech(span: Span) -> bool:
-    return span.clear_seconds >= NOTABLE_SPEECH and not span.is_silent
 
 
 def is_mostly_clear(span: Span) -> bool:
@@ -65,6 +60,14 @@ def is_steady(span: Span) -> bool:
         return False
     soft, loud = np.quantile(levels, (0.1, 0.9))
     return bool(loud < LEAST_SWING * soft)
+
+
+def breaks_off(span: Span) -> bool:
+    """Whether its speech stops at once from full strength, where a finished word would fade."""
+    levels = frame_levels(span.samples)
+    strong = np.flatnonzero(levels > levels.max() / LEAST_SWING)
+    after = levels[strong[-1] + 2 :][:1] if len(strong) else levels
+    return bool((after < levels.max() * 0.02).all())
 
 
 def is_confident(attempt: Attempt) -> bool:

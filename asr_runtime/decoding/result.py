@@ -9,8 +9,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from statistics import fmean
 
-from asr_runtime.decoding.no_speech import is_clear_speech
-from asr_runtime.model import Attempt
+from asr_runtime.model import Attempt, Fault
 from asr_runtime.text.scripts import ends_sentence
 from asr_runtime.text.words import TimedWord
 from asr_runtime.vad.spans import Span
@@ -25,16 +24,15 @@ class SpanResult:
     language: str | None  # The one that it was decoded in.
     language_probs: Mapping[str, float] = field(default_factory=dict)  # Empty unless detected.
     attempt: Attempt = field(default_factory=Attempt)  # With words in the recording's time.
+    model: str | None = None  # The name of the one that wrote it.
+    is_language_read: bool = False  # From its text, by a model that needs to be told none.
+    is_checked: bool = False  # Whether a second model has heard its doubts.
+    notes: tuple[str, ...] = ()  # Warnings that concern only a moment of it.
     split_into: tuple[SpanResult, ...] = ()  # Where its parts did better; their text then counts.
 
     @property
     def parts(self) -> tuple[SpanResult, ...]:
         return self.split_into or (self,)
-
-    @property
-    def is_overlooked(self) -> bool:
-        """Whether it is clearly speech, and yet has no words."""
-        return not (self.attempt.words or self.split_into) and is_clear_speech(self.span)
 
     @property
     def is_open(self) -> bool:
@@ -62,14 +60,26 @@ class SpanResult:
     def with_words(self, words: tuple[TimedWord, ...]) -> SpanResult:
         return replace(self, attempt=replace(self.attempt, words=words))
 
+    def with_fault(self, fault: Fault) -> SpanResult:
+        """For each of its parts that has none."""
+        attempt = replace(self.attempt, fault=self.attempt.fault or fault)
+        return replace(
+            self, attempt=attempt, split_into=tuple(p.with_fault(fault) for p in self.split_into)
+        )
+
     def warnings(self) -> Iterator[str]:
         for part in self.parts:
-            span, attempt = part.span, part.attempt
-            place = f"{span.speech_start:.1f} to {span.end:.1f} s"
-            if attempt.words and attempt.fault:
-                yield f"{place}: the text {attempt.fault.value}"
-            elif part.is_overlooked:
-                yield f"{place}: no words were found in what may be speech"
+            if part.attempt.words and (fault := part.attempt.fault):
+                yield warning(part.span.speech_start, part.span.end, f"the text {fault.value}")
+            elif part.attempt.fault is Fault.FOREIGN and part.notes:
+                yield warning(
+                    part.span.speech_start, part.span.end, f"the speech {Fault.FOREIGN.value}"
+                )
+            yield from part.notes
+
+
+def warning(start: float, end: float, problem: str) -> str:
+    return f"{start:.1f} to {end:.1f} s: {problem}"
 
 
 def mean_probability(logprobs: Sequence[float]) -> float:

@@ -7,8 +7,8 @@ from functools import partial
 from typing import NamedTuple, Protocol, TypeVar
 
 from asr_runtime.decoding import cuts
-from asr_runtime.decoding.decoder import SpanDecoder
-from asr_runtime.decoding.language import LanguageTracker
+from asr_runtime.decoding.ensemble import Ensemble
+from asr_runtime.decoding.language import LanguageTracker, with_language_doubt
 from asr_runtime.decoding.result import SpanResult
 from asr_runtime.text.words import Words
 
@@ -16,8 +16,8 @@ Result = TypeVar("Result")
 
 
 class Run(Protocol):
-    def __call__(self, work: Callable[[SpanDecoder], Result], /) -> Result:
-        """Gives the work a decoder, wherever the model runs, and waits for its result."""
+    def __call__(self, work: Callable[[Ensemble], Result], /) -> Result:
+        """Gives the work the models, wherever they run, and waits for its result."""
 
 
 class Revised(NamedTuple):
@@ -47,10 +47,8 @@ class Reviser:
         while self._languages:
             result, language = self.pending[0], self._languages[0]
             if language != result.language:
-                result = self._run(
-                    partial(SpanDecoder.in_language, result=result, language=language)
-                )
-            revised = self._mended(result)
+                result = self._run(partial(Ensemble.in_language, result=result, language=language))
+            revised = self._mended(with_language_doubt(result))
             del self.pending[0], self._languages[0]
             yield revised
         if finishes:
@@ -61,7 +59,7 @@ class Reviser:
         before = None  # The place of `last` among the parts, if it is one of them.
         for at, part in enumerate(parts):
             if last and cuts.needs_mending(last, part):
-                ours, theirs = self._run(partial(cuts.mend, last, part))
+                ours, theirs = self._run(partial(Ensemble.mend, before=last, after=part))
                 parts[at] = part.with_words(theirs)
                 if before is None:
                     ending = ours[len(last.attempt.words) - 1 :]

@@ -16,9 +16,8 @@ from asr_runtime.vad.spans import Span
 
 Continue: TypeAlias = Callable[[Span, Words], Attempt]
 
-# In seconds of speech. Less is usually a drawn-out word or an "um".
-LEAST_SURPLUS = 0.8  # That falls to one word, beyond what its letters take.
-SHORTEST_GAP = 1.0  # That falls to no word.
+# Seconds of speech that fall to one word, beyond what its letters take. Less is usually an "um".
+LEAST_SURPLUS = 0.8
 LETTER_SECONDS = 0.07
 CONTEXT_WORDS = 2
 CONTEXT_LEAD = 0.06  # Word times are not exact.
@@ -44,10 +43,6 @@ def fill_skips(words: Words, span: Span, decode: Continue) -> Words:
         new = _new_words(part, context, decode, before, after)
         if sum(not may_be_filler(each.text) for each in new) > FEWEST_NEW_WORDS:
             words = _spliced(before, _with_word(new, word, after), after) or words
-        elif _speech(span, word.end, end) >= SHORTEST_GAP:
-            new = _new_words(_part(span, word.end, end), (), decode, (*before, word), after)
-            if not all(may_be_filler(each.text) for each in new):
-                words = _spliced((*before, word), new, after) or words
     return words
 
 

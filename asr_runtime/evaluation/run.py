@@ -91,7 +91,7 @@ def evaluate(
 
     # Nothing is loaded while a clip is timed, and a language that the model lacks is found first.
     by_language = {clip.language: clip for clip in clips}
-    tasks = {transcriber.configure(options_for(clip)).options.task for clip in by_language.values()}
+    tasks = {transcriber.plan(options_for(clip)).options.task for clip in by_language.values()}
     if speakers.options.diarizes:
         transcriber.load_speakers()
 
@@ -112,4 +112,4 @@ def evaluate(
         heard = transcript.duration - clip.start
         outcomes.append(Outcome(clip, transcript.text, scored, heard, seconds, error, who))
         advance(len(outcomes))
-    return Evaluation(transcriber.info.name, outcomes)
+    return Evaluation(transcriber.choice.name, outcomes)

@@ -10,8 +10,8 @@ from typing import NamedTuple, Protocol
 from asr_runtime.assembly.assembler import Assembler
 from asr_runtime.assembly.segments import segments_of
 from asr_runtime.decoding.context import Context
-from asr_runtime.decoding.decoder import SpanDecoder
-from asr_runtime.decoding.language import LanguageTracker
+from asr_runtime.decoding.ensemble import Ensemble
+from asr_runtime.decoding.language import LanguageTracker, with_language_doubt
 from asr_runtime.decoding.result import SpanResult
 from asr_runtime.decoding.revision import Reviser
 from asr_runtime.live.cutter import LiveCutter
@@ -52,13 +52,13 @@ class Finals(Protocol):
 
 
 class FinalsAtPauses:
-    def __init__(self, decoder: SpanDecoder, pause: float) -> None:
+    def __init__(self, ensemble: Ensemble, pause: float) -> None:
         self.cutter = LiveCutter(pause)
         self.tracker = LanguageTracker()
         self.waiting: deque[Span] = deque()
-        self._decoder = decoder
-        self._context = Context(decoder)
-        self._cleaner = decoder.config.cleaner()
+        self._ensemble = ensemble
+        self._context = Context(ensemble)
+        self._cleaner = ensemble.plan.lead.cleaner()
         self._early: tuple[float, list[SpanResult]] | None = None  # With the time where it ends.
 
     def add(self, spans: Iterable[Span], *, finishes: bool = False) -> None:
@@ -74,7 +74,7 @@ class FinalsAtPauses:
             return None
         span = self.waiting[0]
         decided = [
-            self._decoder.in_language(result, self.tracker.decide_now(result))
+            with_language_doubt(self._ensemble.in_language(result, self.tracker.decide_now(result)))
             for result in self._decoded(span)
         ]
         segments = [segment for result in decided for segment in self._segments(result)]
@@ -95,21 +95,21 @@ class FinalsAtPauses:
         segments = self._cleaner.clean(segments_of(result))
         for warning in (*result.warnings(), *self._cleaner.warnings[known:]):
             log.warning(warning)
-        keeps_words = self._decoder.config.keeps_words
+        keeps_words = self._ensemble.plan.lead.keeps_words
         return segments if keeps_words else [replace(segment, words=()) for segment in segments]
 
 
 class FinalsAsFile:
     """For push to talk. Spans are cut, joined and mended by the code that does it for files."""
 
-    def __init__(self, decoder: SpanDecoder) -> None:
-        info = decoder.config.info
+    def __init__(self, ensemble: Ensemble) -> None:
+        info = ensemble.plan.lead.info
         self.cutter = SpanCutter(info.span_seconds, SPAN_PAUSE)
-        self._decoder = decoder
+        self._ensemble = ensemble
         self._joiner = SpeechJoiner(info.joined_seconds)
-        self._reviser = Reviser(lambda work: work(decoder))
+        self._reviser = Reviser(lambda work: work(ensemble))
         self.tracker = self._reviser.tracker
-        self._assembler = Assembler(decoder.config)
+        self._assembler = Assembler(ensemble.plan.lead)
         self._joined: deque[Span] = deque()
         self._finishes = False
         self._given = 0.0
@@ -129,7 +129,7 @@ class FinalsAsFile:
 
     def take(self) -> Final | None:
         while self._joined:
-            self._reviser.add(self._decoder.decode_span(self._joined[0]))
+            self._reviser.add(self._ensemble.decode_span(self._joined[0]))
             self._joined.popleft()
         for revised in self._reviser.take(finishes=(finishes := self._finishes)):
             self._assembler.add(revised)

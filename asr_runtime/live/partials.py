@@ -70,6 +70,8 @@ class PartialDecoder:
     def preview(self, span: Span, final: Sequence[SpanResult]) -> None:
         """After the stable words comes the rest of what is likely to become the final."""
         said = [word for result in final for part in result.parts for word in part.attempt.words]
+        if any(result.model != self._decoder.config.info.name for result in final):
+            said = [word._replace(spelling=()) for word in said]
         stable = [guess.word for guess in self._guesses[: self._stable]]
         self._revise(span, self._stable, words_after(stable, said))
         self._fixed = self._stable

@@ -38,18 +38,17 @@ class Stream:
     def __init__(self, transcriber: Transcriber, options: Options) -> None:
         leases = ExitStack()
         self._release = weakref.finalize(self, leases.close)
-        plain, self._decoder, self._priority = leases.enter_context(transcriber.open_live(options))
-        config, pause = plain.config, options.pause
-        self.given_language = config.given_language
-        self._finals: Finals = (
-            FinalsAtPauses(self._decoder, pause) if pause else FinalsAsFile(plain)
-        )
+        finals, self._decoder, self._priority = leases.enter_context(transcriber.open_live(options))
+        config, pause = finals.plan.lead, options.pause
+        self.given_language = finals.plan.given_language
+        self._finals: Finals = FinalsAtPauses(finals, pause) if pause else FinalsAsFile(finals)
         self._partials = PartialDecoder(self._decoder, None) if options.partials else None
         detector = VoiceDetector(frame_by_frame=True) if options.vad else None
         self._segmenter = Segmenter(self._finals.cutter, detector)
         self._sample_rate = options.sample_rate
         self._blocks = BlockReader()
-        self._interval = SHORTEST_INTERVAL + INTERVAL_FOR_COST * config.info.relative_cost
+        cost = self._decoder.config.info.relative_cost
+        self._interval = SHORTEST_INTERVAL + INTERVAL_FOR_COST * cost
         self._due = 0.0
         self._segments: list[Event] = []  # Until they are returned, in case a call is interrupted.
         self._has_partials = self._in_utterance = False

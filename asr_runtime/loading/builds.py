@@ -18,14 +18,24 @@ from asr_runtime.loading.origins import Parts, fingerprint
 from asr_runtime.sessions.providers import choose_variant
 from asr_runtime.store import checkpoint
 from asr_runtime.store.bundle import Manifest, write_manifest
-from asr_runtime.store.cache import SOURCE_FILE, CacheEntry, model_folder
-from asr_runtime.store.catalogue import TUNED
+from asr_runtime.store.cache import SOURCE_FILE, CacheEntry, built_models, model_folder
+from asr_runtime.store.catalogue import CATALOGUE, TUNED
 from asr_runtime.store.names import HubModel
 
 if TYPE_CHECKING:
     from asr_runtime.store.hub import Download
 
 log = logging.getLogger(__name__)
+
+
+def is_present(name: str) -> bool:
+    """Whether a catalogue model has been built here, or can be without a download."""
+    if name in built_models():
+        return True
+    from asr_runtime.store.hub import cached_folder
+
+    folder = cached_folder(HubModel(CATALOGUE[name].repository))
+    return bool(folder and any(folder.glob("*.safetensors")))
 
 
 def cached_graphs(
@@ -154,7 +164,7 @@ def _fetch(
     """`also` has the bytes that will be written elsewhere afterwards."""
     size = sum(download.size(name) or 0 for name in names if not download.has(name))
     room.require_disk(source.name, {download.folder: size, **also})
-    room.announce(source.name, size)
+    room.announce(source.name, size, source.purpose if isinstance(source, HubModel) else "")
     return [download.file(name) for name in names]
 
 

@@ -1,7 +1,10 @@
 """Loads the model that a caller has chosen, on the device that suits it."""
 
+from __future__ import annotations
+
 import logging
 from collections.abc import Mapping
+from copy import copy
 from functools import partial
 from pathlib import Path
 from typing import TypeAlias
@@ -14,7 +17,8 @@ from asr_runtime.sessions.devices import PRECISIONS, Placement, parse_device
 from asr_runtime.sessions.limits import default_threads
 from asr_runtime.sessions.providers import has_cuda, require_device
 from asr_runtime.store.bundle import check_bundle, is_bundle
-from asr_runtime.store.names import ModelName, resolve
+from asr_runtime.store.catalogue import AUTO, CATALOGUE, PARAKEET
+from asr_runtime.store.names import HubModel, ModelName, resolve
 from asr_runtime.store.speaker_models import resolve_speaker_model
 from asr_runtime.validation import check_choice, check_count
 
@@ -37,11 +41,9 @@ class ModelChoice:
         checkpoint: ModelName | None = None,
         speaker_model: ModelName | None = None,
         provider_options: Mapping[str, object] | None = None,
-        *,
-        is_brief: bool = False,
     ) -> None:
-        """`is_brief` is for one input. If that proves long, the scheduler loads the model again."""
-        self.is_brief = is_brief
+        # Set for one input. If that proves long, the scheduler loads the model again.
+        self.is_brief = False
         check_choice("precision", precision, PRECISIONS)
         device, self.provider_options = parse_device(device, provider_options)
         if threads is not None:
@@ -49,26 +51,54 @@ class ModelChoice:
         self.precision, self.device, self.threads = precision, device, threads
         # It has what the model lacks: settings, a tokenizer, or an adapter's base weights.
         self.checkpoint = None if checkpoint is None else resolve(checkpoint)
-        self.source = resolve(model)
+        self.is_auto = isinstance(model, str) and model.lower() == AUTO
+        self.source = resolve(PARAKEET if self.is_auto else model)  # Auto's usual first listener.
+        if self.is_auto and self.checkpoint:
+            raise OptionError("checkpoint goes with a model of your own; name that too")
         self.speaker_model = resolve_speaker_model(speaker_model)
 
     @property
     def cores(self) -> int:
         return int(self.threads or default_threads())
 
+    @property
+    def name(self) -> str:
+        return AUTO if self.is_auto else self.source.name
+
+    def of(self, name: str, purpose: str) -> ModelChoice:
+        """A catalogue model, to run in the same way."""
+        other = copy(self)
+        other.source = HubModel(CATALOGUE[name].repository, purpose=purpose)
+        other.is_auto, other.checkpoint = False, None
+        return other
+
+    def on_one_thread(self) -> ModelChoice:
+        narrow = copy(self)
+        narrow.threads = 1
+        return narrow
+
+    def build(self) -> None:
+        """A catalogue model, so that it later loads without the network."""
+        builds.cached_graphs(self.source, self.precision, self._devices()[0], None)
+
     def load(self) -> SpeechModel:
         return self.open()[1]
 
     def open(self) -> Opened:
-        if self.device != "auto":
-            require_device(self.device)
-            return self._load_on(self.device)
-        if self.precision != "int8" and has_cuda(self.provider_options):
+        *preferred, last = self._devices()
+        for device in preferred:
             try:
-                return self._load_on("cuda")
+                return self._load_on(device)
             except ModelError as error:
                 log.warning("running on the CPU: %s", error)
-        return self._load_on("cpu")
+        return self._load_on(last)
+
+    def _devices(self) -> list[str]:
+        if self.device != "auto":
+            require_device(self.device)
+            return [self.device]
+        tries_cuda = self.precision != "int8" and has_cuda(self.provider_options)
+        return ["cuda", "cpu"] if tries_cuda else ["cpu"]
 
     def _load_on(self, device: str) -> Opened:
         source, bare = self.source, bool(self.checkpoint)

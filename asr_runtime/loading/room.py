@@ -30,6 +30,11 @@ def require_memory(name: str, graphs: float) -> None:
         )
 
 
+def require_room_for(name: str, parameters: int, precision: str) -> None:
+    """`parameters` counts those of the models that it must share the memory with, too."""
+    require_memory(name, parameters * BYTES_PER_WEIGHT.get(precision, BYTES_PER_WEIGHT["int8"]))
+
+
 def require_disk(name: str, needs: Mapping[Path, float]) -> None:
     """`needs` has the bytes that will be written in each folder. They may share a disk."""
     for folder in needs:
@@ -42,11 +47,11 @@ def require_disk(name: str, needs: Mapping[Path, float]) -> None:
             )
 
 
-def announce(name: str, download: int) -> None:
+def announce(name: str, download: int, purpose: str) -> None:
     """Python shows no message below a warning unless it is asked to, and this one should show."""
     if download >= NOTABLE_BYTES:
         level = logging.INFO if log.isEnabledFor(logging.INFO) else logging.WARNING
-        log.log(level, "Downloading %s for %s", _shown(download), name)
+        log.log(level, "Downloading %s for %s", _shown(download), f"{name} {purpose}".strip())
 
 
 def _shown(size: float) -> str:

@@ -31,7 +31,8 @@ class Options:
     vad: Flag = True
     exact_window: Flag = False
     fillers: Flag = True
-    numerals: Flag = False
+    numerals: Annotated[bool | None, checks.switch] = None  # None leaves it to the model.
+    verify: Flag = False
     sample_rate: Annotated[float, checks.sample_rate] = 16_000  # Of arrays and live blocks.
 
     # For files and arrays.
@@ -49,8 +50,9 @@ class Options:
     pause: Annotated[float | None, checks.pause] = DEFAULT_PAUSE
     partials: Flag = True
 
-    # The command and the server set these, which are no keywords.
+    # These are no keywords. The command, the server and `auto` set them.
     prefers_words: bool = False  # As `word_timestamps`, but only where the model times words.
+    prefers_numerals: bool = False  # As `numerals`, but only where that can be done.
     warnings: tuple[str, ...] = ()  # To go with every transcript.
 
     def __post_init__(self) -> None:

@@ -19,6 +19,10 @@ def languages(name: str, value: object) -> tuple[str, ...]:
     return tuple(dict.fromkeys(tags))
 
 
+def switch(name: str, value: object) -> bool | None:
+    return None if value is None else bool(value)
+
+
 def task(name: str, value: object) -> str:
     return check_choice(name, value, TASKS) if value else ""
 

@@ -22,7 +22,8 @@ class DecodingKeywords(TypedDict, total=False):
     vad: bool
     exact_window: bool
     fillers: bool
-    numerals: bool
+    numerals: bool | None
+    verify: bool
     sample_rate: float
 
 

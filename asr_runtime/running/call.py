@@ -11,8 +11,9 @@ from itertools import takewhile
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from asr_runtime.audio.inputs import Audio
-from asr_runtime.decoding.config import DecodeConfig
 from asr_runtime.decoding.decoder import SpanDecoder
+from asr_runtime.decoding.ensemble import Ensemble
+from asr_runtime.decoding.plan import Plan
 from asr_runtime.decoding.revision import Result
 from asr_runtime.model import StreamingModel
 from asr_runtime.running.messages import Began, Ended, Message
@@ -34,15 +35,18 @@ class Call:
     def __init__(
         self,
         scheduler: Scheduler,
-        config: DecodeConfig,
+        plan: Plan,
         audios: Iterable[Audio],
         finder: SpeakerFinder | None,
     ) -> None:
-        self._scheduler, self._cancel = scheduler, config.options.cancel
-        self._decoder = SpanDecoder(config, scheduler.current_model, self._between_steps)
-        submit = partial(scheduler.decode, self._decoder)
-        reader = partial(read, submit=submit, config=config, finder=finder)
-        self._prefetcher = Prefetcher(audios, reader, scheduler.lookahead)
+        self._scheduler, self._cancel = scheduler, plan.options.cancel
+        self._ensemble = Ensemble(plan, scheduler.current_model, self._between_steps)
+        submit = partial(scheduler.decode, self._ensemble)
+        reader = partial(read, submit=submit, config=plan.lead, finder=finder)
+        lookahead = scheduler.models.cores * (
+            plan.lead.info.batch_size + 1
+        )  # Keeps every row filled.
+        self._prefetcher = Prefetcher(audios, reader, lookahead)
         self._is_closed = self._is_in_input = False
 
     @property
@@ -70,8 +74,8 @@ class Call:
             self._is_in_input = not isinstance(message, Ended)
             yield message
 
-    def run(self, work: Callable[[SpanDecoder], Result]) -> Result:
-        result = self._scheduler.revise(self._decoder, work)
+    def run(self, work: Callable[[Ensemble], Result]) -> Result:
+        result = self._scheduler.revise(self._ensemble, work)
         while wait([result], POLL_SECONDS).not_done:
             self.check()
         return result.result()
@@ -90,16 +94,22 @@ class Call:
 
 
 class LiveCall(NamedTuple):
-    decoder: SpanDecoder
-    following: SpanDecoder  # For a span as it grows. Some models then encode only what is new.
+    finals: Ensemble
+    partials: SpanDecoder
     priority: Priority
 
 
 @contextmanager
-def live_call(scheduler: Scheduler, config: DecodeConfig) -> Iterator[LiveCall]:
+def live_call(scheduler: Scheduler, plan: Plan, *, is_slow: bool) -> Iterator[LiveCall]:
+    """Where the device `is_slow`, `auto` has its quickest model write the partials."""
+    options, lead = plan.options, plan.lead
     with scheduler.serving_live(), ExitStack() as leases:
-        decoder = following = SpanDecoder(config, scheduler.current_model)
-        if config.info.keeps_state and (config.options.partials or config.options.pause):
-            model = leases.enter_context(cast(StreamingModel, decoder.model()).follow())
-            following = replace(decoder, model=lambda: model, level=levelled_in_steps)
-        yield LiveCall(decoder, following, scheduler.priority)
+        ensemble = Ensemble(plan, scheduler.current_model)
+        quickest = plan.quickest() if plan.is_auto and is_slow and options.partials else None
+        partials = ensemble.decoder(quickest or lead)
+        if lead.info.keeps_state and (options.partials or options.pause):
+            model = leases.enter_context(cast(StreamingModel, ensemble.lead.model()).follow())
+            following = SpanDecoder(lead, lambda: model, level=levelled_in_steps)
+            partials = partials if quickest else following
+            ensemble = replace(ensemble, following=following) if options.pause else ensemble
+        yield LiveCall(ensemble, partials, scheduler.priority)

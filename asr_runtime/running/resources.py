@@ -1,4 +1,4 @@
-"""A model's scheduler and the speaker networks: loaded when first needed, and after a fork."""
+"""The scheduler and the speaker networks: loaded when first needed, and after a fork."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 
 from asr_runtime.extras import require
 from asr_runtime.loading.choice import ModelChoice
-from asr_runtime.running.loaded import LoadedModel
+from asr_runtime.running.loaded import LoadedModels
 from asr_runtime.running.scheduler import Scheduler
 
 if TYPE_CHECKING:
@@ -31,11 +31,8 @@ class Resources:
         choice, process = self._choice, os.getpid()
         with self._locks.setdefault((process, "speech"), threading.Lock()):
             if process not in self._schedulers:
-                # Only a model without threads of its own can go on being shared after a fork.
-                is_shared = choice.cores == 1 and choice.device == "cpu"
-                inherited = [each.loaded for each in self._schedulers.values() if is_shared]
-                loaded = inherited[0] if inherited else LoadedModel(*choice.open())
-                self._schedulers = {process: Scheduler(loaded)}
+                parent = next((each.models for each in self._schedulers.values()), None)
+                self._schedulers = {process: Scheduler(LoadedModels(choice, parent))}
             return self._schedulers[process]
 
     def speaker_finder(self) -> SpeakerFinder:

@@ -1,4 +1,4 @@
-"""Shares a model's cores among the spans of all its calls.
+"""Shares the cores among the spans of all calls.
 
 A lone span gets every core, and so comes back soonest. Given a backlog, one single-threaded worker
 for each core gets more done, since no core ever waits for another. A session's threads are fixed,
@@ -13,10 +13,10 @@ from concurrent.futures import Future
 from contextlib import closing, contextmanager
 from typing import TypeVar
 
-from asr_runtime.decoding.decoder import SpanDecoder
+from asr_runtime.decoding.ensemble import Ensemble
 from asr_runtime.decoding.result import SpanResult
 from asr_runtime.model import SpeechModel
-from asr_runtime.running.loaded import LoadedModel
+from asr_runtime.running.loaded import LoadedModels
 from asr_runtime.running.priority import Priority
 from asr_runtime.running.worker import Job, Revision, SpanJob, Worker
 from asr_runtime.vad.spans import Span
@@ -30,11 +30,8 @@ LONE_SPANS_TO_WIDEN = 3
 class Scheduler:
     """Its threads last only while there is work."""
 
-    def __init__(self, loaded: LoadedModel) -> None:
-        self.loaded = loaded
-        self.info = info = loaded.info
-        self.lookahead = info.cores * (info.batch_size + 1)  # How many spans keep every row filled.
-        self._size = self._threads = info.cores
+    def __init__(self, models: LoadedModels) -> None:
+        self.models = models
         self._lock = threading.Lock()
         self._waiting: dict[int, deque[Job]] = {}  # For each call, in the order of their turns.
         self._working = self._lone_spans = 0
@@ -42,20 +39,20 @@ class Scheduler:
         self._streams: list[None] = []  # Changed without the lock, since the collector may do it.
         self.priority = Priority()
 
-    def decode(self, decoder: SpanDecoder, span: Span) -> Future[list[SpanResult]]:
-        self._submit(job := SpanJob(decoder, span, Future()))
+    def decode(self, ensemble: Ensemble, span: Span) -> Future[list[SpanResult]]:
+        self._submit(job := SpanJob(ensemble, span, Future()))
         return job.result
 
-    def revise(self, decoder: SpanDecoder, work: Callable[[SpanDecoder], Result]) -> Future[Result]:
+    def revise(self, ensemble: Ensemble, work: Callable[[Ensemble], Result]) -> Future[Result]:
         """It goes before its call's spans, since their text waits for it."""
-        self._submit(job := Revision(decoder, work, Future()))
+        self._submit(job := Revision(ensemble, work, Future()))
         return job.result
 
-    def current_model(self) -> SpeechModel:
+    def current_model(self, name: str) -> SpeechModel:
         """For live audio, which cannot queue, and so runs on its caller's thread."""
         with self._lock:
             self._note_demand()
-        return self._model()
+        return self.models.model(name)
 
     @contextmanager
     def serving_live(self) -> Iterator[None]:
@@ -71,12 +68,14 @@ class Scheduler:
 
     @property
     def _should_narrow(self) -> bool:
-        is_busy = self._queued_seconds >= self.info.seconds_before_reload
-        return self._threads > 1 and is_busy and self._backlog > self._size and not self._streams
+        if self.models.threads == 1 or self._backlog <= self.models.cores or self._streams:
+            return False
+        leads = (jobs[0].ensemble.plan.lead.info for jobs in self._waiting.values())
+        return self._queued_seconds >= max(info.seconds_before_reload for info in leads)
 
     def _submit(self, job: Job) -> None:
         with self._lock:
-            jobs = self._waiting.setdefault(id(job.decoder), deque())
+            jobs = self._waiting.setdefault(id(job.ensemble), deque())
             jobs.insert(0 if isinstance(job, Revision) else len(jobs), job)
             self._note_demand()
             self._start_workers()
@@ -86,21 +85,19 @@ class Scheduler:
         if self._lone_spans:
             self._queued_seconds = 0.0
         if self._lone_spans >= LONE_SPANS_TO_WIDEN:
-            self._threads = self._size
+            self.models.is_narrow = False
 
     def _start_workers(self) -> None:
         if self._should_narrow and not self._working:
-            self._threads = 1
-        for _ in range(min(self._size // self._threads - self._working, self._backlog)):
+            self.models.is_narrow = True
+        room = self.models.cores // self.models.threads - self._working
+        for _ in range(min(room, self._backlog)):
             threading.Thread(target=self._work, name="asr-runtime-worker").start()
             self._working += 1
 
-    def _model(self) -> SpeechModel:
-        return self.loaded.with_threads(self._threads)
-
     def _work(self) -> None:
         try:
-            with closing(Worker(self._model)) as worker:
+            with closing(Worker(self.models.model)) as worker:
                 while (job := self._take() if worker.has_room else None) or worker.is_busy:
                     if job:
                         worker.begin(job, expects_more=bool(self._waiting))

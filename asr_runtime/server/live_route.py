@@ -54,6 +54,7 @@ async def _stream(fields: Fields, service: Service) -> Stream:
         word_timestamps=fields.flag("word_timestamps"),
         fillers=fields.switch("fillers"),
         numerals=fields.switch("numerals"),
+        verify=fields.switch("verify"),
         rate=fields.number("sample_rate", SAMPLE_RATE),
         pause=None if fields.text("pause") == "none" else fields.number("pause", DEFAULT_PAUSE),
         partials=fields.switch("partials") is not False,

@@ -4,14 +4,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from asr_runtime.decoding.lineup import EVERY_MODEL
 from asr_runtime.errors import OptionError
 from asr_runtime.live.stream import Stream
 from asr_runtime.options import Options
+from asr_runtime.options.checks import TASKS
 from asr_runtime.server.errors import Refusal
 from asr_runtime.server.records import note
-from asr_runtime.store.catalogue import CATALOGUE, SHORT_NAMES
-from asr_runtime.text.files import split_terms
+from asr_runtime.store.catalogue import AUTO, CATALOGUE, SHORT_NAMES
 from asr_runtime.text.languages import language_tag
+from asr_runtime.text.terms import listed_terms
 from asr_runtime.transcriber import Transcriber
 
 OPENAI_MODELS = re.compile(r"whisper-1|gpt-[\w.-]*(transcribe|realtime)[\w.-]*")
@@ -21,31 +23,34 @@ CONVERSION = re.compile(
     rf"(?:(?:{CONVERTERS})/)?(?:faster-|ggml-|nemo-)?(.+?)(?:-ct2|-onnx|\.bin)?", re.DOTALL
 )
 NICKNAMES = {**SHORT_NAMES, "turbo": "whisper-large-v3-turbo", "large": "whisper-large-v3"}
-LONGEST_LISTED_TERM = 4  # In words. A prompt with a longer part is prose.
 
 
 class ServedModel:
     def __init__(self, transcriber: Transcriber, defaults: Options) -> None:
-        self.transcriber, self.info, self.defaults = transcriber, transcriber.info, defaults
+        self.transcriber, self.defaults = transcriber, defaults
+        transcriber.prepare(replace(defaults, prompt=""), TASKS)
+        transcriber.downloads = False  # No request ever waits for one.
+        self.info = transcriber.plan(Options(language=defaults.language)).info
         # Wrong defaults stop the server. This also keeps their hotwords compiled.
-        self.usual = transcriber.configure(self.options())
+        self.usual = transcriber.plan(self.options())
 
     def answers_to(self, name: str) -> bool:
         """A name is only ever compared, so a client cannot make the server open another model."""
-        if not (entry := CATALOGUE.get(self.info.name.partition("@")[0])):
-            return name.lower() == self.info.name.lower()
         name, match = name.lower(), CONVERSION.fullmatch(name.lower())
         bare = match[1].replace("distil-whisper-", "distil-") if match else name
         spellings = {name, NICKNAMES.get(bare, bare), f"whisper-{bare}"}
-        return bool(spellings & {self.info.name.lower(), entry.name, entry.repository.lower()})
+        own = EVERY_MODEL if self.info.name == AUTO else [self.info.name.partition("@")[0]]
+        entries = [CATALOGUE[each] for each in own if each in CATALOGUE]
+        names = {text for entry in entries for text in (entry.name, entry.repository.lower())}
+        return name == self.info.name.lower() or bool(spellings & names)
 
     def options(self, **asked: object) -> Options:
         """What a client leaves out or empty stays as the server's flags set it."""
         given = {name: value for name, value in asked.items() if value not in (None, "", [], ())}
         options = self.defaults.updated(**given)
-        if not options.prompt or self.info.longest_prompt:
+        if not options.prompt or self.info.longest_prompt or self.info.name == AUTO:
             return options
-        terms = [] if options.hotwords else _listed_terms(options.prompt)
+        terms = [] if options.hotwords else listed_terms(options.prompt)
         outcome = "was used as hotwords" if terms else "was passed over"
         warning = f"{self.info.family} models take no prompt, so it {outcome}"
         options = options.updated(prompt=None, hotwords=options.hotwords or terms)
@@ -77,7 +82,8 @@ class ServedModels:
     def pick(self, name: str | None, *, takes_any_name: bool = False) -> ServedModel:
         name = (name or "").strip()
         exact = (model for model in self.all if model.info.name == name)
-        model = next(exact, None) or next((m for m in self.all if m.answers_to(name)), None)
+        by_alias = sorted(self.all, key=lambda model: model.info.name == AUTO)  # It has the most.
+        model = next(exact, None) or next((m for m in by_alias if m.answers_to(name)), None)
         if not model and name and not OPENAI_MODELS.fullmatch(name):
             note(asked_for=name)
             if not (takes_any_name or self._takes_any_name):
@@ -91,9 +97,3 @@ class ServedModels:
         model = model or self.all[0]
         note(model=model.info.name)
         return model
-
-
-def _listed_terms(prompt: str) -> list[str]:
-    """Those of a prompt such as "Glossary: Aiko, Kubernetes, Dr. Ng."."""
-    terms = split_terms(prompt.rpartition(": ")[2].rstrip("."))
-    return terms if all(len(term.split()) <= LONGEST_LISTED_TERM for term in terms) else []

@@ -69,6 +69,7 @@ async def _answer(upload: Upload, task: str) -> Response:
         word_timestamps="word" in detail,
         fillers=fields.switch("fillers"),
         numerals=fields.switch("numerals"),
+        verify=fields.switch("verify"),
         start=parse_time("start", fields.text("start")),
         end=parse_time("end", fields.text("end")),
         track=parse_track(fields.text("track")),

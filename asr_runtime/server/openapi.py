@@ -31,6 +31,7 @@ FIELDS: dict[str, tuple[dict[str, Any], str]] = {
     "speakers": (TEXT, "A count, or FEWEST-MOST"),
     "fillers": (FLAG, "False drops hesitation sounds"),
     "numerals": (FLAG, "Write English numbers as figures"),
+    "verify": (FLAG, "A second model hears everything"),
 }
 DESCRIPTION = (
     "Speech to text in the shape of OpenAI's audio API. There are also two WebSockets: "

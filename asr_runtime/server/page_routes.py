@@ -60,7 +60,7 @@ async def about(request: Request) -> dict[str, Any]:
 
 
 def _describe(model: ServedModel) -> dict[str, Any]:
-    info, config = model.info, model.usual
+    info, config = model.info, model.usual.lead
     detected = info.languages if info.detects_language else ()
     languages = {code: NAMES.get(code, code) for code in detected}
     if "zh" in languages:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-DEFAULT_MODEL = "whisper-base"
+AUTO = DEFAULT_MODEL = "auto"  # No one model, but the best for what is spoken.
 PARAKEET = "parakeet-tdt-0.6b-v3"
 GRANITE = "granite-speech-5.0-470m-turboctc"
 SHORT_NAMES = {"parakeet": PARAKEET, "granite": GRANITE}

@@ -3,12 +3,12 @@
 import difflib
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
 from asr_runtime.errors import OptionError
-from asr_runtime.store.catalogue import BY_REPOSITORY, CATALOGUE, SHORT_NAMES, Entry
+from asr_runtime.store.catalogue import AUTO, BY_REPOSITORY, CATALOGUE, SHORT_NAMES, Entry
 
 ModelName: TypeAlias = str | os.PathLike[str]
 
@@ -19,6 +19,7 @@ HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 class HubModel:
     repository: str
     revision: str | None = None
+    purpose: str = field(default="", compare=False)  # Why it is fetched, as in "to translate".
 
     @property
     def entry(self) -> Entry | None:
@@ -43,6 +44,8 @@ def resolve(model: ModelName) -> HubModel | Path:
         entry := CATALOGUE.get(SHORT_NAMES.get(name.lower(), name.lower()))
     ):
         return HubModel(entry.repository, revision or None)
+    if isinstance(model, str) and name.lower() == AUTO:
+        raise OptionError("auto stands for several models; name one, such as parakeet")
     path = os.path.expanduser(text)
     if os.path.isdir(path):
         return Path(path).resolve()
@@ -54,7 +57,7 @@ def resolve(model: ModelName) -> HubModel | Path:
         raise OptionError(f"there is no model folder '{text}'; check the path")
 
     close = [known for known in CATALOGUE if known.endswith(f"-{name.lower()}")]
-    close += difflib.get_close_matches(name.lower(), [*CATALOGUE, *SHORT_NAMES], n=1)
+    close += difflib.get_close_matches(name.lower(), [*CATALOGUE, *SHORT_NAMES, AUTO], n=1)
     hint = f"did you mean '{close[0]}'? " if close else ""
     raise OptionError(
         f"unknown model '{text}'; {hint}`asr-runtime models` lists the names, "

@@ -7,6 +7,9 @@ from typing import NamedTuple, TypeAlias
 from asr_runtime.text.alignment import count_covered
 from asr_runtime.text.detokenizer import Vocabulary
 from asr_runtime.text.scripts import (
+    ABBREVIATION,
+    CLAUSE_MARKS,
+    CLOSERS,
     SENTENCE_MARKS,
     ends_sentence,
     group_words,
@@ -17,6 +20,8 @@ from asr_runtime.text.unknown import UNKNOWN
 # Of a character that is missing, however sure the model is that it cannot write it.
 UNKNOWN_LOGPROB = math.log(0.1)
 
+MARKS = "".join(SENTENCE_MARKS + CLAUSE_MARKS)
+
 
 class TimedWord(NamedTuple):
     text: str  # With the space before it.
@@ -26,6 +31,8 @@ class TimedWord(NamedTuple):
     # A model counts seconds from the start of the span, and leaves 0 where it cannot time words.
     start: float = 0.0
     end: float = 0.0
+    doubtful: bool = False
+    alternative: str | None = None  # What a second model heard instead. Empty if it heard nothing.
 
 
 Words: TypeAlias = tuple[TimedWord, ...]
@@ -73,6 +80,28 @@ def texts_of(words: Iterable[TimedWord]) -> list[str]:
 def without_sentence_end(word: TimedWord) -> TimedWord:
     marks = "".join(SENTENCE_MARKS) if ends_sentence(word.text) else ""
     return word._replace(text=word.text.rstrip(marks))
+
+
+def without_marks(word: TimedWord) -> TimedWord:
+    return with_marks_of(word._replace(text=""), word)
+
+
+def with_marks_of(model: TimedWord, word: TimedWord) -> TimedWord:
+    """Signs such as % stay, and so do quotes and the full stop of an abbreviation."""
+    if any(ABBREVIATION.fullmatch(w.text) or w.text.endswith((*CLOSERS,)) for w in (model, word)):
+        return word
+    marks = model.text[len(model.text.rstrip(MARKS)) :]
+    return word._replace(text=word.text.rstrip(MARKS) + marks)
+
+
+def with_case_of(model: TimedWord, word: TimedWord) -> TimedWord:
+    """Only its first letter changes, and not that of a word such as NASA."""
+    at = next(at for at, letter in enumerate(word.text) if letter.isalnum())
+    initial, rest = word.text[at], word.text[at + 1 :]
+    if rest == rest.lower():
+        is_lower = next(filter(str.isalnum, model.text)).islower()
+        initial = initial.lower() if is_lower else initial.upper()
+    return word._replace(text=word.text[:at] + initial + rest)
 
 
 def words_after(known: Sequence[TimedWord], words: Sequence[TimedWord]) -> tuple[TimedWord, ...]:

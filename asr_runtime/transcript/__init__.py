@@ -23,6 +23,8 @@ class Word:
     end: float
     text: str  # With the space before it, so that a segment's words join into its text.
     probability: float = 1.0
+    doubtful: bool = False  # Whether it is worth listening to.
+    alternative: str | None = None  # What a second model heard instead. Empty if it heard nothing.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +38,7 @@ class Segment:
     words: tuple[Word, ...] = ()
     ends_utterance: bool = True  # Whether the speaker paused after it.
     speaker: str | None = None  # None unless speakers were asked for.
+    model: str | None = None  # The name of the one that wrote it.
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "words", tuple(self.words))

@@ -33,7 +33,7 @@ def with_lead_in(span: Span) -> Span:
     return span.after_silence(LEAD_IN_FRAMES) if is_abrupt else span
 
 
-def trimmed(span: Span) -> Span:
+def trimmed(span: Span, margin: int = 0) -> Span:
     """Brief speech without the silence around it, in which some models would overlook it.
 
     Longer speech keeps its margins: trimming those too cost Parakeet a tenth more errors.
@@ -43,7 +43,8 @@ def trimmed(span: Span) -> Span:
     levels, voiced = frame_levels(span.samples), np.flatnonzero(span.voiced)
     loud = np.flatnonzero(levels >= AUDIBLE * levels[voiced].max())
     first, last = max(loud[0], voiced[0] - SOFT_FRAMES), min(loud[-1], voiced[-1] + SOFT_FRAMES)
-    return replace(span.part(int(first), int(last) + 1), ends_utterance=span.ends_utterance)
+    part = span.part(max(int(first) - margin, 0), int(last) + 1 + margin)
+    return replace(part, ends_utterance=span.ends_utterance)
 
 
 def levelled(span: Span) -> Floats:

@@ -70,6 +70,7 @@ class Parakeet(FramewiseFamily):
             joined_seconds=SPAN_SECONDS[1],
             overlooks_words=True,
             relative_cost=4.0,
+            doubt_below=0.7,
         )
 
     def features(self, samples: Floats) -> Floats:

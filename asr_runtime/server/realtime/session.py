@@ -99,7 +99,7 @@ class Session:
             hotwords=settings.keywords,
         )
         # The model may refuse them. Holding this also keeps their hotwords compiled.
-        config = await self._service.call(model.transcriber.configure, options)
+        config = await self._service.call(model.transcriber.plan, options)
         if self._feeder:  # What was sent before is heard as it was meant.
             await self._feeder.finish()
             await self.aclose()

@@ -4,16 +4,22 @@ import dataclasses
 import json
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from asr_runtime.errors import AsrError, reason
 from asr_runtime.transcript import Partial, Segment, Transcript, Turn, Word
 
-# Version 2 adds speakers. A transcript without any is still written as version 1.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+# The fields that each version added. In an older file, one of that name is a user's own note.
+ADDED = {
+    2: {Transcript: {"turns"}, Segment: {"speaker"}},
+    3: {Segment: {"model"}, Word: {"doubtful", "alternative"}},
+}
 # Valid in JSON, but some readers break lines at them, and surrogates cannot be UTF-8.
 AWKWARD = re.compile("[\x85\u2028\u2029\ud800-\udfff]")
 
+ABSENT = (("speaker", None), ("turns", ()), ("model", None), ("alternative", None))
 LONGEST_SECONDS = 1e12
 NUMBER, MAYBE_TEXT = (int, float), (str, type(None))
 FIELD_TYPES: dict[str, Any] = {
@@ -21,18 +27,15 @@ FIELD_TYPES: dict[str, Any] = {
     **dict.fromkeys(("segments", "words", "warnings", "turns"), list),
     **dict.fromkeys(("doubtful", "ends_utterance"), bool),
     "text": str,
-    "language": MAYBE_TEXT,
-    "speaker": MAYBE_TEXT,
+    **dict.fromkeys(("language", "speaker", "model", "alternative"), MAYBE_TEXT),
     "language_probability": (*NUMBER, type(None)),
 }
 
 
 def to_json(transcript: Transcript) -> str:
-    fields = dataclasses.asdict(transcript, dict_factory=_without_absent_speakers)
-    has_speakers = transcript.turns or any("speaker" in segment for segment in fields["segments"])
+    fields = dataclasses.asdict(transcript, dict_factory=_without_absent)
     fields["segments"] = fields.pop("segments")  # Last, so that the summary is at the top.
-    version = FORMAT_VERSION if has_speakers else 1
-    return _dumps({"version": version, "text": transcript.text, **fields}, indent=2)
+    return _dumps({"version": FORMAT_VERSION, "text": transcript.text, **fields}, indent=2)
 
 
 def to_jsonl(transcript: Transcript, file: str | None = None) -> str:
@@ -41,7 +44,7 @@ def to_jsonl(transcript: Transcript, file: str | None = None) -> str:
 
 def event_line(event: Segment | Partial, file: str | None = None) -> str:
     kind = "partial" if isinstance(event, Partial) else "segment"
-    fields = dataclasses.asdict(event, dict_factory=_without_absent_speakers)
+    fields = dataclasses.asdict(event, dict_factory=_without_absent)
     return _dumps({"type": kind, **({"file": file} if file else {}), **fields})
 
 
@@ -53,29 +56,28 @@ def from_json(text: str | bytes) -> Transcript:
                 f"this transcript has format version {fields['version']}, and this release "
                 f"reads up to version {FORMAT_VERSION}; upgrade asr-runtime"
             )
-        if fields["version"] < 2:  # There, any fields of these names are a user's own notes.
-            fields.pop("turns", None)
-            for segment in fields["segments"]:
-                segment.pop("speaker", None)
+        build = partial(_build, version := fields["version"])
         segments = [
-            _build(Segment, each, words=[_build(Word, word) for word in each.get("words", ())])
+            build(Segment, each, words=[build(Word, word) for word in each.get("words", ())])
             for each in fields["segments"]
         ]
-        turns = [_build(Turn, turn) for turn in fields.get("turns", ())]
-        transcript: Transcript = _build(Transcript, fields, segments=segments, turns=turns)
+        turns = [build(Turn, turn) for turn in fields.get("turns", ())] if version >= 2 else []
+        transcript: Transcript = build(Transcript, fields, segments=segments, turns=turns)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         problem = f"it lacks {error}" if isinstance(error, KeyError) else reason(error)
         raise AsrError(f"this is not a JSON transcript: {problem}") from error
     return transcript
 
 
-def _without_absent_speakers(fields: list[tuple[str, Any]]) -> dict[str, Any]:
-    return dict(field for field in fields if field not in (("speaker", None), ("turns", ())))
+def _without_absent(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    return dict(field for field in fields if field not in ABSENT)
 
 
-def _build(kind: Any, fields: Mapping[str, Any], **parts: object) -> Any:
+def _build(version: int, kind: Any, fields: Mapping[str, Any], **parts: object) -> Any:
     """Fields that are unknown, such as a user's own notes, are passed over."""
-    known = {f.name: fields[f.name] for f in dataclasses.fields(kind) if f.name in fields}
+    later = (added.get(kind, ()) for since, added in ADDED.items() if since > version)
+    names = {field.name for field in dataclasses.fields(kind)}.difference(*later)
+    known = {name: value for name, value in fields.items() if name in names}
     for name, value in known.items():
         is_time = name in ("start", "end", "duration") and isinstance(value, NUMBER)
         is_absurd = is_time and not abs(value) <= LONGEST_SECONDS  # Or NaN.

@@ -1,0 +1,70 @@
+"""Has a second model hear what the writer is unsure of, or left without words."""
+
+from dataclasses import replace
+from statistics import fmean
+
+import numpy as np
+
+from asr_runtime.decoding.decoder import SpanDecoder
+from asr_runtime.decoding.guards import LEAST_CONFIDENCE, gaps
+from asr_runtime.decoding.merging import Interval, merge
+from asr_runtime.decoding.no_speech import may_be_noise
+from asr_runtime.decoding.result import SpanResult
+from asr_runtime.model import Attempt, Fault
+from asr_runtime.text.fillers import may_be_filler
+from asr_runtime.text.words import Words, with_case_of
+from asr_runtime.vad.joining import join
+from asr_runtime.vad.spans import Span, runs
+
+UNSURE = 0.62  # The certainty below which a word is worth the checker's time.
+# In seconds.
+SHORTEST_GAP = 0.3  # Of speech without words.
+CONTEXT = 1.2  # On each side of a doubt. With half as much, the checker mends half as many.
+
+
+def is_in_doubt(result: SpanResult) -> bool:
+    attempt = result.attempt
+    return bool(not attempt.words or attempt.fault or _doubts(attempt.words, result.span))
+
+
+def review(result: SpanResult, checker: SpanDecoder, *, hears_all: bool) -> SpanResult:
+    span, ours, fault = result.span, result.attempt.words, result.attempt.fault
+    if not ours:
+        return _instead(result, checker)
+    doubts = [(span.start, span.end)] if hears_all or fault else _doubts(ours, span)
+    heard = checker.hear(_with_context(doubts, ours, span), result.language)
+    words = merge(ours, heard.words, doubts)
+    # The checker has now heard the speech that seemed to lack words.
+    attempt = replace(
+        result.attempt, words=words, fault=None if fault is Fault.TOO_SHORT else fault
+    )
+    return replace(result, attempt=attempt, is_checked=True)
+
+
+def _instead(result: SpanResult, checker: SpanDecoder) -> SpanResult:
+    """The checker's words where the writer has none. What may be noise needs surer ones."""
+    heard = checker.hear(result.span, result.language)
+    least = UNSURE if may_be_noise(result.span) else LEAST_CONFIDENCE
+    is_sure = heard.words and fmean(word.certainty for word in heard.words) >= least
+    if heard.fault or not is_sure or may_be_filler(heard.text):
+        return replace(result, is_checked=not heard.words)
+    first, *rest = (word._replace(spelling=()) for word in heard.words)
+    words = (with_case_of(first._replace(text="A"), first), *rest)
+    attempt = Attempt(words=words, confidence=heard.confidence)
+    return replace(result, attempt=attempt, model=checker.config.info.name, is_checked=True)
+
+
+def _doubts(words: Words, span: Span) -> list[Interval]:
+    unsure = [(w.start, w.end) for w in words if w.certainty < UNSURE and not may_be_filler(w.text)]
+    return unsure + [(gap.speech_start, gap.end) for gap in gaps(words, span, SHORTEST_GAP)]
+
+
+def _with_context(doubts: list[Interval], words: Words, span: Span) -> Span:
+    """Cut between words, and joined: a call costs as much as three seconds of sound."""
+    wanted = np.zeros(len(span.voiced), bool)
+    for start, end in doubts:
+        start, end = start - CONTEXT, end + CONTEXT
+        start = min([start, *(word.start for word in words if word.start < start < word.end)])
+        end = max([end, *(word.end for word in words if word.start < end < word.end)])
+        wanted[span.frame_at(start) : span.frame_at(end) + 1] = True
+    return join([piece for stretch in runs(wanted) for piece in span.part(*stretch).pieces])
