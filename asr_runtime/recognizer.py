@@ -2,8 +2,10 @@
 
 import logging
 import os
+from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import closing
+from dataclasses import replace
 from typing import Literal, Self, Unpack, overload
 
 import numpy as np
@@ -78,7 +80,7 @@ class Recognizer:
             cancel: a threading.Event; setting it raises Cancelled.
         """
         with closing(self._transcriptions([audio], keywords)) as transcriptions:
-            return next(transcriptions).result()
+            return replace(next(transcriptions).result(), source=_file_name(audio))
 
     def segments(
         self, audio: Audio, **keywords: Unpack[FileKeywords]
@@ -121,7 +123,9 @@ class Recognizer:
         )
         if is_one or is_samples or not isinstance(audios, Iterable):
             raise OptionError("transcribe_many takes several inputs; for one, use transcribe")
-        return _transcripts(self._transcriptions(audios, keywords), raising=on_error == "raise")
+        names: deque[str | None] = deque()
+        transcriptions = self._transcriptions(_noting_names(audios, names), keywords)
+        return _transcripts(transcriptions, names, raising=on_error == "raise")
 
     def stream(self, **keywords: Unpack[LiveKeywords]) -> Stream:
         """Live audio from anywhere: `feed` it blocks, and get Partials and Segments back.
@@ -178,13 +182,25 @@ def _segments(transcriptions: Transcriptions) -> Generator[Segment, None, None]:
         log.warning(warning)
 
 
+def _file_name(audio: Audio) -> str | None:
+    """Without its folders, which a transcript that is passed on should not give away."""
+    return os.path.basename(audio) if isinstance(audio, str | os.PathLike) else None
+
+
+def _noting_names(audios: Iterable[Audio], names: deque[str | None]) -> Iterator[Audio]:
+    for audio in audios:
+        names.append(_file_name(audio))
+        yield audio
+
+
 def _transcripts(
-    transcriptions: Transcriptions, *, raising: bool
+    transcriptions: Transcriptions, names: deque[str | None], *, raising: bool
 ) -> Iterator[Transcript | AsrError]:
     with closing(transcriptions):
         for transcription in transcriptions:
+            name = names.popleft() if names else None  # None was taken if it is cancelled.
             try:
-                yield transcription.result()
+                yield replace(transcription.result(), source=name)
             except (AudioError, ModelError) as error:
                 if raising:
                     raise

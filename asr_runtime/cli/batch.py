@@ -4,17 +4,22 @@ import argparse
 import dataclasses
 import os
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing
+from itertools import groupby
+from operator import attrgetter
 
 from asr_runtime.audio.inputs import no_such_file
 from asr_runtime.cli import arguments
 from asr_runtime.cli.inputs import STANDARD_INPUT, Input, find_inputs
+from asr_runtime.cli.interrupts import DeferredInterrupts, outlive_terminal
+from asr_runtime.cli.jobs import Job, SeamMismatch
 from asr_runtime.cli.outputs import open_outputs
 from asr_runtime.cli.screen import Screen
+from asr_runtime.cli.settings import Settings
 from asr_runtime.cli.shell import FAILED, say
-from asr_runtime.errors import AsrError, AudioError, ModelError, OptionError
+from asr_runtime.errors import AudioError, ModelError, OptionError
 from asr_runtime.options import Options
-from asr_runtime.transcriber import Transcriber, Transcription
+from asr_runtime.transcriber import Transcriber, Transcription, Transcriptions
 from asr_runtime.transcript import Transcript
 from asr_runtime.transcript.writers import STREAMED_FORMATS
 from asr_runtime.transcript.writers.text import one_line
@@ -44,31 +49,34 @@ def _checked(item: Input) -> Input:
 
 class InputQueue:
     def __init__(self, flags: argparse.Namespace, inputs: list[Input], options: Options) -> None:
-        self._count = len(inputs)
+        self._count, self._begun = len(inputs), 0
         self._failed = [item.path for item in inputs if item.problem]
         for problem in filter(None, (item.problem for item in inputs)):
             say(f"error: {problem}")
-        self.waiting = [item for item in inputs if not item.problem]
+        readable = [item for item in inputs if not item.problem]
         self._options = options
-        self._folder = open_outputs(flags, [i.path for i in inputs]) if self.waiting else None
-        if self._folder:
-            self.waiting = [item for item in self.waiting if self._folder.missing(item.stem)]
-        self._skipped = self._count - len(self._failed) - len(self.waiting)
+        self._folder = open_outputs(flags, [i.path for i in inputs]) if readable else None
+        settings = Settings.of(flags, options) if self._folder else Settings()
+        jobs = (Job(item, options, self._folder, settings) for item in readable)
+        self.waiting = [job for job in jobs if job.is_due(say)]
+        self._skipped = len(readable) - len(self.waiting)
         shown = "txt" if self._folder else flags.format[0]
         self._screen = Screen(shown, flags.limits, is_only_output=not self._folder)
 
     def transcribe(self, transcriber: Transcriber) -> None:
-        audios = [sys.stdin.buffer if i.path == STANDARD_INPUT else i.path for i in self.waiting]
-        transcriptions = transcriber.transcribe(audios, self._options)
-        with self._screen, closing(transcriptions):
-            for number, item in enumerate(self.waiting, 1):
-                label = os.path.basename(item.path)
-                if self._count == 1:
-                    self._screen.begin(label, None)
-                else:
-                    heading = ("\n" if number > 1 else "") + f"==> {one_line(item.path)} <=="
-                    self._screen.begin(f"{number}/{len(self.waiting)} {label}", heading)
-                self._follow(item, next(transcriptions))
+        # What feeds a pipe would die with the terminal, and that would pass for the audio's end.
+        if self._folder and all(job.recording.is_file for job in self.waiting):
+            outlive_terminal()
+        with ExitStack() as screen:
+            # Those that start at the same time share a call, and so keep every worker busy.
+            for start, group in groupby(self.waiting, attrgetter("start")):
+                jobs = list(group)
+                with closing(self._call(transcriber, jobs, start)) as transcriptions:
+                    if jobs[0] is self.waiting[0]:  # Only now that the model has loaded.
+                        screen.enter_context(self._screen)
+                    for job in jobs:
+                        self._begin(job)
+                        self._transcribe_one(transcriber, job, next(transcriptions))
 
     def summarise(self) -> int:
         done = self._count - self._skipped - len(self._failed)
@@ -83,52 +91,68 @@ class InputQueue:
             say(", ".join(parts))
         return FAILED if self._failed else 0
 
-    def _follow(self, item: Input, transcription: Transcription) -> None:
-        """Show one input's updates. Whatever stops them, the text so far is kept."""
-        errors: list[object] = []
-        finished = False
-        try:
-            for update in transcription:
-                self._screen.progress(update.done, update.expected)
-                for segment in update.segments:
-                    self._screen.segment(segment, _file(item))
-            finished = True
-        except AudioError as error:  # It names its file itself.
-            errors.append(error)
-        except ModelError as error:
-            errors.append(f"{item.path}: {error}")
-        finally:
-            self._conclude(item, transcription.transcript, errors, finished=finished)
+    def _call(self, transcriber: Transcriber, jobs: list[Job], start: float) -> Transcriptions:
+        options = dataclasses.replace(self._options, start=start)
+        return transcriber.transcribe(map(Job.audio, jobs), options)
 
-    def _conclude(
-        self, item: Input, transcript: Transcript, errors: list[object], *, finished: bool
+    def _begin(self, job: Job) -> None:
+        self._begun += 1
+        label = os.path.basename(job.path)
+        if self._count == 1:
+            self._screen.begin(label, None)
+        else:
+            heading = ("\n" if self._begun > 1 else "") + f"==> {one_line(job.path)} <=="
+            self._screen.begin(f"{self._begun}/{len(self.waiting)} {label}", heading)
+
+    def _transcribe_one(
+        self, transcriber: Transcriber, job: Job, transcription: Transcription
     ) -> None:
-        written = []
-        if not finished:
-            start, end = self._options.start, transcript.duration
-            done = f"{start:.1f} to {end:.1f} s" if start else f"the first {end:.1f} s"
-            note = f"unfinished: only {done} were transcribed"
-            transcript = dataclasses.replace(transcript, warnings=(*transcript.warnings, note))
-        if finished or transcript.segments:
-            if self._folder:
+        if job.start != self._options.start:
+            self._screen.say(f"{job.path}: resuming at {job.start:.1f} s")
+        try:
+            self._follow(job, transcription)
+        except SeamMismatch:
+            self._screen.say(f"{job.path}: it does not join up there, so it starts again")
+            job.start_again()
+            with closing(self._call(transcriber, [job], job.start)) as transcriptions:
+                self._follow(job, next(transcriptions))
+
+    def _follow(self, job: Job, transcription: Transcription) -> None:
+        """Whatever stops it, the text so far is saved, and before any more is shown."""
+        errors: list[object] = []
+        finished, transcript = False, None
+        try:
+            with DeferredInterrupts() as interrupts:
                 try:
-                    written = self._folder.write(
-                        item.stem, transcript, _file(item), finished=finished
-                    )
-                except AsrError as error:
+                    with interrupts.allowed():
+                        for update in job.follow(transcription):
+                            self._screen.progress(update.done, update.expected)
+                            for segment in update.segments:
+                                self._screen.segment(segment, job.file)
+                        finished = True
+                except AudioError as error:  # It names its file itself.
                     errors.append(error)
-            self._screen.end(transcript, _file(item))
+                except ModelError as error:
+                    errors.append(f"{job.path}: {error}")
+                finally:
+                    transcript = job.transcript(transcription, finished=finished)
+                    errors += job.save(transcription, transcript, finished=finished)
+        finally:
+            self._report(job, transcript, errors, finished=finished)
+
+    def _report(
+        self, job: Job, transcript: Transcript | None, errors: list[object], *, finished: bool
+    ) -> None:
+        if transcript:
+            self._screen.end(transcript, job.file)
             for warning in transcript.warnings:
-                self._screen.say(f"warning: {item.path}: {warning}")
-        if finished and not transcript.segments:
-            self._screen.say(f"{item.path}: no speech was found")
-        if written and (not finished or self._count == 1):
-            self._screen.say(f"wrote {', '.join(map(str, written))}")
+                self._screen.say(f"warning: {job.path}: {warning}")
+            if not transcript.segments:
+                self._screen.say(f"{job.path}: no speech was found")
+        job.tell(self._screen.say)
+        if job.written and (not finished or self._count == 1):
+            self._screen.say(f"wrote {', '.join(map(str, job.written))}")
         for failure in errors:
             self._screen.say(f"error: {failure}")
         if errors:
-            self._failed.append(item.path)
-
-
-def _file(item: Input) -> str | None:
-    return None if item.path == STANDARD_INPUT else item.path
+            self._failed.append(job.path)

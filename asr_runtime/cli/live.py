@@ -9,7 +9,11 @@ from pathlib import Path
 
 from asr_runtime.assembly.languages import LanguageTally
 from asr_runtime.cli import arguments
-from asr_runtime.cli.outputs import open_outputs
+from asr_runtime.cli.interrupts import DeferredInterrupts
+from asr_runtime.cli.outputs import OutputFolder, open_outputs
+from asr_runtime.cli.recordings import Recording
+from asr_runtime.cli.reruns import Outputs
+from asr_runtime.cli.settings import Settings
 from asr_runtime.cli.shell import INTERRUPTED, say, write_output
 from asr_runtime.cli.tables import table
 from asr_runtime.errors import OptionError
@@ -57,11 +61,20 @@ def transcribe_live(flags: argparse.Namespace, options: Options) -> int:
         finally:
             transcript = _transcript(listener, segments, stream.given_language)
             if folder:
-                written = folder.write(folder.unused(Path(name)), transcript, None, finished=True)
-                say(f"wrote {', '.join(map(str, written))}")
+                _save(transcript, folder, Path(name))
             elif shown not in STREAMED_FORMATS:
                 write_output(render(transcript, shown, flags.limits), is_only_output=True)
     return INTERRUPTED if signal.SIGINT in interrupts else 0
+
+
+def _save(transcript: Transcript, folder: OutputFolder, stem: Path) -> None:
+    outputs = Outputs(folder, folder.unused(stem), Recording(None), Settings())
+    with DeferredInterrupts():
+        outputs.write(transcript, finished=True)
+    for note in outputs.notes:
+        say(note)
+    if outputs.written:
+        say(f"wrote {', '.join(map(str, outputs.written))}")
 
 
 def _transcript(listener: Listener, segments: list[Segment], given: str | None) -> Transcript:

@@ -1,22 +1,27 @@
-"""Writes an input's files, each whole or not at all."""
+"""Says where outputs go, and writes each whole or not at all."""
 
 import argparse
+import errno
 import os
 import secrets
+import shutil
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, count
 from pathlib import Path
 
 from asr_runtime.cli.shell import say
 from asr_runtime.errors import AsrError, OptionError, reason
 from asr_runtime.store.renaming import rename
-from asr_runtime.transcript import Transcript
-from asr_runtime.transcript.writers import FORMATS, can_write, render
+from asr_runtime.transcript.writers import FORMATS
 from asr_runtime.transcript.writers.cues import Limits
 
-PARTIAL_SUFFIX = ".partial"
+
+class NameTaken(AsrError):
+    """A file that must not be replaced is in the way."""
 
 
 @dataclass(frozen=True)
@@ -39,12 +44,13 @@ class OutputFolder:
                 f"cannot write to the folder {self.folder}: {reason(error)}"
             ) from error
 
+    def paths(self, stem: Path) -> dict[str, Path]:
+        return {name: self.folder / (self.file_name or f"{stem}.{name}") for name in self.formats}
+
     def missing(self, stem: Path) -> dict[str, Path]:
-        """The files still to write, by format. One that exists may have been edited since."""
-        paths = {name: self.folder / (self.file_name or f"{stem}.{name}") for name in self.formats}
-        return {
-            name: path for name, path in paths.items() if self.overwrite or not os.path.isfile(path)
-        }
+        """The files that may be written, by format."""
+        paths = self.paths(stem).items()
+        return {name: path for name, path in paths if self.overwrite or not os.path.isfile(path)}
 
     def unused(self, stem: Path) -> Path:
         """That name, or the first numbered one that no file has yet."""
@@ -52,22 +58,6 @@ class OutputFolder:
             return stem
         names = chain([stem], (Path(f"{stem}-{number}") for number in count(2)))
         return next(name for name in names if len(self.missing(name)) == len(self.formats))
-
-    def write(
-        self, stem: Path, transcript: Transcript, source: str | None, *, finished: bool
-    ) -> list[Path]:
-        written = []
-        for name, path in self.missing(stem).items():
-            if not can_write(transcript, name):
-                continue
-            partial = path.with_name(path.name + PARTIAL_SUFFIX)
-            text = render(transcript, name, self.limits, source)
-            written.append(path if finished else partial)
-            write_whole(written[-1], text)
-            if finished:
-                with suppress(OSError):
-                    partial.unlink()
-        return written
 
 
 def open_outputs(flags: argparse.Namespace, inputs: Sequence[str] = ()) -> OutputFolder | None:
@@ -85,23 +75,58 @@ def open_outputs(flags: argparse.Namespace, inputs: Sequence[str] = ()) -> Outpu
         raise OptionError(f"{file} is the input; choose another name for -O")
     if file.exists() and not flags.overwrite:
         raise OptionError(f"{file} exists; add --overwrite to replace it")
-    return OutputFolder(file.parent, flags.format, flags.limits, True, file.name)
+    return OutputFolder(file.parent, flags.format, flags.limits, flags.overwrite, file.name)
 
 
-def write_whole(path: Path, text: str) -> None:
-    temporary = _temporary_beside(path)
+def write_whole(
+    path: Path, content: str | bytes, *, replaces: bool = True, like: Path | None = None
+) -> None:
+    """It writes through a link. The permissions are those of the old file, or else of `like`."""
+    target = Path(os.path.realpath(path))
+    temporary = _temporary_beside(target)
+    model = next((each for each in (target, like) if each and os.path.isfile(each)), None)
     try:
+        if target.is_symlink():
+            raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
         path.parent.mkdir(parents=True, exist_ok=True)
-        with temporary.open("wb") as file:
-            file.write(text.encode())
+        with open(temporary, "xb", opener=partial(os.open, mode=0o600 if model else 0o666)) as file:
+            file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())
-        rename(temporary, path)
+        if model:
+            _copy_access(model, temporary)
+        if replaces:
+            rename(temporary, target)
+        elif not _claim(temporary, target):
+            raise NameTaken(f"{path} exists; add --overwrite to replace it")
     except OSError as error:
         raise AsrError(f"cannot write {path}: {reason(error)}") from error
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def _copy_access(model: Path, path: Path) -> None:
+    """As far as this user and this file system allow. On Windows it comes from the folder."""
+    if sys.platform != "win32":
+        status = model.stat()
+        for owner in ((-1, status.st_gid), (status.st_uid, -1)):
+            with suppress(OSError):
+                os.chown(path, *owner)
+        with suppress(OSError):
+            shutil.copystat(model, path)  # With access control lists, on Linux.
+        os.utime(path)
+
+
+def _claim(temporary: Path, target: Path) -> bool:
+    """Unlike a rename, a hard link fails where the name is taken."""
+    try:
+        os.link(temporary, target)
+    except OSError:  # FAT and some network shares have no links.
+        if os.path.lexists(target):
+            return False
+        rename(temporary, target)
+    return True
 
 
 def _temporary_beside(path: Path) -> Path:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import sys
 import time
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TextIO, cast
 
-from asr_runtime.cli.shell import say, write_output
+from asr_runtime.cli.shell import MessageStream, say, write_output
 from asr_runtime.transcript import Segment, Transcript
 from asr_runtime.transcript.writers import STREAMED_FORMATS, can_write, render
 from asr_runtime.transcript.writers.cues import Limits
@@ -92,7 +92,7 @@ def _progress_bar() -> Progress:
         progress.TaskProgressColumn(),
         progress.TextColumn("{task.fields[speed]}"),
         progress.TimeRemainingColumn(compact=True),
-        console=Console(stderr=True),
+        console=Console(file=cast(TextIO, MessageStream(sys.stderr))),
         transient=True,
         redirect_stdout=False,
         refresh_per_second=4,

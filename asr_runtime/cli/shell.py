@@ -10,7 +10,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
 from asr_runtime.cli.environment import flags_from_environment
 from asr_runtime.errors import AsrError, OptionError, reason
@@ -36,16 +36,33 @@ class Parser(argparse.ArgumentParser):
         raise OptionError(f"{message}; see `{self.prog} --help`")
 
 
+class MessageStream:
+    """Standard error, for what is not worth failing over if its terminal has closed."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> None:
+        try:
+            print(text, end="", file=self._stream, flush=True)
+        except OSError:
+            with suppress(OSError):
+                _discard(self._stream)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
 def say(message: str) -> None:
-    with suppress(OSError):
-        print(one_line(message), file=sys.stderr, flush=True)
+    MessageStream(sys.stderr).write(one_line(message) + "\n")
 
 
 def write_output(text: str, *, is_only_output: bool) -> None:
     try:
         print(text, end="", flush=True)
     except OSError as error:
-        if is_only_output or not _is_closed_pipe(error):
+        is_closed_terminal = error.errno == errno.EIO
+        if is_only_output or not (is_closed_terminal or _is_closed_pipe(error)):
             raise
         discard_output()  # The files are still wanted.
 
@@ -127,5 +144,9 @@ def run_command(command: Callable[[], int]) -> int:
 
 
 def discard_output() -> None:
-    """Python flushes standard output on exit, and would report the same failure again."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    _discard(sys.stdout)
+
+
+def _discard(stream: TextIO) -> None:
+    """Python flushes it on exit, and would report the same failure again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Unpack
 
 from asr_runtime.errors import AsrError, OptionError
@@ -87,6 +87,8 @@ class Transcript:
     duration: float = 0.0
     warnings: tuple[str, ...] = ()
     turns: tuple[Turn, ...] = ()  # Empty unless speakers were asked for.
+    # The audio file's name, or the way to it from a stored transcript's folder, with slashes.
+    source: str | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "segments", tuple(self.segments))

@@ -35,9 +35,9 @@ def lecture():
 
 
 def files_in(folder):
-    return sorted(
-        path.relative_to(folder).as_posix() for path in Path(folder).rglob("*") if path.is_file()
-    )
+    """Without the records."""
+    paths = (path for path in Path(folder).rglob("*") if path.parent.name != ".asr-runtime")
+    return sorted(path.relative_to(folder).as_posix() for path in paths if path.is_file())
 
 
 def test_json_from_standard_input(fake):
@@ -139,7 +139,7 @@ def test_jsonl_names_each_file():
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
 def test_a_signal_keeps_finished_files_and_the_text_so_far(lecture, name):
     command = ["fake-transcribe", SAMPLE, lecture, "-o", "out", "-f", "txt,json"]
-    with start(*command) as process:
+    with start(*command, stdin=subprocess.DEVNULL) as process:
         read_until(process, b"brown dog.")
         process.send_signal(number := getattr(signal, name))
         messages = process.communicate()[1].decode()
@@ -157,7 +157,14 @@ def test_a_signal_keeps_finished_files_and_the_text_so_far(lecture, name):
 
     shutil.copy(SAMPLE, lecture)
     assert "1 transcribed, 1 skipped" in run(*command).stderr
-    assert files_in("out") == ["lecture.json", "lecture.txt", "sample.json", "sample.txt"]
+    assert files_in("out") == [
+        "lecture.earlier-1.json.partial",
+        "lecture.earlier-1.txt.partial",
+        "lecture.json",
+        "lecture.txt",
+        "sample.json",
+        "sample.txt",
+    ]
 
 
 @posix_only

@@ -77,6 +77,6 @@ def test_a_folder_run_goes_on_and_keeps_the_text_before_it(fake, sample, failing
     soundfile.write(tmp_path / "b.wav", sample, RATE)
     out = tmp_path / "out"
     assert transcribe._run([str(tmp_path), "-o", str(out)]) == 1
-    texts = {path.name: path.read_text().strip() for path in out.rglob("*.txt*")}
+    texts = {path.name: path.read_text().strip() for path in out.glob("*.txt*")}
     assert texts == {"a.txt.partial": SENTENCES[0], "b.txt": SAMPLE_TEXT}
     assert "a.wav: the scores are not finite" in capsys.readouterr().err

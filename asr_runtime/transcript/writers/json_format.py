@@ -23,6 +23,7 @@ FIELD_TYPES: dict[str, Any] = {
     "text": str,
     "language": MAYBE_TEXT,
     "speaker": MAYBE_TEXT,
+    "source": MAYBE_TEXT,
     "language_probability": (*NUMBER, type(None)),
 }
 
@@ -57,6 +58,8 @@ def from_json(text: str | bytes) -> Transcript:
             fields.pop("turns", None)
             for segment in fields["segments"]:
                 segment.pop("speaker", None)
+        if fields["version"] < 3:
+            fields.pop("source", None)
         segments = [
             _build(Segment, each, words=[_build(Word, word) for word in each.get("words", ())])
             for each in fields["segments"]
@@ -70,7 +73,8 @@ def from_json(text: str | bytes) -> Transcript:
 
 
 def _without_absent_speakers(fields: list[tuple[str, Any]]) -> dict[str, Any]:
-    return dict(field for field in fields if field not in (("speaker", None), ("turns", ())))
+    absent = (("speaker", None), ("turns", ()), ("source", None))
+    return dict(field for field in fields if field not in absent)
 
 
 def _build(kind: Any, fields: Mapping[str, Any], **parts: object) -> Any:

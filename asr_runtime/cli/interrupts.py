@@ -1,0 +1,65 @@
+"""Keeps signals from cutting a save short."""
+
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import FrameType
+from typing import Self
+
+SIGNALS = [
+    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
+]
+
+
+class DeferredInterrupts:
+    """A signal takes effect when the block ends, or at once inside `allowed`. Only one does."""
+
+    def __init__(self) -> None:
+        self._handlers: dict[int, Callable[[int, FrameType | None], object]] = {}
+        self._first: int | None = None
+        self._is_allowed = self._is_delivered = False
+
+    def __enter__(self) -> Self:
+        for number in SIGNALS if _is_main_thread() else ():
+            if callable(handler := signal.getsignal(number)):
+                self._handlers[number] = handler
+                signal.signal(number, self._receive)
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        for number, handler in self._handlers.items():
+            if signal.getsignal(number) == self._receive:
+                signal.signal(number, handler)
+        self._deliver()
+
+    @contextmanager
+    def allowed(self) -> Iterator[None]:
+        self._is_allowed = True
+        try:
+            self._deliver()
+            yield
+        finally:
+            self._is_allowed = False
+
+    def _receive(self, number: int, frame: FrameType | None) -> None:
+        self._first = self._first or number
+        if self._is_allowed:
+            self._deliver()
+
+    def _deliver(self) -> None:
+        if self._first and not self._is_delivered:
+            self._is_delivered = True
+            self._handlers[self._first](self._first, None)
+
+
+def outlive_terminal() -> None:
+    """Without a terminal, SIGHUP is someone's request to stop, and still does."""
+    has_terminal = any(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
+    if sys.platform != "win32" and has_terminal and _is_main_thread():
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+
+
+def _is_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
