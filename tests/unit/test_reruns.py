@@ -171,11 +171,11 @@ def test_source_is_a_users_own_note_before_version_3(monkeypatch, version, sourc
 
 
 @pytest.mark.parametrize("kind", ["wav", "mp3", "channels"])
-def test_a_resumed_file_is_whole(model, kind, capsys):
+def test_a_resumed_file_is_whole(model, kind, capsys, monkeypatch):
     samples, name, flags = speech(SENTENCES, gap=2), "a.wav", ["-f", "json", "--word-timestamps"]
-    if kind == "channels":  # They overlap briefly. For longer, the same words pass for crosstalk.
-        sides = [join(speech(SENTENCES), 2.4), join(2.4, speech(SENTENCES[::-1]))]
-        samples = np.stack(sides, axis=1)
+    if kind == "channels":  # They overlap, with the same sounds, which would pass for crosstalk.
+        monkeypatch.setattr("asr_runtime.audio.inputs.without_crosstalk", lambda blocks: blocks)
+        samples = np.stack([join(samples, 1), join(1, speech(SENTENCES[::-1], gap=2))], axis=1)
         flags.append("--split-channels")
     soundfile.write(name, samples, RATE)
     name = encode("b.mp3", samples, "mp3") if kind == "mp3" else name
