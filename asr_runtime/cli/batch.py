@@ -150,7 +150,7 @@ class InputQueue:
             if not transcript.segments:
                 self._screen.say(f"{job.path}: no speech was found")
         job.tell(self._screen.say)
-        if job.written and (not finished or self._count == 1):
+        if job.written and (not finished or (self._count == 1 and not errors)):
             self._screen.say(f"wrote {', '.join(map(str, job.written))}")
         for failure in errors:
             self._screen.say(f"error: {failure}")
