@@ -14,12 +14,12 @@ FORMAT_VERSION = 3
 # The fields that each version added. In an older file, one of that name is a user's own note.
 ADDED = {
     2: {Transcript: {"turns"}, Segment: {"speaker"}},
-    3: {Segment: {"model"}, Word: {"doubtful", "alternative"}},
+    3: {Transcript: {"source"}, Segment: {"model"}, Word: {"doubtful", "alternative"}},
 }
 # Valid in JSON, but some readers break lines at them, and surrogates cannot be UTF-8.
 AWKWARD = re.compile("[\x85\u2028\u2029\ud800-\udfff]")
 
-ABSENT = (("speaker", None), ("turns", ()), ("model", None), ("alternative", None))
+ABSENT = (("turns", ()), *((name, None) for name in ("speaker", "model", "alternative", "source")))
 LONGEST_SECONDS = 1e12
 NUMBER, MAYBE_TEXT = (int, float), (str, type(None))
 FIELD_TYPES: dict[str, Any] = {
@@ -27,7 +27,7 @@ FIELD_TYPES: dict[str, Any] = {
     **dict.fromkeys(("segments", "words", "warnings", "turns"), list),
     **dict.fromkeys(("doubtful", "ends_utterance"), bool),
     "text": str,
-    **dict.fromkeys(("language", "speaker", "model", "alternative"), MAYBE_TEXT),
+    **dict.fromkeys(("language", "speaker", "model", "alternative", "source"), MAYBE_TEXT),
     "language_probability": (*NUMBER, type(None)),
 }
 
