@@ -1,12 +1,18 @@
 """Counts the words that are marked as doubtful, and the errors that those marks catch."""
 
+import argparse
 from typing import NamedTuple
 
 import jiwer
+import numpy as np
 
 from asr_runtime import Transcript
+from asr_runtime.cli.tables import table
 from asr_runtime.evaluation.scoring import normalise
 from asr_runtime.text.alignment import align
+from benchmarks import corpus, replay, trials
+
+SETS = ("other", "conversations", "learners")
 
 
 class Marks(NamedTuple):
@@ -37,3 +43,32 @@ def count_marks(reference: str, transcript: Transcript) -> Marks:
         elif chunk.type != "equal":
             errors, caught = errors + last - first, caught + sum(marked[first:last])
     return Marks(errors, caught, len(words), sum(word.doubtful for word in words))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    usual = ["parakeet", "auto", "auto+verify", "whisper-base", "moonshine-tiny", "granite"]
+    parser.add_argument("--models", nargs="+", default=usual)
+    flags, _ = replay.parse(parser)
+    clips = [clip for name in SETS for clip in corpus.utterances(name)]
+    rows = [("MODEL", "HALF", "ERRORS", "WORDS MARKED %", "ERRORS CAUGHT %")]
+    for model in flags.models:
+        name, _, verify = model.partition("+")
+        options = {
+            "language": "en",
+            "word_timestamps": True,
+            "verify": bool(verify),
+            "numerals": False,
+        }
+        results = (replay.recognizer(name).transcribe(clip.samples, **options) for clip in clips)
+        counts = np.array([count_marks(c.text, r) for c, r in zip(clips, results, strict=True)])
+        for half in (*trials.HALVES, "both"):
+            own = [half in (trials.half_of(clip), "both") for clip in clips]
+            errors, caught, words, marked = counts[own].sum(axis=0)
+            shares = (f"{100 * marked / words:.1f}", f"{100 * caught / errors:.1f}")
+            rows.append((model, half, str(errors), *shares))
+    print(table(rows))
+
+
+if __name__ == "__main__":
+    main()

@@ -4,6 +4,7 @@ Answers are stored with the processor time that they took, and `Replay.seconds` 
 each had been computed again. The store must be deleted when a model's own code changes.
 """
 
+import argparse
 import hashlib
 import pickle
 import sqlite3
@@ -11,13 +12,16 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+from asr_runtime import Recognizer
 from asr_runtime.loading.choice import ModelChoice
 from asr_runtime.model import DecodeRequest, SpeechModel
 from asr_runtime.tensors import Floats
+from benchmarks import corpus
 
 
 class Replay:
@@ -92,3 +96,16 @@ class _Span:
     def _real(self) -> Any:
         self._encoded = self._encoded or self._encode()
         return self._encoded
+
+
+@cache
+def recognizer(model: str) -> Recognizer:
+    return Recognizer(corpus.model_source(model), threads=1)
+
+
+def parse(parser: argparse.ArgumentParser) -> tuple[argparse.Namespace, Replay]:
+    """Adds the flag that names the store, and replays every model from then on."""
+    parser.add_argument("--store", default=":memory:", help="a file in which answers are kept")
+    flags = parser.parse_args()
+    (replay := Replay(Path(flags.store))).install()
+    return flags, replay

@@ -45,7 +45,7 @@ def sample():
 
 @pytest.fixture(scope="session")
 def base():
-    return Recognizer()
+    return Recognizer("whisper-base")
 
 
 @pytest.fixture(scope="session")

@@ -17,7 +17,7 @@ def model():
 def fake(model, monkeypatch):
     """A Recognizer on the fake model."""
     monkeypatch.setattr(ModelChoice, "open", lambda choice: (model, model))
-    return Recognizer()
+    return Recognizer("whisper-base")
 
 
 @pytest.fixture(scope="module", autouse=True)

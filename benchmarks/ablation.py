@@ -1,0 +1,87 @@
+"""Turns off each guard and repair in turn, and prints what that does to errors and time.
+
+Each cell has the change in errors on the tuning half, and then on the held-out half. For `noise`,
+an error is a clip with text that is not doubtful. The time is that of the models, on one thread.
+"""
+
+import argparse
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import cache, partial
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+from asr_runtime import Recognizer
+from asr_runtime.cli.tables import table
+from asr_runtime.evaluation.scoring import score
+from benchmarks import replay, trials
+from benchmarks.corpus import Utterance
+
+DECODER = "decoding.decoder.SpanDecoder"
+
+
+def _unchanged(self: object, value: Any, *_: object) -> Any:
+    return value
+
+
+# What to put in place of each name in asr_runtime.
+SWITCHES: dict[str, tuple[str, object]] = {
+    "edges of brief speech": (f"{DECODER}.with_edges", _unchanged),
+    "hearing twice": (f"{DECODER}._say_twice", _unchanged),
+    "filling skips": (f"{DECODER}._fill_skips", _unchanged),
+    "splitting": (f"{DECODER}._split", _unchanged),
+    "guard on skips": ("decoding.guards._skips_speech", lambda *_: False),
+    "guard on confidence": ("decoding.guards.LEAST_CONFIDENCE", 0),
+    "screening brief noise": ("decoding.no_speech._is_noise", lambda *_: False),
+    "screening a din": ("decoding.no_speech.LEAST_SWING", 1e-9),
+    "screening clicks": ("decoding.no_speech.SHORTEST_UNCLEAR_WORD", 0),
+    "mending cuts": ("decoding.cuts.needs_mending", lambda *_: False),
+    "raising faint speech": ("vad.level._with_faint_speech_raised", lambda samples, _: samples),
+    "second opinion": ("decoding.plan.Plan.checks", lambda *_: False),
+}
+
+
+@cache
+def _errors(reference: str, text: str) -> int:
+    return score(reference, text, "en").words.errors
+
+
+def count(recognizer: Recognizer, clips: list[Utterance]) -> list[int]:
+    errors = dict.fromkeys(trials.HALVES, 0)
+    for clip in clips:
+        result = recognizer.transcribe(clip.samples, language="en", numerals=False)
+        is_trusted = any(not segment.doubtful for segment in result.segments)
+        errors[trials.half_of(clip)] += _errors(clip.text, result.text) if clip.text else is_trusted
+    return list(errors.values())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--models", nargs="+", default=["parakeet", "whisper-base", "moonshine-tiny"]
+    )
+    flags, clock = replay.parse(parser)
+    groups = {name: make() for name, make in trials.GROUPS.items()}
+
+    def run(recognizer: Recognizer, switch: Callable[[], Any]) -> tuple[Any, float]:
+        clock.seconds = 0.0
+        with switch():
+            return np.array([count(recognizer, clips) for clips in groups.values()]), clock.seconds
+
+    for model in flags.models:
+        usual, seconds = run(recognizer := replay.recognizer(model), nullcontext)
+        rows = [
+            (model, *groups, "time"),
+            ("errors", *(f"{a} {b}" for a, b in usual), f"{seconds:.0f} s"),
+        ]
+        for name, (target, stand_in) in SWITCHES.items():
+            found, taken = run(recognizer, partial(patch, f"asr_runtime.{target}", stand_in))
+            changes = (f"{a:+d} {b:+d}" for a, b in found - usual)
+            rows.append((f"without {name}", *changes, f"{taken / seconds - 1:+.0%}"))
+        print(table(rows), flush=True)
+
+
+if __name__ == "__main__":
+    main()
