@@ -17,7 +17,7 @@ ENV HF_HOME=/models/downloads \
     ASR_RUNTIME_PORT=8000
 EXPOSE 8000
 
-# The first start downloads and builds the model.
-HEALTHCHECK --start-period=15m --timeout=10s CMD ["python", "-c", \
+# The first start downloads and builds the models, which can take long on a slow line.
+HEALTHCHECK --start-period=60m --timeout=10s CMD ["python", "-c", \
     "import http.client as h, os; c = h.HTTPConnection('127.0.0.1', int(os.environ['ASR_RUNTIME_PORT'])); c.request('GET', '/health'); assert c.getresponse().status == 200"]
 ENTRYPOINT ["asr-runtime", "serve"]

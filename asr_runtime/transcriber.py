@@ -41,14 +41,23 @@ class Transcriber:
         """Now, rather than on first use. `auto` still fetches nothing until it knows the job."""
         if not self.choice.is_auto or is_present(self.choice.source.name):
             self.plan(Options())
+        self.choice.devices()  # It raises if there is no such device.
         return self
 
     def load_speakers(self) -> None:
         self._resources.speaker_finder()
 
-    def prepare(self, options: Options, tasks: Sequence[str] = ()) -> None:
-        """Fetches all that those options may need, for a caller that cannot wait for it later."""
-        Plan(self._resources.scheduler().models, options).prepare(tasks)
+    def prepare(
+        self, options: Options, tasks: Sequence[str] = (), *, insists: bool = False
+    ) -> None:
+        """Fetches all that those options may need, for a caller that cannot wait for it later.
+
+        Unless it `insists`, it makes do with what can be had.
+        """
+        models = self._resources.scheduler().models
+        Plan(models, options).prepare(tasks)
+        if insists and models.failures:
+            raise next(iter(models.failures.values()))
 
     def plan(self, options: Options) -> Plan:
         """Raises if the models cannot do what is asked."""

@@ -41,7 +41,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Transcribe a folder on a Ray cluster.")
     parser.add_argument("archive", type=Path)
     parser.add_argument("output", type=Path)
-    parser.add_argument("--model", default="whisper-base")
+    parser.add_argument("--model", default="auto")
     flags = parser.parse_args()
     paths = sorted(path for path in flags.archive.resolve().rglob("*") if path.is_file())
     if not paths:

@@ -1,31 +1,41 @@
 """`asr-runtime models`."""
 
 import argparse
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 
 from asr_runtime.cli.shell import say
 from asr_runtime.cli.tables import table
+from asr_runtime.decoding.lineup import EVERY_MODEL
 from asr_runtime.errors import OptionError
+from asr_runtime.options import Options
+from asr_runtime.options.checks import TASKS
 from asr_runtime.sessions.devices import PRECISIONS
 from asr_runtime.store.cache import CacheEntry, built_models, cache_folder
-from asr_runtime.store.catalogue import CATALOGUE, DEFAULT_MODEL
+from asr_runtime.store.catalogue import AUTO, CATALOGUE, DEFAULT_MODEL
 from asr_runtime.store.names import HubModel, resolve
 
-SUMMARY = "list the models, fetch some ahead of time, or remove them"
+SUMMARY = "list the models, fetch some ahead of time, free their downloads, or remove them"
+ACTIONS = ("list", "fetch", "trim", "remove")
+ACTION_HELP = "trim deletes the downloads of built models, which run without them"
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("action", nargs="?", choices=("list", "fetch", "remove"), default="list")
+    parser.add_argument("action", nargs="?", choices=ACTIONS, default="list", help=ACTION_HELP)
     parser.add_argument("names", nargs="*", metavar="MODEL", help="names, hub ids or folders")
     parser.add_argument("--precision", choices=PRECISIONS, default="auto", help="for fetch")
+    parser.add_argument(
+        "-l", "--language", help="fetch only what auto needs for these, with commas"
+    )
 
 
 def run(flags: argparse.Namespace) -> int:
     if flags.action == "list":
         _list()
     elif flags.action == "fetch":
-        _fetch(flags.names or [DEFAULT_MODEL], flags.precision)
+        _fetch(flags.names or [DEFAULT_MODEL], flags.precision, flags.language)
+    elif flags.action == "trim":
+        _trim(flags.names)
     elif flags.names:
         _remove(flags.names)
     else:
@@ -45,7 +55,9 @@ def _list() -> None:
     rows += [(name, "", "", "", _describe(folders)) for name, folders in built.items()]
     print(table(rows))
     say("")
-    say(f"The default is {DEFAULT_MODEL}. Built models are kept in {cache_folder()}")
+    say(
+        f"The default, {DEFAULT_MODEL}, chooses among these. Built models are kept in {cache_folder()}"
+    )
 
 
 def _describe(folders: Iterable[Path]) -> str:
@@ -54,18 +66,40 @@ def _describe(folders: Iterable[Path]) -> str:
     return ", ".join(variants) or "no"
 
 
-def _fetch(names: list[str], precision: str) -> None:
+def _fetch(names: list[str], precision: str, language: str | None) -> None:
     from asr_runtime.loading.choice import ModelChoice
+    from asr_runtime.transcriber import Transcriber
     from asr_runtime.vad.detector import load_silero
 
+    options = Options().updated(language=language)
     for choice in [ModelChoice(name, precision) for name in names]:
-        say(f"{choice.load().info.name} is ready, and now starts without the network")
+        # Asked for by name, it is an error not to get them.
+        Transcriber(choice).prepare(options, () if language else TASKS, insists=True)
+        say(f"{choice.name} is ready, and now starts without the network")
     load_silero()
+
+
+def _trim(names: list[str]) -> None:
+    from asr_runtime.store.cache import built_models
+    from asr_runtime.store.downloads import delete_download
+
+    built = built_models()
+    from_hub = [name for name in built if not Path(name).is_absolute()]
+    for name in _each_model(names, built) if names else from_hub:
+        if str(source := resolve(name)) not in built:
+            raise OptionError(f"{source} is not built, so its download is still needed")
+        freed = delete_download(source) if isinstance(source, HubModel) else 0
+        say(f"Freed {freed / 1e6:,.0f} MB that {source} was built from")
+
+
+def _each_model(names: list[str], built: Container[str]) -> list[str]:
+    of_auto = [name for name in EVERY_MODEL if name in built]
+    return [each for name in names for each in (of_auto if name == AUTO else [name])]
 
 
 def _remove(names: list[str]) -> None:
     built = built_models()
-    for name in names:
+    for name in _each_model(names, built):
         # As listed, so that what was built from a folder can be removed after the folder has gone.
         source = name if name in built and name not in CATALOGUE else resolve(name)
         folders = built.pop(str(source), [])

@@ -88,6 +88,8 @@ def cached_bundle(
     def build(folder: Path) -> None:
         log.info("Preparing %s for its first use", source)
         build_bundle(source, folder, target, precision, lender, or_portable=True)
+        if isinstance(source, HubModel) and source.purpose:
+            log.info("Prepared %s; `asr-runtime models trim` frees its download", source)
 
     return _ensure(_bundle_entry(source, target, precision, lender), source, build)
 

@@ -79,13 +79,13 @@ class ModelChoice:
 
     def build(self) -> None:
         """A catalogue model, so that it later loads without the network."""
-        builds.cached_graphs(self.source, self.precision, self._devices()[0], None)
+        builds.cached_graphs(self.source, self.precision, self.devices()[0], None)
 
     def load(self) -> SpeechModel:
         return self.open()[1]
 
     def open(self) -> Opened:
-        *preferred, last = self._devices()
+        *preferred, last = self.devices()
         for device in preferred:
             try:
                 return self._load_on(device)
@@ -93,7 +93,8 @@ class ModelChoice:
                 log.warning("running on the CPU: %s", error)
         return self._load_on(last)
 
-    def _devices(self) -> list[str]:
+    def devices(self) -> list[str]:
+        """Those to try, in order."""
         if self.device != "auto":
             require_device(self.device)
             return [self.device]

@@ -56,8 +56,9 @@ class LoadedModels:
         is_shared = parent and choice.cores == 1 and choice.device == "cpu"
         loaded = parent._loaded if parent and is_shared else {}
         self._loaded: dict[str, LoadedModel] = {n: each.inherited() for n, each in loaded.items()}
-        self._failures: dict[str, ModelError] = {}
+        self.failures: dict[str, ModelError] = {}
         self._chosen: dict[tuple[object, ...], ModelInfo | None] = {}
+        self._fetched: set[str] = set()
         self._said: set[str] = set()
         self._choosing = threading.Lock()
 
@@ -84,12 +85,13 @@ class LoadedModels:
         return self._choose(names, purpose, downloads, is_needed=False) if names else None
 
     def fetch(self, names: Sequence[str], purpose: str) -> None:
-        if names[0] in self._loaded or names[0] in self._failures:
+        if names[0] in {*self._loaded, *self.failures, *self._fetched}:
             return
+        self._fetched.add(names[0])
         try:
             self._choice.of(names[0], purpose).build()
         except ModelError as error:
-            self._failures[names[0]] = error
+            self.failures[names[0]] = error
             self._say_once(names[0], f"{names[0]} cannot be used {purpose}: {error}")
 
     def _choose(
@@ -113,17 +115,17 @@ class LoadedModels:
         order += filter(builds.is_present, others)
         if downloads and is_needed:
             order += (name for name in others if name not in order and _size(name) < _size(best))
-        for name in (name for name in order if name not in self._failures):
+        for name in (name for name in order if name not in self.failures):
             try:
                 info = self._load(self._choice.of(name, purpose))
             except ModelError as error:
-                self._failures[name] = error
+                self.failures[name] = error
                 continue
             if name != best:
                 self._say_once(best, f"using {name} {purpose}, because {self._why_not(best)}")
             return info
         if is_needed:
-            failures, self._failures = self._failures, {}  # The next call tries again.
+            failures, self.failures = self.failures, {}  # The next call tries again.
             raise failures.get(best) or ModelError(self._why_not(best))
         self._say_once(best, f"there is no model {purpose}, because {self._why_not(best)}")
         return None
@@ -140,7 +142,7 @@ class LoadedModels:
         return self._loaded[choice.name].info
 
     def _why_not(self, name: str) -> str:
-        if error := self._failures.get(name):
+        if error := self.failures.get(name):
             return f"{name} cannot be had ({error})"
         return f"{name} has not been fetched; `asr-runtime models fetch {name}` does that"
 

@@ -60,16 +60,16 @@ async def about(request: Request) -> dict[str, Any]:
 
 
 def _describe(model: ServedModel) -> dict[str, Any]:
-    info, config = model.info, model.usual.lead
+    info, plan = model.info, model.usual
     detected = info.languages if info.detects_language else ()
     languages = {code: NAMES.get(code, code) for code in detected}
     if "zh" in languages:
         languages |= {"zh-Hant": "Chinese (Traditional)", "zh-Hant-HK": "Chinese (Hong Kong)"}
-    tags = (tag for tag in config.options.language if tag in languages and config.given_language)
+    tags = (tag for tag in plan.options.language if tag in languages and plan.given_language)
     return {
         "name": info.name,
         "languages": languages,
-        "language": next(tags, config.given_language or "auto"),
+        "language": next(tags, plan.given_language or "auto"),
         "has_words": info.times_words,
     }
 

@@ -179,7 +179,9 @@ def test_a_device_that_wants_fixed_shapes_gets_the_portable_graphs(graphs):
 
 def test_a_model_is_let_go_before_it_is_loaded_again_with_other_threads(graphs, sample):
     choice = ModelChoice(**graphs("random-tdt", "cpu", "int8"), threads=2)
-    loaded = LoadedModel(*choice.open())
+    files, first = choice.open()
+    loaded = LoadedModel(files, first, first.info, 2)
+    del first
     tokens, expected = loaded.with_threads(2).logits(sample)
     packed, open_graphs = weakref.ref(loaded.with_threads(2).engine.encoder), loaded.graphs.open
     loaded.graphs = replace(loaded.graphs, open=lambda where: packed() or open_graphs(where))

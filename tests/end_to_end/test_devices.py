@@ -119,7 +119,8 @@ def test_a_process_confined_to_one_core_uses_one_thread():
     script = (
         "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); "
         "from asr_runtime import Recognizer; "
-        "graphs = Recognizer('whisper-tiny')._transcriber._resources.scheduler().current_model()"
+        "graphs = Recognizer('whisper-tiny')._transcriber._resources.scheduler().models"
+        ".model('whisper-tiny')"
         ".engine.graphs; "
         "print({graph.native.get_session_options().intra_op_num_threads for graph in graphs})"
     )

@@ -6,11 +6,14 @@ from contextlib import ExitStack
 
 import pytest
 from helpers.audio import SAMPLE, join
+from helpers.commands import SMALL_MODEL
 from helpers.manual import blocks
 from helpers.portaudio import FakePortAudio
 from helpers.scoring import words
 from helpers.serving import Server
 from helpers.speech import SAMPLE_WORDS, say
+
+from asr_runtime import Recognizer
 
 USUAL_ADDRESS = "127.0.0.1:8000"
 
@@ -24,6 +27,7 @@ def test_examples_run(code, base, sample, tmp_path, monkeypatch, capsys):
             return stream
 
     monkeypatch.setitem(sys.modules, "sounddevice", Speaking())
+    monkeypatch.setattr(Recognizer.__init__, "__defaults__", (SMALL_MODEL,))
     monkeypatch.chdir(tmp_path)
     shutil.copy(SAMPLE, "talk.flac")
     with ExitStack() as stack:

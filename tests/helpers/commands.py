@@ -7,7 +7,8 @@ import sys
 import time
 from pathlib import Path
 
-NOTICES = ("Preparing ", "Downloading ")
+SMALL_MODEL = "whisper-base"
+NOTICES = ("Preparing ", "Downloading ", "Prepared ")
 
 
 def program(name):
@@ -17,9 +18,19 @@ def program(name):
     return [str(Path(sys.executable).parent / name)]
 
 
+def command_line(name, *arguments):
+    """With a small model where none is named, since the default's downloads are large."""
+    typed = [*map(str, arguments)]
+    takes_model = name == "transcribe" or (
+        name == "asr-runtime" and typed[:1] in (["serve"], ["evaluate"])
+    )
+    is_named = any(word.startswith(("-m", "--model")) for word in typed)
+    return [*program(name), *typed, *(["-m", SMALL_MODEL] if takes_model and not is_named else [])]
+
+
 def run(*command, env=None, input=b"", **settings):
     done = subprocess.run(
-        [*program(command[0]), *map(str, command[1:])],
+        command_line(*command),
         env={**os.environ, **{name: str(value) for name, value in (env or {}).items()}},
         input=input,
         capture_output=True,
@@ -40,7 +51,7 @@ def _enable_signals():
 def start(*command, **settings):
     """In the background, with Ctrl-C enabled even where the test runner has it ignored."""
     return subprocess.Popen(
-        [*program(command[0]), *map(str, command[1:])],
+        command_line(*command),
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         preexec_fn=_enable_signals if os.name == "posix" else None,

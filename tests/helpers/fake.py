@@ -133,7 +133,7 @@ class FakeModel:
 
 
 def transcriber_of(model):
-    choice = ModelChoice("whisper-base")
+    choice = ModelChoice(model.info.name)
     choice.open = lambda: (model, model)
     return Transcriber(choice)
 

@@ -29,4 +29,4 @@ def search(model, samples, beam_size=1, *, exact=True):
 
 def model_of(recognizer):
     """The SpeechModel that it has loaded at present."""
-    return recognizer._transcriber._resources.scheduler().loaded._model
+    return recognizer._transcriber._resources.scheduler().models.model(recognizer._choice.name)

@@ -9,7 +9,7 @@ import urllib.request
 import openai
 import psutil
 
-from helpers.commands import program, wait_until
+from helpers.commands import command_line, wait_until
 
 
 class Server:
@@ -19,7 +19,7 @@ class Server:
         self._log = folder / "log.txt"
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
-                [*program(command), "serve", "--port", "0", *map(str, flags)],
+                command_line(command, "serve", "--port", "0", *flags),
                 stderr=log,
                 cwd=folder,
                 env={**os.environ, "TMPDIR": str(self.temporary), "PYTHONPATH": "", **(env or {})},

@@ -5,6 +5,10 @@ from pathlib import Path
 
 if __name__ == "__main__":
     sys.path[0] = str(Path(__file__).parents[1])
+    from asr_runtime.store import catalogue
+
+    catalogue.DEFAULT_MODEL = "whisper-base"  # The fake is one model. test_auto.py has several.
+
     from asr_runtime.cli import main, transcribe
     from asr_runtime.loading.choice import ModelChoice
     from helpers.fake import FakeModel

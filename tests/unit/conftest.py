@@ -4,6 +4,7 @@ import pytest
 from helpers.fake import FakeModel
 
 from asr_runtime import Recognizer
+from asr_runtime.cli import transcribe
 from asr_runtime.loading.choice import ModelChoice
 
 
@@ -17,6 +18,7 @@ def model():
 def fake(model, monkeypatch):
     """A Recognizer on the fake model."""
     monkeypatch.setattr(ModelChoice, "open", lambda choice: (model, model))
+    monkeypatch.setattr(transcribe, "DEFAULT_MODEL", "whisper-base")
     return Recognizer("whisper-base")
 
 

@@ -46,7 +46,7 @@ def test_a_backlog_gets_single_threaded_workers_and_lone_spans_every_core(fake, 
 def test_a_model_that_is_slow_to_load_is_narrowed_only_for_a_long_backlog(fake, model, sample):
     model.info = replace(model.info, seconds_before_reload=60)
     model.spoil = lambda attempt, call: time.sleep(0.05) or attempt
-    recognizer = Recognizer()
+    recognizer = Recognizer("whisper-base")
     for count, loads in ((12, []), (12, []), (40, [1])):
         wait_for_workers()
         assert len(list(recognizer.transcribe_many([sample] * count))) == count

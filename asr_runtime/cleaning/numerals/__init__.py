@@ -39,9 +39,14 @@ def _merged(words: Sequence[Word], figure: str) -> Word:
     first, last = PARTS.match(words[0].text), PARTS.match(words[-1].text)
     assert first
     assert last
+    heard = (w.text.strip() if w.alternative is None else w.alternative for w in words)
     return replace(
         min(words, key=attrgetter("probability")),
         text=first["opening"] + figure + last["closing"],
         start=words[0].start,
         end=words[-1].end,
+        doubtful=any(word.doubtful for word in words),
+        alternative=" ".join(filter(None, heard))
+        if any(w.alternative is not None for w in words)
+        else None,
     )

@@ -2,7 +2,7 @@
 
 import { isInView, reveal } from "./bar.js";
 
-const DOUBTFUL_BELOW = 0.5;
+const DOUBTFUL_BELOW = 0.5; // For a transcript that was stored without doubts of its own.
 const PARAGRAPH_PAUSE = 2; // Seconds.
 const PARAGRAPH_WORDS = 90;
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}。！？]$/u;
@@ -39,7 +39,7 @@ export class TranscriptView {
     // Some graphs give no word times, and then the whole segment is one thing to click.
     const whole = { ...segment, probability: segment.confidence };
     for (const word of segment.words.length ? segment.words : [whole]) {
-      const isDoubtful = segment.doubtful || word.probability < DOUBTFUL_BELOW;
+      const isDoubtful = segment.doubtful || (segment.model ? word.doubtful : word.probability < DOUBTFUL_BELOW);
       paragraph.append(word.text.match(/^\s*/)[0], this.#word(word, isDoubtful));
     }
   }
@@ -64,12 +64,12 @@ export class TranscriptView {
   }
 
   // A word that could take the focus would swallow a drag from its edge, so the whole text has it.
-  #word({ text, start, end, probability }, isDoubtful) {
+  #word({ text, start, end, probability, alternative }, isDoubtful) {
     const word = Object.assign(document.createElement("span"), { start, end, id: `word-${wordCount++}` });
     word.textContent = text.trim();
     word.className = isDoubtful ? "word doubtful" : "word";
     word.setAttribute("role", "button");
-    if (isDoubtful) word.title = `Unsure: ${Math.round(100 * probability)}%`;
+    if (isDoubtful) word.title = alternative ? `Or: ${alternative}` : `Unsure: ${Math.round(100 * probability)}%`;
     if (this.#words.push(word) === 1) this.#point(word);
     return word;
   }
