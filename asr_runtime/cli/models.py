@@ -55,8 +55,8 @@ def _describe(folders: Iterable[Path]) -> str:
 
 
 def _fetch(names: list[str], precision: str) -> None:
+    from asr_runtime.audio.detector import load_silero
     from asr_runtime.loading.choice import ModelChoice
-    from asr_runtime.vad.detector import load_silero
 
     for choice in [ModelChoice(name, precision) for name in names]:
         say(f"{choice.load().info.name} is ready, and now starts without the network")

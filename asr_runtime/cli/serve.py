@@ -54,9 +54,9 @@ def add_flags(parser: Parser) -> None:
 
 def run(flags: argparse.Namespace) -> int:
     require("serve")
+    from asr_runtime.audio.detector import load_silero
     from asr_runtime.server.app import Server, listen
     from asr_runtime.server.service import Service
-    from asr_runtime.vad.detector import load_silero
 
     settings = Settings(**{f.name: getattr(flags, f.name) for f in dataclasses.fields(Settings)})
     options = arguments.decoding_options(flags)

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from asr_runtime.audio.conditioner import FRAME_SECONDS
+from asr_runtime.audio.detector import VoiceDetector
 from asr_runtime.model import Attempt, EncodedSpan, Fault
 from asr_runtime.text.fillers import may_be_filler
-from asr_runtime.vad.detector import VoiceDetector
 from asr_runtime.vad.spans import CLEAR_SPEECH, Span, frame_levels
 
 # Text with this confidence stands. It needs more where no detector has vouched for the span.

@@ -9,6 +9,7 @@ from typing import Self, TypeAlias
 from numpy.typing import ArrayLike
 
 from asr_runtime.audio.blocks import BlockReader
+from asr_runtime.audio.detector import VoiceDetector
 from asr_runtime.audio.source import BLOCK_SECONDS, Block
 from asr_runtime.decoding.no_speech import cannot_be_speech, is_blip
 from asr_runtime.errors import AsrError
@@ -17,7 +18,6 @@ from asr_runtime.live.partials import PartialDecoder
 from asr_runtime.options import Options
 from asr_runtime.transcriber import Transcriber
 from asr_runtime.transcript import Partial, Segment
-from asr_runtime.vad.detector import VoiceDetector
 from asr_runtime.vad.segmenter import Segmenter
 
 Event: TypeAlias = Segment | Partial

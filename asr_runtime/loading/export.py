@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from asr_runtime.audio.detector import VoiceDetector
 from asr_runtime.audio.inputs import open_audio
 from asr_runtime.audio.load import SAMPLE
 from asr_runtime.audio.source import Warn
@@ -14,7 +15,6 @@ from asr_runtime.loading.choice import ModelChoice
 from asr_runtime.sessions.providers import runs_cpu_target
 from asr_runtime.store.names import HubModel
 from asr_runtime.tensors import SAMPLE_RATE, Floats, divergences
-from asr_runtime.vad.detector import VoiceDetector
 from asr_runtime.vad.level import levelled
 from asr_runtime.vad.segmenter import Segmenter
 from asr_runtime.vad.spans import SpanCutter

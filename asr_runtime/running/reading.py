@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, TypeAlias
 
+from asr_runtime.audio.detector import VoiceDetector
 from asr_runtime.audio.inputs import Audio, open_audio
 from asr_runtime.audio.source import Block
 from asr_runtime.decoding.config import DecodeConfig
@@ -18,7 +19,6 @@ from asr_runtime.options.selection import Selection
 from asr_runtime.running.messages import Ended, Message, Opened, Passed, Speech, Voices, Warned
 from asr_runtime.tensors import SAMPLE_RATE
 from asr_runtime.transcript.speakers import speaker_label
-from asr_runtime.vad.detector import VoiceDetector
 from asr_runtime.vad.joining import SpanJoiner
 from asr_runtime.vad.segmenter import Segmenter
 from asr_runtime.vad.spans import Span, SpanCutter

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from asr_runtime.audio.conditioner import FRAME, Conditioner
+from asr_runtime.audio.detector import VoiceDetector
 from asr_runtime.audio.source import Block
 from asr_runtime.tensors import SAMPLE_RATE, Floats
-from asr_runtime.vad.detector import VoiceDetector
 from asr_runtime.vad.spans import Span, SpanCutter
 
 
