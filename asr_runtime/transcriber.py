@@ -17,7 +17,16 @@ from asr_runtime.loading.choice import ModelChoice
 from asr_runtime.model import ModelInfo
 from asr_runtime.options import Options
 from asr_runtime.running.call import Abandoned, Call, LiveCall, live_call
-from asr_runtime.running.messages import Ended, Message, Opened, Passed, Speech, Voices, Warned
+from asr_runtime.running.messages import (
+    Ended,
+    Message,
+    Opened,
+    Passed,
+    Speech,
+    Talked,
+    Voices,
+    Warned,
+)
 from asr_runtime.running.resources import Resources
 from asr_runtime.transcript import Cancelled, Segment, Transcript
 
@@ -76,6 +85,7 @@ class Update:
     expected: float | None = None  # In all, where the input claims a length.
     is_guess: bool = False  # Whether that comes from a bit rate, which can be far out.
     channels: int = 1  # How many are transcribed, each by itself.
+    warnings: tuple[str, ...] = ()  # All so far.
 
 
 class Transcription:
@@ -127,6 +137,8 @@ class Transcription:
                 self._assembler.warn([text])
             case Voices(channel, window) if self._diarization:
                 self._diarization.add(channel, window)
+            case Talked(mixed, apart, shared_seconds) if self._diarization:
+                self._diarization.channels.add(mixed, apart, shared_seconds)
             case Speech(channel, results, settled):
                 self._revisers[channel].add(results.result())
                 return self._advance(settled)
@@ -150,4 +162,5 @@ class Transcription:
             # Where a header gives no length, or too short a one, the total grows.
             progress(done, done if is_last else max(done, self._update.expected or 0.0))
             self._call.check()
-        return replace(self._update, segments=tuple(segments), done=done)
+        warnings = self._assembler.warnings
+        return replace(self._update, segments=tuple(segments), done=done, warnings=warnings)

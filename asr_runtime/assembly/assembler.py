@@ -36,6 +36,10 @@ class Assembler:
         self._turns: list[Turn] = []
         self._warnings: dict[str, None] = {}
 
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(self._warnings)
+
     def warn(self, messages: Iterable[str]) -> None:
         self._warnings |= dict.fromkeys(messages)
 

@@ -42,8 +42,13 @@ def _segment(sentence: SpanResult, speaker: str | None) -> Segment:
         doubtful=attempt.fault is not None,
         words=tuple(map(_public, words)),
         ends_utterance=sentence.span.ends_utterance,
-        speaker=speaker,
+        speaker=speaker or _own_channel(sentence),
     )
+
+
+def _own_channel(sentence: SpanResult) -> str | None:
+    """That of the piece in which most of its words lie."""
+    return max(sentence.by_piece(), key=lambda piece: len(piece.attempt.words)).span.channel
 
 
 def _ends_segment(word: TimedWord, following: TimedWord) -> bool:

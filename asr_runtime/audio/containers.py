@@ -1,6 +1,7 @@
 """Compressed audio and the sound of videos, through the FFmpeg libraries that PyAV ships."""
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import IO, cast
@@ -15,11 +16,13 @@ from asr_runtime.audio.source import (
     Block,
     Reading,
     Source,
+    Track,
     check_format,
     check_track,
 )
 from asr_runtime.audio.streams import FromHere, Spool
 from asr_runtime.audio.timeline import Losses, Stamped, Timeline, is_reset
+from asr_runtime.audio.tracks import others
 from asr_runtime.errors import AudioError
 from asr_runtime.tensors import Floats
 
@@ -36,7 +39,16 @@ MISSING_SECONDS = 0.5
 # A longer jump ahead is a clock that was reset, unless the file states a length that holds it.
 LONGEST_GAP, LONGEST_STATED_GAP = 600.0, 6 * 3600.0
 MOST_FAILURES_IN_A_ROW = 1000
-MOST_TRACKS_NAMED = 8
+# What marks a track as an alternative to the others.
+ALTERNATIVE_ROLES = (
+    "dub",
+    "comment",
+    "karaoke",
+    "hearing_impaired",
+    "visual_impaired",
+    "descriptions",
+)
+ALTERNATIVE_TITLE = re.compile(r"[ck]omment|descri|interpret|translat|\bdub", re.IGNORECASE)
 
 
 def open_container(file: FromHere | Spool, reading: Reading, *, to_the_end: bool = False) -> Source:
@@ -56,7 +68,8 @@ def open_container(file: FromHere | Spool, reading: Reading, *, to_the_end: bool
     container = reading.resources.enter_context(opened)
     streams = list(container.streams.audio)
     stream = _choose_track(streams, reading.track)
-    others = _other_tracks(streams, stream) if reading.track is None else ""
+    number = streams.index(stream) + 1
+    listed = _listed(streams, stream) if reading.track is None else ()
     track = _Track(container, stream, file, reading)
     blocks = _joined(track.blocks() if stream.codec_context else ())
     first = next(blocks, None)
@@ -66,14 +79,15 @@ def open_container(file: FromHere | Spool, reading: Reading, *, to_the_end: bool
     elif not track.has_sound and (track.is_damaged or track.seconds):
         problem = "none of its sound can be decoded; it is damaged or cut short"
     if problem and not (reading.is_one_of_all and len(streams) > 1):
-        raise AudioError(f"{problem}; {others}" if others else problem)
+        raise AudioError(
+            f"{problem}; {unread}" if (unread := others(listed, [number])) else problem
+        )
     if problem:
         reading.warn(f"{problem}, so track {reading.track} is left out")
-    elif others:
-        reading.warn(f"only sound track {streams.index(stream) + 1} was read; {others}")
     blocks = itertools.chain([first] if first else [], blocks)
     channels = max(stream.channels, 1) if stream.codec_context else 1
-    return Source(blocks, track.seconds, not track.promised_seconds, len(streams), channels)
+    is_guess = not track.promised_seconds
+    return Source(blocks, track.seconds, is_guess, len(streams), channels, number, listed)
 
 
 def _choose_track(streams: list[av.AudioStream], number: int | None) -> av.AudioStream:
@@ -86,16 +100,24 @@ def _choose_track(streams: list[av.AudioStream], number: int | None) -> av.Audio
     return streams[number - 1]
 
 
-def _other_tracks(streams: list[av.AudioStream], chosen: av.AudioStream) -> str:
-    def name(number: int, stream: av.AudioStream) -> str:
-        tags = (stream.metadata.get(key, "")[:40] for key in ("language", "title"))
-        details = ", ".join(tag for tag in tags if tag.isprintable() and tag not in ("", "und"))
-        return f"track {number} ({details})" if details else f"track {number}"
+def _listed(streams: list[av.AudioStream], chosen: av.AudioStream) -> tuple[Track, ...]:
+    def track(number: int, stream: av.AudioStream) -> Track:
+        language, title = tags = _tag(stream, "language"), _tag(stream, "title")
+        details = ", ".join(tag for tag in tags if tag and tag.isprintable())
+        is_alternative = (
+            len({language, _tag(chosen, "language")} - {""}) > 1
+            or ALTERNATIVE_TITLE.search(title)
+            or any(stream.disposition & av.stream.Disposition[role] for role in ALTERNATIVE_ROLES)
+        )
+        name = f"track {number} ({details})" if details else f"track {number}"
+        return Track(number, name, stream is not chosen and not is_alternative)
 
-    names = [name(number, s) for number, s in enumerate(streams, 1) if s is not chosen]
-    if len(names) > MOST_TRACKS_NAMED:
-        names[MOST_TRACKS_NAMED:] = [f"{len(names) - MOST_TRACKS_NAMED} more"]
-    return f"it also has {', '.join(names)} (use track= or --track: a number, or all)" * bool(names)
+    return tuple(itertools.starmap(track, enumerate(streams, 1)))
+
+
+def _tag(stream: av.AudioStream, key: str) -> str:
+    value = stream.metadata.get(key) or stream.metadata.get(key.upper(), "")
+    return "" if value == "und" else value[:40]
 
 
 class _Track:

@@ -62,7 +62,7 @@ class _Gate:
         self._leaks: dict[tuple[int, int], list[Leak]] = {}  # By source and listener.
 
     def apply(self, samples: Floats) -> Floats:
-        powers = _band_powers(samples)
+        powers = band_powers(samples)
         # The earlier channel wins a tie, so that of two copies one stays.
         loudness = powers.sum(axis=2) * 0.9 ** np.linspace(0, 1, len(powers))[:, None]
         self._measure(powers, loudness)
@@ -72,8 +72,8 @@ class _Gate:
             delay = sorted(leak.delay for leak in leaks)[len(leaks) // 2]
             latest = max(latest, delay + RINGING)
             gains = np.median([leak.gains for leak in leaks], axis=0)
-            expected[listener] += gains * _spread(powers[source], delay + RINGING, 1 - delay)
-        loudest = np.argmax([_spread(level, latest, RINGING) for level in loudness], axis=0)
+            expected[listener] += gains * spread(powers[source], delay + RINGING, 1 - delay)
+        loudest = np.argmax([spread(level, latest, RINGING) for level in loudness], axis=0)
         is_kept = [
             _is_own(powers[channel], expected[channel], loudest == channel)
             for channel in range(len(powers))
@@ -91,7 +91,7 @@ class _Gate:
                     leaks[:] = [*leaks[1 - MOST_MEASUREMENTS :], leak]
 
 
-def _band_powers(samples: Floats) -> Floats:
+def band_powers(samples: Floats) -> Floats:
     """[channels, frames, bands]"""
     padded = np.pad(samples.T, ((0, 0), (0, -len(samples) % FRAME)))
     spectra = np.abs(np.fft.rfft(padded.reshape(len(padded), -1, FRAME) * HANN, norm="forward"))
@@ -102,7 +102,7 @@ def _band_powers(samples: Floats) -> Floats:
 def _find_leak(said: Floats, heard: Floats) -> Leak | None:
     """`heard` runs on past `said` by the longest delay."""
     delayed = sliding_window_view(heard, len(said), axis=0).transpose(0, 2, 1)
-    ours, theirs = _texture(said), _texture(delayed)
+    ours, theirs = texture(said), texture(delayed)
     sizes = np.sqrt((ours**2).sum() * (theirs**2).sum(axis=(1, 2)))
     likeness = (ours * theirs).sum(axis=(1, 2)) / (sizes + 1e-3)
     delay = int(likeness.argmax())
@@ -111,26 +111,26 @@ def _find_leak(said: Floats, heard: Floats) -> Leak | None:
     return Leak(delay, gains) if likeness[delay] >= LEAST_LIKENESS and is_fainter else None
 
 
-def _texture(powers: Floats) -> Floats:
+def texture(powers: Floats, floor: float = 0.05) -> Floats:
     """What is left without each band's and each frame's level, in which two voices can be alike."""
-    levels = np.log(powers + 0.05 * powers.mean(axis=-2, keepdims=True))
+    levels = np.log(powers + floor * powers.mean(axis=-2, keepdims=True))
     levels -= levels.mean(axis=-2, keepdims=True)
-    texture: Floats = levels - levels.mean(axis=-1, keepdims=True)
-    return texture
+    rest: Floats = levels - levels.mean(axis=-1, keepdims=True)
+    return rest
 
 
 def _is_own(powers: Floats, expected: Floats, is_loudest: Flags) -> Flags:
     """For each frame. The loudest channel is never silenced, so every sound is kept somewhere."""
     unexplained = np.maximum(powers - HEADROOM * expected, 0).sum(axis=1)
-    stands_out = unexplained > _spread(expected.sum(axis=1), NEARBY, NEARBY)
-    is_beside, is_near = (_spread(stands_out.astype(np.float32), n, n) > 0 for n in MARGINS)
+    stands_out = unexplained > spread(expected.sum(axis=1), NEARBY, NEARBY)
+    is_beside, is_near = (spread(stands_out.astype(np.float32), n, n) > 0 for n in MARGINS)
     is_near_own = is_beside | (is_near & (unexplained > 0.1 * powers.sum(axis=1)))
     is_leaked = expected.sum(axis=1) > 0.1 * powers.sum(axis=1)
     is_own: Flags = is_near_own | is_loudest | ~is_leaked
     return is_own
 
 
-def _spread(values: Floats, back: int, ahead: int) -> Floats:
+def spread(values: Floats, back: int, ahead: int) -> Floats:
     """For each frame, the greatest value from `back` frames before it to `ahead` after it."""
     padding = [(back, max(ahead, 0))] + [(0, 0)] * (values.ndim - 1)
     windows = sliding_window_view(np.pad(values, padding), back + ahead + 1, axis=0)

@@ -9,6 +9,8 @@ from asr_runtime.audio.conditioner import FRAME
 from asr_runtime.sessions.session import Session, small_graph
 from asr_runtime.tensors import Flags, Floats
 
+SPEECH_BEGINS = 0.5  # A probability.
+CLEAR_SPEECH = 0.9  # Most frames of real speech are above this, and few of music or a sneeze.
 CONTEXT = 64  # Samples before a frame that the network also sees.
 FFT_SIZE = 256
 FFT_HOP = 128

@@ -3,13 +3,14 @@
 import io
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from typing import IO
 
 import numpy as np
 from soundfile import SoundFile, SoundFileError
 
-from asr_runtime.audio import ogg, sndfile
+from asr_runtime.audio import ogg, sndfile, tracks
 from asr_runtime.audio.lengths import Length, check_length
 from asr_runtime.audio.pcm import LARGEST, without_spikes
 from asr_runtime.audio.source import MOST_CHANNELS, TRUNCATED, Block, Reading, Source, Warn
@@ -17,11 +18,21 @@ from asr_runtime.audio.streams import FromHere, Spool
 from asr_runtime.errors import AudioError, reason
 
 
-def open_file(file: IO[bytes], reading: Reading) -> Source:
+def open_file(file: IO[bytes], reading: Reading) -> list[Source]:
+    """The track that is asked for, or else the default one and those that belong with it."""
     stream = _as_stream(file, reading.resources)
-    if isinstance(stream, FromHere):
-        return _usable(_open_seekable(stream, reading), reading.warn)
-    return _usable(_open_pipe(stream, reading), reading.warn)
+    if isinstance(stream, Spool) and (source := _open_pipe(stream, reading)):
+        sources = [source]
+    else:
+        whole = stream if isinstance(stream, FromHere) else stream.whole()
+        source = _open_seekable(whole, reading)
+        sources = [
+            source if number == source.number else _open_track(whole, reading, number)
+            for number in tracks.parts(source.listed, source.number, partial(_trial, whole))
+        ]
+    if warning := tracks.unread_warning(source.listed, [each.number for each in sources]):
+        reading.warn(warning)
+    return [_usable(each, reading.warn) for each in sources]
 
 
 def open_every_track(file: IO[bytes], reading: Reading) -> list[Source]:
@@ -32,10 +43,21 @@ def open_every_track(file: IO[bytes], reading: Reading) -> list[Source]:
     sources = [_open_seekable(whole, reading)]
     if (count := sources[0].tracks) > MOST_CHANNELS:
         raise AudioError(f"its {count} sound tracks are over the limit of {MOST_CHANNELS}")
-    for number in range(2, count + 1):
-        warn = _prefixed(reading.warn, f"track {number}")
-        sources.append(_open_with_ffmpeg(whole, reading._replace(track=number, warn=warn)))
+    sources += (_open_track(whole, reading, number) for number in range(2, count + 1))
     return [_usable(source, reading.warn) for source in sources]
+
+
+def _open_track(file: FromHere, reading: Reading, number: int) -> Source:
+    warn = _prefixed(reading.warn, f"track {number}")
+    return _open_with_ffmpeg(file, reading._replace(track=number, warn=warn, is_one_of_all=True))
+
+
+@contextmanager
+def _trial(file: FromHere, number: int) -> Iterator[Source]:
+    """From the file's start, so that the same tracks are read for any range."""
+    with ExitStack() as resources:
+        reading = Reading(resources, lambda _: None, track=number)
+        yield _usable(_open_with_ffmpeg(file, reading), reading.warn)
 
 
 def _as_stream(file: IO[bytes], resources: ExitStack) -> FromHere | Spool:
@@ -48,16 +70,17 @@ def _as_stream(file: IO[bytes], resources: ExitStack) -> FromHere | Spool:
     return Spool(file, resources.enter_context(tempfile.TemporaryFile()))
 
 
-def _open_pipe(spool: Spool, reading: Reading) -> Source:
-    """Decode while the bytes arrive where the format allows it, and otherwise from a copy."""
+def _open_pipe(spool: Spool, reading: Reading) -> Source | None:
+    """Decodes while the bytes arrive. None if the format, or choosing tracks, needs them all."""
     from asr_runtime.audio.containers import open_container
 
     if spool.is_streamable():
         with suppress(AudioError):
             source = open_container(spool, reading, to_the_end=True)
-            spool.stop_copying()
-            return source._replace(seconds=None)
-    return _open_seekable(spool.whole(), reading)
+            if not any(track.may_be_part for track in source.listed):
+                spool.stop_copying()
+                return source._replace(seconds=None)
+    return None
 
 
 def _open_seekable(file: FromHere, reading: Reading) -> Source:
@@ -113,6 +136,8 @@ def _one_after_another(files: list[FromHere], reading: Reading) -> Iterator[Bloc
             try:
                 start, heard = max(reading.start - begins, 0), 0.0
                 source = _open_seekable(file, Reading(resources, warn, start))
+                if warning := tracks.unread_warning(source.listed, [source.number]):
+                    warn(warning)
                 for block in source.blocks:
                     heard += block.seconds
                     yield block

@@ -56,14 +56,14 @@ def _open_tracks(
         file = reading.resources.enter_context(_open_path(os.fspath(audio)))
     else:
         file = cast(IO[bytes], audio)
-    return open_every_track(file, reading) if every else [open_file(file, reading)]
+    return open_every_track(file, reading) if every else open_file(file, reading)
 
 
 def _combined(tracks: list[Source], selection: Selection) -> Iterator[Block]:
     if not (split := selection.split_channels):
         tracks = [track._replace(blocks=dialogue(track.blocks)) for track in tracks]
     if not selection.has_speakers:
-        return tracks[0].blocks
+        return side_by_side(tracks, split=False) if tracks[1:] else tracks[0].blocks
     return without_crosstalk(side_by_side(tracks, split=split))
 
 

@@ -1,11 +1,13 @@
 """Resamples a stream of blocks [samples, channels] to 16 kHz."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from importlib.util import find_spec
+from itertools import groupby
 from typing import TypeAlias
 
 import numpy as np
 
+from asr_runtime.audio.source import Block, check_format
 from asr_runtime.tensors import SAMPLE_RATE, Floats
 
 Resampler: TypeAlias = Callable[[Floats, bool], Floats]  # The flag marks the last block.
@@ -18,6 +20,23 @@ def resampler(rate: float, channels: int) -> Resampler:
 
     resample: Resampler = soxr.ResampleStream(rate, SAMPLE_RATE, channels).resample_chunk
     return resample
+
+
+def resampled(blocks: Iterable[Block]) -> Iterator[Block]:
+    """With their channels still apart. None is empty."""
+    runs = groupby(blocks, lambda block: (block.rate, block.samples.shape[1], block.layout))
+    for (rate, channels, layout), run in runs:
+        check_format(rate, channels)
+        parts = (np.ascontiguousarray(block.samples) for block in run)
+        for samples in parts if rate == SAMPLE_RATE else _through(parts, rate, channels):
+            if len(samples):
+                yield Block(samples, SAMPLE_RATE, layout)
+
+
+def _through(parts: Iterable[Floats], rate: float, channels: int) -> Iterator[Floats]:
+    resample = resampler(rate, channels)
+    yield from (resample(samples, False) for samples in parts)
+    yield resample(np.empty((0, channels), np.float32), True)
 
 
 class FFmpegResampler:

@@ -26,12 +26,20 @@ class Block(NamedTuple):
         return len(self.samples) / self.rate
 
 
+class Track(NamedTuple):
+    number: int  # From 1.
+    name: str
+    may_be_part: bool  # Whether its tags allow that it belongs with the one that is being read.
+
+
 class Source(NamedTuple):
     blocks: Iterator[Block]
     seconds: float | None  # As its header claims; None where only reading to the end can tell.
     is_guess: bool = False  # From the bit rate, which can be far out.
     tracks: int = 1  # How many the file has.
     channels: int = 1  # Of this track, where the file has several.
+    number: int = 1  # Of this track.
+    listed: tuple[Track, ...] = ()  # All of them, unless one was asked for.
 
 
 class Reading(NamedTuple):

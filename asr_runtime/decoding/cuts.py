@@ -85,6 +85,8 @@ def _ending(last: TimedWord, heard: TimedWord, lost: list[TimedWord], latest: fl
 def needs_mending(before: SpanResult, after: SpanResult) -> bool:
     if not before.is_open or not after.attempt.words or after.attempt.fault:
         return False
+    if after.span.speech_start < before.span.end:  # Two channels' speech at the same time.
+        return False
     last, first = before.attempt.words[-1], after.attempt.words[0]
     runs_on = not ends_sentence(last.text) and not first.text.strip()[0].isupper()
     is_near = first.start - last.end <= LONGEST_HESITATION

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from asr_runtime.audio.conditioner import FRAME_SECONDS
-from asr_runtime.audio.detector import VoiceDetector
+from asr_runtime.audio.detector import CLEAR_SPEECH, VoiceDetector
 from asr_runtime.model import Attempt, EncodedSpan, Fault
 from asr_runtime.text.fillers import may_be_filler
-from asr_runtime.vad.spans import CLEAR_SPEECH, Span, frame_levels
+from asr_runtime.vad.spans import Span, frame_levels
 
 # Text with this confidence stands. It needs more where no detector has vouched for the span.
 SURE_WITH_DETECTOR = 0.55

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from asr_runtime.decoding.result import SpanResult
 from asr_runtime.errors import AsrError
+from asr_runtime.transcript import Turn
 
 if TYPE_CHECKING:
     from asr_runtime.speakers.windows import Window
@@ -44,6 +45,15 @@ class Voices:
 
 
 @dataclass(frozen=True)
+class Talked:
+    """Which channels had the speech of one span of their mix."""
+
+    mixed: tuple[Turn, ...]
+    apart: tuple[Turn, ...]  # Taken out of the mix.
+    shared_seconds: float  # Of speech that belongs to no one channel.
+
+
+@dataclass(frozen=True)
 class Warned:
     text: str
 
@@ -54,4 +64,4 @@ class Ended:
     error: AsrError | None = None
 
 
-Message: TypeAlias = Began | Opened | Speech | Passed | Voices | Warned | Ended
+Message: TypeAlias = Began | Opened | Speech | Passed | Voices | Talked | Warned | Ended

@@ -6,20 +6,32 @@ import math
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from typing import TYPE_CHECKING, TypeAlias
 
 from asr_runtime.audio.detector import VoiceDetector
 from asr_runtime.audio.inputs import Audio, open_audio
+from asr_runtime.audio.resampling import resampled
 from asr_runtime.audio.source import Block
 from asr_runtime.decoding.config import DecodeConfig
 from asr_runtime.decoding.no_speech import cannot_be_speech
 from asr_runtime.decoding.result import SpanResult
 from asr_runtime.errors import AudioError, ModelError
 from asr_runtime.options.selection import Selection
-from asr_runtime.running.messages import Ended, Message, Opened, Passed, Speech, Voices, Warned
+from asr_runtime.running.messages import (
+    Ended,
+    Message,
+    Opened,
+    Passed,
+    Speech,
+    Talked,
+    Voices,
+    Warned,
+)
 from asr_runtime.tensors import SAMPLE_RATE
 from asr_runtime.transcript.speakers import speaker_label
 from asr_runtime.vad.joining import SpanJoiner
+from asr_runtime.vad.overlaps import Unmixed, separate
 from asr_runtime.vad.segmenter import Segmenter
 from asr_runtime.vad.spans import Span, SpanCutter
 
@@ -56,7 +68,7 @@ def _messages(
     settled = options.start
     try:
         with open_audio(audio, options.sample_rate, warnings.append, options.selection) as source:
-            for block in source.blocks:
+            for block in resampled(source.blocks):
                 parts = _by_speaker(block, options.selection)
                 if not channels:
                     channels = [open_channel(name) for name in parts]
@@ -104,6 +116,7 @@ class _Channel:
         detector = VoiceDetector() if config.options.vad else None
         self._segmenter = Segmenter(cutter, detector, windows.feed if windows else None)
         self._joiner = SpeechJoiner(config.info.joined_seconds)
+        self._unmixed = Unmixed(cutter.offset)
 
     @property
     def seconds(self) -> float:
@@ -116,17 +129,31 @@ class _Channel:
 
     def feed(self, block: Block, settled: float | None) -> Iterator[Message]:
         """`settled` is how far all channels have come, where there are several."""
-        spans = self._joiner.feed(self._segmenter.feed(block), self._cutter.settled_seconds)
+        self._unmixed.add(block.samples)
+        spans = self._segmenter.feed(block)
         yield from self.voices(finishes=False)
-        yield from self._speech(spans, settled)
+        yield from self._speech(spans, self._cutter.settled_seconds, settled)
+        self._unmixed.drop_before(self._cutter.offset)
 
     def finish(self, settled: float | None) -> Iterator[Message]:
-        return self._speech(self._joiner.feed(self._segmenter.finish(), math.inf), settled)
+        return self._speech(self._segmenter.finish(), math.inf, settled)
 
     def voices(self, *, finishes: bool) -> Iterator[Message]:
         for window in self._windows.take(finishes=finishes) if self._windows else ():
             yield Voices(self.name, window)
 
-    def _speech(self, spans: list[Span], settled: float | None) -> Iterator[Message]:
-        for span in spans:
-            yield Speech(self.name, self._submit(span), span.end if settled is None else settled)
+    def _speech(self, cut: list[Span], reached: float, settled: float | None) -> Iterator[Message]:
+        """No span that is still to be cut begins before `reached`."""
+        heard: list[Span] = []
+        for span in cut:
+            if (samples := self._unmixed.of(span)) is None or cannot_be_speech(span):
+                heard.append(span)
+                continue
+            parts, mixed, apart, shared_seconds = separate(span, samples)
+            # Without diarization, a segment must not take a channel for its speaker.
+            heard += parts if self._windows else (replace(part, channel=None) for part in parts)
+            yield Talked(mixed, apart, shared_seconds)
+        spans = self._joiner.feed(heard, reached)
+        for at, span in enumerate(spans, 1):
+            own = min([span.end, *(later.start for later in (*spans[at:], *self._joiner.held))])
+            yield Speech(self.name, self._submit(span), own if settled is None else settled)

@@ -25,6 +25,7 @@ from asr_runtime.server.errors import refusal_for
 from asr_runtime.server.guard import Guard, is_loopback
 from asr_runtime.server.lingering import Lingering
 from asr_runtime.server.monitoring import MODEL_HEADERS, Monitored
+from asr_runtime.server.openai_replies import WARNINGS_HEADER
 from asr_runtime.server.realtime import session as realtime_route
 from asr_runtime.server.service import Service
 from asr_runtime.server.sockets import MESSAGE_BYTES
@@ -73,7 +74,7 @@ def create_app(service: Service) -> FastAPI:
             allow_origins=origins,
             allow_methods=["*"],
             allow_headers=["*"],
-            expose_headers=["Retry-After", *MODEL_HEADERS.values()],
+            expose_headers=["Retry-After", WARNINGS_HEADER, *MODEL_HEADERS.values()],
         )
     description = app.openapi()
     if settings.api_key:

@@ -3,7 +3,7 @@
 import json
 import math
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from starlette.responses import JSONResponse, PlainTextResponse, Response
@@ -16,6 +16,8 @@ from asr_runtime.transcript import Segment, Transcript
 from asr_runtime.transcript.writers import SUBTITLE_FORMATS
 
 FORMATS = ("json", "text", "verbose_json", "diarized_json", *SUBTITLE_FORMATS)
+WARNINGS_HEADER = "Transcript-Warnings"
+LONGEST_HEADER = 2000  # Characters. Proxies refuse a response whose headers pass 4 kB.
 LEAST_CONFIDENCE = 1e-4  # It is rounded to this, and JSON has no infinity.
 
 
@@ -54,6 +56,17 @@ def diarized_segment(index: int, segment: Segment) -> dict[str, Any]:
 def warnings(transcript: Transcript) -> dict[str, Any]:
     """Our own addition: without it, a client could not learn that its file was cut short."""
     return {"warnings": transcript.warnings} if transcript.warnings else {}
+
+
+def warning_headers(warnings: Sequence[str]) -> dict[str, str]:
+    """For formats with no place for them: a JSON list, in ASCII, of the first that fit."""
+    kept: list[str] = []
+    for warning in warnings:
+        if len(json.dumps([*kept, warning])) > LONGEST_HEADER:
+            kept.append(f"{len(warnings) - len(kept)} more, which the format json gives")
+            break
+        kept.append(warning)
+    return {WARNINGS_HEADER: json.dumps(kept)} if kept else {}
 
 
 def speaker(segment: Segment) -> dict[str, str]:

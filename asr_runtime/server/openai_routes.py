@@ -13,7 +13,7 @@ from asr_runtime.options.selection import parse_time, parse_track
 from asr_runtime.server import openai_replies, openapi
 from asr_runtime.server.errors import refusal_for
 from asr_runtime.server.fields import wrong
-from asr_runtime.server.openai_replies import reply, server_sent
+from asr_runtime.server.openai_replies import reply, server_sent, warning_headers
 from asr_runtime.server.speaker_fields import speaker_keywords
 from asr_runtime.server.uploads import CurrentUpload, Updates, Upload
 from asr_runtime.text.files import split_terms
@@ -81,9 +81,12 @@ async def _answer(upload: Upload, task: str) -> Response:
     updates = await upload.transcribe(model.transcriber, options)
     if streams:
         events = _events(updates, is_diarized=is_diarized)
-        return StreamingResponse(events, media_type="text/event-stream")
+        headers = warning_headers(upload.first_warnings)
+        return StreamingResponse(events, media_type="text/event-stream", headers=headers)
     (transcript,) = [update async for update in updates if isinstance(update, Transcript)]
-    return await upload.service.call(reply, transcript, format, detail, options, model.info)
+    response = await upload.service.call(reply, transcript, format, detail, options, model.info)
+    response.headers.update(warning_headers(transcript.warnings))
+    return response
 
 
 async def _events(updates: Updates, *, is_diarized: bool) -> AsyncIterator[str]:

@@ -34,6 +34,7 @@ class Upload:
         self.service: Service = request.app.state.service
         self._request = request
         self._stack = stack
+        self.first_warnings: tuple[str, ...] = ()  # Those known once the audio has opened.
         self._updates: asyncio.Queue[Update | None] = asyncio.Queue()
         self._cancel, self._loop = threading.Event(), asyncio.get_running_loop()
 
@@ -96,6 +97,7 @@ class Upload:
         self._stack.push_async_callback(stop)
         if (first := await self._updates.get()) is None:
             await work
+        self.first_warnings = first.warnings if first else ()
         return updates(first)
 
     def _work(self, transcriber: Transcriber, file: BinaryIO, options: Options) -> Transcript:

@@ -8,6 +8,7 @@ from operator import attrgetter
 
 from asr_runtime.speakers.activity import Activity
 from asr_runtime.speakers.attribution import attribute
+from asr_runtime.speakers.channel_turns import ChannelTurns
 from asr_runtime.speakers.clustering import Voice, find_voices
 from asr_runtime.speakers.known_voices import recognise
 from asr_runtime.speakers.outliers import with_outliers
@@ -32,6 +33,7 @@ class Diarization:
     def __init__(self, count: tuple[int, int], voices: Mapping[str, Voice], start: float) -> None:
         self._count, self._voices, self._start = count, voices, start
         self._windows: dict[str | None, dict[int, Window]] = {}
+        self.channels = ChannelTurns()  # Of an input whose channels are heard as a mix.
 
     def add(self, channel: str | None, window: Window) -> None:
         self._windows.setdefault(channel, {})[window.first] = window
@@ -42,16 +44,27 @@ class Diarization:
         Before the input's end, those that the networks have not reached get no speaker.
         """
         found: dict[str, Speaker] = {}
-        labelled, unreached, turns = [], [], []
-        for channel in dict.fromkeys([*self._windows, *(s.speaker for s in segments)]):
+        labelled: list[Segment] = []
+        turns: list[Turn] = []
+        unreached, is_by_channel = [], False
+        # In a mix, a segment has a channel only if it was heard apart.
+        is_mix = {*self._windows} <= {None}
+        for channel in (
+            [None] if is_mix else self._windows | dict.fromkeys(s.speaker for s in segments)
+        ):
             windows = [*self._windows.get(channel, {}).values()]
             frames = max((window.first + window.frames for window in windows), default=0)
             reached = math.inf if is_whole else self._start + frames * FRAME_SECONDS
-            own = [segment for segment in segments if segment.speaker == channel]
+            own = [segment for segment in segments if is_mix or segment.speaker == channel]
             unreached += [replace(s, speaker=None) for s in own if s.end > reached]
             if not (own := [segment for segment in own if segment.end <= reached]):
                 continue
             heard_in = find_speakers(windows, self._count, self._start)
+            if self.channels.are_speakers(heard_in, self._count):
+                found = self.channels.with_voices(heard_in)
+                labelled, turns = self.channels.attribute(own), [*self.channels.turns]
+                is_by_channel = True
+                continue
             speakers = {f"{channel} {at}": each for at, each in enumerate(heard_in)}
             found |= speakers
             heard = [Turn(*span, key) for key, each in speakers.items() for span in each.spans]
@@ -64,9 +77,11 @@ class Diarization:
             segments=tuple(sorted([*labelled, *unreached], key=START)),
             turns=merged_turns(turns, 0.0),
         )
-        return self._named(transcript, found) if labelled else transcript
+        return self._named(transcript, found, is_by_channel) if labelled else transcript
 
-    def _named(self, transcript: Transcript, found: Mapping[str, Speaker]) -> Transcript:
+    def _named(
+        self, transcript: Transcript, found: Mapping[str, Speaker], is_by_channel: bool
+    ) -> Transcript:
         """Known voices get their names, and the others letters in order of first speech."""
         keys, known = list(found), self._voices
         recognised = recognise([speaker.voice for speaker in found.values()], known)
@@ -78,7 +93,7 @@ class Diarization:
 
         warnings = [f"{name} was not recognised" for name in known if name not in names.values()]
         told_apart = max(sum(not speaker.is_guess for speaker in found.values()), 1)
-        if told_apart < (fewest := self._count[0]):
+        if told_apart < (fewest := self._count[0]) and not is_by_channel:
             guesses = ", ".join(names[key] for key, speaker in found.items() if speaker.is_guess)
             warnings.append(
                 f"only {told_apart} of the {fewest} speakers could be told apart by voice"

@@ -83,8 +83,11 @@ class SpanJoiner:
         return ready + self._release_before(settled, 0)
 
     def _release_before(self, start: float, seconds: float) -> list[Span]:
+        # Speech from another channel: a joined span's times can only run forwards.
+        overlaps = seconds and self.held and start < self.held[-1].end
         if not self.held or (
-            start - self.held[-1].end <= LONGEST_PAUSE
+            not overlaps
+            and start - self.held[-1].end <= LONGEST_PAUSE
             and sum(span.seconds for span in self.held) + seconds <= self._longest
         ):
             return []

@@ -7,12 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from asr_runtime.audio.conditioner import FRAME, FRAME_SECONDS
+from asr_runtime.audio.detector import CLEAR_SPEECH, SPEECH_BEGINS
 from asr_runtime.tensors import SAMPLE_RATE, Flags, Floats, Ints
 
-# Speech begins at the first probability and lasts until it falls below the second.
-SPEECH_BEGINS = 0.5
-SPEECH_ENDS = 0.35
-CLEAR_SPEECH = 0.9  # Most frames of real speech are above this, and few of music or a sneeze.
+SPEECH_ENDS = 0.35  # Once speech has begun, it lasts until its probability falls below this.
 # In frames. Soft first and last sounds lie outside what the detector marks, and the models
 # make more errors on speech that starts abruptly.
 LEAD = 18
@@ -30,6 +28,7 @@ class Span:
     voiced: Flags  # For each frame.
     clear: Flags
     ends_utterance: bool
+    channel: str | None = None  # Its label, if this was taken out of a mix of channels.
 
     @property
     def start(self) -> float:
@@ -85,6 +84,7 @@ class Span:
             voiced=self.voiced[first:last],
             clear=self.clear[first:last],
             ends_utterance=self._pauses_at(last),
+            channel=self.channel,
         )
 
     def _pauses_at(self, frame: int) -> bool:

@@ -1,0 +1,111 @@
+"""Takes a phrase out of the mix where it overlaps another channel's, to be heard by itself.
+
+Everything else stays mixed, since a model makes fewer errors when it hears both sides of a talk.
+"""
+
+from collections import deque
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from asr_runtime.audio.conditioner import FRAME, FRAME_SECONDS, mix_down
+from asr_runtime.audio.talkers import Phrase, Talkers
+from asr_runtime.tensors import Flags, Floats
+from asr_runtime.transcript import Turn
+from asr_runtime.transcript.speakers import speaker_label
+from asr_runtime.vad.spans import Span, runs
+
+# In frames.
+SHORTEST_OVERLAP = 8  # Of clear speech in both.
+MARGIN = 8  # Kept around a phrase, for its soft first and last sounds.
+
+
+class Separated(NamedTuple):
+    spans: list[Span]  # The mix, and then what was taken out of it, in order of their starts.
+    mixed: tuple[Turn, ...] = ()  # Which channel has the speech that is left in the mix.
+    apart: tuple[Turn, ...] = ()
+    shared_seconds: float = 0.0  # Of speech that belongs to no one channel.
+
+
+class Unmixed:
+    """The blocks of a recording, at 16 kHz, whose mix has not been cut into spans yet."""
+
+    def __init__(self, offset: int) -> None:
+        self._blocks: deque[tuple[int, Floats]] = deque()  # Each with its offset.
+        self._end = offset
+
+    def add(self, samples: Floats) -> None:
+        if samples.shape[1] > 1:
+            self._blocks.append((self._end, samples))
+        self._end += len(samples)
+
+    def drop_before(self, offset: int) -> None:
+        while self._blocks and self._blocks[0][0] + len(self._blocks[0][1]) <= offset:
+            self._blocks.popleft()
+
+    def of(self, span: Span) -> Floats | None:
+        """None unless it has the same several channels throughout."""
+        first, last = span.offset, span.offset + len(span.samples)
+        parts = [block[max(first - at, 0) : max(last - at, 0)] for at, block in self._blocks]
+        parts = [part for part in parts if len(part)]
+        is_whole = sum(map(len, parts)) == last - first
+        return np.concatenate(parts) if is_whole and len({p.shape[1] for p in parts}) == 1 else None
+
+
+def separate(span: Span, samples: Floats) -> Separated:
+    """`samples` are those that the span was mixed from: [time, channels]."""
+    talkers = Talkers(samples)
+    if len(talkers.channels) == 1:
+        if talkers.is_shared:
+            return Separated([span], shared_seconds=span.speech_seconds)
+        return Separated([span], _turns(span, talkers.channels[0], span.voiced))
+    mixed: list[Phrase] = []
+    apart: list[Phrase] = []
+    for phrase in sorted(talkers.phrases(), key=lambda phrase: phrase.first - phrase.last):
+        is_covered = any(_talks_over(longer, phrase, talkers) for longer in mixed)
+        (apart if is_covered else mixed).append(phrase)
+    apart.sort(key=lambda phrase: phrase.first)
+    mix = _without(span, samples, mixed, apart) if apart else span
+    return Separated(
+        [mix, *(_alone(span, samples, phrase) for phrase in apart)],
+        tuple(turn for each in mixed for turn in _turns(span, each.channel, each.voiced)),
+        tuple(turn for each in apart for turn in _turns(span, each.channel, each.voiced)),
+    )
+
+
+def _talks_over(longer: Phrase, phrase: Phrase, talkers: Talkers) -> bool:
+    overlap = int((longer.clear & phrase.clear).sum())
+    return overlap >= SHORTEST_OVERLAP and talkers.are_two_voices(longer, phrase)
+
+
+def _without(span: Span, samples: Floats, mixed: list[Phrase], apart: list[Phrase]) -> Span:
+    """Channels in which nobody talks are silenced there too, since the phrase leaks into them."""
+    is_kept = np.ones((len(span.voiced), samples.shape[1]), bool)
+    for phrase in apart:
+        is_kept[_extent(phrase)] = False
+    voiced, clear = span.voiced & is_kept[:, 0], span.clear & is_kept[:, 0]
+    for phrase in mixed:
+        is_kept[_extent(phrase), phrase.channel] = True
+        voiced, clear = voiced | phrase.voiced, clear | phrase.clear
+    mix = mix_down(samples * np.repeat(is_kept, FRAME, axis=0)[: len(samples)])
+    return replace(span, samples=mix, voiced=voiced, clear=clear)
+
+
+def _alone(span: Span, samples: Floats, phrase: Phrase) -> Span:
+    own = samples[:, phrase.channel] / samples.shape[1]  # As loud as in the mix that it may join.
+    whole = replace(span, samples=own, voiced=phrase.voiced, clear=phrase.clear)
+    frames = _extent(phrase)
+    part = whole.part(frames.start, frames.stop)
+    return replace(part, ends_utterance=True, channel=speaker_label(phrase.channel))
+
+
+def _extent(phrase: Phrase) -> slice:
+    return slice(max(phrase.first - MARGIN, 0), phrase.last + MARGIN)
+
+
+def _turns(span: Span, channel: int, voiced: Flags) -> tuple[Turn, ...]:
+    def time(frame: int) -> float:
+        return round(min(span.start + frame * FRAME_SECONDS, span.end), 3)
+
+    return tuple(Turn(time(a), time(b), speaker_label(channel)) for a, b in runs(voiced))
