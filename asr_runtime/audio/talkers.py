@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from asr_runtime.audio.conditioner import FRAME
 from asr_runtime.audio.crosstalk import LONGEST_DELAY, band_powers, spread, texture
 from asr_runtime.audio.detector import CLEAR_SPEECH, SPEECH_BEGINS, VoiceDetector
 from asr_runtime.tensors import Flags, Floats

@@ -1,1 +1,1 @@
-"""Voice activity detection: from mono samples to spans of speech."""
+"""From samples and their voice activity to spans of speech."""

@@ -70,7 +70,9 @@ def test_one_stray_sample_changes_nothing(recognizer, sample):
 
 def test_two_tracks(base, reported):
     path, text = reported["two-tracks"]
-    assert "track 2" in base.transcribe(path).warnings[0]
+    result = base.transcribe(path)
+    assert wer([text], [result]) < 6
+    assert (result.warnings, result.turns) == ((), ())
     both = base.transcribe(path, track="all")
     assert wer([text], [both]) < 6
     assert [turn.speaker for turn in both.turns] == ["A", "B"]

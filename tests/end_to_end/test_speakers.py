@@ -10,14 +10,15 @@ import numpy as np
 import openai
 import pytest
 import soundfile
-from helpers.audio import RATE, noise, silence, wav
+from helpers.audio import RATE, join, noise, silence, wav
 from helpers.commands import assert_one_line, run
 from helpers.needs import moonshine_folder, speaker_model
+from helpers.scoring import wer
 from helpers.serving import Server
 from helpers.speech import in_turns
 from helpers.uploads import transcribe
 
-from asr_runtime import AsrError, Cancelled, Recognizer, Transcript
+from asr_runtime import AsrError, Cancelled, Recognizer, Transcript, load_audio
 from asr_runtime.evaluation.speakers import read_rttm, score_speakers
 
 ORDER = "ABCAB"
@@ -54,12 +55,28 @@ def test_speakers_are_lettered_in_order_and_the_words_stay(diarizing, readers):
 
 def test_a_call_mixed_down_agrees_with_its_channels(diarizing, speech):
     path, keywords = speech.folder / f"{CALL}.flac", {"word_timestamps": True}
-    for way in ("diarize", "split_channels"):
-        result = diarizing.transcribe(path, **keywords, **{way: True})
+    for audio, way in ((load_audio(path), "diarize"), (path, "diarize"), (path, "split_channels")):
+        result = diarizing.transcribe(audio, **keywords, **{way: True})
         score = score_speakers(read_rttm(path.with_suffix(".rttm")), result)
         assert score.counts == (2, 2)
         assert score.words[0] <= 0.04 * score.words[1]
         assert score.seconds[0] <= 0.12 * score.seconds[1]
+
+
+def test_channels_are_the_speakers_even_where_both_talk(diarizing, readers):
+    left, right = readers[0][0], readers[1][0]
+    length = max(len(left), len(right) + RATE // 2)
+    call = np.stack([join(left, 9)[:length], join(0.5, right, 9)[:length]], axis=1)
+    result = diarizing.transcribe(call, speakers=2)
+    for name, own in (("A", left), ("B", right)):
+        heard = " ".join(segment.text for segment in result.segments if segment.speaker == name)
+        assert wer([diarizing.transcribe(own).text], [heard]) < 20
+    assert (result.turns[1].start < result.turns[0].end, result.warnings) == (True, ())
+
+
+def test_a_known_voice_names_its_channel(diarizing, readers):
+    call = np.stack([join(readers[0][0], 20)[: 17 * RATE], join(9, readers[1][0], 9)[: 17 * RATE]])
+    assert order(diarizing.transcribe(call, voices={"Bea": readers[1][2]}).segments) == ["A", "Bea"]
 
 
 @pytest.mark.parametrize(("speakers", "found"), [(1, 1), (2, 2), ((2, 5), 3), (4, 4)])

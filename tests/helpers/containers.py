@@ -11,13 +11,27 @@ from helpers.audio import RATE
 CONTAINER_RATE = 48_000
 
 
-def mux(format, *tracks, codec="aac", layout="mono", tamper=None, picture=0, titles=()):
+def mux(
+    format,
+    *tracks,
+    codec="aac",
+    layout="mono",
+    tamper=None,
+    picture=0,
+    titles=(),
+    languages=(),
+    roles=(),
+):
     """The file's bytes. `tamper` is given each sound packet and its number, and may drop it."""
     file = io.BytesIO()
     with av.open(file, "w", format=format) as container:
         streams = [container.add_stream(codec, CONTAINER_RATE, layout=layout) for _ in tracks]
         for stream, title in zip(streams, titles, strict=False):
             stream.metadata["title"] = title
+        for stream, language in zip(streams, languages, strict=False):
+            stream.metadata["language"] = language
+        for stream, role in zip(streams, roles, strict=False):
+            stream.disposition = role
         if picture:
             video = container.add_stream("mpeg4", rate=2, width=32, height=32)
             for _ in range(2 * picture):

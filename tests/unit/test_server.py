@@ -12,6 +12,7 @@ import srt
 import webvtt
 from helpers.audio import RATE, SAMPLE, encode, join, silence, wav
 from helpers.commands import assert_one_line, run, wait_until
+from helpers.containers import mux
 from helpers.fake import SAMPLE_TEXT, SAMPLE_WORDS, sentences
 from helpers.needs import posix_only
 from helpers.scoring import words
@@ -19,6 +20,7 @@ from helpers.serving import Server
 from helpers.uploads import KEY, ask, begin_upload, finish_upload, multipart, transcribe
 
 from asr_runtime.audio.inputs import open_audio
+from asr_runtime.server.openai_replies import warning_headers
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +60,24 @@ def test_verbose_json_fits_openais_own_types(server):
     assert [word.word for word in both.words] == SAMPLE_TEXT.split()
     assert both.segments == plain.segments
     assert verbose(timestamp_granularities=["word"]).segments is None
+
+
+@pytest.mark.parametrize("format", ["json", "text", "srt", "vtt", "verbose_json", "stream"])
+def test_every_response_warns_of_a_track_that_was_not_read(server, sample, format):
+    file = "film.mkv", mux("matroska", sample, sample, titles=["", "日本語"])
+    fields = {"stream": True} if format == "stream" else {"response_format": format}
+    create = server.client(KEY).audio.transcriptions.with_streaming_response.create
+    with create(file=file, model="whisper-1", **fields) as response:
+        (warning,) = json.loads(response.headers["Transcript-Warnings"])
+    assert "it also has track 2 (日本語)" in warning
+
+
+def test_the_header_of_warnings_stays_short():
+    assert warning_headers([]) == {}
+    (header,) = warning_headers(["at 1.0 s: sound is missing"] * 500).values()
+    *kept, rest = json.loads(header)
+    assert len(header) < 2100
+    assert rest.startswith(f"{500 - len(kept)} more")
 
 
 def test_a_range_and_split_channels(server):
