@@ -62,8 +62,8 @@ class Diarization:
             heard_in = find_speakers(windows, self._count, self._start)
             if self.channels.are_speakers(heard_in, self._count):
                 found = self.channels.with_voices(heard_in)
-                labelled, turns = self.channels.attribute(own), [*self.channels.turns]
-                is_by_channel = True
+                labelled = sorted(self.channels.attribute(own), key=START)
+                turns, is_by_channel = [*turns_of(labelled)], True
                 continue
             speakers = {f"{channel} {at}": each for at, each in enumerate(heard_in)}
             found |= speakers

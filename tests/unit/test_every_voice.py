@@ -39,7 +39,7 @@ def texts(result):
 @pytest.mark.parametrize(("gain", "leak"), [(1, 0), (0.1, 0), (1, 0.03)])
 def test_two_who_speak_at_once_are_both_kept(fake, model, gain, leak, joined_seconds):
     model.info = replace(model.info, joined_seconds=joined_seconds)
-    audio = channels(join(1, say(LONG), 6, say(THIRD)), join(2, gain * say(REPLY), 3, say(SECOND)))
+    audio = channels(join(1, say(LONG), 6, say(THIRD)), gain * join(2, say(REPLY), 3, say(SECOND)))
     audio += leak * audio[:, ::-1]
     result = fake.transcribe(audio)
     assert texts(result) == [LONG, REPLY, SECOND, THIRD]
@@ -159,13 +159,13 @@ def talk(shared_seconds=0.0):
 
 
 def test_channels_are_the_speakers_unless_the_sound_or_the_count_says_otherwise():
-    person, slip = Speaker(None, [(0, 12)]), Speaker(None, [(0, 3)])
-    assert talk().are_speakers([person], (1, 100))
-    assert talk().are_speakers([person, person, slip], (2, 2))
-    assert not talk().are_speakers([person] * 3, (1, 100))
-    assert not talk().are_speakers([person], (3, 3))
-    assert not talk().are_speakers([person], (1, 1))
-    assert not talk(shared_seconds=30).are_speakers([person], (1, 100))
+    left, right, slip = (Speaker(None, [span]) for span in ((0, 12), (25, 40), (0, 3)))
+    assert talk().are_speakers([left], (1, 100))
+    assert talk().are_speakers([left, right, slip], (2, 2))
+    assert not talk().are_speakers([left, left], (1, 100))
+    assert not talk().are_speakers([left], (3, 3))
+    assert not talk().are_speakers([left], (1, 1))
+    assert not talk(shared_seconds=30).are_speakers([left], (1, 100))
 
 
 def test_words_in_the_mix_are_not_given_to_one_who_was_heard_apart():
