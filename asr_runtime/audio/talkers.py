@@ -8,7 +8,7 @@ import numpy as np
 from asr_runtime.audio.conditioner import FRAME
 from asr_runtime.audio.crosstalk import LONGEST_DELAY, band_powers, spread, texture
 from asr_runtime.audio.detector import CLEAR_SPEECH, SPEECH_BEGINS, VoiceDetector
-from asr_runtime.tensors import Flags, Floats
+from asr_runtime.tensors import Flags, Floats, Ints
 
 # Two people at once stay under 0.15, and two microphones in a room are over 0.4.
 LEAST_LIKENESS = 0.25
@@ -66,6 +66,12 @@ class Talkers:
         padded = np.pad(theirs, ((LONGEST_DELAY, LONGEST_DELAY), (0, 0)))
         delayed = (padded[at : at + len(ours)] for at in range(2 * LONGEST_DELAY + 1))
         return any((ours * each).sum() > LEAST_LIKENESS * size for each in delayed)
+
+    def loudest(self, channels: list[int], is_kept: Flags) -> Ints:
+        """For each frame, the loudest of those channels that `is_kept`, [frames, all], leaves."""
+        levels = self._powers[channels].sum(axis=2).T * is_kept[:, channels]
+        loudest: Ints = np.array(channels)[spread(levels, 1, 1).argmax(axis=1)]
+        return loudest
 
     def phrases(self) -> list[Phrase]:
         levels = self._powers[self.channels].sum(axis=2)

@@ -66,10 +66,17 @@ def separate(span: Span, samples: Floats) -> Separated:
         is_covered = any(_talks_over(longer, phrase, talkers) for longer in mixed)
         (apart if is_covered else mixed).append(phrase)
     apart.sort(key=lambda phrase: phrase.first)
-    mix = _without(span, samples, mixed, apart) if apart else span
+    is_kept = np.ones((len(span.voiced), samples.shape[1]), bool)
+    for phrase in apart:  # Channels in which nobody talks go too, since it leaks into them.
+        is_kept[_extent(phrase)] = False
+    for phrase in mixed:
+        is_kept[_extent(phrase), phrase.channel] = True
+    mix = _mix_of(span, samples, is_kept, mixed) if apart else span
+    talking = sorted({phrase.channel for phrase in mixed})  # Another may have only music.
+    loudest = talkers.loudest(talking or talkers.channels, is_kept)
     return Separated(
         [mix, *(_alone(span, samples, phrase) for phrase in apart)],
-        tuple(turn for each in mixed for turn in _turns(span, each.channel, each.voiced)),
+        tuple(t for at in talkers.channels for t in _turns(span, at, mix.voiced & (loudest == at))),
         tuple(turn for each in apart for turn in _turns(span, each.channel, each.voiced)),
     )
 
@@ -79,14 +86,10 @@ def _talks_over(longer: Phrase, phrase: Phrase, talkers: Talkers) -> bool:
     return overlap >= SHORTEST_OVERLAP and talkers.are_two_voices(longer, phrase)
 
 
-def _without(span: Span, samples: Floats, mixed: list[Phrase], apart: list[Phrase]) -> Span:
-    """Channels in which nobody talks are silenced there too, since the phrase leaks into them."""
-    is_kept = np.ones((len(span.voiced), samples.shape[1]), bool)
-    for phrase in apart:
-        is_kept[_extent(phrase)] = False
-    voiced, clear = span.voiced & is_kept[:, 0], span.clear & is_kept[:, 0]
+def _mix_of(span: Span, samples: Floats, is_kept: Flags, mixed: list[Phrase]) -> Span:
+    is_whole = is_kept.all(axis=1)
+    voiced, clear = span.voiced & is_whole, span.clear & is_whole
     for phrase in mixed:
-        is_kept[_extent(phrase), phrase.channel] = True
         voiced, clear = voiced | phrase.voiced, clear | phrase.clear
     mix = mix_down(samples * np.repeat(is_kept, FRAME, axis=0)[: len(samples)])
     return replace(span, samples=mix, voiced=voiced, clear=clear)
