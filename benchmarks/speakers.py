@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from asr_runtime import Recognizer, Transcript, Turn
+from asr_runtime import Recognizer, Transcript, Turn, load_audio
 from asr_runtime.evaluation.speakers import SpeakerRates, SpeakerScore, read_rttm, score_speakers
 from asr_runtime.options.speakers import ANY_COUNT
 from asr_runtime.running.speakers import SpeakerFinder
@@ -41,7 +41,9 @@ def conversations(flags: argparse.Namespace) -> Iterator[str]:
         if path.name.startswith("call"):
             ways["split channels"] = {"split_channels": True}
         for way, keywords in ways.items():
-            result = recognizer.transcribe(path, language="en", word_timestamps=True, **keywords)
+            # Mixed, or else a call's channels would give its speakers away.
+            audio = path if "split_channels" in keywords else load_audio(path)
+            result = recognizer.transcribe(audio, language="en", word_timestamps=True, **keywords)
             runs.setdefault(way, {})[path.name] = score_speakers(reference, result)
     for way, scores in runs.items():
         for kind, prefix in (("all", ""), ("calls", "call"), ("meetings", "ami")):
