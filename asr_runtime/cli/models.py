@@ -67,9 +67,9 @@ def _describe(folders: Iterable[Path]) -> str:
 
 
 def _fetch(names: list[str], precision: str, language: str | None) -> None:
+    from asr_runtime.audio.detector import load_silero
     from asr_runtime.loading.choice import ModelChoice
     from asr_runtime.transcriber import Transcriber
-    from asr_runtime.vad.detector import load_silero
 
     options = Options().updated(language=language)
     for choice in [ModelChoice(name, precision) for name in names]:
