@@ -13,7 +13,7 @@ from asr_runtime.options import Options
 from asr_runtime.options.checks import TASKS
 from asr_runtime.options.keywords import DecodingKeywords
 from asr_runtime.sessions.devices import DEVICE_NAMES, PRECISIONS
-from asr_runtime.text.files import read_text, split_terms
+from asr_runtime.text.files import check_encoding, read_text, split_terms
 
 if TYPE_CHECKING:
     from asr_runtime.transcriber import Transcriber
@@ -41,6 +41,7 @@ def add_decoding_flags(parser: argparse.ArgumentParser) -> None:
         metavar="TERMS",
         help="names and terms to prefer: a list with commas, or a file of them",
     )
+    add_encoding_flag(parser)
     add("--no-vad", dest="vad", action="store_false", help="give the model everything, silence included")
     add("--exact-window", action="store_true", help="do not fold Whisper's padding (slower)")
     add_cleaning_flags(parser)
@@ -57,6 +58,16 @@ def add_decoding_flags(parser: argparse.ArgumentParser) -> None:
         help="a setting of onnxruntime's provider for that device; repeat it for others",
     )
     add("--threads", type=int, metavar="N", help="default: the processors available, up to 8")
+
+
+def add_encoding_flag(parser: argparse.ArgumentParser) -> None:
+    meaning = "the code page of text files that are not in Unicode, such as cp1252 or gbk"
+    parser.add_argument("--encoding", action=_Encoding, metavar="NAME", help=meaning)
+
+
+class _Encoding(argparse.Action):
+    def __call__(self, parser: object, flags: object, text: Any, flag: str | None = None) -> None:
+        setattr(flags, self.dest, check_encoding(text))
 
 
 def add_cleaning_flags(parser: argparse.ArgumentParser) -> None:
@@ -98,13 +109,13 @@ def transcriber(flags: argparse.Namespace, model: str) -> Transcriber:
 def decoding_options(flags: argparse.Namespace) -> Options:
     names = DecodingKeywords.__annotations__.keys() - {"sample_rate"}  # That is for --live alone.
     keywords = {name: value for name, value in vars(flags).items() if name in names}
-    terms = [term for given in flags.hotwords for term in _hotwords(given)]
+    terms = [term for given in flags.hotwords for term in _hotwords(given, flags.encoding)]
     return Options().updated(**keywords | {"hotwords": terms})
 
 
-def _hotwords(given: str) -> list[str]:
+def _hotwords(given: str, encoding: str | None) -> list[str]:
     if os.path.exists(given) and not os.path.isdir(given):
-        terms = split_terms(read_text(Path(given)))
+        terms = split_terms(read_text(Path(given), encoding))
         if not terms:
             say(f"warning: the hotwords file {given} is empty")
         return terms

@@ -9,7 +9,7 @@ from asr_runtime.cli import arguments, output_flags
 from asr_runtime.cli.outputs import open_outputs, write_whole
 from asr_runtime.cli.shell import say, write_output
 from asr_runtime.errors import AsrError
-from asr_runtime.text.files import read_text
+from asr_runtime.text.files import decode_text, read_text
 from asr_runtime.transcript import Transcript
 from asr_runtime.transcript.writers import render
 
@@ -25,6 +25,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         metavar="A=NAME",
         help="a speaker's new name; repeat it for others",
     )
+    arguments.add_encoding_flag(parser)
     arguments.add_cleaning_flags(parser)
     output_flags.add_output_flags(parser, overwrite_help="replace files that exist")
 
@@ -33,7 +34,10 @@ def run(flags: argparse.Namespace) -> int:
     output_flags.settle(flags)
     names, path = flags.rename, flags.transcript
     is_piped = path == Path("-")
-    text = sys.stdin.buffer.read() if is_piped else read_text(path)
+    if is_piped:
+        text = decode_text(sys.stdin.buffer.read(), "standard input", flags.encoding)
+    else:
+        text = read_text(path, flags.encoding)
     try:
         stored = Transcript.from_json(text)
     except AsrError as error:

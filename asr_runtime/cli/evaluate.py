@@ -61,7 +61,7 @@ def run(flags: argparse.Namespace) -> int:
         name for text in given for name in ([text] if Path(text).is_dir() else text.split(","))
     ]
     transcribers = [arguments.transcriber(flags, name) for name in names]
-    clips, without_text = load_clips(flags.clips)
+    clips, without_text = load_clips(flags.clips, flags.encoding)
     if without_text:
         say(f"warning: left out {len(without_text)} without a .txt, such as {without_text[0]}")
     speakers = _speaker_test(flags, clips, transcribers[0], options)
@@ -107,7 +107,8 @@ def _speaker_test(
     try:
         require("speakers")
         references = {
-            clip: within(read_rttm(path), clip.start, clip.end) for clip, path in files.items()
+            clip: within(read_rttm(path, flags.encoding), clip.start, clip.end)
+            for clip, path in files.items()
         }
         if wanted.diarizes:
             transcriber.load_speakers()

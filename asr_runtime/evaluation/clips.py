@@ -59,13 +59,13 @@ class ClipSet(NamedTuple):
     without_text: list[Path]
 
 
-def load_clips(path: Path) -> ClipSet:
+def load_clips(path: Path, encoding: str | None = None) -> ClipSet:
     if path.name.endswith(CHAPTER_SUFFIX) and path.is_file():
-        found = _from_folder(path.parent)
+        found = _from_folder(path.parent, encoding)
     elif manifest := _manifest_in(path) if path.is_dir() else path:
-        found = ClipSet(list(_from_manifest(manifest)), [])
+        found = ClipSet(list(_from_manifest(manifest, encoding)), [])
     else:
-        found = _from_folder(path)
+        found = _from_folder(path, encoding)
     if not any(clip.reference or clip.rttm for clip in found.clips):
         raise OptionError(
             f"{path} has no clips with text; it needs audio files, each with its text"
@@ -77,17 +77,19 @@ def _manifest_in(folder: Path) -> Path | None:
     return next(filter(os.path.isfile, (folder / name for name in MANIFEST_NAMES)), None)
 
 
-def _from_folder(folder: Path) -> ClipSet:
+def _from_folder(folder: Path, encoding: str | None) -> ClipSet:
     """A folder within it that has a manifest, such as an audiofolder's split, is read by that."""
     found, recordings = ClipSet([], []), list(recordings_in(folder))
     inner = {p for audio in recordings for p in audio.parents if p.is_relative_to(folder)}
     manifests = sorted(filter(None, map(_manifest_in, inner)))
-    found.clips.extend(clip for manifest in manifests for clip in _from_manifest(manifest))
+    found.clips.extend(
+        clip for manifest in manifests for clip in _from_manifest(manifest, encoding)
+    )
     described, chapters = {manifest.parent for manifest in manifests}, cache(_chapter_texts)
     for audio in (audio for audio in recordings if described.isdisjoint(audio.parents)):
         if text := _beside(audio, ".txt"):
-            found.clips.append(Clip(audio, _tidy(read_text(text))))
-        elif audio.stem in (texts := chapters(audio.parent)):
+            found.clips.append(Clip(audio, _tidy(read_text(text, encoding))))
+        elif audio.stem in (texts := chapters(audio.parent, encoding)):
             found.clips.append(Clip(audio, texts[audio.stem]))
         elif _beside(audio, ".rttm"):
             found.clips.append(Clip(audio, ""))
@@ -96,9 +98,9 @@ def _from_folder(folder: Path) -> ClipSet:
     return found
 
 
-def _chapter_texts(folder: Path) -> dict[str, str]:
-    files = folder.glob(f"[!.]*{CHAPTER_SUFFIX}")
-    lines = (_tidy(line).partition(" ") for file in files for line in read_text(file).split("\n"))
+def _chapter_texts(folder: Path, encoding: str | None) -> dict[str, str]:
+    texts = (read_text(file, encoding) for file in folder.glob(f"[!.]*{CHAPTER_SUFFIX}"))
+    lines = (_tidy(line).partition(" ") for text in texts for line in text.split("\n"))
     return {name: text for name, _, text in lines}
 
 
@@ -107,8 +109,8 @@ def _beside(audio: Path, suffix: str) -> Path | None:
     return next((path for path in map(audio.with_name, names) if os.path.isfile(path)), None)
 
 
-def _from_manifest(manifest: Path) -> Iterator[Clip]:
-    text = read_text(manifest)
+def _from_manifest(manifest: Path, encoding: str | None) -> Iterator[Clip]:
+    text = read_text(manifest, encoding)
     is_json = text.lstrip().startswith(("{", "["))
     for line, row in _json_rows(text, manifest) if is_json else _table_rows(text, manifest):
         where = f"{manifest}, line {line}"

@@ -49,9 +49,9 @@ class SpeakerRates(NamedTuple):
         }
 
 
-def read_rttm(path: Path) -> tuple[Turn, ...]:
+def read_rttm(path: Path, encoding: str | None = None) -> tuple[Turn, ...]:
     turns, recordings = [], set()
-    for number, line in enumerate(read_text(path).splitlines(), 1):
+    for number, line in enumerate(read_text(path, encoding).splitlines(), 1):
         if (fields := line.split())[:1] != ["SPEAKER"]:
             continue
         try:

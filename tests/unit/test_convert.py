@@ -90,3 +90,12 @@ def test_convert_explains_and_overwrites_nothing(stored):
     assert_one_line(convert(stored, "-O", stored, "--overwrite"), 2, "is the input")
     assert_one_line(convert(ROOT / "LICENSE"), 1, "not a JSON transcript")
     assert Transcript.from_json(stored.read_text()) == CALL
+
+
+@pytest.mark.parametrize("is_piped", [False, True])
+def test_a_transcript_in_a_code_page_keeps_its_names(tmp_path, is_piped):
+    data = CALL.renamed({"A": "Ibáñez"}).to("json").encode("cp1252")
+    (path := tmp_path / "a.json").write_bytes(data)
+    command = ["asr-runtime", "convert", "-" if is_piped else path]
+    assert_one_line(run(*command, input=data), 2, "'Ibáñez' in cp1252", "--encoding", "UTF-8")
+    assert run(*command, "--encoding", "windows-1252", input=data).stdout.startswith("Ibáñez: ")

@@ -38,7 +38,8 @@ def audio(tmp_path):
 @pytest.mark.parametrize("form", MANIFESTS)
 def test_manifests_as_people_save_them(tmp_path, audio, form):
     (tmp_path / "set.txt").write_bytes(MANIFESTS[form])
-    assert load_clips(tmp_path / "set.txt").clips == [Clip(audio, TEXT, "en")]
+    encoding = "cp1252" if form == "semicolons" else None
+    assert load_clips(tmp_path / "set.txt", encoding).clips == [Clip(audio, TEXT, "en")]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import codecs
 import pytest
 
 from asr_runtime import AsrError
-from asr_runtime.text.files import read_text, split_terms
+from asr_runtime.text.files import check_encoding, decode_text, read_text, split_terms
 from asr_runtime.text.languages import language_code
 from asr_runtime.text.scripts import group_words
 from asr_runtime.text.words import TimedWord, words_after
@@ -16,7 +16,7 @@ from asr_runtime.text.words import TimedWord, words_after
     [
         "Zoë\nNew York\nC++\n".encode(),
         "\r\n Zoë \r\n\r\nNew\u00a0York\r\nC++".encode("utf-8-sig"),
-        "Zoë\rNew York\rC++\r".encode("cp1252"),
+        "Zoë\rNew York\rC++\r".encode(),
         "Zoë, New York,\nC++,,\n".encode("utf-16"),
         codecs.BOM_UTF16_BE + "Zoë\tNew York\tC++".encode("utf-16-be"),
         '"Zoë";"New York";C++'.encode("utf-16-le"),
@@ -37,12 +37,50 @@ def test_lists_as_people_save_them(tmp_path, data):
         ("Αθήνα\nΠάτρα", "cp1253"),
         ("東京\n大阪", "shift_jis"),
         ("北京\n上海", "gbk"),
+        ("Ibáñez", "cp1252"),
+        ("张伟", "gbk"),
+        ("Šiauliai", "cp1257"),
+        ("Şahin", "cp1254"),
+        ("Müller", "mac_roman"),
+        ("Müller", "cp850"),
     ],
 )
-def test_code_pages_are_read_and_the_guess_is_named(tmp_path, caplog, text, encoding):
+@pytest.mark.parametrize("around", ["{}", "We spoke with {} about the plans for next year.\n" * 50])
+def test_a_name_in_a_code_page_is_never_changed(tmp_path, text, encoding, around):
+    text = around.replace("{}", text)
     (tmp_path / "terms").write_bytes(text.encode(encoding))
-    assert read_text(tmp_path / "terms") == text
-    assert "save it as UTF-8" in caplog.text
+    with pytest.raises(AsrError, match=r"several ways.*save it as UTF-8.*--encoding"):
+        read_text(tmp_path / "terms")
+    assert read_text(tmp_path / "terms", encoding) == text
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding", "shown"),
+    [("Ibáñez", "cp1252", "cp1252"), ("张伟", "gbk", "gb18030"), ("Šiauliai", "cp1257", "cp1257")],
+)
+def test_the_word_that_is_in_doubt_is_shown(word, encoding, shown):
+    with pytest.raises(AsrError, match=f"'{word}' in {shown}"):
+        decode_text(f"Ann\n{word}\n".encode(encoding), "terms")
+
+
+def test_a_code_page_with_one_likely_reading_needs_no_name():
+    text = "今天我们在北京开会，讨论明年的工作计划和发展方向。" * 9
+    assert decode_text(text.encode("gbk"), "text") == text
+
+
+@pytest.mark.parametrize("saved", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_named_code_page_leaves_unicode_files_alone(saved):
+    assert decode_text("Ibáñez".encode(saved), "terms", "cp1252") == "Ibáñez"
+
+
+def test_a_named_encoding_that_does_not_settle_it_is_refused():
+    with pytest.raises(AsrError, match="'谢小' in gbk or 'лС' in utf-8"):
+        decode_text("谢小".encode("gbk"), "terms", "gbk")
+    with pytest.raises(AsrError, match="not text in utf-8"):
+        decode_text("Ibáñez".encode("cp1252"), "terms", "utf-8")
+    for name in ("klingon", "base64"):
+        with pytest.raises(AsrError, match="there is no encoding"):
+            check_encoding(name)
 
 
 @pytest.mark.parametrize("text", ["", "Ann\n" * 100_000 + "Zoë"], ids=["empty", "a late accent"])
