@@ -42,7 +42,12 @@ def add_decoding_flags(parser: argparse.ArgumentParser) -> None:
         help="names and terms to prefer: a list with commas, or a file of them",
     )
     add_encoding_flag(parser)
-    add("--no-vad", dest="vad", action="store_false", help="give the model everything, silence included")
+    add(
+        "--no-vad",
+        dest="vad",
+        action="store_false",
+        help="give the model everything, silence included",
+    )
     add("--exact-window", action="store_true", help="do not fold Whisper's padding (slower)")
     add_cleaning_flags(parser)
 

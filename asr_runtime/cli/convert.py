@@ -11,6 +11,7 @@ from asr_runtime.cli.shell import say, write_output
 from asr_runtime.errors import AsrError
 from asr_runtime.text.files import decode_text, read_text
 from asr_runtime.transcript import Transcript
+from asr_runtime.transcript.edits import CONFLICT
 from asr_runtime.transcript.writers import render
 
 SUMMARY = "write a stored JSON transcript in another format, and rename its speakers"
@@ -44,7 +45,8 @@ def run(flags: argparse.Namespace) -> int:
         raise AsrError(f"{path}: {error}") from error
     cleaner = Cleaner(fillers=flags.fillers, numerals=flags.numerals)
     transcript = cleaner.clean_whole(stored.renamed(names) if names else stored)
-    for warning in cleaner.warnings:
+    conflicts = (warning for warning in stored.warnings if str(warning).startswith(CONFLICT))
+    for warning in (*conflicts, *cleaner.warnings):
         say(f"warning: {warning}")
 
     # The audio's own name is not stored, but a transcript is usually named after it.

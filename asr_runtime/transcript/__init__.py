@@ -127,6 +127,7 @@ class Transcript:
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Transcript:
+        """Edits to the JSON take effect. Any that conflict are named in `warnings`."""
         from asr_runtime.transcript.writers.json_format import from_json
 
         return from_json(text)

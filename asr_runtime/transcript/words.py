@@ -16,9 +16,13 @@ def timed_words(segment: Segment) -> list[Word]:
     """Its own, or else those of its text, with its time shared out by their lengths."""
     if has_own_words(segment):
         return list(segment.words)
-    letters = list(segment.text.strip())
-    texts = ["".join(letters[group.start : group.stop]) for group in group_words(letters)]
-    return list(shared_out(texts, segment.start, segment.end))
+    return list(shared_out(split_words(segment.text), segment.start, segment.end))
+
+
+def split_words(text: str) -> list[str]:
+    """Each with the space before it."""
+    text = text.strip()
+    return [text[group.start : group.stop] for group in group_words(list(text)) if group]
 
 
 def shared_out(texts: list[str], start: float, end: float) -> Iterator[Word]:

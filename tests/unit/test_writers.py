@@ -3,13 +3,15 @@ import html
 import io
 import json
 import random
-from itertools import pairwise
+from itertools import accumulate, pairwise
+from types import SimpleNamespace
 
 import pytest
 import srt
 import webvtt
 
 from asr_runtime import AsrError, Segment, Transcript, Word
+from asr_runtime.transcript.writers import units
 
 VERSION_1 = """{"version": 1, "text": "Grüß Gott.", "language": "de", "language_probability": 0.97,
 "duration": 2.5, "warnings": ["a warning"], "segments": [{"start": 0.5, "end": 1.5,
@@ -36,7 +38,9 @@ def test_a_version_1_transcript_opens_whole():
     assert transcript.segments[0].words[1] == Word(
         start=1.0, end=1.5, text=" Gott.", probability=0.9
     )
-    assert json.loads(transcript.to("json")) == json.loads(VERSION_1)
+    written = json.loads(transcript.to("json"))
+    del written["fingerprint"], written["segments"][0]["fingerprint"]
+    assert written == json.loads(VERSION_1)
     for saved in ("\ufeff" + VERSION_1, VERSION_1.encode("utf-16"), VERSION_1.encode("utf-8-sig")):
         assert Transcript.from_json(saved) == transcript
 
@@ -129,6 +133,46 @@ def test_japanese_is_broken_without_spaces():
     assert "".join(lines) == text
     assert all(len(line) <= 23 and line[0] not in "、。024" for line in lines)
     assert all(content[-1] in "、。" for _, _, content in found)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "私たちは 新しい コンピューターを 使って 研究を 続けて います",
+        "我们 今天 讨论 这个 技术 的 发展 方向 以及 未来 的 挑战",
+        "我們 今天 討論 這個 技術 的 發展 方向 以及 未來 的 挑戰",
+    ],
+)
+@pytest.mark.parametrize("line_length", range(16, 30, 3))
+def test_japanese_and_chinese_break_between_words(words, line_length):
+    found = cues(spoken((0, 9, words.replace(" ", ""))), max_line_length=line_length)
+    lines = [line for _, _, content in found for line in content.splitlines()]
+    assert len(lines) > 1
+    assert {*accumulate(map(len, lines))} <= {*accumulate(map(len, words.split()))}
+
+
+def test_a_run_of_numerals_is_read_once(monkeypatch):
+    pattern, read = units.INSIDE_NUMBER, []
+    spy = SimpleNamespace(search=lambda text: read.append(len(text)) or pattern.search(text))
+    monkeypatch.setattr(units, "INSIDE_NUMBER", spy)
+    text = "1" + " 000" * 1000
+    assert (
+        " ".join(content for _, _, content in cues(spoken((0, 600, text)))).split() == text.split()
+    )
+    assert len(text) < sum(read) < 3 * len(text)
+
+
+def test_speakers_who_talk_at_once_keep_their_cues_under_one_name():
+    talk = Transcript(
+        segments=[
+            Segment(start=0, end=6, text="This goes on for quite a while.", speaker="A"),
+            Segment(start=1, end=2, text="Yes.", speaker="B"),
+            Segment(start=3, end=4.5, text="I see.", speaker="B"),
+            Segment(start=7, end=9, text="That is all.", speaker="A"),
+        ]
+    )
+    apart = [(start, end, text[3:]) for start, end, text in cues(talk)]
+    assert [(a, b, text[3:]) for a, b, text in cues(talk.renamed({"B": "A"}))] == apart
 
 
 def test_short_cues_stay_up_where_the_gap_allows():

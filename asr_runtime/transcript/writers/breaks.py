@@ -38,7 +38,7 @@ LEANING = (
 
 
 def break_cost(before: Unit, after: Unit, following: Unit | None) -> float:
-    if ends_sentence(before.text) or before.speaker != after.speaker:
+    if ends_sentence(before.text) or before.voice != after.voice:
         return 0.0
     paused = after.start - before.end >= NOTABLE_PAUSE
     if ends_clause(before.text):

@@ -10,7 +10,7 @@ from asr_runtime.text.scripts import width
 from asr_runtime.transcript import Transcript
 from asr_runtime.transcript.writers.breaks import break_cost
 from asr_runtime.transcript.writers.text import label
-from asr_runtime.transcript.writers.units import Unit, make_units
+from asr_runtime.transcript.writers.units import Unit, Voice, make_units
 from asr_runtime.validation import check_count, check_number
 
 LONGEST_PAUSE = 1.5  # Seconds of silence that one cue may span.
@@ -66,22 +66,22 @@ def make_cues(transcript: Transcript, limits: Limits, *, labelled: bool) -> list
     layout = _Layout(units, limits, last_moment, labelled)
 
     cues: list[Cue] = []
-    own_ends: dict[str | None, float] = {}  # Of each speaker's latest cue.
+    own_ends: dict[Voice, float] = {}  # Of each one's latest cue.
     for first, last in pairwise(layout.cue_breaks()):
         text = "\n".join(layout.lines(first, last))
         start, end, latest = units[first].start, units[last - 1].end, layout.starts[last]
-        earliest, speaker = max(own_ends.values(), default=0.0), units[first].speaker
-        if last < len(units) and units[last].speaker != speaker:
-            interrupts = earliest > max(start, own_ends.get(speaker, 0.0))
+        earliest, voice = max(own_ends.values(), default=0.0), units[first].voice
+        if last < len(units) and units[last].voice != voice:
+            interrupts = earliest > max(start, own_ends.get(voice, 0.0))
             latest = min(max(latest, end, interrupts * (start + limits.min_duration)), last_moment)
-        earliest = max(min(earliest, start), own_ends.get(speaker, 0.0))
+        earliest = max(min(earliest, start), own_ends.get(voice, 0.0))
         wanted = max(limits.min_duration, width(text) / limits.reading_speed)
         end = min(max(end, start + wanted), start + limits.max_duration, latest)
         # A cue that still flashes by may come up early.
         begin = round(max(min(start, end - limits.min_duration), earliest) * 1000)
         finish = min(round(end * 1000), begin + round(limits.max_duration * 1000))
-        cues.append(Cue(begin, max(finish, begin + 1), text, speaker))
-        own_ends[speaker] = cues[-1].end / 1000
+        cues.append(Cue(begin, max(finish, begin + 1), text, voice.speaker))
+        own_ends[voice] = cues[-1].end / 1000
     return sorted(cues, key=lambda cue: cue.start)
 
 
@@ -91,7 +91,7 @@ class _Layout:
     def __init__(
         self, units: Sequence[Unit], limits: Limits, last_moment: float, labelled: bool
     ) -> None:
-        self._labels = [label(unit.speaker) if labelled else "" for unit in units]
+        self._labels = [label(unit.voice.speaker) if labelled else "" for unit in units]
         self._units = units
         self._limits = limits
         self.starts = [*(unit.start for unit in units), last_moment]
@@ -136,7 +136,7 @@ class _Layout:
                     lines, line_start = lines + 1, last - 1
                 pause = units[last - 1].start - units[last - 2].end
                 too_long = units[last - 1].end - units[first].start > limits.max_duration
-                is_another = units[last - 1].speaker != units[first].speaker
+                is_another = units[last - 1].voice != units[first].voice
                 if lines > limits.max_lines or too_long or pause > LONGEST_PAUSE or is_another:
                     break
                 inner += INNER_SENTENCE_COST * (self._costs[last - 1] == 0)

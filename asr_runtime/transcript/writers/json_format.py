@@ -8,6 +8,8 @@ from typing import Any
 
 from asr_runtime.errors import AsrError, reason
 from asr_runtime.transcript import Partial, Segment, Transcript, Turn, Word
+from asr_runtime.transcript.edits import reconciled
+from asr_runtime.transcript.edits.fingerprints import add_fingerprints
 
 # Version 2 adds speakers. A transcript without any is still written as version 1.
 FORMAT_VERSION = 2
@@ -30,6 +32,7 @@ FIELD_TYPES: dict[str, Any] = {
 def to_json(transcript: Transcript) -> str:
     fields = dataclasses.asdict(transcript, dict_factory=_without_absent_speakers)
     has_speakers = transcript.turns or any("speaker" in segment for segment in fields["segments"])
+    add_fingerprints(fields, transcript)
     fields["segments"] = fields.pop("segments")  # Last, so that the summary is at the top.
     version = FORMAT_VERSION if has_speakers else 1
     return _dumps({"version": version, "text": transcript.text, **fields}, indent=2)
@@ -53,10 +56,6 @@ def from_json(text: str | bytes) -> Transcript:
                 f"this transcript has format version {fields['version']}, and this release "
                 f"reads up to version {FORMAT_VERSION}; upgrade asr-runtime"
             )
-        if fields["version"] < 2:  # There, any fields of these names are a user's own notes.
-            fields.pop("turns", None)
-            for segment in fields["segments"]:
-                segment.pop("speaker", None)
         segments = [
             _build(Segment, each, words=[_build(Word, word) for word in each.get("words", ())])
             for each in fields["segments"]
@@ -66,7 +65,7 @@ def from_json(text: str | bytes) -> Transcript:
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         problem = f"it lacks {error}" if isinstance(error, KeyError) else reason(error)
         raise AsrError(f"this is not a JSON transcript: {problem}") from error
-    return transcript
+    return reconciled(transcript, fields)
 
 
 def _without_absent_speakers(fields: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -78,9 +77,11 @@ def _build(kind: Any, fields: Mapping[str, Any], **parts: object) -> Any:
     known = {f.name: fields[f.name] for f in dataclasses.fields(kind) if f.name in fields}
     for name, value in known.items():
         is_time = name in ("start", "end", "duration") and isinstance(value, NUMBER)
-        is_absurd = is_time and not abs(value) <= LONGEST_SECONDS  # Or NaN.
+        is_absurd = is_time and not 0 <= value <= LONGEST_SECONDS  # Or NaN.
         if is_absurd or not isinstance(value, FIELD_TYPES[name]):
             raise TypeError(f"'{name}' cannot be {value!r:.40}")
+    if known.get("end", LONGEST_SECONDS) < known.get("start", 0):
+        raise ValueError(f"something that starts at {known['start']} s ends at {known['end']} s")
     return kind(**known | parts)
 
 

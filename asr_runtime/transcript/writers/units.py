@@ -1,10 +1,13 @@
 """Divides a transcript into the pieces that a subtitle may not break."""
 
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import accumulate, count, pairwise
 from typing import NamedTuple
 
-from asr_runtime.text.scripts import separator, width
+from asr_runtime.text.phrases import phrase_edges
+from asr_runtime.text.scripts import ends_clause, ends_sentence, separator, width
 from asr_runtime.transcript import Segment, Transcript
 from asr_runtime.transcript.words import has_own_words, shared_out, timed_words
 from asr_runtime.transcript.writers.text import one_line
@@ -15,6 +18,18 @@ INSIDE_NUMBER = re.compile(
     rf"[{NUMERALS}][.,:]?\n[{NUMERALS}]|\d,?\n \d{{3}}(?!\d)|[$\u20ac\u00a3]\n ?\d"
     r"|\d\n ?(?:[%\u20ac]|[.,:]\d|(?:thousand|[mb]illion)\b)"
 )
+NUMBER_CONTEXT = 2  # How many characters before a boundary that pattern looks at.
+OVERLAP = 0.1  # Seconds. Less than this between two segments is only inexact timing.
+
+
+class Voice(NamedTuple):
+    """Two people who were given one name are still two voices while they talk at once."""
+
+    speaker: str | None = None
+    number: int = 0
+
+
+NOBODY = Voice()
 
 
 class Unit(NamedTuple):
@@ -22,30 +37,47 @@ class Unit(NamedTuple):
     start: float
     end: float
     ends_segment: bool = False
-    speaker: str | None = None
+    voice: Voice = NOBODY
 
 
 def make_units(transcript: Transcript, line_width: int) -> list[Unit]:
     units: list[Unit] = []
+    ends: dict[Voice, float] = {}  # Of each one's latest segment.
     for segment in transcript.segments:
-        words = [word for word in _words(segment) if word.text.strip()]
-        for index, word in enumerate(words):
-            text = re.sub(" +", " ", word.text).rstrip()
-            if units and not index:
+        if not (words := [word for word in _words(segment) if word.text]):
+            continue
+        voices = (Voice(segment.speaker, number) for number in count())
+        voice = next(each for each in voices if ends.get(each, 0) <= words[0].start + OVERLAP)
+        ends[voice] = words[-1].end
+        for first, last in pairwise([0, *_breaks(words, segment.language), len(words)]):
+            text = "".join(word.text for word in words[first:last])
+            if units and not first:
                 text = separator(units[-1].text, text.lstrip()) + text.lstrip()
-            is_last = index == len(words) - 1
-            unit = Unit(text, word.start, max(word.start, word.end), is_last, segment.speaker)
-            if index and INSIDE_NUMBER.search(f"{units[-1].text}\n{text}"):
-                before = units.pop()
-                unit = unit._replace(text=before.text + text, start=before.start)
-            units.append(unit)
+            start, end = words[first].start, words[last - 1].end
+            units.append(Unit(text, start, max(start, end), last == len(words), voice))
     return [piece for unit in units for piece in _fitted(unit, line_width)]
+
+
+def _breaks(words: Sequence[Unit], language: str | None) -> Iterator[int]:
+    """The words before which a line may end: those inside neither a number nor a phrase."""
+    text = "".join(word.text for word in words)
+    phrases = phrase_edges(text, language)
+    for at, edge in enumerate(accumulate(len(word.text) for word in words[:-1]), 1):
+        before, after = text[max(edge - NUMBER_CONTEXT, 0) : edge], words[at].text
+        is_marked = after.startswith(" ") or ends_clause(words[at - 1].text)
+        is_marked = is_marked or ends_sentence(words[at - 1].text)
+        is_in_phrase = phrases is not None and edge not in phrases and not is_marked
+        if not is_in_phrase and not INSIDE_NUMBER.search(f"{before}\n{after}"):
+            yield at
 
 
 def _words(segment: Segment) -> list[Unit]:
     if not has_own_words(segment):
         segment = replace(segment, text=one_line(segment.text))
-    return [Unit(one_line(word.text), word.start, word.end) for word in timed_words(segment)]
+    return [
+        Unit(re.sub(" +", " ", one_line(word.text)).rstrip(), word.start, word.end)
+        for word in timed_words(segment)
+    ]
 
 
 def _fitted(unit: Unit, line_width: int) -> list[Unit]:
@@ -58,7 +90,7 @@ def _fitted(unit: Unit, line_width: int) -> list[Unit]:
             texts.append("")
         texts[-1] += part
     *pieces, last = (
-        Unit(piece.text, piece.start, piece.end, speaker=unit.speaker)
+        Unit(piece.text, piece.start, piece.end, voice=unit.voice)
         for piece in shared_out(texts, unit.start, unit.end)
     )
     pieces.append(last._replace(ends_segment=unit.ends_segment))

@@ -1,0 +1,58 @@
+"""Lays a new version of a text over the old one, so that what is unchanged keeps its place."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate, pairwise
+
+from asr_runtime.text.scripts import ends_sentence, letters
+from asr_runtime.transcript import Segment, Word
+from asr_runtime.transcript.words import shared_out, split_words
+
+
+def divided_like(texts: Sequence[str], whole: str) -> list[str]:
+    """The whole in as many parts as there are texts, each the one that stands for that text."""
+    each, new = [split_words(text) for text in texts], split_words(whole)
+    old = [word for words in each for word in words]
+    matches, cuts = _matches(old, new), [0]
+    for edge in accumulate(map(len, each[:-1])):
+        at = bisect_left(matches, (edge,))
+        (old_before, before), (old_after, after) = matches[at - 1], matches[at]
+        left, right = edge - old_before - 1, old_after - edge  # Unmatched words on either side.
+        cut = before + 1 + round((after - before - 1) * (left / (left + right) if right else 1))
+        if _ends_sentence(old, edge):
+            ends = [end for end in range(before + 1, after + 1) if _ends_sentence(new, end)]
+            _, cut = min((abs(end - cut), end) for end in ends or [cut])
+        cuts.append(max(cut, cuts[-1]))
+    parts = ["".join(new[first:last]).strip() for first, last in pairwise([*cuts, len(new)])]
+    return parts[: len(texts)]
+
+
+def with_text(segment: Segment, text: str) -> Segment:
+    """Words that remain keep their times. New ones share the time of those that they replace."""
+    if not (old := segment.words) or "".join(word.text for word in old).split() == text.split():
+        return replace(segment, text=text)
+    new, words = split_words(text), list[Word]()
+    matches = _matches([word.text for word in old], new)
+    for (old_before, before), (old_after, after) in pairwise(matches):
+        gone = old[old_before + 1 : old_after]
+        start = gone[0].start if gone else words[-1].end if words else old[0].start
+        end = gone[-1].end if gone else old[old_after].start if old[old_after:] else start
+        added = shared_out(new[before + 1 : after], start, max(start, end))
+        words += (replace(w, start=round(w.start, 3), end=round(w.end, 3)) for w in added)
+        if after < len(new):
+            words.append(replace(old[old_after], text=new[after]))
+    return replace(segment, text=text, words=tuple(words))
+
+
+def _ends_sentence(words: Sequence[str], end: int) -> bool:
+    return end > 0 and ends_sentence(words[end - 1])
+
+
+def _matches(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
+    """The places of the words that both have, between one before the start and one past the end."""
+    from rapidfuzz.distance import Levenshtein  # Unlike LCSseq, it needs little memory for hours.
+
+    steps = Levenshtein.opcodes([*map(letters, old)], [*map(letters, new)], score_hint=0)
+    found = ((b.a + at, b.b + at) for b in steps.as_matching_blocks() for at in range(b.size))
+    return [(-1, -1), *found, (len(old), len(new))]

@@ -1,0 +1,86 @@
+"""Edits to the text at the top of a transcript, to that of a segment, or to a word."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise, takewhile
+
+from asr_runtime.text.scripts import UNSPACED, joined
+from asr_runtime.transcript import Segment, Word
+from asr_runtime.transcript.edits.fingerprints import (
+    SegmentPrint,
+    TranscriptPrint,
+    segment_print,
+    segments_checksum,
+    text_checksum,
+)
+from asr_runtime.transcript.edits.rewriting import divided_like, with_text
+
+TOP, WORDS = "the top-level text has", "its words have"
+
+
+def with_edited_text(
+    segments: Sequence[Segment],
+    prints: Sequence[SegmentPrint | None],
+    top: object,
+    whole: TranscriptPrint | None,
+    report: Callable[[str], None],
+) -> list[Segment]:
+    texts = [segment.text for segment in segments]
+    parts: Sequence[str | None] = [None] * len(texts)  # Each segment's share of the top-level text.
+    if isinstance(top, str) and not (whole and whole.text == text_checksum(top)):
+        parts = texts if top.split() == joined(texts).split() else divided_like(texts, top)
+        if top.strip() and not segments:
+            report(f"{TOP} {top!r:.60}, and there is no segment to give it a time")
+    # Where segments were added, removed or rewritten, words next to them may be their old ones.
+    is_in_order = whole is not None and whole.segments == segments_checksum(prints)
+    pairs = zip(texts, prints, strict=True)
+    kept = [True, *(bool(own and own.text == text_checksum(text)) for text, own in pairs), True]
+    return [
+        _reconciled(*each, is_in_order and kept[at] and kept[at + 2], report)
+        for at, each in enumerate(zip(segments, prints, parts, strict=True))
+    ]
+
+
+def _reconciled(
+    segment: Segment,
+    written: SegmentPrint | None,
+    part: str | None,
+    is_part_sure: bool,
+    report: Callable[[str], None],
+) -> Segment:
+    now, spelt = segment_print(segment), _spelt(segment.words)
+    others: dict[str, str] = {}  # The copies that differ from its text, and may have been edited.
+    if part is not None and text_checksum(part) not in (now.text, written and written.text):
+        others[TOP] = part
+    if segment.words and now.word_text not in (now.text, written and written.word_text):
+        others[WORDS] = spelt
+    agree = len({text_checksum(text) for text in others.values()}) == 1
+    if written and written.text == now.text:
+        if not others:
+            return segment
+        if agree and (WORDS in others or is_part_sure):
+            return with_text(segment, others.get(WORDS, part or ""))
+    elif agree and len(others) == 2:  # The other two bear each other out, so this one was edited.
+        others = {}
+    for copy, text in others.items():
+        ours, theirs = _differences(segment.text, text)
+        report(
+            f"the segment at {segment.start:g} s has {ours!r:.60} where {copy} {theirs!r:.60}; "
+            "the segment's text is used, so make any correction there"
+        )
+    return segment if now.word_text == now.text else with_text(segment, segment.text)
+
+
+def _spelt(words: Sequence[Word]) -> str:
+    """Someone who types a word anew easily leaves out the space before it."""
+    texts = [word.text for word in words if word.text]
+    touching = (before[-1] + after[0] for before, after in pairwise(texts))
+    gaps = (" " * (pair.split() == [pair] and not UNSPACED.search(pair)) for pair in touching)
+    return "".join(map("".join, zip(["", *gaps], texts, strict=False))).strip()
+
+
+def _differences(ours: str, theirs: str) -> tuple[str, str]:
+    """Without the words that both begin with, but for the last of those."""
+    words = [ours.split(), theirs.split()]
+    shared = takewhile(lambda pair: pair[0] == pair[1], zip(*words, strict=False))
+    first = max(len([*shared]) - 1, 0)
+    return " ".join(words[0][first:]), " ".join(words[1][first:])
