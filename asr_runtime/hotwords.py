@@ -1,7 +1,8 @@
 """The context graph: a prefix tree over the tokens of the user's terms, for a search to favour."""
 
 import math
-from collections.abc import Callable, Collection, Iterable
+from array import array
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
@@ -21,12 +22,25 @@ LEAST_BONUS = 2.0
 
 
 class Node:
-    """A place part of the way through one or more terms."""
+    """A place part of the way through one or more terms.
 
-    def __init__(self) -> None:
-        self.children: dict[int, Node] = {}
-        self.completes_term = False
+    Its children are made when a search first comes here. Most places are never reached, and a node
+    for each token of a long list would take hundreds of megabytes.
+    """
+
+    def __init__(self, spellings: Sequence[Sequence[int]] = (), depth: int = 0) -> None:
+        """The spellings are those whose first `depth` tokens lead here."""
+        self._spellings, self._depth = spellings, depth
+        self.completes_term = any(len(tokens) == depth for tokens in spellings)
         self.bonus = BONUS  # For the token that leads here.
+
+    @cached_property
+    def children(self) -> dict[int, "Node"]:
+        branches: dict[int, list[Sequence[int]]] = {}
+        for tokens in self._spellings:
+            if len(tokens) > self._depth:
+                branches.setdefault(tokens[self._depth], []).append(tokens)
+        return {token: Node(own, self._depth + 1) for token, own in branches.items()}
 
     @cached_property
     def tokens(self) -> Ints:
@@ -79,13 +93,7 @@ def context_graph(terms: tuple[str, ...], vocabulary: Vocabulary) -> Node:
 
 
 def build_context_graph(terms: Collection[str], vocabulary: Vocabulary) -> Node:
-    root = Node()
-    for term in terms:
-        for tokens in _spellings(term, vocabulary):
-            node = root
-            for token in tokens:
-                node = node.children.get(token) or node.children.setdefault(token, Node())
-            node.completes_term = True
+    root = Node([array("i", tokens) for term in terms for tokens in _spellings(term, vocabulary)])
     opening = max(LONE_TERM_BONUS - BONUS_LOST_PER_DOUBLING * math.log2(len(terms)), LEAST_BONUS)
     for node in root.children.values():
         # A term of one token has no later tokens at which a false match could break off.

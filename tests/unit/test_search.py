@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from asr_runtime.hotwords import Node
+from asr_runtime.hotwords import Node, build_context_graph
 from asr_runtime.seq2seq.backtracking import backtrack
 from asr_runtime.seq2seq.hypothesis import Hypothesis
 from asr_runtime.seq2seq.loops import loop_period, without_loop
@@ -114,3 +114,15 @@ def test_backtracking_takes_a_runner_up_that_rejoins_and_is_likelier(
     assert (found.tokens, decoder.steps > 5) == (expected, goes_back)
     assert len(found.logprobs) == len(found.alignment) == len(expected) + 1
     assert found.total == pytest.approx(sum(found.logprobs))
+
+
+def test_a_list_of_hotwords_has_nodes_only_where_a_search_has_been(model, monkeypatch):
+    made, begin = [], Node.__init__
+    monkeypatch.setattr(Node, "__init__", lambda *given: made.append(1) or begin(*given))
+    terms = [f"東{chr(0x4E00 + number)}大学" for number in range(1000)]
+    node = build_context_graph(terms, model.info.vocabulary)
+    for token in model.info.vocabulary.encode(terms[500]):
+        assert not node.completes_term
+        node = node.children[token]
+    assert (node.completes_term, node.children) == (True, {})
+    assert len(made) < len(terms) / 5
