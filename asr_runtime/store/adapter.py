@@ -24,12 +24,15 @@ EMBEDDING_FACTORS = ("lora_embedding_A", "lora_embedding_B")
 MAGNITUDE = "lora_magnitude_vector"  # DoRA's.
 # These change the base model before training, so the adapter alone does not describe the result.
 REBASING = ("pissa", "olora", "corda", "loftq", "lora_ga")
+# Settings with which the result is no longer the base model's weights plus the factors' product.
+VARIANTS = ("layer_replication", "alora_invocation_tokens", "use_qalora")
 EMBEDDING, OUTPUT = "decoder.embed_tokens.weight", "proj_out.weight"
 
 
 def is_adapter(folder: Path) -> bool:
+    """Whole weights beside it may be from before or after merging, so its named base is used."""
     has_own_weights = any(folder.glob("model*.safetensors"))
-    return (folder / CONFIG).exists() and not has_own_weights
+    return (folder / CONFIG).exists() and ((folder / WEIGHTS).exists() or not has_own_weights)
 
 
 class Adapter:
@@ -41,6 +44,8 @@ class Adapter:
             raise self._unmergeable(f"is a {kind} adapter")
         if (start := str(config.get("init_lora_weights")).lower()).startswith(REBASING):
             raise self._unmergeable(f"was trained from {start} weights")
+        if variant := next(filter(config.get, VARIANTS), None):
+            raise self._unmergeable(f"uses {variant}")
         if (folder / PICKLED).exists() and not (folder / WEIGHTS).exists():
             raise ModelError(
                 f"{folder} has its weights only in {PICKLED}; where torch is installed, convert "
@@ -55,6 +60,11 @@ class Adapter:
             if role not in ("", MAGNITUDE, *FACTORS, *EMBEDDING_FACTORS):
                 raise self._unmergeable(f"has the tensor {stored}")
             self.parts.setdefault(f"{name}.weight" if role else name, {})[role] = stored
+        if not self.parts:
+            raise ModelError(
+                f"the adapter in {folder} has no weights, so it would change nothing; "
+                "save it again with PEFT's save_pretrained"
+            )
 
     @property
     def unties_embeddings(self) -> bool:

@@ -1,5 +1,6 @@
 """Downloads a checkpoint or graphs from the Hugging Face hub, into that library's own cache."""
 
+import re
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
@@ -19,6 +20,7 @@ from asr_runtime.store.hub_advice import advice
 from asr_runtime.store.names import HubModel
 
 SMALLEST_SHOWN_BYTES = 5_000_000
+COMMIT = re.compile("[0-9a-f]{40}")
 
 
 class _Progress(tqdm):
@@ -91,7 +93,9 @@ class Download:
         """None where the model has no such file; an error where that cannot be known."""
         repository, revision = self._model.repository, self._revision
         known = huggingface_hub.try_to_load_from_cache(repository, name, revision=revision)
-        if known is huggingface_hub._CACHED_NO_EXIST:
+        # That is known of one commit, and a branch may have moved on to one that has the file.
+        is_settled = self._unreachable or COMMIT.fullmatch(revision or "")
+        if known is huggingface_hub._CACHED_NO_EXIST and is_settled:
             return None
         try:
             return Path(
@@ -113,14 +117,23 @@ class Download:
 
 
 def model_or_adapter(model: HubModel, *, afresh: bool) -> Download:
+    """An adapter is known by its own settings, whether or not it comes with its base model's."""
     try:
-        return Download(model, afresh=afresh)
+        download = Download(model, afresh=afresh)
     except NoWeights:
         with suppress(NoWeights):
             download = Download(model, afresh=afresh, first=adapter.CONFIG)
             _ = download.optional_file(adapter.WEIGHTS) or download.file(adapter.PICKLED)
             return download
         raise
+    names = (adapter.WEIGHTS, adapter.PICKLED)
+    if (
+        not model.entry
+        and download.size(adapter.CONFIG)
+        and any(map(download.optional_file, names))
+    ):
+        download.file(adapter.CONFIG)
+    return download
 
 
 def single_file(model: HubModel, name: str, *, afresh: bool) -> Path:

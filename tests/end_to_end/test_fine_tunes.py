@@ -110,6 +110,19 @@ def test_a_lora_adapter_is_merged(tmp_path, sample, settings):
     assert np.abs(plain - expected.numpy()).max() > 0.05
 
 
+def test_an_adapter_never_runs_its_base_model_in_silence(tmp_path, sample):
+    def logits(folder):
+        return ModelChoice(tmp_path / folder, "float32").load().logits(sample, [5, 6, 7])[1]
+
+    adapt(tmp_path)
+    for folder in ("base", "lora"):
+        shutil.copytree(tmp_path / folder, tmp_path / "both", dirs_exist_ok=True)
+    np.testing.assert_array_equal(logits("both"), logits("lora"))
+    save_file({}, tmp_path / "lora/adapter_model.safetensors")
+    with pytest.raises(AsrError, match="has no weights, so it would change nothing"):
+        logits("lora")
+
+
 def test_an_adapter_whose_base_has_moved_takes_checkpoint(tmp_path):
     adapt(tmp_path)
     moved = (tmp_path / "base").rename(tmp_path / "moved")
@@ -122,7 +135,10 @@ def test_an_adapter_whose_base_has_moved_takes_checkpoint(tmp_path):
         Recognizer(tmp_path / "lora", checkpoint=moved)
 
 
-@pytest.mark.parametrize("fields", [{"peft_type": "ADALORA"}, {"init_lora_weights": "pissa"}])
+@pytest.mark.parametrize(
+    "fields",
+    [{"peft_type": "ADALORA"}, {"init_lora_weights": "pissa"}, {"layer_replication": [[0, 1]]}],
+)
 def test_other_adapters_are_refused(tmp_path, fields):
     adapt(tmp_path)
     edit(tmp_path / "lora/adapter_config.json", **fields)
