@@ -4,7 +4,6 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -23,6 +22,7 @@ from asr_runtime.speakers.windows import SpeakerNetworks, Window, WindowCutter
 from asr_runtime.store.hub_files import HubFile, fetch
 from asr_runtime.store.speaker_models import SEGMENTATION
 from asr_runtime.tensors import Floats
+from asr_runtime.transcript import Cancelled, Transcript
 
 LONGEST_SAMPLE = 30.0  # Seconds of a known voice. The rest is not read.
 
@@ -45,8 +45,8 @@ class WindowQueue:
         while len(self._running) > (0 if finishes else self._threads):
             yield self._running.popleft().result()
 
-    def close(self) -> None:
-        self._pool.shutdown(wait=False, cancel_futures=True)
+    def close(self, *, waits: bool = False) -> None:
+        self._pool.shutdown(wait=waits, cancel_futures=True)
 
     def _submit(self, windows: Iterable[tuple[Floats, int]]) -> None:
         self._running += (self._pool.submit(self._analyse, *window) for window in windows)
@@ -64,25 +64,34 @@ class SpeakerFinder:
 
     def prepare(self, options: Options) -> Callable[[], Diarization]:
         """Hears the known voices once, and gives what begins each input's diarization."""
-        voices = {
-            name: self._enrol(name, audio, options.sample_rate)
-            for name, audio in options.voices.items()
-        }
+        voices = {name: self._enrol(name, audio, options) for name, audio in options.voices.items()}
         return partial(Diarization, options.speakers or ANY_COUNT, voices, options.start)
 
     def _analyse(self, samples: Floats, first: int) -> Window:
         with self._cores:
             return self._networks.analyse(samples, first)
 
-    def _enrol(self, name: str, audio: Audio, sample_rate: float) -> Voice:
+    def _enrol(self, name: str, audio: Audio, options: Options) -> Voice:
+        def check() -> None:
+            if options.cancel and options.cancel.is_set():
+                raise Cancelled(Transcript())
+
+        def analyse(samples: Floats, first: int) -> Window:
+            with self._cores:
+                check()  # Only now, since other calls may have kept it waiting.
+                return self._networks.analyse(samples, first)
+
         conditioner, selection = Conditioner(), Selection(end=LONGEST_SAMPLE)
-        with closing(self.follow()) as windows:
-            try:
-                with open_audio(audio, sample_rate, lambda _: None, selection) as source:
-                    for block in source.blocks:
-                        windows.feed(conditioner.feed(block))
-            except AudioError as error:
-                raise OptionError(f"the voice sample for {name!r}: {error}") from error
+        windows = WindowQueue(analyse, self._threads)
+        try:
+            with open_audio(audio, options.sample_rate, lambda _: None, selection) as source:
+                for block in source.blocks:
+                    check()
+                    windows.feed(conditioner.feed(block))
             windows.feed(conditioner.finish())
             speakers = find_speakers([*windows.take(finishes=True)], ANY_COUNT, 0.0)
+        except AudioError as error:
+            raise OptionError(f"the voice sample for {name!r}: {error}") from error
+        finally:
+            windows.close(waits=True)  # None of it may outlast a place on the server.
         return main_voice(name, (speaker.voice for speaker in speakers))

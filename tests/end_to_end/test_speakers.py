@@ -19,6 +19,7 @@ from helpers.uploads import transcribe
 
 from asr_runtime import AsrError, Cancelled, Recognizer, Transcript
 from asr_runtime.evaluation.speakers import read_rttm, score_speakers
+from asr_runtime.speakers.windows import SpeakerNetworks
 
 ORDER = "ABCAB"
 CALL = "conversations/call-01cefd6f5c044a6f"
@@ -104,6 +105,24 @@ def test_cancelling_keeps_the_text_and_its_speakers(diarizing, meeting):
             progress=lambda done, _: done > len(meeting) / RATE and cancel.set(),
         )
     assert order(caught.value.transcript.segments)[:3] == [*"ABC"]
+
+
+def test_enrolling_voices_can_be_cancelled_and_leaves_nothing_running(
+    diarizing, sample, monkeypatch
+):
+    cancel, analyse, began, ended = threading.Event(), SpeakerNetworks.analyse, [], []
+
+    def cancelling(*window):
+        began.append(window)
+        cancel.set()
+        ended.append(analyse(*window))
+        return ended[-1]
+
+    monkeypatch.setattr(SpeakerNetworks, "analyse", cancelling)
+    voices = {name: np.tile(sample, 10) for name in ("Abbie", "Ben", "Cy")}
+    with pytest.raises(Cancelled):
+        diarizing.transcribe(sample, voices=voices, cancel=cancel)
+    assert len(ended) == len(began) <= 8  # At most one on each thread.
 
 
 def test_the_command_writes_a_document_and_evaluates(tmp_path, readers, meeting, speech):
