@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 import numpy as np
 
 from asr_runtime.live.stream import Event, Stream
-from asr_runtime.server.records import note_audio
+from asr_runtime.server.records import note_audio, noted
 from asr_runtime.server.service import Service
 from asr_runtime.tensors import Floats
 
@@ -20,6 +20,7 @@ class Feeder:
         self, service: Service, stream: Stream, deliver: Callable[[list[Event]], Awaitable[None]]
     ) -> None:
         self.stream = stream
+        self._model: str = noted("model")
         self._service = service
         self._deliver = deliver
         self._blocks: list[Floats] = []
@@ -46,7 +47,7 @@ class Feeder:
         self._blocks.clear()
         await asyncio.gather(self._feeding, return_exceptions=True)
         self.stream.close()
-        note_audio(self.stream.seconds)
+        note_audio(self._model, self.stream.seconds)
 
     async def _feed(self) -> None:
         while self._blocks:

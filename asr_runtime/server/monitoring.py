@@ -43,8 +43,8 @@ class Monitor:
             route = record.fields.pop("route", "other")
             self._requests.labels(route, record.status, record.fields.get("error", "")).inc()
             self._seconds.labels(route).observe(record.seconds)
-            if seconds := record.fields.get("audio"):
-                self._audio.labels(record.fields["model"]).inc(seconds)
+            for model, seconds in record.heard.items():
+                self._audio.labels(model).inc(seconds)
             if record.path not in POLLED_PATHS or record.status != 200:
                 log.info(record.line)
 

@@ -17,11 +17,19 @@ class Record:
     path: str
     status: int = 500
     fields: dict[str, Any] = field(default_factory=dict)
+    # Seconds of live audio by the model that heard them, which a session may change on the way.
+    streamed: dict[str, float] = field(default_factory=dict)
     began: float = field(default_factory=time.monotonic)
 
     @property
     def seconds(self) -> float:
         return time.monotonic() - self.began
+
+    @property
+    def heard(self) -> dict[str, float]:
+        """Seconds of audio, by model."""
+        seconds = self.fields.get("audio")
+        return (self.streamed or {self.fields["model"]: seconds}) if seconds else {}
 
     @property
     def line(self) -> str:
@@ -43,9 +51,14 @@ def note(**fields: object) -> None:
         record.fields |= {name: value for name, value in fields.items() if value is not None}
 
 
-def note_audio(seconds: float) -> None:
+def noted(name: str) -> Any:
+    return record.fields.get(name) if (record := current.get()) else None
+
+
+def note_audio(model: str, seconds: float) -> None:
     if record := current.get():
         record.fields["audio"] = record.fields.get("audio", 0.0) + seconds
+        record.streamed[model] = record.streamed.get(model, 0.0) + seconds
 
 
 def _value(value: object) -> str:

@@ -1,5 +1,6 @@
 """What an operator relies on: the log, metrics, variables, and that nothing waits for ever."""
 
+import base64
 import json
 import signal
 import socket
@@ -66,6 +67,30 @@ def test_each_request_has_one_line_without_text_or_key_and_the_metrics_add_up(tm
         assert uploads == {"200": 1, "400": 1}
         (heard,) = (each.value for each in samples if each.name == "asr_audio_seconds_total")
         assert heard == pytest.approx(2 * len(sample) / 16_000, abs=0.1)
+
+
+def test_audio_counts_for_the_model_that_heard_it(tmp_path):
+    def update(**transcription):
+        session = {"audio": {"input": {"transcription": transcription}}}
+        return {"type": "session.update", "session": session}
+
+    def append(seconds):
+        audio = base64.b64encode(bytes(48_000 * seconds)).decode()
+        return {"type": "input_audio_buffer.append", "audio": audio}
+
+    refused = update(model="moonshine-tiny", language="de")
+    events = [refused, append(1), update(model="moonshine-tiny"), append(2), update()]
+    with Server(tmp_path, "-m", "whisper-tiny", "-m", "moonshine-tiny") as server:
+        with connect(f"ws://127.0.0.1:{server.port}/v1/realtime", proxy=None) as session:
+            for event in events:
+                session.send(json.dumps(event))
+            kinds = [json.loads(session.recv(60))["type"] for _ in range(4)]
+            assert kinds == ["session.created", "error", "session.updated", "session.updated"]
+        server.last_line("WEBSOCKET")
+        families = text_string_to_metric_families(ask(server, path="/metrics").body.decode())
+        samples = (each for family in families for each in family.samples)
+        heard = {s.labels["model"]: s.value for s in samples if s.name == "asr_audio_seconds_total"}
+    assert heard == pytest.approx({"whisper-tiny": 1, "moonshine-tiny": 2}, abs=0.1)
 
 
 def test_the_openapi_description_is_valid_and_has_the_form(impatient):

@@ -13,6 +13,7 @@ from asr_runtime.server.feeder import Feeder
 from asr_runtime.server.realtime.audio import AudioDecoder
 from asr_runtime.server.realtime.items import Events, Item, new_id
 from asr_runtime.server.realtime.settings import SessionSettings
+from asr_runtime.server.records import note
 from asr_runtime.server.service import Service
 from asr_runtime.server.sockets import conversation, send_event
 from asr_runtime.transcript import Partial
@@ -56,6 +57,7 @@ class Session:
         try:
             await self._dispatch(event)
         except (Refusal, OptionError) as error:
+            note(model=self._model.info.name)  # Not one that the event asked for.
             if (refusal := refusal_for(error)).status == 413:
                 raise
             cause = event["event_id"] if isinstance(event.get("event_id"), str) else None
