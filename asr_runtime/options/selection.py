@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, cast
 
 from asr_runtime.errors import OptionError
+from asr_runtime.validation import shown
 
 Track: TypeAlias = int | Literal["all"] | None
 
@@ -58,7 +59,7 @@ def parse_track(text: str | None) -> Track:
 def check_track(name: str, value: Any) -> Track:
     is_number = isinstance(value, numbers.Integral) and not isinstance(value, bool)
     if not (value >= 1 if is_number else value in (None, "all")):
-        raise OptionError(f"{name} must be a number from 1, or 'all', not {value!r:.40}")
+        raise OptionError(f"{name} must be a number from 1, or 'all', not {shown(value)}")
     return cast(Track, value)
 
 
@@ -66,5 +67,5 @@ def check_time(name: str, value: Any, default: float) -> float:
     if value is None or value == default:
         return default
     if not isinstance(value, numbers.Real) or not 0 <= cast(float, value) <= LATEST_TIME:
-        raise OptionError(f"{name} must be a number of seconds from 0, not {value!r:.40}")
+        raise OptionError(f"{name} must be a number of seconds from 0, not {shown(value)}")
     return float(value)

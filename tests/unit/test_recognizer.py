@@ -143,3 +143,10 @@ def test_cancelling_ends_a_running_search_and_returns_its_lease(fake, model):
     with pytest.raises(Cancelled):
         fake.transcribe(say(ENDLESS), cancel=cancel)
     wait_until(lambda: not model.leases)
+
+
+@pytest.mark.parametrize("digits", [400, 5000])
+@pytest.mark.parametrize("keyword", ["sample_rate", "beam_size", "start", "end"])
+def test_a_huge_number_is_named_as_it_is(fake, keyword, digits):
+    with pytest.raises(AsrError, match=rf"^{keyword} must be .*, not 1\.0e\+{digits}$"):
+        fake.transcribe([], **{keyword: 10**digits})
