@@ -78,6 +78,12 @@ def test_the_top_level_text_reaches_the_segments(transcript, expected):
     assert texts(opened(stored(transcript) | {"text": " ".join(expected)})) == expected
 
 
+def test_an_emptied_top_level_text_deletes_nothing():
+    edited = opened(stored() | {"text": ""})
+    assert edited.segments == CALL.segments
+    assert "the top-level text has '' where" in edited.warnings[0]
+
+
 def test_the_top_level_text_in_chinese():
     parts = [Segment(start=0, end=2, text="我是张为。"), Segment(start=2, end=4, text="你好。")]
     fields = stored(Transcript(segments=parts)) | {"text": "我是张伟。您好。"}

@@ -27,9 +27,12 @@ def with_edited_text(
     texts = [segment.text for segment in segments]
     parts: Sequence[str | None] = [None] * len(texts)  # Each segment's share of the top-level text.
     if isinstance(top, str) and not (whole and whole.text == text_checksum(top)):
-        parts = texts if top.split() == joined(texts).split() else divided_like(texts, top)
-        if top.strip() and not segments:
-            report(f"{TOP} {top!r:.60}, and there is no segment to give it a time")
+        if top.split() == (own_text := joined(texts)).split():
+            parts = texts
+        elif top.strip() and segments:
+            parts = divided_like(texts, top)
+        else:
+            report(f"{TOP} {top!r:.60} where the segments have {own_text!r:.60}; theirs is used")
     # Where segments were added, removed or rewritten, words next to them may be their old ones.
     is_in_order = whole is not None and whole.segments == segments_checksum(prints)
     pairs = zip(texts, prints, strict=True)
