@@ -45,7 +45,9 @@ def _run(argv: Sequence[str] | None) -> int:
         parser.error("name an audio file or a folder, or use --mic")
 
     from asr_runtime.cli.batch import transcribe_inputs
+    from asr_runtime.sessions.pool import keep_arrays_off_the_heap
 
+    keep_arrays_off_the_heap()
     return transcribe_inputs(flags, options)
 
 

@@ -16,6 +16,9 @@ from asr_runtime.tensors import Array
 
 # The usual beam and its spares. A slab's pages cost memory only once they are written.
 FEWEST_ROWS = 8
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # From glibc's malloc.h.
+# In bytes. A row of Whisper's logits, which each step copies, stays on the heap.
+LARGEST_ON_HEAP, SPARE_HEAP = 2**18, 2**22
 
 
 class Slab:
@@ -75,3 +78,14 @@ def give_back_freed_memory() -> None:
     """glibc keeps what dropped sessions held, though no other thread can use it."""
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
+
+
+def keep_arrays_off_the_heap() -> None:
+    """For a program of our own, since it holds for the whole process.
+
+    glibc otherwise raises its threshold to the largest array that was ever freed. Each span's
+    arrays have new sizes, so every thread's heap then grows with the holes that they leave.
+    """
+    if sys.platform == "linux" and (set_option := getattr(ctypes.CDLL(None), "mallopt", None)):
+        set_option(M_MMAP_THRESHOLD, LARGEST_ON_HEAP)
+        set_option(M_TRIM_THRESHOLD, SPARE_HEAP)

@@ -1,5 +1,9 @@
 """How many threads a model gets, and which target suits each device."""
 
+import platform
+import subprocess
+import sys
+
 import psutil
 import pytest
 
@@ -57,3 +61,18 @@ def test_memory_follows_a_containers_limit(tmp_path, membership, file):
     assert memory_bytes(tmp_path) == 500_000
     (tmp_path / name).write_text("max\n")
     assert memory_bytes(tmp_path) == psutil.virtual_memory().total
+
+
+@pytest.mark.skipif(
+    platform.libc_ver()[0] != "glibc", reason="other allocators have no such setting"
+)
+@pytest.mark.parametrize("is_set", [False, True])
+def test_an_array_is_mapped_by_itself_even_after_a_larger_one_was_freed(is_set):
+    program = f"""
+import numpy as np
+from asr_runtime.sessions.pool import keep_arrays_off_the_heap
+if {is_set}: keep_arrays_off_the_heap()
+np.empty(2**24, "u1")
+print(np.empty(2**23, "u1").ctypes.data % 4096 == 16 == np.empty(2**22, "u1").ctypes.data % 4096)
+"""  # A mapped block begins just after its header, at the start of a page.
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == f"{is_set}\n"
