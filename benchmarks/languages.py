@@ -1,4 +1,4 @@
-"""The default with no flags, language by language, beside the best model that is told the language."""
+"""The default with no flags, language by language, beside the best model for each."""
 
 import argparse
 from collections.abc import Iterator

@@ -9,8 +9,9 @@ from asr_runtime.cli import arguments, output_flags
 from asr_runtime.cli.outputs import open_outputs, write_whole
 from asr_runtime.cli.shell import say, write_output
 from asr_runtime.errors import AsrError
-from asr_runtime.text.files import read_text
+from asr_runtime.text.files import decode_text, read_text
 from asr_runtime.transcript import Transcript
+from asr_runtime.transcript.edits import CONFLICT
 from asr_runtime.transcript.writers import render
 
 SUMMARY = "write a stored JSON transcript in another format, and rename its speakers"
@@ -25,6 +26,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         metavar="A=NAME",
         help="a speaker's new name; repeat it for others",
     )
+    arguments.add_encoding_flag(parser)
     arguments.add_cleaning_flags(parser)
     output_flags.add_output_flags(parser, overwrite_help="replace files that exist")
 
@@ -33,14 +35,18 @@ def run(flags: argparse.Namespace) -> int:
     output_flags.settle(flags)
     names, path = flags.rename, flags.transcript
     is_piped = path == Path("-")
-    text = sys.stdin.buffer.read() if is_piped else read_text(path)
+    if is_piped:
+        text = decode_text(sys.stdin.buffer.read(), "standard input", flags.encoding)
+    else:
+        text = read_text(path, flags.encoding)
     try:
         stored = Transcript.from_json(text)
     except AsrError as error:
         raise AsrError(f"{path}: {error}") from error
     cleaner = Cleaner(fillers=flags.fillers, numerals=bool(flags.numerals))
     transcript = cleaner.clean_whole(stored.renamed(names) if names else stored)
-    for warning in cleaner.warnings:
+    conflicts = (warning for warning in stored.warnings if str(warning).startswith(CONFLICT))
+    for warning in (*conflicts, *cleaner.warnings):
         say(f"warning: {warning}")
 
     # The audio's own name is not stored, but a transcript is usually named after it.
@@ -60,6 +66,6 @@ def run(flags: argparse.Namespace) -> int:
             f"{folder.folder / stem}.{existing[0]} exists; add --overwrite to replace it"
         )
     for name, text in zip(flags.format, texts, strict=True):
-        write_whole(missing[name], text)
+        write_whole(missing[name], text, replaces=flags.overwrite)
     say(f"wrote {', '.join(map(str, missing.values()))}")
     return 0

@@ -24,9 +24,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("action", nargs="?", choices=ACTIONS, default="list", help=ACTION_HELP)
     parser.add_argument("names", nargs="*", metavar="MODEL", help="names, hub ids or folders")
     parser.add_argument("--precision", choices=PRECISIONS, default="auto", help="for fetch")
-    parser.add_argument(
-        "-l", "--language", help="fetch only what auto needs for these, with commas"
-    )
+    parser.add_argument("-l", "--language", help="fetch only what auto needs for these")
 
 
 def run(flags: argparse.Namespace) -> int:

@@ -7,6 +7,7 @@ from asr_runtime.decoding import cuts, second_opinion
 from asr_runtime.decoding.config import DecodeConfig
 from asr_runtime.decoding.decoder import SpanDecoder
 from asr_runtime.decoding.doubts import with_doubts, with_foreign_doubt
+from asr_runtime.decoding.language import MIXED_PROB, SHORTEST_SENTENCE
 from asr_runtime.decoding.no_speech import cannot_be_speech
 from asr_runtime.decoding.plan import Plan
 from asr_runtime.decoding.result import SpanResult
@@ -51,13 +52,19 @@ class Ensemble:
                 results += self._write(writer, part, prior=probs)
             else:
                 language = max(probs, key=probs.__getitem__)
-                results.append(self.in_language(SpanResult(part, None, {language: 1.0}), language))
+                results.append(self._rewritten(SpanResult(part, None, {language: 1.0}), language))
         return results
 
     def in_language(self, result: SpanResult, language: str | None) -> SpanResult:
         """Has the writer of that language decode it again, unless that would change nothing."""
         if language == result.language:
             return result
+        is_ruled_out = result.language_probs.get(language or "", 0.0) < MIXED_PROB
+        if self.plan.is_auto and is_ruled_out and result.span.speech_seconds >= SHORTEST_SENTENCE:
+            return result  # Several witnesses have named its language, and neighbours are but one.
+        return self._rewritten(result, language)
+
+    def _rewritten(self, result: SpanResult, language: str | None) -> SpanResult:
         writer = self.plan.writer(language)
         if result.is_language_read and writer is self.plan.lead:
             parts = tuple(replace(part, language=language) for part in result.split_into)
@@ -86,7 +93,7 @@ class Ensemble:
             if len(decoded) == 1 and result.span.seconds < span.seconds:
                 result = replace(result, span=span)  # As it was before the writer trimmed it.
             if result.language_probs and plan.writer(result.language) is not writer:
-                results.append(self.in_language(replace(result, language=None), result.language))
+                results.append(self._rewritten(result, result.language))
             elif plan.routes and writer is plan.lead:
                 results += self._router.named(self._reviewed(result, writer))
             else:

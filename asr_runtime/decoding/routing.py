@@ -15,7 +15,7 @@ from asr_runtime.audio.conditioner import FRAME_SECONDS
 from asr_runtime.decoding import no_speech
 from asr_runtime.decoding.config import DecodeConfig
 from asr_runtime.decoding.decoder import SpanDecoder
-from asr_runtime.decoding.language import SHORTEST_SENTENCE, normalised
+from asr_runtime.decoding.language import LEAST_PROB, SHORTEST_SENTENCE, normalised
 from asr_runtime.decoding.plan import Plan
 from asr_runtime.decoding.result import SpanResult, mean_probability
 from asr_runtime.text.alignment import align
@@ -96,8 +96,8 @@ class Router(NamedTuple):
         language = _likeliest(probs)
         if probs[language] >= SURE:
             return self._stretch(start, end, probs)
-        if language in plan.lead.info.languages and not is_whole:
-            return stays
+        if language in plan.lead.info.languages and probs[language] >= LEAST_PROB and not is_whole:
+            return stays._replace(probs=probs)
         if checker := plan.checker(plan.lead.info.name, None):
             heard = self.decoder(checker).hear(part, None)
             ours = tuple(w for w in first.attempt.words if part.start <= w.start < part.end)

@@ -25,6 +25,7 @@ from asr_runtime.validation import check_choice, check_count
 Opened: TypeAlias = tuple[folders.Graphs, SpeechModel]
 
 MOST_THREADS = 1024
+NEEDLESS_CHECKPOINT = "checkpoint is only for ONNX graphs, adapters and models without a tokenizer"
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +55,7 @@ class ModelChoice:
         self.is_auto = isinstance(model, str) and model.lower() == AUTO
         self.source = resolve(PARAKEET if self.is_auto else model)  # Auto's usual first listener.
         if self.is_auto and self.checkpoint:
-            raise OptionError("checkpoint goes with a model of your own; name that too")
+            raise OptionError(f"{NEEDLESS_CHECKPOINT}, and auto is none of those")
         self.speaker_model = resolve_speaker_model(speaker_model)
 
     @property
@@ -108,10 +109,7 @@ class ModelChoice:
                 check_bundle(source)
             return self._load_from(source, device)
         if bare and (not borrows(source) if isinstance(source, Path) else source.entry):
-            raise OptionError(
-                "checkpoint is only for ONNX graphs, adapters and models without a tokenizer, "
-                f"and {source} is none of those"
-            )
+            raise OptionError(f"{NEEDLESS_CHECKPOINT}, and {source} is none of those")
         cached = partial(builds.cached_graphs, source, self.precision, device, self.checkpoint)
         entry = cached()
         try:

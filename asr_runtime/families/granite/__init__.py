@@ -55,6 +55,7 @@ class Granite(CtcFamily):
             span_seconds=SPAN_SECONDS,
             joined_seconds=SPAN_SECONDS[1],
             relative_cost=3.5,
+            doubt_below=0.7,
         )
 
     def features(self, samples: Floats) -> Floats:

@@ -9,11 +9,12 @@ from typing import Any
 
 from asr_runtime.errors import AsrError, reason
 from asr_runtime.transcript import Partial, Segment, Transcript, Turn, Word
+from asr_runtime.transcript.edits import reconciled
+from asr_runtime.transcript.edits.fingerprints import add_fingerprints
 
 FORMAT_VERSION = 3
 # The fields that each version added. In an older file, one of that name is a user's own note.
 ADDED = {
-    2: {Transcript: {"turns"}, Segment: {"speaker"}},
     3: {Transcript: {"source"}, Segment: {"model"}, Word: {"doubtful", "alternative"}},
 }
 # Valid in JSON, but some readers break lines at them, and surrogates cannot be UTF-8.
@@ -34,6 +35,7 @@ FIELD_TYPES: dict[str, Any] = {
 
 def to_json(transcript: Transcript) -> str:
     fields = dataclasses.asdict(transcript, dict_factory=_without_absent)
+    add_fingerprints(fields, transcript)
     fields["segments"] = fields.pop("segments")  # Last, so that the summary is at the top.
     return _dumps({"version": FORMAT_VERSION, "text": transcript.text, **fields}, indent=2)
 
@@ -56,17 +58,29 @@ def from_json(text: str | bytes) -> Transcript:
                 f"this transcript has format version {fields['version']}, and this release "
                 f"reads up to version {FORMAT_VERSION}; upgrade asr-runtime"
             )
-        build = partial(_build, version := fields["version"])
+        build = partial(_build, fields["version"])
+        if fields["version"] < 2:
+            _drop_notes(fields)
         segments = [
             build(Segment, each, words=[build(Word, word) for word in each.get("words", ())])
             for each in fields["segments"]
         ]
-        turns = [build(Turn, turn) for turn in fields.get("turns", ())] if version >= 2 else []
+        turns = [build(Turn, turn) for turn in fields.get("turns", ())]
         transcript: Transcript = build(Transcript, fields, segments=segments, turns=turns)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         problem = f"it lacks {error}" if isinstance(error, KeyError) else reason(error)
         raise AsrError(f"this is not a JSON transcript: {problem}") from error
-    return transcript
+    return reconciled(transcript, fields)
+
+
+def _drop_notes(fields: dict[str, Any]) -> None:
+    """Version 1 had no speakers, so these count only where they have the shape of ours."""
+    turns = fields.get("turns")
+    if not (isinstance(turns, list) and all(isinstance(turn, dict) for turn in turns)):
+        fields.pop("turns", None)
+    for segment in fields["segments"]:
+        if not isinstance(segment.get("speaker"), str):
+            segment.pop("speaker", None)
 
 
 def _without_absent(fields: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -80,9 +94,11 @@ def _build(version: int, kind: Any, fields: Mapping[str, Any], **parts: object) 
     known = {name: value for name, value in fields.items() if name in names}
     for name, value in known.items():
         is_time = name in ("start", "end", "duration") and isinstance(value, NUMBER)
-        is_absurd = is_time and not abs(value) <= LONGEST_SECONDS  # Or NaN.
+        is_absurd = is_time and not 0 <= value <= LONGEST_SECONDS  # Or NaN.
         if is_absurd or not isinstance(value, FIELD_TYPES[name]):
             raise TypeError(f"'{name}' cannot be {value!r:.40}")
+    if known.get("end", LONGEST_SECONDS) < known.get("start", 0):
+        raise ValueError(f"something that starts at {known['start']} s ends at {known['end']} s")
     return kind(**known | parts)
 
 
