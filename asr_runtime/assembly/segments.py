@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
+from asr_runtime.cleaning.numerals.values import DIGITS
+from asr_runtime.decoding.cuts import LONGEST_HESITATION
 from asr_runtime.decoding.result import SpanResult, mean_probability
-from asr_runtime.text.scripts import ends_sentence
+from asr_runtime.text.scripts import ends_sentence, letters
 from asr_runtime.text.words import TimedWord
 from asr_runtime.transcript import Segment, Word
 from asr_runtime.vad.spans import UTTERANCE_PAUSE
@@ -54,7 +56,10 @@ def _own_channel(sentence: SpanResult) -> str | None:
 
 def _ends_segment(word: TimedWord, following: TimedWord) -> bool:
     is_new_sentence = ends_sentence(word.text) and not following.text.strip()[0].islower()
-    return is_new_sentence or following.start - word.end >= SEGMENT_PAUSE
+    # A number that is read out in groups stays in one piece.
+    is_number = all(letters(each.text) in DIGITS for each in (word, following))
+    longest = LONGEST_HESITATION if is_number else SEGMENT_PAUSE
+    return is_new_sentence or following.start - word.end >= longest
 
 
 def _public(word: TimedWord) -> Word:

@@ -53,9 +53,7 @@ def _list() -> None:
     rows += [(name, "", "", "", _describe(folders)) for name, folders in built.items()]
     print(table(rows))
     say("")
-    say(
-        f"The default, {DEFAULT_MODEL}, chooses among these. Built models are kept in {cache_folder()}"
-    )
+    say(f"The default is {DEFAULT_MODEL}, which chooses. Built models are kept in {cache_folder()}")
 
 
 def _describe(folders: Iterable[Path]) -> str:

@@ -60,9 +60,14 @@ class Ensemble:
         if language == result.language:
             return result
         is_ruled_out = result.language_probs.get(language or "", 0.0) < MIXED_PROB
-        if self.plan.is_auto and is_ruled_out and result.span.speech_seconds >= SHORTEST_SENTENCE:
+        is_sentence = (
+            result.span.speech_seconds >= SHORTEST_SENTENCE
+            or len(result.attempt.words) >= FEWEST_WORDS
+        )
+        if self.plan.is_auto and is_ruled_out and is_sentence:
             return result  # Several witnesses have named its language, and neighbours are but one.
-        return self._rewritten(result, language)
+        again = self._rewritten(result, language)
+        return again if any(part.attempt.words for part in again.parts) else result
 
     def _rewritten(self, result: SpanResult, language: str | None) -> SpanResult:
         writer = self.plan.writer(language)

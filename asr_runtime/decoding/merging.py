@@ -1,5 +1,6 @@
 """Merges two models' words for the same sound. Where they differ, the surer model decides."""
 
+import math
 from collections import deque
 from collections.abc import Iterator, Sequence
 from statistics import fmean
@@ -35,8 +36,7 @@ def merge(ours: Words, theirs: Words, doubts: Sequence[Interval]) -> Words:
     for own, other, shared in _differences(ours, theirs, doubts):
         if _letters(own) == _letters(other) or _has_figures(own + other):
             merged += own
-        elif _is_outvoted(own, other, is_last=shared is None):
-            neighbours = (merged[-1] if merged else None), shared
+        elif _is_outvoted(own, other, *(neighbours := (merged[-1] if merged else None, shared))):
             if own and not other and merged:
                 merged[-1] = _disputed(with_marks_of(own[-1], merged[-1]), (merged[-1], *own))
             elif own and not other and shared:
@@ -98,12 +98,28 @@ def _has_figures(words: Words) -> bool:
     return any(map(str.isdigit, _letters(words)))
 
 
-def _is_outvoted(own: Words, other: Words, *, is_last: bool) -> bool:
+def _is_outvoted(
+    own: Words, other: Words, before: TimedWord | None, after: TimedWord | None
+) -> bool:
     if any(letters(word.text) in NUMBER_WORDS for word in own):
         return False
-    ours = fmean(word.certainty for word in own) + LEAD if own else WRITERS_SILENCE
-    theirs = fmean(word.certainty for word in other) if other else CHECKERS_SILENCE * is_last
-    return theirs > ours
+    if not own:  # Words for a time that ours fill are only another reading of those.
+        room = (after.start if after else math.inf) - (before.end if before else 0.0)
+        return 2 * room >= other[-1].end - other[0].start and _certainty(other) > WRITERS_SILENCE
+    if not other:
+        is_ending = not after and not (before and ends_sentence(before.text))
+        return is_ending and _certainty(own) + LEAD < CHECKERS_SILENCE
+    return _certainty(other) > _certainty(own) + LEAD and not _is_respelt(own, other)
+
+
+def _is_respelt(own: Words, other: Words) -> bool:
+    """As "alright" and "all right" are."""
+    shorter, longer = sorted((_letters(own), _letters(other)), key=len)
+    return len(own) != len(other) and len(align(shorter, longer)) >= len(longer) - 1
+
+
+def _certainty(words: Words) -> float:
+    return fmean(word.certainty for word in words)
 
 
 def _in_place_of(

@@ -7,15 +7,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import groupby, pairwise
 from statistics import fmean
 from typing import NamedTuple
+
+import numpy as np
 
 from asr_runtime.audio.conditioner import FRAME_SECONDS
 from asr_runtime.decoding import no_speech
 from asr_runtime.decoding.config import DecodeConfig
 from asr_runtime.decoding.decoder import SpanDecoder
-from asr_runtime.decoding.language import LEAST_PROB, SHORTEST_SENTENCE, normalised
+from asr_runtime.decoding.language import LEAST_PROB, MIXED_PROB, SHORTEST_SENTENCE, normalised
 from asr_runtime.decoding.plan import Plan
 from asr_runtime.decoding.result import SpanResult, mean_probability
 from asr_runtime.text.alignment import align
@@ -30,6 +33,7 @@ SURE = 0.85
 # What a language keeps that no witness heard, and the share that the lead's own keep.
 UNHEARD, LOST = 0.002, 0.1
 PAUSE_FRAMES = 5  # A language changes only at a pause this long.
+LONGEST_BREATH = 0.9  # Seconds of pause within a sentence.
 SHORTEST_PHRASE = 1.5  # Seconds of speech.
 FEWEST_WORDS = 4  # That show a sentence's language.
 
@@ -43,19 +47,6 @@ class Stretch(NamedTuple):
     probs: Probs | None = None  # Of its language, as the witnesses heard it.
 
 
-def unsure_stretches(result: SpanResult) -> Iterator[list[tuple[int, int]]]:
-    """Each run of phrases for which the model had no sure words."""
-    span, words = result.span, result.attempt.words
-
-    def is_unsure(phrase: tuple[int, int]) -> bool:
-        own = [w for w in words if phrase[0] <= span.frame_at((w.start + w.end) / 2) < phrase[1]]
-        part = span.part(*phrase)
-        is_speech = not (no_speech.may_be_noise(part) or no_speech.is_steady(part))
-        return is_speech and _sureness(tuple(own)) < SURE
-
-    return (list(run) for unsure, run in groupby(_phrases(span), is_unsure) if unsure)
-
-
 class Router(NamedTuple):
     plan: Plan
     decoder: Callable[[DecodeConfig], SpanDecoder]
@@ -63,19 +54,37 @@ class Router(NamedTuple):
     def stretches(self, first: SpanResult) -> list[Stretch]:
         """They cover the span. `first` is the lead's first attempt at it."""
         lead, span = self.plan.lead, first.span
-        found = {phrase: Stretch(*phrase, lead) for phrase in _phrases(span)}
-        for run in unsure_stretches(first):
-            is_whole = len(run) == len(found)
-            verdicts = [self._judge(first, *phrase, is_whole=is_whole) for phrase in run]
+        found: list[Stretch] = []
+        phrases = _phrases(span)
+        for is_unsure, group in groupby(phrases, partial(_is_unsure, first)):
+            run = [Stretch(*phrase, lead) for phrase in group]
+            if is_unsure:
+                is_whole = len(run) == len(phrases)
+                run = [
+                    self._judge(first, each, is_whole=is_whole) for each in self._heard(span, run)
+                ]
             # Such a writer knows every language, so it also takes the doubtful neighbours.
-            general = next((v.writer for v in verdicts if v.writer.info.detects_language), None)
-            for phrase, verdict in zip(run, verdicts, strict=True):
-                is_taken = general and verdict.writer is lead
-                found[phrase] = (
-                    verdict._replace(writer=general) if general and is_taken else verdict
-                )
-        groups = (list(group) for _, group in groupby(found.values(), lambda each: each.writer))
+            general = next((e.writer for e in run if e.writer.info.detects_language), lead)
+            found += (
+                e._replace(writer=general) if e.writer is lead and not _is_sure(e) else e
+                for e in run
+            )
+        groups = (list(group) for _, group in groupby(found, lambda each: each.writer))
         return [self._joined(group) for group in groups]
+
+    def _heard(self, span: Span, phrases: list[Stretch]) -> list[Stretch]:
+        """With their languages. One that is unclear is heard again with the rest of its breath."""
+        heard: list[Stretch] = []
+        for phrase in (each for phrase in phrases for each in _breaths(span, phrase)):
+            phrase = phrase._replace(
+                probs=self._heard_language(span.part(phrase.first, phrase.last))
+            )
+            if heard and _may_be_one(span, heard[-1], phrase):
+                first = heard.pop().first
+                probs = self._heard_language(span.part(first, phrase.last))
+                phrase = phrase._replace(first=first, probs=probs)
+            heard.append(phrase)
+        return heard
 
     def _joined(self, group: list[Stretch]) -> Stretch:
         """The lead was lost there, which tells against its languages."""
@@ -87,33 +96,34 @@ class Router(NamedTuple):
         }
         return group[0]._replace(last=group[-1].last, probs=probs)
 
-    def _judge(self, first: SpanResult, start: int, end: int, *, is_whole: bool) -> Stretch:
+    def _judge(self, first: SpanResult, stays: Stretch, *, is_whole: bool) -> Stretch:
         """The cheapest witness that is sure decides. `is_whole` says that nothing near is sure."""
-        plan, part = self.plan, first.span.part(start, end)
-        stays = Stretch(start, end, plan.lead)
-        if (probs := self._heard_language(part)) is None:
+        plan, part = self.plan, first.span.part(stays.first, stays.last)
+        if (probs := stays.probs) is None:
             return stays
         language = _likeliest(probs)
         if probs[language] >= SURE:
-            return self._stretch(start, end, probs)
-        if language in plan.lead.info.languages and probs[language] >= LEAST_PROB and not is_whole:
-            return stays._replace(probs=probs)
+            return stays._replace(writer=plan.writer(language))
         if checker := plan.checker(plan.lead.info.name, None):
             heard = self.decoder(checker).hear(part, None)
             ours = tuple(w for w in first.attempt.words if part.start <= w.start < part.end)
             shared = len(align(texts_of(ours), texts_of(heard.words)))
-            if ours and 2 * shared >= max(len(ours), len(heard.words)):
+            if shared > 1 and 2 * shared >= max(len(ours), len(heard.words)):
                 return stays  # Two models do not make the same nonsense of a foreign language.
-            known = [code for code in checker.info.languages if code in plan.candidates]
-            if known and _sureness(heard.words) >= SURE:
-                return self._stretch(start, end, text_language_probs(heard.text, known))
-        if part.speech_seconds < SHORTEST_SENTENCE:
+            if known := [code for code in checker.info.languages if code in plan.candidates]:
+                read = text_language_probs(heard.text or "?", known)
+                # Nonsense comes in Latin letters, so another script needs less to be believed.
+                is_own = _likeliest(read) in plan.lead.info.languages
+                if _sureness(heard.words) >= (SURE if is_own else LEAST_PROB):
+                    return stays._replace(writer=plan.writer(_likeliest(read)), probs=read)
+        is_likely, is_own = probs[language] >= LEAST_PROB, language in plan.lead.info.languages
+        is_brief = part.speech_seconds < SHORTEST_SENTENCE
+        if (is_likely and is_own and not is_whole) or (
+            is_brief and (is_own or not (is_likely and is_whole))
+        ):
             return stays
         others = {code: p for code, p in probs.items() if code not in plan.lead.info.languages}
-        return Stretch(start, end, plan.general_writer(_likeliest(others)), probs)
-
-    def _stretch(self, start: int, end: int, probs: Probs) -> Stretch:
-        return Stretch(start, end, self.plan.writer(_likeliest(probs)), probs)
+        return stays._replace(writer=plan.general_writer(_likeliest(others)))
 
     def _heard_language(self, span: Span, among: Sequence[str] = ()) -> Probs | None:
         """None where no model can tell, or it hears no speech."""
@@ -174,6 +184,52 @@ def _phrases(span: Span) -> list[tuple[int, int]]:
         if last - first >= PAUSE_FRAMES and shorter >= SHORTEST_PHRASE:
             cuts.append((first + last) // 2)
     return list(pairwise([*cuts, len(span.voiced)]))
+
+
+def _is_unsure(result: SpanResult, phrase: tuple[int, int]) -> bool:
+    span, (first, last) = result.span, phrase
+    words = [
+        w for w in result.attempt.words if first <= span.frame_at(w.start / 2 + w.end / 2) < last
+    ]
+    part = span.part(first, last)
+    is_speech = words or no_speech.is_mostly_clear(part)
+    return bool(is_speech) and _sureness(tuple(words)) < SURE
+
+
+def _breaths(span: Span, phrase: Stretch) -> list[Stretch]:
+    """However brief, what a long pause sets apart may be another person's."""
+    silences = runs(~span.voiced[phrase.first : phrase.last])
+    inner = (
+        (phrase.first + a, phrase.first + b)
+        for a, b in silences
+        if a and phrase.first + b < phrase.last
+    )
+    cuts = [(a + b) // 2 for a, b in inner if _seconds_between(span, a, b) > LONGEST_BREATH]
+    return [
+        phrase._replace(first=a, last=b) for a, b in pairwise([phrase.first, *cuts, phrase.last])
+    ]
+
+
+def _seconds_between(span: Span, first: int, last: int) -> float:
+    """In the recording, of which a joined span leaves some out."""
+    return span.time_at((last + 0.5) * FRAME_SECONDS) - span.time_at((first - 0.5) * FRAME_SECONDS)
+
+
+def _may_be_one(span: Span, before: Stretch, after: Stretch) -> bool:
+    """Whether they may be one sentence, and one of them needs the other to show its language."""
+    voiced = np.flatnonzero(span.voiced)
+    last, resumes = voiced[voiced < after.first][-1], voiced[voiced >= after.first][0]
+    pause = _seconds_between(span, int(last) + 1, int(resumes))
+    sure, unsure = sorted((before, after), key=_is_sure, reverse=True)
+    if pause > LONGEST_BREATH or _is_sure(unsure):
+        return False
+    if _is_sure(sure) and sure.probs and unsure.probs:
+        return unsure.probs.get(_likeliest(sure.probs), 0.0) >= MIXED_PROB
+    return True
+
+
+def _is_sure(stretch: Stretch) -> bool:
+    return max((stretch.probs or {}).values(), default=0.0) >= SURE
 
 
 def _sureness(words: Words) -> float:

@@ -1,5 +1,7 @@
 """The unit tier needs no weights and no network."""
 
+from dataclasses import replace
+
 import pytest
 from helpers.fake import FakeModel
 
@@ -17,7 +19,12 @@ def model():
 @pytest.fixture
 def fake(model, monkeypatch):
     """A Recognizer on the fake model."""
-    monkeypatch.setattr(ModelChoice, "open", lambda choice: (model, model))
+
+    def open_as(choice):
+        model.info = replace(model.info, name=choice.name)
+        return model, model
+
+    monkeypatch.setattr(ModelChoice, "open", open_as)
     monkeypatch.setattr(transcribe, "DEFAULT_MODEL", "whisper-base")
     return Recognizer("whisper-base")
 

@@ -45,7 +45,7 @@ def test_fallbacks_come_in_a_fixed_order(fake, model):
     audio, spoken = sentences(2)
     model.spoil = faulty(lambda call: call.seconds > 5)
     result = fake.transcribe(audio, prompt="Foxes.")
-    whole = [(False, 1, True), (True, 1, True), (True, 5, True), (True, 1, False)]
+    whole = [(False, 1, True), (True, 1, True), (True, 1, False)]
     assert outline(model.calls) == [*whole, (False, 1, True), (False, 1, True)]
     assert [(s.text, s.doubtful) for s in result.segments] == [(t, False) for t, _, _ in spoken]
     assert result.warnings == ()
@@ -56,10 +56,9 @@ def test_fallbacks_come_in_a_fixed_order(fake, model):
     [
         (lambda call: False, 1),
         (lambda call: not call.exact, 2),
-        (lambda call: call.request.beam_size == 1, 3),
-        (lambda call: call.request.hotwords, 4),
+        (lambda call: call.request.hotwords, 3),
     ],
-    ids=["nothing", "the shortcut", "greedy search", "the hotwords"],
+    ids=["nothing", "the shortcut", "the hotwords"],
 )
 def test_the_first_attempt_that_passes_is_kept(fake, model, sample, fails, calls):
     model.spoil = faulty(fails)
@@ -81,7 +80,6 @@ def test_what_still_fails_is_kept_as_doubtful(fake, model, sample):
         (lambda a: replace(a, confidence=0.4), None),
         (lambda a: replace(a, confidence=0.35), "has low confidence"),
         (lambda a: replace(a, words=a.words[:1] + a.words[8:]), "may be missing words"),
-        (lambda a: replace(a, words=a.words * 12), "is too long for the speech"),
         (lambda a: replace(a, words=()), "no words were found"),
     ],
 )

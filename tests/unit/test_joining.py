@@ -91,15 +91,16 @@ def test_a_long_silence_lets_the_text_before_it_out(fake, model):
     assert len(model.calls) == 2
 
 
-def test_a_turn_that_is_skipped_is_decoded_by_itself(fake, model):
+def test_a_turn_that_is_skipped_gets_a_warning_at_its_time(fake, model):
     def skip(attempt, call):
         return replace(attempt, words=attempt.words[:7] + attempt.words[9:])
 
     model.spoil = skip
     result = fake.transcribe(join(say(SENTENCES[0]), 3, say("lazy brown"), 3, say(SENTENCES[1])))
-    assert (texts(result), result.warnings) == ([SENTENCES[0], "Lazy brown.", SENTENCES[1]], ())
-    # The whole, the turn after the words before it, and the turn alone.
-    assert [call.seconds for call in model.calls] == pytest.approx([8.2, 3.6, 0.8], abs=0.15)
+    assert texts(result) == SENTENCES[:2]
+    (warning,) = result.warnings
+    assert "no words were found" in warning
+    assert float(warning.split()[0]) == pytest.approx(len(say(SENTENCES[0])) / RATE + 3, abs=0.2)
 
 
 def test_a_lone_word_is_trimmed_and_if_need_be_said_twice(fake, model):

@@ -79,7 +79,9 @@ def test_only_workers_call_the_model_for_a_file(fake, model):
 
     threads, model.spoil = set(), spoil
     model.language_of = lambda words: {"de": 0.6, "en": 0.4} if len(words) < 3 else {"en": 1.0}
-    result = fake.transcribe(join(say(SENTENCES[0]), 2, say("Lazy dog."), 2, say(SENTENCES[1])))
+    result = fake.transcribe(
+        join(say(SENTENCES[0]), 2, say("Lazy dog."), 2, sentences(2, gap=2)[0])
+    )
     assert {segment.language for segment in result.segments} == {"en"}
     assert any(call.request.prefix for call in model.calls)
     assert threads == {"asr-runtime-worker"}

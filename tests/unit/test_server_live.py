@@ -28,7 +28,6 @@ from wyoming.info import Describe, Info
 
 from asr_runtime.hotwords import context_graph
 from asr_runtime.options import Options
-from asr_runtime.options.keywords import LiveKeywords
 from asr_runtime.server import live_route
 from asr_runtime.server.fields import Fields
 from asr_runtime.server.service import Service
@@ -83,8 +82,8 @@ def test_pcm_goes_in_and_events_come_out(server, sample):
 def test_the_socket_takes_the_cleaning_options():
     service = Mock(call=AsyncMock())
     asyncio.run(live_route._stream(Fields(QueryParams("numerals=true&fillers=false")), service))
-    options = Options.parse(service.call.call_args.kwargs, LiveKeywords)
-    assert (options.numerals, options.fillers) == (True, False)
+    asked = service.call.call_args.kwargs
+    assert (asked["numerals"], asked["fillers"]) == (True, False)
 
 
 def test_the_socket_needs_the_key_from_any_origin(server):

@@ -90,7 +90,7 @@ def test_the_servers_own_hotwords_are_compiled_once(model, monkeypatch):
     monkeypatch.setattr(hotwords, "build_context_graph", lambda *a: built.append(a[0]) or build(*a))
     served = ServedModel(transcriber_of(model), Options(hotwords=("Aiko",)))
     for number in range(20):
-        served.transcriber.configure(served.options(hotwords=[f"term{number}"]))
-        served.transcriber.configure(served.options(language="de"))
+        served.transcriber.plan(served.options(hotwords=[f"term{number}"]))
+        served.transcriber.plan(served.options(language="de"))
     assert built.count(("Aiko",)) == 1
     assert len(hotwords._in_use[model.info.vocabulary]) == 1

@@ -40,7 +40,9 @@ def test_a_version_1_transcript_opens_whole():
     )
     written = json.loads(transcript.to("json"))
     del written["fingerprint"], written["segments"][0]["fingerprint"]
-    assert written == json.loads(VERSION_1)
+    for word in written["segments"][0]["words"]:
+        assert word.pop("doubtful") is False
+    assert written == json.loads(VERSION_1) | {"version": 3}
     for saved in ("\ufeff" + VERSION_1, VERSION_1.encode("utf-16"), VERSION_1.encode("utf-8-sig")):
         assert Transcript.from_json(saved) == transcript
 
@@ -48,7 +50,7 @@ def test_a_version_1_transcript_opens_whole():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (VERSION_1.replace('"version": 1', '"version": 3'), "upgrade asr-runtime"),
+        (VERSION_1.replace('"version": 1', '"version": 4'), "upgrade asr-runtime"),
         (VERSION_1.replace('"start": 0.5', '"start": "0.5"'), "'start' cannot be"),
         (VERSION_1[:50], "not a JSON transcript"),
         ('{"text": "x"}', "lacks 'version'"),
