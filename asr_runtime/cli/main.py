@@ -8,6 +8,14 @@ from asr_runtime.cli.shell import Parser, run_command
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    def run() -> int:
+        flags = build_parser().parse_args(argv)
+        return int(flags.run(flags))
+
+    return run_command(run)
+
+
+def build_parser() -> Parser:
     parser = Parser(
         prog="asr-runtime",
         description="Manage, serve and measure speech models. For files, run `transcribe`.",
@@ -19,9 +27,4 @@ def main(argv: Sequence[str] | None = None) -> int:
         command = commands.add_parser(name, help=module.SUMMARY, description=module.SUMMARY)
         module.add_flags(command)
         command.set_defaults(run=module.run)
-
-    def run() -> int:
-        flags = parser.parse_args(argv)
-        return int(flags.run(flags))
-
-    return run_command(run)
+    return parser

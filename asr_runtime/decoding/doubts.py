@@ -8,34 +8,32 @@ from asr_runtime.decoding.config import DecodeConfig
 from asr_runtime.decoding.guards import gaps
 from asr_runtime.decoding.language import NATIVE_CONFIDENCE, SHORTEST_SENTENCE
 from asr_runtime.decoding.result import SpanResult, warning
-from asr_runtime.model import Fault
 from asr_runtime.text.fillers import may_be_filler
 from asr_runtime.text.words import TimedWord
 
 # Seconds of speech without words that get a warning. Most models leave out "um" on purpose, but
 # one that overlooks words writes those.
 NOTABLE_GAP, NOTABLE_IF_VERBATIM = 1.5, 0.4
+IF_VERIFIED = 0.7  # Of the certainty that a word needs, once a second model has heard it alike.
 NO_WORDS = "no words were found in what may be speech"
 
 
 def with_doubts(part: SpanResult, config: DecodeConfig) -> SpanResult:
-    words = tuple(_marked(word, config.info.doubt_below) for word in part.attempt.words)
+    is_verified = config.options.verify and part.is_checked
+    least = config.info.doubt_below * (IF_VERIFIED if is_verified else 1)
+    words = tuple(_marked(word, least) for word in part.attempt.words)
     part = part.with_words(words)
     return part if part.is_checked else replace(part, notes=(*part.notes, *_notes(part, config)))
 
 
-def with_foreign_doubt(result: SpanResult, config: DecodeConfig) -> SpanResult:
+def may_be_foreign(part: SpanResult, config: DecodeConfig) -> bool:
     """A model of several languages that names none writes fluent nonsense for any other."""
-    if len(config.info.languages) < 2 or config.given_language:
-        return result
-    parts = tuple(
-        replace(part, attempt=replace(part.attempt, fault=Fault.FOREIGN))
-        if part.span.speech_seconds >= SHORTEST_SENTENCE
-        and part.word_confidence < NATIVE_CONFIDENCE
-        else part
-        for part in result.parts
+    info = config.info
+    is_blind = len(info.languages) > 1 and not (info.detects_language or config.given_language)
+    is_sentence = part.span.speech_seconds >= SHORTEST_SENTENCE and no_speech.is_mostly_clear(
+        part.span
     )
-    return replace(result, split_into=parts) if result.split_into else parts[0]
+    return is_blind and is_sentence and part.word_confidence < NATIVE_CONFIDENCE
 
 
 def _marked(word: TimedWord, least: float) -> TimedWord:

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from asr_runtime.decoding import cuts, second_opinion
 from asr_runtime.decoding.config import DecodeConfig
 from asr_runtime.decoding.decoder import SpanDecoder
-from asr_runtime.decoding.doubts import with_doubts, with_foreign_doubt
-from asr_runtime.decoding.language import MIXED_PROB, SHORTEST_SENTENCE
+from asr_runtime.decoding.doubts import may_be_foreign, with_doubts
+from asr_runtime.decoding.language import MIXED_PROB, SHORTEST_SENTENCE, Probs, likeliest
+from asr_runtime.decoding.naming import FEWEST_WORDS, language_shown, named
 from asr_runtime.decoding.no_speech import cannot_be_speech
 from asr_runtime.decoding.plan import Plan
 from asr_runtime.decoding.result import SpanResult
-from asr_runtime.decoding.routing import FEWEST_WORDS, Probs, Router
-from asr_runtime.model import SpeechModel
-from asr_runtime.text.identify import text_language_probs
+from asr_runtime.decoding.routing import Router
+from asr_runtime.model import Fault, SpeechModel
 from asr_runtime.text.languages import NAMES
 from asr_runtime.text.words import Words
 from asr_runtime.vad.spans import Span
@@ -51,7 +51,7 @@ class Ensemble:
             elif writer.info.detects_language or not probs:
                 results += self._write(writer, part, prior=probs)
             else:
-                language = max(probs, key=probs.__getitem__)
+                language = likeliest(probs)
                 results.append(self._rewritten(SpanResult(part, None, {language: 1.0}), language))
         return results
 
@@ -59,13 +59,12 @@ class Ensemble:
         """Has the writer of that language decode it again, unless that would change nothing."""
         if language == result.language:
             return result
-        is_ruled_out = result.language_probs.get(language or "", 0.0) < MIXED_PROB
-        is_sentence = (
-            result.span.speech_seconds >= SHORTEST_SENTENCE
-            or len(result.attempt.words) >= FEWEST_WORDS
-        )
-        if self.plan.is_auto and is_ruled_out and is_sentence:
-            return result  # Several witnesses have named its language, and neighbours are but one.
+        if not self.plan.is_auto:
+            return self._rewritten(result, language)
+        seconds, words = result.span.speech_seconds, result.attempt.words
+        is_sentence = seconds >= SHORTEST_SENTENCE or len(words) >= FEWEST_WORDS
+        if is_sentence and result.language_probs.get(language or "", 0.0) < MIXED_PROB:
+            return result  # Several witnesses have ruled that out, and neighbours are but one.
         again = self._rewritten(result, language)
         return again if any(part.attempt.words for part in again.parts) else result
 
@@ -100,20 +99,21 @@ class Ensemble:
             if result.language_probs and plan.writer(result.language) is not writer:
                 results.append(self._rewritten(result, result.language))
             elif plan.routes and writer is plan.lead:
-                results += self._router.named(self._reviewed(result, writer))
+                known = [code for code in writer.info.languages if code in plan.candidates]
+                results += named(self._reviewed(result, writer), known, self._router.hear_language)
             else:
                 results.append(self._reviewed(result, writer))
         return results
 
     def _reviewed(self, result: SpanResult, writer: DecodeConfig) -> SpanResult:
-        parts = [
-            with_doubts(self._checked(replace(part, model=writer.info.name), writer), writer)
-            for part in result.parts
-        ]
-        whole = replace(result, model=writer.info.name, split_into=tuple(parts))
-        reviewed = whole if result.split_into else parts[0]
-        is_named = not self.plan.is_auto and not writer.info.detects_language
-        return with_foreign_doubt(reviewed, writer) if is_named else reviewed
+        result = replace(result, model=writer.info.name)
+        if result.split_into:
+            parts = tuple(self._reviewed(part, writer) for part in result.parts)
+            return replace(result, split_into=parts)
+        result = with_doubts(self._checked(result, writer), writer)
+        if may_be_foreign(result, writer) and not (self.plan.is_auto and self.plan.quickest()):
+            return replace(result, attempt=replace(result.attempt, fault=Fault.FOREIGN))
+        return result
 
     def _checked(self, part: SpanResult, writer: DecodeConfig) -> SpanResult:
         plan, name = self.plan, writer.info.name
@@ -122,19 +122,10 @@ class Ensemble:
             return part
         if not (hears_all or second_opinion.is_in_doubt(part)):
             return part
-        language = part.language or _language_of(part, writer)
+        language = part.language or language_shown(part, writer.info.languages)
         if checker := plan.checker(name, language):
             return second_opinion.review(part, self.decoder(checker), hears_all=hears_all)
         if hears_all and part.attempt.words:
             spoken = NAMES.get(language or "", "this language")
             return replace(part, notes=(f"no second model was there to verify {spoken}",))
         return part
-
-
-def _language_of(result: SpanResult, writer: DecodeConfig) -> str | None:
-    """From the text. A few words say too little to keep a checker away."""
-    known = writer.info.languages
-    if not known or len(result.attempt.words) < FEWEST_WORDS:
-        return None
-    probs = text_language_probs(result.attempt.text, known)
-    return max(probs, key=probs.__getitem__)

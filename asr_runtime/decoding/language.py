@@ -7,6 +7,8 @@ from asr_runtime.decoding.result import SpanResult
 from asr_runtime.model import EncodedSpan, Fault, ModelInfo
 from asr_runtime.vad.spans import Span
 
+Probs = Mapping[str, float]  # For each language.
+
 # A span this long and this clear is in its own language, whatever surrounds it.
 SURE_PROB = 0.95
 SURE_SECONDS = 2.0
@@ -35,7 +37,7 @@ def detect_language(
     span: Span,
     given: str | None,
     candidates: Sequence[str],
-    prior: Mapping[str, float] | None = None,
+    prior: Probs | None = None,
 ) -> SpanResult:
     """The start of a span's result: the language to decode it in, and no words yet."""
     if given or len(candidates) < 2:
@@ -45,10 +47,14 @@ def detect_language(
         probs = normalised(
             {code: (p + NEVER_RULED_OUT) * prior.get(code, 0.0) for code, p in probs.items()}
         )
-    return SpanResult(span, max(probs, key=probs.__getitem__), probs)
+    return SpanResult(span, likeliest(probs), probs)
 
 
-def normalised(weights: Mapping[str, float]) -> dict[str, float]:
+def likeliest(probs: Probs) -> str:
+    return max(probs, key=probs.__getitem__)
+
+
+def normalised(weights: Probs) -> dict[str, float]:
     total = sum(weights.values()) or 1.0
     return {code: weight / total for code, weight in weights.items()}
 
@@ -151,7 +157,7 @@ class LanguageTracker:
             weight = min(result.span.speech_seconds, MOST_SECONDS_COUNTED)
             for language, probability in result.language_probs.items():
                 evidence[language] = evidence.get(language, 0) + weight * probability
-        leader = max(evidence, key=evidence.__getitem__)
+        leader = likeliest(evidence)
         return leader, evidence[leader] - evidence.get(self.current or "", 0)
 
 

@@ -1,6 +1,7 @@
 """Merges two models' words for the same sound. Where they differ, the surer model decides."""
 
 import math
+import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from statistics import fmean
@@ -12,6 +13,7 @@ from asr_runtime.text.scripts import ends_sentence, letters
 from asr_runtime.text.words import (
     TimedWord,
     Words,
+    capitalised,
     texts_of,
     with_case_of,
     with_marks_of,
@@ -20,6 +22,7 @@ from asr_runtime.text.words import (
 
 Interval = tuple[float, float]
 
+NEAR = 1.0  # Seconds. The same word further away is another one.
 # Certainties. The writer knows the context better, so the checker must lead by this much.
 LEAD = 0.15
 # What hearing nothing counts as. The checker passes over speech in meetings, so its silence counts
@@ -33,7 +36,7 @@ def merge(ours: Words, theirs: Words, doubts: Sequence[Interval]) -> Words:
     They heard the `doubts`, and perhaps a little around each. Elsewhere our words stand.
     """
     merged: list[TimedWord] = []
-    for own, other, shared in _differences(ours, theirs, doubts):
+    for own, other, shared in _differences(ours, _without_opening_capitals(theirs), doubts):
         if _letters(own) == _letters(other) or _has_figures(own + other):
             merged += own
         elif _is_outvoted(own, other, *(neighbours := (merged[-1] if merged else None, shared))):
@@ -57,8 +60,7 @@ def _differences(
 ) -> Iterator[tuple[Words, Words, TimedWord | None]]:
     """What each has before the next word that is not in question, and that word."""
     places = align(texts_of(ours), texts_of(theirs))
-    # The same word far away is another one.
-    places = {a: b for a, b in places.items() if abs(_middle(ours[a]) - _middle(theirs[b])) < 1}
+    places = {a: b for a, b in places.items() if abs(_middle(ours[a]) - _middle(theirs[b])) < NEAR}
     matched = {*places.values()}
     rivals = deque(
         word
@@ -125,21 +127,28 @@ def _certainty(words: Words) -> float:
 def _in_place_of(
     own: Words, other: Words, before: TimedWord | None, after: TimedWord | None
 ) -> Words:
-    """Their words, with the capital and the marks that ours had, or that their place calls for."""
-    words = [without_marks(word)._replace(spelling=()) for word in other]
-    if words and own:
-        words[0] = with_case_of(own[0], words[0]) if _opens(own[0], before) else words[0]
-        words[-1] = with_marks_of(own[-1], words[-1])
-    elif words and (before is None or ends_sentence(before.text)):
-        words[0] = with_case_of(words[0]._replace(text="A"), words[0])
-        if not after or after.text.strip()[0].isupper():
+    """Their words, with the marks that ours had, and a capital where a sentence begins."""
+    words = [
+        without_marks(word)._replace(text=_spaced(without_marks(word)), spelling=())
+        for word in other
+    ]
+    if words and (before is None or ends_sentence(before.text)):
+        words[0] = with_case_of(own[0], words[0]) if own else capitalised(words[0])
+        if not own and (not after or after.text.strip()[0].isupper()):
             words[-1] = with_marks_of(other[-1], words[-1])
-    return tuple(word._replace(text=_spaced(word)) for word in words)
+    if words and own:
+        words[-1] = with_marks_of(own[-1], words[-1])
+    return tuple(words)
 
 
-def _opens(word: TimedWord, before: TimedWord | None) -> bool:
-    """Elsewhere our capital marked a name, which the other word need not be."""
-    return before is None or ends_sentence(before.text) or word.text.strip()[0].islower()
+def _without_opening_capitals(words: Words) -> Words:
+    """Their sentences need not begin where ours do. The capitals that are left mark names."""
+    return tuple(
+        with_case_of(word._replace(text="a"), word)
+        if ends_sentence(before) and not re.match(r"\s*I\b", word.text)
+        else word
+        for before, word in zip([".", *texts_of(words)], words, strict=False)
+    )
 
 
 def _spaced(word: TimedWord) -> str:

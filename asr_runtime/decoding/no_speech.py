@@ -32,6 +32,7 @@ SURE_ALONE, SURE_IF_RELUCTANT = 0.75, 0.45
 LEAST_SWING = 4.0
 SHORTEST_DIN = 1.0
 LEAST_IN_DIN, SURE_IN_DIN = 0.45, 0.75
+CUT_LEVEL = 0.02  # Of the loudest frame. Two frames after a word's last strong one, more is left.
 
 
 def cannot_be_speech(span: Span) -> bool:
@@ -67,7 +68,7 @@ def breaks_off(span: Span) -> bool:
     levels = frame_levels(span.samples)
     strong = np.flatnonzero(levels > levels.max() / LEAST_SWING)
     after = levels[strong[-1] + 2 :][:1] if len(strong) else levels
-    return bool((after < levels.max() * 0.02).all())
+    return bool((after < levels.max() * CUT_LEVEL).all())
 
 
 def is_confident(attempt: Attempt) -> bool:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import product
 from typing import Protocol
 
 from asr_runtime.decoding import lineup
@@ -88,10 +87,9 @@ class Plan:
     def prepare(self, tasks: Sequence[str]) -> None:
         """Loads what any speech may need, and fetches what only some languages or `tasks` do."""
         options, lead = self.options, self.lead
-        for language, task in (
-            product(self.candidates, {options.task, *tasks}) if self.is_auto else ()
-        ):
-            self._models.fetch(lineup.writers((language,), task), _writing((language,), task))
+        for language in self.candidates if self.is_auto else ():
+            for task in {options.task, *(tasks if language != "en" else ())}:
+                self._models.fetch(lineup.writers((language,), task), _writing((language,), task))
         if self.checks(lead.info.name):
             for language in (code for code in self.candidates if code in lead.info.languages):
                 self.checker(lead.info.name, language)

@@ -12,7 +12,7 @@ from asr_runtime.decoding.no_speech import may_be_noise
 from asr_runtime.decoding.result import SpanResult
 from asr_runtime.model import Attempt, Fault
 from asr_runtime.text.fillers import may_be_filler
-from asr_runtime.text.words import Words, with_case_of
+from asr_runtime.text.words import Words, capitalised
 from asr_runtime.vad.joining import join
 from asr_runtime.vad.spans import Span, runs
 
@@ -49,7 +49,7 @@ def _instead(result: SpanResult, checker: SpanDecoder) -> SpanResult:
     if heard.fault or not is_sure or may_be_filler(heard.text):
         return replace(result, is_checked=not heard.words)
     first, *rest = (word._replace(spelling=()) for word in heard.words)
-    words = (with_case_of(first._replace(text="A"), first), *rest)
+    words = (capitalised(first), *rest)
     attempt = Attempt(words=words, confidence=heard.confidence)
     return replace(result, attempt=attempt, model=checker.config.info.name, is_checked=True)
 

@@ -104,6 +104,10 @@ def with_case_of(model: TimedWord, word: TimedWord) -> TimedWord:
     return word._replace(text=word.text[:at] + initial + rest)
 
 
+def capitalised(word: TimedWord) -> TimedWord:
+    return with_case_of(word._replace(text="A"), word)
+
+
 def words_after(known: Sequence[TimedWord], words: Sequence[TimedWord]) -> tuple[TimedWord, ...]:
     """Those that follow the known ones, which may have been written a little differently."""
     return tuple(words[count_covered(texts_of(known), texts_of(words)) :])

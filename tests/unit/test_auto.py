@@ -1,0 +1,332 @@
+"""`auto` and the second opinion, on fakes of its models. Each hears the same seven words."""
+
+import math
+import pickle
+from dataclasses import replace
+
+import pytest
+from helpers.audio import join
+from helpers.fake import SENTENCES, FakeModel, say
+from helpers.scoring import words
+from helpers.streams import finals, play
+
+from asr_runtime import AsrError, Partial, Recognizer, Transcript
+from asr_runtime.cli import main
+from asr_runtime.decoding import naming, routing
+from asr_runtime.decoding.lineup import BASE, SMALL, TURBO
+from asr_runtime.decoding.merging import merge
+from asr_runtime.errors import ModelError
+from asr_runtime.loading import builds, room
+from asr_runtime.loading.choice import ModelChoice
+from asr_runtime.model import Attempt
+from asr_runtime.options import Options
+from asr_runtime.server.models import ServedModel
+from asr_runtime.store.catalogue import CATALOGUE, GRANITE, PARAKEET
+from asr_runtime.text.languages import NAMES
+from asr_runtime.text.terms import terms_in
+from asr_runtime.text.words import TimedWord
+from asr_runtime.transcriber import Transcriber
+
+# A sentence's first two words stand for its language.
+ENGLISH, TURKISH, JAPANESE = SENTENCES[:3]
+OPENINGS = {"lazy fox": "tr", "quick dog": "ja"}
+
+
+def language_of(found):
+    return OPENINGS.get(" ".join(found[:2]).lower(), "en")
+
+
+def sure_of(word, certainty):
+    return word._replace(certainty=certainty, logprobs=(math.log(certainty),))
+
+
+def knowing(*languages):
+    """It is lost in any other language, sentence by sentence."""
+
+    def spoil(attempt, call):
+        heard, sentence = [], []
+        for word in attempt.words:
+            sentence.append(word)
+            if word.text.endswith("."):
+                is_known = language_of([each.text.strip() for each in sentence]) in languages
+                lost = (
+                    sure_of(w._replace(text=f"{w.text[:3]}{languages[-1]}"), 0.4) for w in sentence
+                )
+                heard += sentence if is_known else lost
+                sentence = []
+        return replace(attempt, words=tuple(heard))
+
+    return spoil
+
+
+class Hub:
+    """Which models are on the machine, which were downloaded, and the fakes that they load as."""
+
+    def __init__(self):
+        self.present, self.downloaded, self.is_online = set(), [], True
+        self.models = {
+            name: FakeModel(name, cores=1) for name in (PARAKEET, GRANITE, BASE, SMALL, TURBO)
+        }
+        for name, model in self.models.items():
+            model.info = replace(model.info, languages=(*NAMES,), batch_size=1)
+            model.language_of = lambda found: {language_of(found): 1.0}
+            if languages := CATALOGUE[name].languages:
+                plain = {"detects_language": False, "longest_prompt": 0, "tasks": ("transcribe",)}
+                model.info = replace(model.info, languages=languages, doubt_below=0.8, **plain)
+                model.no_speech_prob = lambda exact: None
+        self.models[PARAKEET].spoil = knowing("en")
+        self.models[GRANITE].spoil = knowing("en", "ja")
+
+    def build(self, choice):
+        if choice.name not in self.present:
+            if not self.is_online:
+                raise ModelError("the hub cannot be reached")
+            self.downloaded.append(choice.name)
+            self.present.add(choice.name)
+
+    def open(self, choice):
+        self.build(choice)
+        return (self.models[choice.name],) * 2
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    hub = Hub()
+    monkeypatch.setattr(ModelChoice, "open", lambda choice: hub.open(choice))
+    monkeypatch.setattr(ModelChoice, "build", lambda choice: hub.build(choice))
+    monkeypatch.setattr(builds, "built_models", lambda: hub.present)
+    monkeypatch.setattr("asr_runtime.store.hub.cached_folder", lambda model: None)
+    for module in (naming, routing):  # The seven words are English in every "language".
+        monkeypatch.setattr(module, "text_language_probs", lambda text, known: {"en": 1.0})
+    return hub
+
+
+def outline(result):
+    return [(segment.text, segment.language, segment.model) for segment in result.segments]
+
+
+def changed(model, change):
+    model.spoil = lambda attempt, call: replace(attempt, words=tuple(change(attempt.words)))
+
+
+def misheard(text, certainty):
+    """With that text in place of "jumps"."""
+    return lambda found: (
+        sure_of(word._replace(text=text), certainty) if word.text == " jumps" else word
+        for word in found
+    )
+
+
+def test_clear_english_needs_parakeet_alone_and_nothing_is_fetched_before(hub):
+    recognizer = Recognizer()
+    assert hub.downloaded == []
+    result = recognizer.transcribe(say(ENGLISH))
+    assert outline(result) == [(ENGLISH, "en", PARAKEET)]
+    assert (result.language, result.language_probability, hub.downloaded) == ("en", 1, [PARAKEET])
+
+
+def test_each_sentence_of_a_changing_recording_gets_its_own_writer(hub):
+    audio = join(say(ENGLISH), 1, say(JAPANESE), 1, say(TURKISH), 1, say(ENGLISH))
+    assert outline(Recognizer().transcribe(audio)) == [
+        (ENGLISH, "en", PARAKEET),
+        (JAPANESE, "ja", GRANITE),
+        (TURKISH, "tr", TURBO),
+        (ENGLISH, "en", PARAKEET),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("keywords", "sentence", "writer"),
+    [
+        ({"language": "tr"}, TURKISH, TURBO),
+        ({"language": "ja"}, JAPANESE, GRANITE),
+        ({"language": ["tr", "ar"]}, TURKISH, TURBO),
+        ({"language": ["en", "de"]}, ENGLISH, PARAKEET),
+        ({"task": "translate"}, TURKISH, SMALL),
+    ],
+)
+def test_a_given_language_or_task_skips_the_question(hub, keywords, sentence, writer):
+    (segment,) = Recognizer().transcribe(say(sentence), **keywords).segments
+    assert (segment.text, segment.model, hub.downloaded) == (sentence, writer, [writer])
+
+
+def test_english_on_which_both_agree_is_not_sent_away_for_its_accent(hub):
+    changed(hub.models[PARAKEET], lambda found: (sure_of(word, 0.7) for word in found))
+    hub.models[BASE].language_of = lambda found: {"zh": 0.7, "en": 0.3}
+    assert outline(Recognizer().transcribe(say(ENGLISH))) == [(ENGLISH, "en", PARAKEET)]
+    assert TURBO not in hub.downloaded
+
+
+def test_the_checker_hears_only_the_doubt_and_the_surer_word_wins(hub):
+    changed(hub.models[PARAKEET], lambda found: [*misheard(" dumps", 0.3)(found[:7]), *found[7:]])
+    audio = join(say(ENGLISH), 0.4, *[say(ENGLISH), 0.4] * 3)
+    result = Recognizer().transcribe(audio, language="en", word_timestamps=True)
+    assert result.text == " ".join([ENGLISH] * 4)
+    marked = [w for segment in result.segments for w in segment.words if w.doubtful]
+    assert [(word.text, word.alternative) for word in marked] == [(" jumps", "dumps")]
+    assert [call.seconds < 4 for call in hub.models[GRANITE].calls] == [True]
+    assert Transcript.from_json(result.to("json")) == result
+
+
+def test_speech_that_the_writer_overlooks_is_written_by_the_checker(hub):
+    hub.models[PARAKEET].spoil = lambda attempt, call: Attempt()
+    result = Recognizer().transcribe(say("brown dog"))
+    assert (outline(result), result.warnings) == ([("Brown dog.", "en", GRANITE)], ())
+
+
+def test_a_turn_without_words_is_filled_in_by_the_checker(hub):
+    changed(hub.models[PARAKEET], lambda found: found[:7] + found[9:] if found[9:] else ())
+    hub.models[GRANITE].spoil = lambda attempt, call: attempt
+    audio = join(say(ENGLISH), 0.6, say("lazy brown"), 0.6, say(ENGLISH))
+    result = Recognizer().transcribe(audio, language="en")
+    assert (result.text, result.warnings) == (f"{ENGLISH} Lazy brown. {ENGLISH}", ())
+
+
+def test_the_checker_is_not_asked_about_a_language_that_it_lacks(hub):
+    changed(hub.models[PARAKEET], misheard(" dumps", 0.3))
+    result = Recognizer().transcribe(say(ENGLISH), language="pl", verify=True)
+    assert ("dumps" in result.text, hub.downloaded) == (True, [PARAKEET])
+    assert "no second model was there to verify Polish" in result.warnings
+
+
+def test_a_named_model_marks_its_own_doubts_and_fetches_no_other(hub):
+    changed(hub.models[PARAKEET], misheard(" dumps", 0.7))
+    (segment,) = Recognizer("parakeet").transcribe(say(ENGLISH), word_timestamps=True).segments
+    assert [(w.text, w.alternative) for w in segment.words if w.doubtful] == [(" dumps", None)]
+    assert hub.downloaded == [PARAKEET]
+
+
+@pytest.mark.parametrize("writer", ["auto", "parakeet", "whisper-base"])
+def test_verify_marks_a_sure_word_on_which_the_two_differ(hub, writer):
+    changed(hub.models[GRANITE], misheard(" dumps", 0.9))
+    result = Recognizer(writer).transcribe(say(ENGLISH), verify=True, word_timestamps=True)
+    marked = [(word.text, word.alternative) for word in result.segments[0].words if word.doubtful]
+    assert (result.text, marked) == (ENGLISH, [(" jumps", "dumps")])
+
+
+def test_a_translation_cannot_be_verified(hub):
+    with pytest.raises(AsrError, match="cannot be verified"):
+        Recognizer().transcribe(say(ENGLISH), task="translate", verify=True)
+
+
+def test_parakeet_says_when_it_may_lack_the_language(hub):
+    result = Recognizer("parakeet").transcribe(say(TURKISH))
+    assert result.segments[0].doubtful
+    assert "the model auto" in result.warnings[0]
+
+
+def test_text_in_an_unlikely_language_is_doubtful(hub):
+    hub.models[BASE].language_of = lambda found: {"en": 0.4, "hi": 0.3, "ur": 0.3}
+    result = Recognizer("whisper-base").transcribe(say("brown dog jumps"))
+    assert result.segments[0].doubtful
+    assert "wrong language" in result.warnings[0]
+
+
+def test_offline_it_uses_what_is_there_and_says_so_once(hub, caplog):
+    hub.present, hub.is_online = {BASE}, False
+    recognizer = Recognizer()
+    for sentence, language in ((ENGLISH, "en"), (ENGLISH, "en")):
+        assert outline(recognizer.transcribe(say(sentence))) == [(sentence, language, BASE)]
+    (message,) = caplog.messages
+    assert f"using {BASE}" in message
+    assert "cannot be reached" in message
+    assert outline(recognizer.transcribe(say(TURKISH))) == [(TURKISH, "tr", BASE)]
+
+
+def test_with_nothing_there_the_error_is_the_best_models_and_a_later_call_tries_again(hub):
+    hub.is_online, recognizer = False, Recognizer()
+    with pytest.raises(ModelError, match="cannot be reached"):
+        recognizer.transcribe(say(ENGLISH))
+    hub.is_online = True
+    assert recognizer.transcribe(say(ENGLISH)).segments[0].model == PARAKEET
+
+
+def test_short_of_memory_it_fetches_the_best_that_fits(hub, monkeypatch, caplog):
+    monkeypatch.setattr(room, "memory_bytes", lambda: 900e6)
+    assert outline(Recognizer().transcribe(say(ENGLISH))) == [(ENGLISH, "en", SMALL)]
+    assert (hub.downloaded, "of memory" in caplog.text) == ([SMALL], True)
+
+
+def test_a_stream_fetches_at_its_start_and_the_quickest_model_writes_its_partials(hub):
+    stream = Recognizer().stream()
+    assert {*hub.downloaded} == {PARAKEET, GRANITE, BASE, TURBO}
+    hub.is_online = False
+    timed = play(stream, join(say(ENGLISH), 1, say(TURKISH), 1))
+    assert [(s.text, s.model) for s in finals(timed)] == [(ENGLISH, PARAKEET), (TURKISH, TURBO)]
+    assert any(isinstance(event, Partial) for _, event in timed)
+    assert len(hub.models[BASE].calls) > 3 * len(hub.models[PARAKEET].calls)
+
+
+def test_a_server_never_downloads_for_a_request_and_answers_to_the_old_default(hub):
+    served = ServedModel(Transcriber(ModelChoice("auto")), Options(language=("en",)))
+    assert {*hub.downloaded} == {PARAKEET, GRANITE, BASE}
+    (transcription,) = (
+        each.result()
+        for each in served.transcriber.transcribe([say(TURKISH)], served.options(language="tr"))
+    )
+    assert (outline(transcription), len(hub.downloaded)) == ([(TURKISH, "tr", BASE)], 3)
+    assert all(map(served.answers_to, ("auto", "whisper-base", "base", "parakeet")))
+
+
+@pytest.mark.parametrize(
+    ("flags", "fetched"),
+    [
+        ([], {PARAKEET, GRANITE, BASE, TURBO, SMALL}),
+        (["-l", "en"], {PARAKEET, GRANITE, BASE}),
+        (["-l", "turkish"], {TURBO, BASE}),
+    ],
+)
+def test_fetch_prepares_for_offline_work(hub, flags, fetched):
+    arguments = main.build_parser().parse_args(["models", "fetch", "auto", *flags])
+    assert (arguments.run(arguments), {*hub.downloaded}) == (0, fetched)
+
+
+def test_a_prompts_names_reach_a_model_that_takes_none_and_pickling_keeps_auto(hub):
+    recognizer = pickle.loads(pickle.dumps(Recognizer()))
+    assert words(recognizer.transcribe(say(ENGLISH), prompt="We met Kathryn.")) == words(ENGLISH)
+    (call,) = hub.models[PARAKEET].calls
+    assert (call.request.prompt, bool(call.request.hotwords)) == ("", True)
+    assert terms_in("This is a long message. It is from Kathryn at NASA.") == ["Kathryn", "NASA"]
+
+
+def test_auto_writes_figures_unless_told_not_to(hub):
+    spoken = ["It", "costs", "one", "hundred", "thirty", "five", "dollars."]
+    changed(
+        hub.models[PARAKEET],
+        lambda found: (w._replace(text=f" {t}") for w, t in zip(found, spoken, strict=True)),
+    )
+    assert Recognizer().transcribe(say(ENGLISH)).text == "It costs $135."
+    for recognizer, keywords in ((Recognizer(), {"numerals": False}), (Recognizer("parakeet"), {})):
+        assert recognizer.transcribe(say(ENGLISH), **keywords).text == " ".join(spoken)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "merged"),
+    [
+        ("Wee~ met Ann, at last.", "we met ann at last", "We met Ann, at last."),
+        ("We met an,~ at last.", "we met Ann at last.", "We met Ann, at last."),
+        ("In 2021~ we left.", "in 202_one we left", "In 2021 we left."),
+        ("It is four~ now.", "it is for now", "It is four now."),
+        ("He is the appearance.~", "he is the", "He is the."),
+        ("He is~ the man.", "he _ the man", "He is the man."),
+        ("Alright,~ go on.", "all_right go on", "Alright, go on."),
+        ("Well uh~ yes.", "well _ yes", "Well uh yes."),
+    ],
+)
+def test_a_merge_keeps_the_writers_numbers_capitals_and_marks(ours, theirs, merged):
+    def timed(text):
+        """A word with ~ is unsure. Words that _ joins share a place."""
+        return tuple(
+            TimedWord(
+                f" {word.rstrip('~')}",
+                (0.0,),
+                0.4 if "~" in word else 0.95,
+                (1,),
+                at / 2,
+                at / 2 + 0.5,
+            )
+            for at, place in enumerate(text.split())
+            for word in filter(None, place.split("_"))
+        )
+
+    assert Attempt(words=merge(timed(ours), timed(theirs), [(0, 9)])).text == merged
