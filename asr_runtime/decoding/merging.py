@@ -24,7 +24,7 @@ Interval = tuple[float, float]
 
 NEAR = 1.0  # Seconds. The same word further away is another one.
 # Certainties. The writer knows the context better, so the checker must lead by this much.
-LEAD = 0.15
+LEAD = 0.1
 # What hearing nothing counts as. The checker passes over speech in meetings, so its silence counts
 # only after the last word that both heard, where a writer may invent an ending.
 WRITERS_SILENCE, CHECKERS_SILENCE = 0.6, 0.8
