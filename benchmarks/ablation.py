@@ -39,7 +39,6 @@ SWITCHES: dict[str, tuple[str, object]] = {
     "screening clicks": ("decoding.no_speech.SHORTEST_UNCLEAR_WORD", 0),
     "mending cuts": ("decoding.cuts.needs_mending", lambda *_: False),
     "raising faint speech": ("vad.level._with_faint_speech_raised", lambda samples, _: samples),
-    "second opinion": ("decoding.plan.Plan.checks", lambda *_: False),
 }
 
 
@@ -60,7 +59,7 @@ def count(recognizer: Recognizer, clips: list[Utterance]) -> list[int]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--models", nargs="+", default=["parakeet", "whisper-base", "moonshine-tiny"]
+        "--models", nargs="+", default=["parakeet", "whisper-base", "moonshine-tiny", "granite"]
     )
     flags, clock = replay.parse(parser)
     groups = {name: make() for name, make in trials.GROUPS.items()}

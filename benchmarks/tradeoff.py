@@ -12,8 +12,9 @@ from benchmarks import corpus, peers
 from benchmarks.speed import Result, race
 
 RUNTIMES = {
+    "auto": ["asr-runtime-no-flags"],
     "parakeet": ["asr-runtime", "onnx-asr"],
-    "whisper-small": ["asr-runtime", "faster-whisper"],
+    "whisper-small": ["asr-runtime"],
     "whisper-base": ["asr-runtime", "openvino", "faster-whisper"],
     "moonshine-tiny": ["asr-runtime"],
 }
@@ -28,11 +29,12 @@ def draw(results: Mapping[str, Result], path: Path) -> None:
     for name, result in results.items():
         runtime, model = name.split()
         point = (statistics.median(result.speeds), result.word_error_rate)
-        is_ours = runtime == "asr-runtime"
+        is_ours = runtime.startswith("asr-runtime")
         colour, weight = (OURS, "bold") if is_ours else (THEIRS, "normal")
         axes.scatter(*point, color=colour, s=60, label="asr-runtime" if is_ours else "Peers")
+        model = "auto (the default)" if model == "auto" else model
         text = model if is_ours else f"{model}, {LABELS.get(runtime, runtime)}"
-        is_above = is_ours or name == "faster-whisper whisper-base"  # Its neighbour lies below.
+        is_above = (is_ours and "auto" not in model) or name == "faster-whisper whisper-base"
         place = {"xytext": (-6, 8 if is_above else -17), "textcoords": "offset points"}
         axes.annotate(text, point, color=colour, fontweight=weight, **place)
     legend = dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))

@@ -26,6 +26,13 @@ def ours(model: str, threads: int, beam: int, **options: Any) -> Transcribe:
     return lambda audio: recognizer.transcribe(audio, language="en", beam_size=beam, **options).text
 
 
+def ours_without_flags(model: str, threads: int, beam: int) -> Transcribe:
+    from asr_runtime import Recognizer
+
+    recognizer = Recognizer(model, threads=threads)
+    return lambda audio: recognizer.transcribe(audio).text
+
+
 def ours_on_one_core(model: str, threads: int, beam: int) -> Transcribe:
     if hasattr(os, "sched_setaffinity"):  # Or reading would go on beside it, on a second core.
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
@@ -183,6 +190,7 @@ def moonshine_makers(folder: str, threads: int, beam: int) -> Transcribe:
 
 LOADERS: dict[str, Callable[[str, int, int], Transcribe]] = {
     "asr-runtime": ours,
+    "asr-runtime-no-flags": ours_without_flags,
     "asr-runtime-no-vad": partial(ours, vad=False),
     "asr-runtime-greedy": lambda model, threads, beam: ours(model, threads, 1),
     "asr-runtime-5": lambda model, threads, beam: ours(model, threads, 5),

@@ -1,0 +1,41 @@
+"""What the default costs beside Parakeet alone, with the language given and without it."""
+
+import argparse
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from asr_runtime.audio.load import SAMPLE
+from benchmarks import corpus, peers
+from benchmarks.speed import race
+
+CONTENDERS = ("asr-runtime parakeet", "asr-runtime auto", "asr-runtime-no-flags auto")
+
+
+def start_seconds(path: Path) -> float:
+    began = time.perf_counter()
+    command = [Path(sys.executable).with_name("transcribe"), path]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return time.perf_counter() - began
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sets", nargs="*", default=["clean", "conversations"], metavar="SET")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="of the clips of clean")
+    parser.add_argument("--runs", type=int, default=1)
+    parser.set_defaults(model="auto", threads=2, beam_size=1)
+    flags = parser.parse_args()
+    setups = {name: peers.set_up(*name.split(), None) for name in CONTENDERS}
+    for name in flags.sets:
+        race(setups, corpus.utterances(name)[:: flags.every if name == "clean" else 1], flags)
+    for path in (SAMPLE, corpus.speech_folder() / "reported-more/four-words-de.flac"):
+        seconds = statistics.median(start_seconds(path) for _ in range(3))
+        print(f"A whole process on {path.name}: {seconds:.2f} s")
+    print(corpus.machine())
+
+
+if __name__ == "__main__":
+    main()
