@@ -7,6 +7,7 @@ import time
 from typing import TYPE_CHECKING, Self, TextIO, cast
 
 from asr_runtime.cli.shell import MessageStream, say, write_output
+from asr_runtime.store.watchers import WATCHERS
 from asr_runtime.transcript import Segment, Transcript
 from asr_runtime.transcript.writers import STREAMED_FORMATS, can_write, render
 from asr_runtime.transcript.writers.cues import Limits
@@ -30,10 +31,12 @@ class Screen:
     def __enter__(self) -> Self:
         if self._bar:
             self._bar.start()
+            WATCHERS.append(self._download)
         return self
 
     def __exit__(self, *details: object) -> None:
         if self._bar:
+            WATCHERS.remove(self._download)
             self._bar.stop()
 
     def begin(self, name: str, heading: str | None) -> None:
@@ -75,6 +78,12 @@ class Screen:
         else:
             say(message)
 
+    def _download(self, done: float, total: float) -> None:
+        """`auto` fetches a model when the audio first calls for it."""
+        if self._bar:
+            task, amount = self._bar.task_ids[1], f"{done / 1e6:,.0f} of {total / 1e6:,.0f} MB"
+            self._bar.update(task, completed=done, total=total, speed=amount, visible=done < total)
+
     def _write(self, text: str) -> None:
         if self._bar and sys.stdout.isatty():
             self._bar.console.out(text, end="", highlight=False)
@@ -97,5 +106,6 @@ def _progress_bar() -> Progress:
         redirect_stdout=False,
         refresh_per_second=4,
     )
-    bar.add_task("", total=None, speed="", visible=False)
+    for description in ("", "Downloading"):
+        bar.add_task(description, total=None, speed="", visible=False)
     return bar

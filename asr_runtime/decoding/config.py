@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 
 from asr_runtime.cleaning import Cleaner
 from asr_runtime.decoding.language import candidate_languages
@@ -11,6 +12,7 @@ from asr_runtime.model import Attempt, DecodeRequest, ModelInfo
 from asr_runtime.options import Options
 from asr_runtime.text.chinese import in_script, script_of
 from asr_runtime.text.languages import NAMES
+from asr_runtime.text.scripts import letters
 
 
 class DecodeConfig:
@@ -49,6 +51,11 @@ class DecodeConfig:
         self.follows_speech = info.times_words and options.task == "transcribe" and options.vad
         self.has_hints = bool(options.prompt or terms)
         self._scripts = dict(tag.split("-", 1) for tag in options.language[::-1] if "-" in tag)
+
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        """The letters of each word in the hotwords."""
+        return frozenset(letters(word) for term in self.options.hotwords for word in term.split())
 
     def cleaner(self) -> Cleaner:
         """A new one, since it follows one recording."""

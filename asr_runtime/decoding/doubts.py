@@ -23,7 +23,7 @@ def with_doubts(part: SpanResult, config: DecodeConfig) -> SpanResult:
     least = config.info.doubt_below * (IF_VERIFIED if is_verified else 1)
     words = tuple(_marked(word, least) for word in part.attempt.words)
     part = part.with_words(words)
-    return part if part.is_checked else replace(part, notes=(*part.notes, *_notes(part, config)))
+    return replace(part, notes=(*part.notes, *_notes(part, config)))
 
 
 def may_be_foreign(part: SpanResult, config: DecodeConfig) -> bool:
@@ -44,15 +44,16 @@ def _marked(word: TimedWord, least: float) -> TimedWord:
 def _notes(part: SpanResult, config: DecodeConfig) -> Iterator[str]:
     span, words = part.span, part.attempt.words
     if not words:
-        is_heard = config.options.vad and not no_speech.cannot_be_speech(span)
+        is_heard = config.options.vad and not (part.is_checked or no_speech.cannot_be_speech(span))
         if is_heard and (span.clear.any() or not no_speech.is_steady(span)):
             yield warning(span.speech_start, span.end, NO_WORDS)
     elif config.follows_speech and not part.attempt.fault:
-        shortest = NOTABLE_IF_VERBATIM if config.info.overlooks_words else NOTABLE_GAP
+        is_strict = config.info.overlooks_words and not part.is_checked
+        shortest = NOTABLE_IF_VERBATIM if is_strict else NOTABLE_GAP
         yield from (
             warning(gap.speech_start, gap.end, NO_WORDS) for gap in gaps(words, span, shortest)
         )
-        if (last := words[-1]).doubtful and no_speech.breaks_off(span):
+        if (last := words[-1]).doubtful and not part.is_checked and no_speech.breaks_off(span):
             yield warning(
                 last.start, last.end, "the speech breaks off, and its last word is a guess"
             )

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from statistics import fmean
 
 from asr_runtime.cleaning.numerals.phrases import NUMBER_WORDS
@@ -28,27 +28,29 @@ LEAD = 0.1
 # What hearing nothing counts as. The checker passes over speech in meetings, so its silence counts
 # only after the last word that both heard, where a writer may invent an ending.
 WRITERS_SILENCE, CHECKERS_SILENCE = 0.6, 0.8
+LONGEST_INVENTION = 2  # Words.
 
 
-def merge(ours: Words, theirs: Words, doubts: Sequence[Interval]) -> Words:
-    """Our numbers, capitals and punctuation stay. A word on which the two differ is doubtful.
+def merge(
+    ours: Words, theirs: Words, doubts: Sequence[Interval], terms: Container[str] = ()
+) -> Words:
+    """Our numbers, `terms`, capitals and marks stay. A word on which the two differ is doubtful.
 
     They heard the `doubts`, and perhaps a little around each. Elsewhere our words stand.
     """
     merged: list[TimedWord] = []
     for own, other, shared in _differences(ours, _without_opening_capitals(theirs), doubts):
+        before = merged[-1] if merged else None
         if _letters(own) == _letters(other) or _has_figures(own + other):
             merged += own
-        elif _is_outvoted(own, other, *(neighbours := (merged[-1] if merged else None, shared))):
-            if own and not other and merged:
-                merged[-1] = _disputed(with_marks_of(own[-1], merged[-1]), (merged[-1], *own))
-            elif own and not other and shared:
-                shared = _disputed(with_case_of(own[0], shared), (*own, shared))
-            merged += _against(_in_place_of(own, other, *neighbours), own)
+        elif not _is_kept(own, terms) and _is_outvoted(own, other, before, shared):
+            if before and not other:
+                merged[-1] = _disputed(with_marks_of(own[-1], before), (before, *own))
+            merged += _against(_in_place_of(own, other, before, shared), own)
         elif own:
             merged += _against(own, other)
-        elif merged:
-            merged[-1] = _disputed(merged[-1], (merged[-1], *other))
+        elif before:
+            merged[-1] = _disputed(before, (before, *other))
         elif shared:
             shared = _disputed(shared, (*other, shared))
         merged += [shared] if shared else []
@@ -100,17 +102,24 @@ def _has_figures(words: Words) -> bool:
     return any(map(str.isdigit, _letters(words)))
 
 
+def _is_kept(words: Words, terms: Container[str]) -> bool:
+    """A hotword wins by its bonus, so it seems less sure than it is."""
+    return any(text in NUMBER_WORDS or text in terms for text in map(letters, texts_of(words)))
+
+
 def _is_outvoted(
     own: Words, other: Words, before: TimedWord | None, after: TimedWord | None
 ) -> bool:
-    if any(letters(word.text) in NUMBER_WORDS for word in own):
-        return False
     if not own:  # Words for a time that ours fill are only another reading of those.
         room = (after.start if after else math.inf) - (before.end if before else 0.0)
         return 2 * room >= other[-1].end - other[0].start and _certainty(other) > WRITERS_SILENCE
     if not other:
-        is_ending = not after and not (before and ends_sentence(before.text))
-        return is_ending and _certainty(own) + LEAD < CHECKERS_SILENCE
+        is_ending = before and not (after or ends_sentence(before.text))
+        return (
+            bool(is_ending)
+            and len(own) <= LONGEST_INVENTION
+            and _certainty(own) + LEAD < CHECKERS_SILENCE
+        )
     return _certainty(other) > _certainty(own) + LEAD and not _is_respelt(own, other)
 
 

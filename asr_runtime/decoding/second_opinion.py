@@ -33,8 +33,8 @@ def review(result: SpanResult, checker: SpanDecoder, *, hears_all: bool) -> Span
         return _instead(result, checker)
     doubts = [(span.start, span.end)] if hears_all or fault else _doubts(ours, span)
     heard = checker.hear(_with_context(doubts, ours, span), result.language)
-    words = merge(ours, heard.words, doubts)
-    # The checker has now heard the speech that seemed to lack words.
+    words = merge(ours, heard.words, doubts, checker.config.terms)
+    # Speech that still lacks words gets a warning of its own.
     attempt = replace(
         result.attempt, words=words, fault=None if fault is Fault.TOO_SHORT else fault
     )
@@ -47,7 +47,7 @@ def _instead(result: SpanResult, checker: SpanDecoder) -> SpanResult:
     least = UNSURE if may_be_noise(result.span) else LEAST_CONFIDENCE
     is_sure = heard.words and fmean(word.certainty for word in heard.words) >= least
     if heard.fault or not is_sure or may_be_filler(heard.text):
-        return replace(result, is_checked=not heard.words)
+        return replace(result, is_checked=not heard.words and may_be_noise(result.span))
     first, *rest = (word._replace(spelling=()) for word in heard.words)
     words = (capitalised(first), *rest)
     attempt = Attempt(words=words, confidence=heard.confidence)

@@ -18,18 +18,26 @@ from asr_runtime.store.bundle import MANIFEST
 from asr_runtime.store.foreign import choose_graphs, only_graphs
 from asr_runtime.store.hub_advice import advice
 from asr_runtime.store.names import HubModel
+from asr_runtime.store.watchers import WATCHERS
 
 SMALLEST_SHOWN_BYTES = 5_000_000
 COMMIT = re.compile("[0-9a-f]{40}")
 
 
 class _Progress(tqdm):
-    """A bar only for large files, and only on a terminal."""
+    """A bar only for large files, and only on a terminal where nobody else draws one."""
 
     def __init__(self, *arguments: Any, **settings: Any) -> None:
-        if (settings.get("total") or 0) < SMALLEST_SHOWN_BYTES or not sys.stderr.isatty():
+        self._done, self._size = settings.get("initial") or 0, settings.get("total") or 0
+        if self._size < SMALLEST_SHOWN_BYTES or WATCHERS or not sys.stderr.isatty():
             settings["disable"] = True
         super().__init__(*arguments, **settings)  # type: ignore[no-untyped-call]
+
+    def update(self, n: float | None = 1) -> Any:
+        self._done += n or 0
+        for watcher in WATCHERS if self._size >= SMALLEST_SHOWN_BYTES else ():
+            watcher(self._done, self._size)
+        return super().update(n)
 
 
 class Download:

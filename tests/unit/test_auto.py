@@ -182,6 +182,21 @@ def test_a_turn_without_words_is_filled_in_by_the_checker(hub):
     assert (result.text, result.warnings) == (f"{ENGLISH} Lazy brown. {ENGLISH}", ())
 
 
+def test_a_hotword_is_not_outvoted(hub):
+    changed(hub.models[PARAKEET], misheard(" Jumpz", 0.3))
+    assert "Jumpz" not in Recognizer().transcribe(say(ENGLISH), language="en").text
+    assert "Jumpz" in Recognizer().transcribe(say(ENGLISH), language="en", hotwords="Jumpz").text
+
+
+@pytest.mark.parametrize("kept", [0, 7])
+def test_clear_speech_that_both_models_miss_gets_a_warning(hub, kept):
+    changed(hub.models[PARAKEET], lambda found: found[:kept] if found[13:] else ())
+    hub.models[GRANITE].spoil = lambda attempt, call: Attempt()
+    result = Recognizer().transcribe(join(say(ENGLISH), 0.5, say(ENGLISH)), language="en")
+    assert len(result.text.split()) == kept
+    assert "no words were found" in result.warnings[0]
+
+
 def test_the_checker_is_not_asked_about_a_language_that_it_lacks(hub):
     changed(hub.models[PARAKEET], misheard(" dumps", 0.3))
     result = Recognizer().transcribe(say(ENGLISH), language="pl", verify=True)
@@ -308,6 +323,7 @@ def test_auto_writes_figures_unless_told_not_to(hub):
         ("In 2021~ we left.", "in 202_one we left", "In 2021 we left."),
         ("It is four~ now.", "it is for now", "It is four now."),
         ("He is the appearance.~", "he is the", "He is the."),
+        ("He is~ the~ old~ man.~", "he", "He is the old man."),
         ("He is~ the man.", "he _ the man", "He is the man."),
         ("Alright,~ go on.", "all_right go on", "Alright, go on."),
         ("Well uh~ yes.", "well _ yes", "Well uh yes."),
