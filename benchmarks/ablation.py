@@ -1,7 +1,7 @@
 """Turns off each guard and repair in turn, and prints what that does to errors and time.
 
 Each cell has the change in errors on the tuning half, and then on the held-out half. For `noise`,
-an error is a clip with text that is not doubtful. The time is that of the models, on one thread.
+an error is a clip with text. The time is that of the models, on one thread.
 """
 
 import argparse
@@ -31,6 +31,7 @@ SWITCHES: dict[str, tuple[str, object]] = {
     "edges of brief speech": (f"{DECODER}.with_edges", _unchanged),
     "hearing twice": (f"{DECODER}._say_twice", _unchanged),
     "filling skips": (f"{DECODER}._fill_skips", _unchanged),
+    "decoding pieces again": (f"{DECODER}._retry_pieces", _unchanged),
     "splitting": (f"{DECODER}._split", _unchanged),
     "guard on skips": ("decoding.guards._skips_speech", lambda *_: False),
     "guard on confidence": ("decoding.guards.LEAST_CONFIDENCE", 0),
@@ -51,8 +52,9 @@ def count(recognizer: Recognizer, clips: list[Utterance]) -> list[int]:
     errors = dict.fromkeys(trials.HALVES, 0)
     for clip in clips:
         result = recognizer.transcribe(clip.samples, language="en", numerals=False)
-        is_trusted = any(not segment.doubtful for segment in result.segments)
-        errors[trials.half_of(clip)] += _errors(clip.text, result.text) if clip.text else is_trusted
+        errors[trials.half_of(clip)] += (
+            _errors(clip.text, result.text) if clip.text else bool(result.text)
+        )
     return list(errors.values())
 
 

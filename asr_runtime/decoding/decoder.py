@@ -134,6 +134,9 @@ class SpanDecoder:
             return self._say_twice(result)
         if _lacks_words(result.attempt) and splits and span.seconds >= SHORTEST_SPLIT:
             result = self._split(result, splits - 1)
+        # Alone, a brief piece is overlooked even sooner, and such a model invents little.
+        if span.pieces[1:] and not (result.split_into or self.config.info.overlooks_words):
+            result = self._retry_pieces(result)
         return result
 
     def _fill_skips(self, result: SpanResult) -> SpanResult:
@@ -158,6 +161,14 @@ class SpanDecoder:
         parts = tuple(part for half in halves for part in half.parts)
         is_better = _improves([part.attempt for part in parts], result.attempt)
         return replace(result, split_into=parts) if is_better else result
+
+    def _retry_pieces(self, result: SpanResult) -> SpanResult:
+        """A joined span passes as a whole, so its doubtful pieces are decoded by themselves."""
+        pieces = result.by_piece()
+        if not any(map(_is_doubtful, pieces)):
+            return result
+        again = (self._decode(p.span, p.language, 0) if _is_doubtful(p) else p for p in pieces)
+        return replace(result, split_into=tuple(again))
 
     def _say_twice(self, result: SpanResult) -> SpanResult:
         """A word that is overlooked by itself is usually heard when it comes twice.
@@ -188,6 +199,11 @@ def _heard_once(words: Words, seconds: float) -> Words:
     """Those of the first of two copies of that length, or else those of the second."""
     first = tuple(word for word in words if (word.start + word.end) / 2 < seconds)
     return first or moved(words, -seconds)
+
+
+def _is_doubtful(piece: SpanResult) -> bool:
+    """Speech without words, or words for what may be noise."""
+    return bool(piece.attempt.words) == no_speech.may_be_noise(piece.span)
 
 
 def _lacks_words(attempt: Attempt) -> bool:

@@ -64,9 +64,9 @@ def test_what_a_model_lacks_names_one_that_has_it(base, graphs, tmp_path):
     random_models.whisper(tmp_path, multilingual=False)
     english = Recognizer(tmp_path)
     for recognizer, keywords, message in [
-        (english, {"language": "uk"}, "Ukrainian; use whisper-small or moonshine-tiny-uk"),
-        (base, {"language": "cantonese"}, "whisper-large-v3"),
-        (english, {"task": "translate"}, "cannot translate; use whisper-small"),
+        (english, {"language": "uk"}, "Ukrainian; use the model auto"),
+        (base, {"language": "cantonese"}, "Cantonese; use the model auto"),
+        (english, {"task": "translate"}, "cannot translate; use the model auto"),
         (moonshine, {"task": "translate"}, "cannot translate"),
         (moonshine, {"prompt": "Hello"}, "take no prompt; use hotwords"),
     ]:

@@ -29,7 +29,7 @@ def test_the_main_job_and_what_it_refuses(recognizer, sample):
     assert re.search("[а-я]", cyrillic)
     assert not re.search("[a-zA-Z]", cyrillic)
     for keywords, message in [
-        ({"language": "ja"}, "does not know Japanese; use whisper-small"),
+        ({"language": "ja"}, "does not know Japanese; use the model auto"),
         ({"task": "translate"}, "cannot translate"),
         ({"prompt": "Hello."}, "Parakeet models take no prompt; use hotwords"),
     ]:
