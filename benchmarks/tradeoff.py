@@ -51,6 +51,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth clip")
     parser.add_argument("--runs", type=int, default=1)
+    parser.add_argument("--without", nargs="*", default=[], metavar="PEER")
     parser.add_argument("--chart", type=Path, metavar="SVG")
     parser.set_defaults(model="each model", threads=2, beam_size=1)
     flags = parser.parse_args()
@@ -58,6 +59,7 @@ def main() -> None:
         f"{runtime} {model}": peers.set_up(runtime, model, None)
         for model, runtimes in RUNTIMES.items()
         for runtime in runtimes
+        if runtime not in flags.without
     }
     results = race(setups, corpus.utterances("other")[:: flags.every], flags)
     print(corpus.machine())
