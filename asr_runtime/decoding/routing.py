@@ -94,8 +94,9 @@ class Router(NamedTuple):
         if stretch.is_sure:
             return stretch._replace(writer=plan.writer(language))
         words = _words_in(first, stretch.first, stretch.last)
-        # Nonsense mostly looks like English, so only another language shows anything here.
-        if language != "en" and language == language_shown(first.with_words(words), own):
+        # Nonsense mostly looks like English, so for that the words must be fair, amid sure ones.
+        is_believed = language != "en" or (not is_whole and _sureness(words) >= LEAST_PROB)
+        if is_believed and language == language_shown(first.with_words(words), own):
             return stretch
         part = first.span.part(stretch.first, stretch.last)
         if checked := self._checked(stretch, part, words):
