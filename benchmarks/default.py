@@ -29,9 +29,12 @@ def main() -> None:
     parser.set_defaults(model="auto", threads=2, beam_size=1)
     flags = parser.parse_args()
     setups = {name: peers.set_up(*name.split(), None) for name in CONTENDERS}
+    # It makes the default load its other two models, which should not be timed.
+    doubted = corpus.read(hard := corpus.speech_folder() / "reported-more/four-words-de.flac")
     for name in flags.sets:
-        race(setups, corpus.utterances(name)[:: flags.every if name == "clean" else 1], flags)
-    for path in (SAMPLE, corpus.speech_folder() / "reported-more/four-words-de.flac"):
+        clips = corpus.utterances(name)[:: flags.every if name == "clean" else 1]
+        race(setups, clips, flags, warm_up=doubted)
+    for path in (SAMPLE, hard):
         seconds = statistics.median(start_seconds(path) for _ in range(3))
         print(f"A whole process on {path.name}: {seconds:.2f} s")
     print(corpus.machine())

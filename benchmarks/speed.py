@@ -14,6 +14,7 @@ import numpy as np
 
 from asr_runtime.cli.tables import table
 from asr_runtime.sessions.limits import default_threads
+from asr_runtime.tensors import Floats
 from benchmarks import corpus, peers, worker
 from benchmarks.contender import Contender, cold_start
 
@@ -83,7 +84,10 @@ def _clips(workload: str, flags: argparse.Namespace) -> list[corpus.Utterance]:
 
 
 def race(
-    setups: dict[str, peers.Setup], clips: Sequence[corpus.Utterance], flags: argparse.Namespace
+    setups: dict[str, peers.Setup],
+    clips: Sequence[corpus.Utterance],
+    flags: argparse.Namespace,
+    warm_up: Floats | None = None,
 ) -> dict[str, Result]:
     """Prints the table, and returns its main figures."""
     with ExitStack() as stack:
@@ -91,11 +95,12 @@ def race(
         files = [folder / f"{index}.npy" for index in range(len(clips))]
         for file, clip in zip(files, clips, strict=True):
             np.save(file, clip.samples)
-        np.save(warm_up := folder / "warm-up.npy", clips[0].samples[:160_000])
+        first = folder / "warm-up.npy"
+        np.save(first, clips[0].samples[:160_000] if warm_up is None else warm_up)
         contenders = []
         for name, setup in setups.items():
             contenders.append(Contender(name, setup, flags.threads, flags.beam_size, stack))
-            contenders[-1].ask(warm_up)
+            contenders[-1].ask(first)
         for _ in range(flags.runs):
             _take_turns(contenders, files)
 

@@ -61,7 +61,9 @@ def main() -> None:
         for runtime in runtimes
         if runtime not in flags.without
     }
-    results = race(setups, corpus.utterances("other")[:: flags.every], flags)
+    # It makes the default load all that English needs, as the others have.
+    doubted = corpus.read(corpus.speech_folder() / "reported-more/four-words-de.flac")
+    results = race(setups, corpus.utterances("other")[:: flags.every], flags, doubted)
     print(corpus.machine())
     if flags.chart:
         draw(results, flags.chart)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from asr_runtime.errors import ModelError
 from asr_runtime.loading import builds, room
@@ -107,14 +107,9 @@ class LoadedModels:
     def _first(
         self, names: Sequence[str], purpose: str, downloads: bool, is_needed: bool
     ) -> ModelInfo | None:
-        """After the best come those that are here, and only then smaller ones to download."""
-        best, *others = names
-        if best == self.named:
+        if (best := names[0]) == self.named:
             return self._load(self._choice)
-        order = [best] if downloads or builds.is_present(best) else []
-        order += filter(builds.is_present, others)
-        if downloads and is_needed:
-            order += (name for name in others if name not in order and _size(name) < _size(best))
+        order = _in_order(names, downloads=downloads, settles_for_less=is_needed)
         for name in (name for name in order if name not in self.failures):
             try:
                 info = self._load(self._choice.of(name, purpose))
@@ -150,6 +145,19 @@ class LoadedModels:
         if name not in self._said:
             self._said.add(name)
             log.warning(message)
+
+
+def _in_order(names: Sequence[str], *, downloads: bool, settles_for_less: bool) -> Iterator[str]:
+    """After the best come those that are here, and only then smaller ones to download.
+
+    Lazily, since looking for a download takes longer than a short clip.
+    """
+    best, *others = names
+    if downloads or builds.is_present(best):
+        yield best
+    yield from filter(builds.is_present, others)
+    if downloads and settles_for_less:
+        yield from (name for name in others if _size(name) < _size(best))
 
 
 def _size(name: str) -> int:
