@@ -1,4 +1,4 @@
-"""On-device speech to text: Parakeet, Whisper and Moonshine on onnxruntime."""
+"""On-device speech to text: Parakeet, Granite, Whisper and Moonshine on onnxruntime."""
 
 from typing import TYPE_CHECKING
 

@@ -1,12 +1,11 @@
 """Edits to who speaks, and when, in a segment or in the turns."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
-
-import numpy as np
 
 from asr_runtime.transcript import Segment, Turn, merged_turns
 from asr_runtime.transcript.edits.fingerprints import (
@@ -40,10 +39,14 @@ class _Origin(NamedTuple):
 class _Timeline:
     def __init__(self, turns: Sequence[Turn]) -> None:
         self.turns = turns
-        self._starts, self._ends = np.array([(turn.start, turn.end) for turn in turns], float).T
+        self._order = sorted(range(len(turns)), key=lambda at: turns[at].start)
+        self._starts = [turns[at].start for at in self._order]
+        # Turns overlap, so it is the latest end so far that only rises.
+        self._reach = list(accumulate((turns[at].end for at in self._order), max))
 
     def during(self, start: float, end: float) -> list[int]:
-        return [int(at) for at in np.flatnonzero((self._starts < end) & (self._ends > start))]
+        near = self._order[bisect_right(self._reach, start) : bisect_left(self._starts, end)]
+        return sorted(at for at in near if self.turns[at].end > start)
 
     def speaker_of(self, segment: Segment) -> str | None:
         """Its own, unless the turns clearly say otherwise."""
