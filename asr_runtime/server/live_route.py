@@ -29,7 +29,10 @@ async def live(socket: WebSocket) -> None:
         for event in events:
             await socket.send_text(event_line(event).rstrip())
 
-    async with sockets.conversation(socket) as (service, messages):
+    async with (
+        sockets.conversation(socket) as service,
+        sockets.listening(socket, service) as messages,
+    ):
         stream, blocks = await _stream(Fields(socket.query_params), service), BlockReader()
         async with aclosing(Feeder(service, stream, send)) as feeder:
             async for message in messages:

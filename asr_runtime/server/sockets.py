@@ -22,16 +22,13 @@ GOING_AWAY, POLICY, FAILED, TRY_LATER = 1001, 1008, 1011, 1013  # Close codes.
 
 
 @asynccontextmanager
-async def conversation(socket: WebSocket) -> AsyncIterator[tuple[Service, AsyncIterator[Message]]]:
+async def conversation(socket: WebSocket) -> AsyncIterator[Service]:
     """Accepts the socket, and closes it with the reason for any failure in the block."""
-    service: Service = socket.app.state.service
     # Browsers offer it beside the key, and hang up unless it is chosen.
     await socket.accept("realtime" if "realtime" in socket.scope["subprotocols"] else None)
     with suppress(WebSocketDisconnect):
         try:
-            with service.streams.take():
-                async with aclosing(_messages(socket, service)) as messages:
-                    yield service, messages
+            yield socket.app.state.service
             await socket.close(GOING_AWAY)
         except WebSocketDisconnect:
             raise
@@ -40,6 +37,14 @@ async def conversation(socket: WebSocket) -> AsyncIterator[tuple[Service, AsyncI
                 refusal = refusal_for(error)
                 await send_event(socket, refusal.event)
                 await socket.close({429: TRY_LATER, 500: FAILED}.get(refusal.status, POLICY))
+
+
+@asynccontextmanager
+async def listening(socket: WebSocket, service: Service) -> AsyncIterator[AsyncIterator[Message]]:
+    """Holds a stream's place. Enter it inside `conversation`, which explains a refusal."""
+    with service.streams.take():
+        async with aclosing(_messages(socket, service)) as messages:
+            yield messages
 
 
 async def send_event(socket: WebSocket, event: dict[str, Any]) -> None:

@@ -15,7 +15,7 @@ from asr_runtime.server.realtime.items import Events, Item, new_id
 from asr_runtime.server.realtime.settings import SessionSettings
 from asr_runtime.server.records import note
 from asr_runtime.server.service import Service
-from asr_runtime.server.sockets import conversation, send_event
+from asr_runtime.server.sockets import conversation, listening, send_event
 from asr_runtime.transcript import Partial
 
 # They concern replies and history, of which a transcription session has none.
@@ -26,7 +26,7 @@ router = APIRouter(prefix="/v1")
 
 @router.websocket("/realtime")
 async def realtime(socket: WebSocket) -> None:
-    async with conversation(socket) as (service, messages):
+    async with conversation(socket) as service, listening(socket, service) as messages:
         session = Session(service, socket)
         async with aclosing(session):
             await session.open(socket.query_params.get("model"))
