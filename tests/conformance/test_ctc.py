@@ -8,14 +8,14 @@ import onnx
 import pytest
 import torch
 import transformers
-from helpers.audio import RATE, SAMPLE, join, noise, read
+from helpers.audio import RATE, SAMPLE, read
+from helpers.framewise import assert_the_whole_runtime_works
 from helpers.granite_features import granite_features
 from helpers.models import TARGETS
 from helpers.needs import granite
-from helpers.streams import play, said
 from onnxruntime.tools.mobile_helpers import usability_checker
 
-from asr_runtime import AsrError, Recognizer
+from asr_runtime import Recognizer
 from asr_runtime.audio.load import load_audio
 from asr_runtime.families.granite import frontend
 from asr_runtime.hotwords import build_context_graph
@@ -143,17 +143,7 @@ def test_hotwords_are_favoured(load, sample, name):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_the_whole_runtime_works(graphs, sample, name):
-    recognizer = Recognizer(**graphs(name, "checkpoint"))
-    result = recognizer.transcribe(join(1, sample, 3, sample), word_timestamps=True)
-    starts = [word.start for segment in result.segments for word in segment.words]
-    assert starts == sorted(starts)
-    assert (starts[0] >= 0.9, starts[-1] > 6.9, result.language) == (True, True, None)
-    assert said(play(recognizer.stream(), sample, 8000))
-    for length in (0, 1, 1600):
-        assert recognizer.transcribe(noise(length / RATE, 0.1), vad=False).duration == length / RATE
-    for keywords, message in (({"prompt": "Hi"}, "no prompt"), ({"task": "translate"}, "cannot")):
-        with pytest.raises(AsrError, match=message):
-            recognizer.transcribe(sample, **keywords)
+    assert_the_whole_runtime_works(Recognizer(**graphs(name, "checkpoint")), sample)
 
 
 def test_real_granite_writes_the_oracles_text(speech):

@@ -9,9 +9,9 @@ import onnx
 import pytest
 import torch
 import transformers
-from helpers.audio import RATE, join, noise
+from helpers.audio import RATE
+from helpers.framewise import assert_the_whole_runtime_works
 from helpers.needs import parakeet
-from helpers.streams import play, said
 
 from asr_runtime import AsrError, Recognizer
 from asr_runtime.families.parakeet import frontend
@@ -140,17 +140,7 @@ def test_portable_graphs_are_standard_onnx(graphs):
 
 @pytest.mark.parametrize("name", HEADS)
 def test_the_whole_runtime_works_on_each_head(graphs, sample, name):
-    recognizer = Recognizer(**graphs(name, "checkpoint"))
-    result = recognizer.transcribe(join(1, sample, 3, sample), word_timestamps=True)
-    starts = [word.start for segment in result.segments for word in segment.words]
-    assert starts == sorted(starts)
-    assert (starts[0] >= 0.9, starts[-1] > 6.9, result.language) == (True, True, None)
-    assert said(play(recognizer.stream(), sample, 8000))
-    for length in (0, 1, 1600):
-        assert recognizer.transcribe(noise(length / RATE, 0.1), vad=False).duration == length / RATE
-    for keywords, message in (({"prompt": "Hi"}, "no prompt"), ({"task": "translate"}, "cannot")):
-        with pytest.raises(AsrError, match=message):
-            recognizer.transcribe(sample, **keywords)
+    assert_the_whole_runtime_works(Recognizer(**graphs(name, "checkpoint")), sample)
 
 
 @pytest.mark.parametrize(
