@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from asr_runtime.cleaning import Cleaner
 from asr_runtime.cli.shell import say
 from asr_runtime.errors import OptionError
 from asr_runtime.options import Options
@@ -81,6 +82,11 @@ def add_cleaning_flags(parser: argparse.ArgumentParser) -> None:
     add("--numerals", action="store_const", const=True, help="write English numbers as figures")
     as_said = "leave numbers as the model writes them, which only auto does not"
     add("--no-numerals", dest="numerals", action="store_const", const=False, help=as_said)
+
+
+def cleaner(flags: argparse.Namespace) -> Cleaner:
+    """For a transcript that is already written."""
+    return Cleaner(fillers=flags.fillers, numerals=bool(flags.numerals))
 
 
 class Pairs(argparse.Action):

@@ -4,7 +4,6 @@ import argparse
 import sys
 from pathlib import Path
 
-from asr_runtime.cleaning import Cleaner
 from asr_runtime.cli import arguments, output_flags
 from asr_runtime.cli.outputs import open_outputs, write_whole
 from asr_runtime.cli.shell import say, write_output
@@ -43,7 +42,7 @@ def run(flags: argparse.Namespace) -> int:
         stored = Transcript.from_json(text)
     except AsrError as error:
         raise AsrError(f"{path}: {error}") from error
-    cleaner = Cleaner(fillers=flags.fillers, numerals=bool(flags.numerals))
+    cleaner = arguments.cleaner(flags)
     transcript = cleaner.clean_whole(stored.renamed(names) if names else stored)
     conflicts = (warning for warning in stored.warnings if str(warning).startswith(CONFLICT))
     for warning in (*conflicts, *cleaner.warnings):

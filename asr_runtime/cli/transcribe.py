@@ -1,17 +1,14 @@
 """The `transcribe` command's flags."""
 
 import argparse
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 
 from asr_runtime import __version__
-from asr_runtime.cli import arguments, output_flags
+from asr_runtime.cli import arguments, output_flags, speaker_flags
 from asr_runtime.cli.shell import Parser, run_command
-from asr_runtime.errors import OptionError
 from asr_runtime.options import DEFAULT_PAUSE, Options
 from asr_runtime.options.selection import EVERYTHING, parse_time, parse_track
-from asr_runtime.options.speakers import parse_count
 from asr_runtime.store.catalogue import DEFAULT_MODEL
 from asr_runtime.transcript.writers import SUBTITLE_FORMATS
 
@@ -57,21 +54,10 @@ def _options(flags: argparse.Namespace) -> Options:
         end=parse_time("--end", flags.end),
         track=parse_track(flags.track),
         split_channels=flags.split_channels,
-        diarize=flags.diarize,
-        speakers=parse_count("--speakers", flags.speakers),
-        voices=_voices(flags.voice or {}),
+        **speaker_flags.keywords(flags),
     )
     # Subtitles are cut at words.
     return replace(options, prefers_words=bool({*flags.format} & {*SUBTITLE_FORMATS}))
-
-
-def _voices(files: dict[str, str]) -> dict[str, str]:
-    """A mistyped name is reported before a model is downloaded."""
-    voices = {name: os.path.expanduser(file) for name, file in files.items()}
-    for name, file in voices.items():
-        if not os.path.exists(file):
-            raise OptionError(f"there is no voice sample {file!r} for {name!r}; check the path")
-    return voices
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -88,15 +74,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--track", metavar="N|all", help="a sound track from 1; all makes each a speaker")
     add("--split-channels", action="store_true", help="make each channel a speaker")
 
-    add = parser.add_argument_group("speakers").add_argument
-    add("--diarize", action="store_true", help="find who speaks when, and label them A, B, ...")
-    add("--speakers", metavar="N|FEWEST-MOST", help="how many there are; implies --diarize")
-    add(
-        "--voice",
-        action=arguments.Pairs,
-        metavar="NAME=FILE",
-        help="a few seconds of someone to name; repeat it for others; implies --diarize",
-    )
+    speaker_flags.add_flags(parser)
 
     overwrite_help = "transcribe again what is already finished"
     add = output_flags.add_output_flags(parser, overwrite_help).add_argument
