@@ -6,7 +6,7 @@ from typing import Any
 
 from asr_runtime.cli.arguments import add_limit_flags
 from asr_runtime.errors import OptionError
-from asr_runtime.transcript.writers import FORMATS
+from asr_runtime.transcript.writers import FORMATS, SUBTITLE_FORMATS
 from asr_runtime.transcript.writers.cues import Limits
 from asr_runtime.validation import check_choice
 
@@ -38,6 +38,11 @@ def settle(flags: argparse.Namespace) -> None:
     if len(flags.format) > 1 and not flags.output_dir:
         raise OptionError("several formats need a folder to go to: add -o FOLDER")
     flags.limits = Limits(**{name: getattr(flags, name) for name in LIMIT_HELP})
+
+
+def needs_words(flags: argparse.Namespace) -> bool:
+    """Subtitles are cut at words."""
+    return bool({*flags.format} & {*SUBTITLE_FORMATS})
 
 
 def _formats(flags: argparse.Namespace) -> list[str]:

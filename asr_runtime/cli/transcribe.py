@@ -10,7 +10,6 @@ from asr_runtime.cli.shell import Parser, run_command
 from asr_runtime.options import DEFAULT_PAUSE, Options
 from asr_runtime.options.selection import EVERYTHING, parse_time, parse_track
 from asr_runtime.store.catalogue import DEFAULT_MODEL
-from asr_runtime.transcript.writers import SUBTITLE_FORMATS
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -56,8 +55,7 @@ def _options(flags: argparse.Namespace) -> Options:
         split_channels=flags.split_channels,
         **speaker_flags.keywords(flags),
     )
-    # Subtitles are cut at words.
-    return replace(options, prefers_words=bool({*flags.format} & {*SUBTITLE_FORMATS}))
+    return replace(options, prefers_words=output_flags.needs_words(flags))
 
 
 def _parser() -> argparse.ArgumentParser:
