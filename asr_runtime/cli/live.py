@@ -38,7 +38,7 @@ def list_devices() -> int:
 
 
 def transcribe_live(flags: argparse.Namespace, options: Options) -> int:
-    options = options.updated(pause=flags.pause)
+    options = options.updated(pause=flags.pause, turn_end=flags.turn_end)
     checks.sample_rate("--sample-rate", flags.sample_rate)
     if flags.live and sys.stdin.isatty():
         raise OptionError("standard input is a terminal; pipe 16-bit PCM in, or use --mic")

@@ -8,6 +8,7 @@ from asr_runtime import __version__
 from asr_runtime.cli import arguments, output_flags, speaker_flags
 from asr_runtime.cli.shell import Parser, run_command
 from asr_runtime.options import DEFAULT_PAUSE, Options
+from asr_runtime.options.checks import TURN_ENDS
 from asr_runtime.options.selection import EVERYTHING, parse_time, parse_track
 from asr_runtime.store.catalogue import DEFAULT_MODEL
 
@@ -91,6 +92,12 @@ def _parser() -> argparse.ArgumentParser:
         default=DEFAULT_PAUSE,
         metavar="SECONDS",
         help="silence that ends an utterance (default: %(default)s)",
+    )
+    add(
+        "--turn-end",
+        choices=TURN_ENDS,
+        default=Options.turn_end,
+        help="words waits longer in mid-sentence, and less after a question (default: %(default)s)",
     )
 
     arguments.add_decoding_flags(parser)

@@ -48,6 +48,7 @@ class Options:
 
     # For live audio.
     pause: Annotated[float | None, checks.pause] = DEFAULT_PAUSE
+    turn_end: Annotated[str, checks.turn_end] = "pause"
     partials: Flag = True
 
     # These are no keywords. The command, the server and `auto` set them.
@@ -61,6 +62,8 @@ class Options:
                 "a number of speakers cannot go with split channels or tracks; "
                 "leave it out, and use diarize if a channel has several people"
             )
+        if self.turn_end == "words" and self.pause is None:
+            raise OptionError("turn_end 'words' needs a pause; without one, only finish ends it")
 
     @classmethod
     def parse(cls, keywords: Mapping[str, object], allowed: type) -> Self:

@@ -8,6 +8,7 @@ from asr_runtime.text.languages import language_tag
 from asr_runtime.validation import check_choice, check_number
 
 TASKS = ("transcribe", "translate")
+TURN_ENDS = ("pause", "words")
 AUTO = "auto"  # Any language, even where the model declares one.
 MOST_HOTWORDS, HOTWORD_LETTERS = 20_000, 400_000  # The second is for all of them together.
 LOWEST_RATE, HIGHEST_RATE = 1_000, 768_000
@@ -49,6 +50,10 @@ def sample_rate(name: str, value: object) -> float:
 
 def pause(name: str, value: object) -> float | None:
     return None if value is None else check_number(name, value, 0.1, 3600)
+
+
+def turn_end(name: str, value: object) -> str:
+    return check_choice(name, value, TURN_ENDS)
 
 
 def progress(name: str, value: object) -> object:

@@ -41,4 +41,5 @@ class FileKeywords(DecodingKeywords, total=False):
 
 class LiveKeywords(DecodingKeywords, total=False):
     pause: float | None
+    turn_end: str
     partials: bool

@@ -60,6 +60,7 @@ async def _stream(fields: Fields, service: Service) -> Stream:
         verify=fields.switch("verify"),
         rate=fields.number("sample_rate", SAMPLE_RATE),
         pause=None if fields.text("pause") == "none" else fields.number("pause", DEFAULT_PAUSE),
+        turn_end=fields.text("turn_end"),
         partials=fields.switch("partials") is not False,
     )
 
