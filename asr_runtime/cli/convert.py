@@ -5,13 +5,13 @@ import sys
 from pathlib import Path
 
 from asr_runtime.cli import arguments, output_flags
-from asr_runtime.cli.outputs import open_outputs, write_whole
-from asr_runtime.cli.shell import say, write_output
+from asr_runtime.cli.delivery import Delivery
+from asr_runtime.cli.recordings import Recording
+from asr_runtime.cli.shell import say
 from asr_runtime.errors import AsrError
 from asr_runtime.text.files import decode_text, read_text
 from asr_runtime.transcript import Transcript
 from asr_runtime.transcript.edits import CONFLICT
-from asr_runtime.transcript.writers import render
 
 SUMMARY = "write a stored JSON transcript in another format, and rename its speakers"
 
@@ -48,23 +48,10 @@ def run(flags: argparse.Namespace) -> int:
     for warning in (*conflicts, *cleaner.warnings):
         say(f"warning: {warning}")
 
-    # The audio's own name is not stored, but a transcript is usually named after it.
-    texts = [
-        render(
-            transcript, name, flags.limits, path.name if name == "rttm" and not is_piped else None
-        )
-        for name in flags.format
-    ]
-    if not (folder := open_outputs(flags, [str(path)])):
-        write_output(texts[0], is_only_output=True)
-        return 0
-    stem = Path("stdin" if is_piped else path.stem)
-    missing = folder.missing(stem)
-    if existing := [name for name in flags.format if name not in missing]:
-        raise AsrError(
-            f"{folder.folder / stem}.{existing[0]} exists; add --overwrite to replace it"
-        )
-    for name, text in zip(flags.format, texts, strict=True):
-        write_whole(missing[name], text, replaces=flags.overwrite)
-    say(f"wrote {', '.join(map(str, missing.values()))}")
+    beside = Path(".") if is_piped else path.parent
+    recording = stored.source and str(beside / stored.source)
+    # An older transcript does not name its audio, but is usually named after it.
+    name = stored.source or (None if is_piped else path.name)
+    delivery = Delivery(flags, [str(path)], Path("stdin" if is_piped else path.stem))
+    delivery.write(transcript, Recording(recording), name)
     return 0

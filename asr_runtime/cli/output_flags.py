@@ -1,4 +1,4 @@
-"""The flags that say what to write and where, shared by `transcribe` and `convert`."""
+"""The flags that say what to write and where, shared by `transcribe`, `convert` and `align`."""
 
 import argparse
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Any
 
 from asr_runtime.cli.arguments import add_limit_flags
 from asr_runtime.errors import OptionError
-from asr_runtime.transcript.writers import FORMATS, SUBTITLE_FORMATS
+from asr_runtime.transcript.writers import FORMATS, WORD_FORMATS, format_of
 from asr_runtime.transcript.writers.cues import Limits
 from asr_runtime.validation import check_choice
 
@@ -37,23 +37,22 @@ def settle(flags: argparse.Namespace) -> None:
     flags.format = _formats(flags)
     if len(flags.format) > 1 and not flags.output_dir:
         raise OptionError("several formats need a folder to go to: add -o FOLDER")
+    if not (FORMATS[name := flags.format[0]].encoding or flags.output_dir or flags.output_file):
+        raise OptionError(f"{name} needs a file to go to: add -O NAME.{name} or -o FOLDER")
     flags.limits = Limits(**{name: getattr(flags, name) for name in LIMIT_HELP})
 
 
 def needs_words(flags: argparse.Namespace) -> bool:
-    """Subtitles are cut at words."""
-    return bool({*flags.format} & {*SUBTITLE_FORMATS})
+    return bool({*flags.format} & {*WORD_FORMATS})
 
 
 def _formats(flags: argparse.Namespace) -> list[str]:
     """As `-f` gives them, or else as the suffix of `-O` does."""
     if not flags.format and flags.output_file:
-        if (suffix := flags.output_file.suffix[1:].lower()) not in FORMATS:
-            raise OptionError(
-                f"the name {flags.output_file} gives no format; end it in one of "
-                f"{', '.join(f'.{name}' for name in FORMATS)}, or add -f"
-            )
-        return [suffix]
+        try:
+            return [format_of(flags.output_file)]
+        except OptionError as error:
+            raise OptionError(f"{error}, or add -f") from None
     typed = (name.strip().lower() for given in flags.format or ["txt"] for name in given.split(","))
     formats = list(dict.fromkeys(typed))
     for name in formats:

@@ -76,7 +76,7 @@ def last_touched(status: os.stat_result) -> int:
 
 
 def _status(path: str | None) -> os.stat_result | None:
-    with suppress(OSError):
+    with suppress(OSError, ValueError):  # An edited transcript may name what no path can be.
         if path and stat.S_ISREG((status := os.stat(path)).st_mode):
             return status
     return None

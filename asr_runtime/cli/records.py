@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 
-from asr_runtime.cli.outputs import write_whole
+from asr_runtime.atomic import write_whole
 from asr_runtime.cli.recordings import UNKNOWN
 from asr_runtime.cli.settings import Described
 from asr_runtime.errors import AsrError

@@ -9,14 +9,14 @@ from enum import Enum, auto
 from itertools import chain, count, islice, takewhile
 from pathlib import Path
 
-from asr_runtime.cli.outputs import NameTaken, OutputFolder, write_whole
+from asr_runtime.atomic import NameTaken, rename, write_whole
+from asr_runtime.cli.outputs import OutputFolder
 from asr_runtime.cli.recordings import UNKNOWN, Recording, file_digest, last_touched
 from asr_runtime.cli.records import Record, read_record, record_path, write_record
 from asr_runtime.cli.settings import Described, Settings
 from asr_runtime.errors import AsrError, reason
-from asr_runtime.store.renaming import rename
 from asr_runtime.transcript import Transcript
-from asr_runtime.transcript.writers import can_write, render
+from asr_runtime.transcript.writers import can_write, file_content
 
 PARTIAL_SUFFIX = ".partial"
 
@@ -61,7 +61,7 @@ class Outputs:
             if not can_write(transcript, name):
                 continue
             named = replace(transcript, source=self.recording.name_from(path.parent))
-            data = render(named, name, self._folder.limits, self.recording.path).encode()
+            data = file_content(named, name, self._folder.limits, self.recording.path)
             settings = self.settings.for_format(name)
             record = replace(self.record(settings), output=hashlib.sha256(data).hexdigest())
             if finished:

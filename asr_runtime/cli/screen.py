@@ -12,7 +12,8 @@ from asr_runtime.transcript import Segment, Transcript
 from asr_runtime.transcript.writers import STREAMED_FORMATS, can_write, render
 from asr_runtime.transcript.writers.cues import Limits
 from asr_runtime.transcript.writers.json_format import event_line
-from asr_runtime.transcript.writers.text import Paragraphs, label, one_line
+from asr_runtime.transcript.writers.paragraphs import PlainText
+from asr_runtime.transcript.writers.text import label, one_line
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -23,7 +24,7 @@ class Screen:
         self._format = format
         self._limits = limits
         self._is_only_output = is_only_output
-        self._paragraphs = Paragraphs()
+        self._text = PlainText()
         self._shown = 0
         self._bar = _progress_bar() if sys.stderr.isatty() else None
         self._began = time.monotonic()
@@ -40,7 +41,7 @@ class Screen:
             self._bar.stop()
 
     def begin(self, name: str, heading: str | None) -> None:
-        self._paragraphs, self._shown = Paragraphs(), 0
+        self._text, self._shown = PlainText(), 0
         self._began = time.monotonic()
         if self._bar:
             self._bar.reset(
@@ -61,7 +62,7 @@ class Screen:
         elif self._format == "txt":
             # The bar is redrawn below the text, so a terminal gets whole lines.
             line = f"{label(segment.speaker)}{one_line(segment.text)}\n"
-            self._write(line if sys.stdout.isatty() else self._paragraphs.add(segment))
+            self._write(line if sys.stdout.isatty() else self._text.add(segment))
 
     def end(self, transcript: Transcript, file: str | None) -> None:
         """An unfinished transcript may have segments that were still being held back."""
@@ -69,8 +70,8 @@ class Screen:
             self.segment(segment, file)
         if self._format not in STREAMED_FORMATS and can_write(transcript, self._format):
             self._write(render(transcript, self._format, self._limits, file))
-        self._write(self._paragraphs.finish())
-        self._paragraphs = Paragraphs()
+        self._write(self._text.finish())
+        self._text = PlainText()
 
     def say(self, message: str) -> None:
         if self._bar:

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
+from asr_runtime.atomic import write_whole
 from asr_runtime.errors import AsrError, OptionError
 from asr_runtime.text.scripts import joined
 from asr_runtime.transcript.speakers import check_name
 from asr_runtime.validation import check_keywords
 
 if TYPE_CHECKING:
-    from asr_runtime.transcript.writers.cues import LimitKeywords
+    from asr_runtime.transcript.writers.cues import LimitKeywords, Limits
 
 TURN_PAUSE = 0.5  # Seconds of silence that end a turn.
 
@@ -39,6 +42,7 @@ class Segment:
     ends_utterance: bool = True  # Whether the speaker paused after it.
     speaker: str | None = None  # None unless speakers were asked for.
     model: str | None = None  # The name of the one that wrote it.
+    starts_paragraph: bool | None = None  # None leaves that to pauses and lengths.
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "words", tuple(self.words))
@@ -123,12 +127,18 @@ class Transcript:
         return replace(self, segments=tuple(segments), turns=merged_turns(turns, 0.0))
 
     def to(self, format: str, **limits: Unpack[LimitKeywords]) -> str:
-        """As txt, md, srt, vtt, tsv, json, jsonl or rttm. The keywords shape subtitles."""
+        """As txt, md, html, srt, vtt, csv, tsv, json, jsonl or rttm. Keywords shape subtitles."""
         from asr_runtime.transcript.writers import render
-        from asr_runtime.transcript.writers.cues import Limits
 
-        check_keywords(limits, Limits)
-        return render(self, format, Limits(**limits))
+        return render(self, format, _checked(limits)).removeprefix("\ufeff")
+
+    def save(self, path: str | os.PathLike[str], **limits: Unpack[LimitKeywords]) -> None:
+        """In the format that its suffix names: docx, or one of `to`. It replaces an older file."""
+        from asr_runtime.transcript.writers import file_content, format_of
+
+        if not isinstance(path, str | os.PathLike):
+            raise OptionError(f"save takes a path such as 'call.docx', not {path!r:.40}")
+        write_whole(Path(path), file_content(self, format_of(Path(path)), _checked(limits)))
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Transcript:
@@ -136,6 +146,13 @@ class Transcript:
         from asr_runtime.transcript.writers.json_format import from_json
 
         return from_json(text)
+
+
+def _checked(limits: LimitKeywords) -> Limits:
+    from asr_runtime.transcript.writers.cues import Limits
+
+    check_keywords(limits, Limits)
+    return Limits(**limits)
 
 
 class Cancelled(AsrError):

@@ -1,10 +1,14 @@
 """Between a segment and its words."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from asr_runtime.text.scripts import group_words
 from asr_runtime.transcript import Segment, Word
+
+MARK = re.compile(r"\s*\S")  # A character, with the space before it.
 
 
 def has_own_words(segment: Segment) -> bool:
@@ -19,10 +23,24 @@ def timed_words(segment: Segment) -> list[Word]:
     return list(shared_out(split_words(segment.text), segment.start, segment.end))
 
 
+def spaced_words(segment: Segment) -> list[Word]:
+    """Its timed words, with the white space of its text, so that they join into exactly that.
+
+    A line break may be in the text alone, or on either side of a word.
+    """
+    text, words = segment.text, timed_words(segment)
+    marks, spaced = iter(MARK.findall(text.rstrip())), []
+    for word in words:
+        if count := sum(map(len, word.text.split())):
+            spaced.append(replace(word, text="".join(islice(marks, count))))
+    last = spaced.pop() if spaced else Word(start=segment.start, end=segment.end, text="")
+    return [*spaced, replace(last, text=last.text + text[len(text.rstrip()) :])]
+
+
 def split_words(text: str) -> list[str]:
     """Each with the space before it."""
-    text = text.strip()
-    return [text[group.start : group.stop] for group in group_words(list(text)) if group]
+    marks = MARK.findall(text.strip())
+    return ["".join(marks[group.start : group.stop]) for group in group_words(marks) if group]
 
 
 def shared_out(texts: list[str], start: float, end: float) -> Iterator[Word]:

@@ -64,7 +64,7 @@ def test_help_imports_nothing_heavy(command):
         ([], 2, "name an audio file"),
         ([SAMPLE, "-m", "wisper-base"], 2, "did you mean 'whisper-base'"),
         ([SAMPLE, "-l", "klingon"], 2, "unknown language"),
-        ([SAMPLE, "-f", "docx"], 2, "txt, md, srt"),
+        ([SAMPLE, "-f", "pdf"], 2, "txt, md, srt"),
         ([SAMPLE, "-f", "txt,srt"], 2, "-o FOLDER"),
         ([SAMPLE, "--beam-size", "x"], 2, "--beam-size"),
         ([SAMPLE, "--hotwords", "names.txt"], 2, "no hotwords file"),
@@ -246,7 +246,7 @@ def test_one_output_file_takes_its_format_from_its_name():
 @pytest.mark.parametrize(
     ("arguments", "phrase"),
     [
-        (["-O", "a.docx"], "gives no format"),
+        (["-O", "a.pdf"], "gives no format"),
         (["-O", "a.txt", "-o", "out"], "not allowed with"),
         (["-O", "a.txt", SAMPLE], "-O takes one input"),
         (["-O", "a.txt", "-f", "txt,srt"], "several formats"),

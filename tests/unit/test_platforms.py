@@ -10,13 +10,12 @@ import soxr
 from helpers.audio import RATE, join
 from numpy._core._multiarray_umath import __cpu_features__ as features
 
-from asr_runtime import AsrError
+from asr_runtime import AsrError, atomic
+from asr_runtime.atomic import write_whole
 from asr_runtime.audio.resampling import FFmpegResampler
 from asr_runtime.cli import shell
-from asr_runtime.cli.outputs import write_whole
 from asr_runtime.loading.choice import ModelChoice
 from asr_runtime.sessions import providers
-from asr_runtime.store import renaming
 
 
 @pytest.mark.parametrize(
@@ -49,7 +48,7 @@ def test_windows_waits_for_a_virus_scanner(tmp_path, monkeypatch, refusals, is_w
         return real(source, target)
 
     monkeypatch.setattr(Path, "replace", replace)
-    monkeypatch.setattr(renaming, "WAITS", (0,) * 7)
+    monkeypatch.setattr(atomic, "WAITS", (0,) * 7)
     monkeypatch.setattr(sys, "platform", "win32")
     if is_written:
         write_whole(tmp_path / "talk.txt", "text")

@@ -52,6 +52,16 @@ def test_a_transcript_with_speakers_opens_whole():
     assert_kept(json.loads(text), json.loads(transcript.to("json")))
 
 
+def test_a_transcript_with_doubts_opens_whole_and_counts_as_unedited():
+    text = (ROOT / "tests/released/transcript-3.json").read_text("utf-8")
+    transcript = Transcript.from_json(text)
+    first, second = transcript.segments
+    assert (transcript.source, transcript.warnings) == ("../calls/a.wav", ("a warning",))
+    assert (first.model, second.starts_paragraph) == ("parakeet-tdt-0.6b-v3", True)
+    assert [(w.doubtful, w.alternative) for w in first.words] == [(False, None), (True, "dear")]
+    assert_kept(json.loads(text), json.loads(transcript.to("json")))
+
+
 @pytest.mark.parametrize("target", VARIANTS)
 @pytest.mark.parametrize("family", ["whisper", "moonshine"])
 def test_a_bundle_gives_the_scores_that_it_gave(stored, sample, family, target):

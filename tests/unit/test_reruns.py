@@ -21,8 +21,9 @@ from helpers.needs import posix_only
 from helpers.reruns import ctrl_c, record, rerun, rerun_with, speech
 
 from asr_runtime import AsrError, Segment, Transcript
+from asr_runtime.atomic import NameTaken, write_whole
 from asr_runtime.cli import jobs, recordings, reruns, settings
-from asr_runtime.cli.outputs import NameTaken, OutputFolder, write_whole
+from asr_runtime.cli.outputs import OutputFolder
 from asr_runtime.cli.resuming import Progress
 from asr_runtime.cli.settings import Settings
 from asr_runtime.loading.choice import ModelChoice

@@ -3,6 +3,7 @@ import html
 import io
 import json
 import random
+from dataclasses import replace
 from itertools import accumulate, pairwise
 from types import SimpleNamespace
 
@@ -87,7 +88,7 @@ def test_an_empty_transcript():
     empty = Transcript()
     assert [empty.to(name) for name in ("txt", "srt", "vtt", "jsonl")] == ["", "", "WEBVTT\n\n", ""]
     with pytest.raises(AsrError, match="txt, md, srt"):
-        empty.to("docx")
+        empty.to("pdf")
     with pytest.raises(AsrError, match="max_lines"):
         empty.to("srt", max_lines=0)
 
@@ -98,6 +99,13 @@ def test_paragraphs_follow_long_pauses_and_length():
     )
     unbroken = spoken(*((at, at + 1, "Some more words here.") for at in range(100)))
     assert all(len(paragraph) < 600 for paragraph in unbroken.to("txt").split("\n\n"))
+
+
+def test_a_segment_can_say_whether_it_starts_a_paragraph():
+    one, two, three = spoken((0, 1, "One."), (1, 2, "Two."), (9, 10, "Three.")).segments
+    chosen = [one, replace(two, starts_paragraph=True), replace(three, starts_paragraph=False)]
+    stored = Transcript(segments=chosen).to("json")
+    assert Transcript.from_json(stored).to("txt") == "One.\n\nTwo. Three.\n"
 
 
 def test_cues_break_at_punctuation_in_balanced_lines():

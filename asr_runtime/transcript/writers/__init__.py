@@ -2,29 +2,47 @@
 
 from collections.abc import Callable
 from pathlib import PurePath
+from typing import NamedTuple
 
+from asr_runtime.errors import OptionError
 from asr_runtime.transcript import Transcript
 from asr_runtime.transcript.writers.cues import Limits
 from asr_runtime.transcript.writers.json_format import to_json, to_jsonl
 from asr_runtime.transcript.writers.markdown import to_md
+from asr_runtime.transcript.writers.paragraphs import to_txt
 from asr_runtime.transcript.writers.rttm import to_rttm
 from asr_runtime.transcript.writers.subtitles import to_srt, to_vtt
-from asr_runtime.transcript.writers.text import to_tsv, to_txt
+from asr_runtime.transcript.writers.tables import to_csv, to_tsv
+from asr_runtime.transcript.writers.web_page import to_html
+from asr_runtime.transcript.writers.word_document import to_docx
 from asr_runtime.validation import check_choice
 
-# Each is given the transcript, the limits of subtitles, and the audio's file where that is known.
-FORMATS: dict[str, Callable[[Transcript, Limits, str | None], str]] = {
-    "txt": lambda transcript, *_: to_txt(transcript),
-    "md": lambda transcript, *_: to_md(transcript),
-    "srt": lambda transcript, limits, _: to_srt(transcript, limits),
-    "vtt": lambda transcript, limits, _: to_vtt(transcript, limits),
-    "tsv": lambda transcript, *_: to_tsv(transcript),
-    "json": lambda transcript, *_: to_json(transcript),
-    "jsonl": lambda transcript, _, file: to_jsonl(transcript, file),
-    "rttm": lambda transcript, _, file: to_rttm(transcript, PurePath(file or "audio").stem),
+
+class Format(NamedTuple):
+    media_type: str
+    # It is given the transcript, the limits of subtitles, and the audio's file where that is known.
+    write: Callable[[Transcript, Limits, str | None], str | bytes]
+    encoding: str | None = "utf-8"  # None if it is not text.
+
+
+DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
+FORMATS = {
+    "txt": Format("text/plain", lambda transcript, *_: to_txt(transcript)),
+    "md": Format("text/markdown", lambda transcript, *_: to_md(transcript)),
+    "srt": Format("application/x-subrip", lambda transcript, limits, _: to_srt(transcript, limits)),
+    "vtt": Format("text/vtt", lambda transcript, limits, _: to_vtt(transcript, limits)),
+    "docx": Format(DOCX, lambda transcript, *_: to_docx(transcript), None),
+    "html": Format("text/html", lambda transcript, *_: to_html(transcript)),
+    # Without a byte order mark, Excel reads it in the system's code page.
+    "csv": Format("text/csv", lambda transcript, *_: to_csv(transcript), "utf-8-sig"),
+    "tsv": Format("text/tab-separated-values", lambda transcript, *_: to_tsv(transcript)),
+    "json": Format("application/json", lambda transcript, *_: to_json(transcript)),
+    "jsonl": Format("application/jsonl", lambda transcript, _, file: to_jsonl(transcript, file)),
+    "rttm": Format("text/plain", lambda transcript, _, file: to_rttm(transcript, file)),
 }
 STREAMED_FORMATS = ("txt", "jsonl")  # Written as the segments come.
 SUBTITLE_FORMATS = ("srt", "vtt")
+WORD_FORMATS = (*SUBTITLE_FORMATS, "docx", "html")  # They show the words' times or doubts.
 
 
 def can_write(transcript: Transcript, format: str) -> bool:
@@ -32,7 +50,24 @@ def can_write(transcript: Transcript, format: str) -> bool:
     return format != "rttm" or bool(transcript.turns) or not transcript.segments
 
 
-def render(transcript: Transcript, format: str, limits: Limits, file: str | None = None) -> str:
-    check_choice("format", format, FORMATS)
+def format_of(path: PurePath) -> str:
+    if (suffix := path.suffix[1:].lower()) not in FORMATS:
+        suffixes = ", ".join(f".{name}" for name in FORMATS)
+        raise OptionError(f"the name {path} gives no format; end it in one of {suffixes}")
+    return suffix
+
+
+def file_content(
+    transcript: Transcript, format: str, limits: Limits, file: str | None = None
+) -> bytes:
+    _, write, encoding = FORMATS[check_choice("format", format, FORMATS)]
+    content = write(transcript, limits, file)
     # An edited JSON transcript can hold half a surrogate pair, which no file can.
-    return FORMATS[format](transcript, limits, file).encode(errors="replace").decode()
+    return content.encode(encoding or "", "replace") if isinstance(content, str) else content
+
+
+def render(transcript: Transcript, format: str, limits: Limits, file: str | None = None) -> str:
+    """For standard output, which may well be a file, so any byte order mark stays."""
+    if not FORMATS[check_choice("format", format, FORMATS)].encoding:
+        raise OptionError(f"{format} is not text; write it to a file, with save('NAME.{format}')")
+    return file_content(transcript, format, limits, file).decode()

@@ -15,18 +15,24 @@ from asr_runtime.transcript.edits.fingerprints import add_fingerprints
 FORMAT_VERSION = 3
 # The fields that each version added. In an older file, one of that name is a user's own note.
 ADDED = {
-    3: {Transcript: {"source"}, Segment: {"model"}, Word: {"doubtful", "alternative"}},
+    3: {
+        Transcript: {"source"},
+        Segment: {"model", "starts_paragraph"},
+        Word: {"doubtful", "alternative"},
+    },
 }
 # Valid in JSON, but some readers break lines at them, and surrogates cannot be UTF-8.
 AWKWARD = re.compile("[\x85\u2028\u2029\ud800-\udfff]")
 
-ABSENT = (("turns", ()), *((name, None) for name in ("speaker", "model", "alternative", "source")))
+OPTIONAL = ("speaker", "model", "starts_paragraph", "alternative", "source")
+ABSENT = (("turns", ()), *((name, None) for name in OPTIONAL))
 LONGEST_SECONDS = 1e12
 NUMBER, MAYBE_TEXT = (int, float), (str, type(None))
 FIELD_TYPES: dict[str, Any] = {
     **dict.fromkeys(("start", "end", "duration", "confidence", "probability"), NUMBER),
     **dict.fromkeys(("segments", "words", "warnings", "turns"), list),
     **dict.fromkeys(("doubtful", "ends_utterance"), bool),
+    "starts_paragraph": (bool, type(None)),
     "text": str,
     **dict.fromkeys(("language", "speaker", "model", "alternative", "source"), MAYBE_TEXT),
     "language_probability": (*NUMBER, type(None)),

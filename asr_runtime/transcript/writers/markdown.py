@@ -2,23 +2,26 @@
 
 import re
 
-from asr_runtime.transcript import Segment, Transcript
-from asr_runtime.transcript.writers.text import Paragraphs, label
+from asr_runtime.transcript import Transcript
+from asr_runtime.transcript.writers.paragraphs import Placed, clock, paragraphs
+from asr_runtime.transcript.writers.text import label
 
-# What is markup in the middle of a line. No text of a user's ever begins one.
+# What is markup anywhere, and then what is markup where it begins a line.
 MARKUP = re.compile(r"[\\`*_\[\]<~]|&(?=#?\w+;)")
+OPENING_MARKUP = re.compile(r"(?<=\n)(\d*)([-+=#>|:.)])")
 ENTITIES = {"<": "&lt;", "&": "&amp;", "~": "&#126;"}  # Not all readers let a backslash hide these.
+HARD_BREAK = "  \n"
 
 
 def to_md(transcript: Transcript) -> str:
-    paragraphs = Paragraphs(_heading, _escaped)
-    return "".join(map(paragraphs.add, transcript.segments)) + paragraphs.finish()
+    return "\n".join(map(_paragraph, paragraphs(transcript)))
 
 
-def _heading(segment: Segment) -> str:
-    minutes, seconds = divmod(int(segment.start), 60)
-    name = _escaped(label(segment.speaker).strip())
-    return f"[{minutes // 60:02}:{minutes % 60:02}:{seconds:02}] " + (name and f"**{name}** ")
+def _paragraph(words: list[Placed]) -> str:
+    name = _escaped(label(words[0].speaker).strip())
+    text = _escaped("".join(each.gap + each.word.text for each in words))
+    text = OPENING_MARKUP.sub(r"\1\\\2", text).replace("\n", HARD_BREAK)
+    return f"[{clock(words[0].word.start)}] " + (name and f"**{name}** ") + f"{text}\n"
 
 
 def _escaped(text: str) -> str:

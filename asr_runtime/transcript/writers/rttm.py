@@ -1,11 +1,14 @@
 """Who spoke when, in NIST's RTTM."""
 
+from pathlib import PurePath
+
 from asr_runtime.errors import OptionError
 from asr_runtime.transcript import Transcript, turns_of
 from asr_runtime.transcript.writers.text import one_line
 
 
-def to_rttm(transcript: Transcript, recording: str) -> str:
+def to_rttm(transcript: Transcript, file: str | None) -> str:
+    recording = PurePath(file or transcript.source or "audio").stem
     turns, speakers = transcript.turns, {segment.speaker for segment in transcript.segments}
     if speakers - {None} - {turn.speaker for turn in turns}:  # Someone has edited the segments.
         turns = turns_of(transcript.segments)

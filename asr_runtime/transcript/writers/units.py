@@ -9,7 +9,7 @@ from typing import NamedTuple
 from asr_runtime.text.phrases import phrase_edges
 from asr_runtime.text.scripts import ends_clause, ends_sentence, separator, width
 from asr_runtime.transcript import Segment, Transcript
-from asr_runtime.transcript.words import has_own_words, shared_out, timed_words
+from asr_runtime.transcript.words import has_own_words, shared_out, spaced_words
 from asr_runtime.transcript.writers.text import one_line
 
 NUMERALS = "\\d\u3007\u4e00\u4e8c\u4e09\u56db\u4e94\u516d\u4e03\u516b\u4e5d\u5341\u767e\u5343\u4e07"
@@ -76,7 +76,7 @@ def _words(segment: Segment) -> list[Unit]:
         segment = replace(segment, text=one_line(segment.text))
     return [
         Unit(re.sub(" +", " ", one_line(word.text)).rstrip(), word.start, word.end)
-        for word in timed_words(segment)
+        for word in spaced_words(segment)
     ]
 
 
