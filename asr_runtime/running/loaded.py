@@ -100,7 +100,7 @@ class LoadedModels:
         if loaded := self._loaded.get(names[0]):  # Without the lock, which a download may hold.
             return loaded.info
         with self._choosing:
-            if (key := (*names, downloads)) not in self._chosen:
+            if (key := (*names, downloads, is_needed)) not in self._chosen:
                 self._chosen[key] = self._first(names, purpose, downloads, is_needed)
             return self._chosen[key]
 

@@ -20,6 +20,7 @@ from asr_runtime.loading import builds, room
 from asr_runtime.loading.choice import ModelChoice
 from asr_runtime.model import Attempt
 from asr_runtime.options import Options
+from asr_runtime.running.loaded import LoadedModels
 from asr_runtime.server.models import ServedModel
 from asr_runtime.store.catalogue import CATALOGUE, GRANITE, PARAKEET
 from asr_runtime.text.languages import NAMES
@@ -123,6 +124,13 @@ def test_clear_english_needs_parakeet_alone_and_nothing_is_fetched_before(hub):
     result = recognizer.transcribe(say(ENGLISH))
     assert outline(result) == [(ENGLISH, "en", PARAKEET)]
     assert (result.language, result.language_probability, hub.downloaded) == ("en", 1, [PARAKEET])
+
+
+def test_a_model_that_was_done_without_is_an_error_once_it_is_needed(hub):
+    models = LoadedModels(ModelChoice("auto"))
+    assert models.best_if_any([GRANITE], "to check", downloads=False) is None
+    with pytest.raises(ModelError, match="has not been fetched"):
+        models.best([GRANITE], "to write", downloads=False)
 
 
 def test_each_sentence_of_a_changing_recording_gets_its_own_writer(hub):
