@@ -25,6 +25,7 @@ class Ensemble:
     model: Callable[[str], SpeechModel]  # Asked for each span, since the scheduler reloads them.
     check: Callable[[], None] = lambda: None  # Called between steps; raises to abandon the span.
     following: SpanDecoder | None = None  # The lead, where it keeps its state as a span grows.
+    checks_all: bool = False  # Whether a checker, where there is one, hears more than the doubts.
 
     @property
     def lead(self) -> SpanDecoder:
@@ -117,7 +118,7 @@ class Ensemble:
 
     def _checked(self, part: SpanResult, writer: DecodeConfig) -> SpanResult:
         plan, name = self.plan, writer.info.name
-        hears_all = plan.options.verify
+        hears_all = plan.options.verify or self.checks_all
         if not plan.checks(name) or cannot_be_speech(part.span):
             return part
         if not (hears_all or second_opinion.is_in_doubt(part)):
@@ -125,7 +126,7 @@ class Ensemble:
         language = part.language or language_shown(part, writer.info.languages)
         if checker := plan.checker(name, language):
             return second_opinion.review(part, self.decoder(checker), hears_all=hears_all)
-        if hears_all and part.attempt.words:
+        if plan.options.verify and part.attempt.words:
             spoken = NAMES.get(language or "", "this language")
             return replace(part, notes=(f"no second model was there to verify {spoken}",))
         return part

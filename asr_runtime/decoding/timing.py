@@ -31,7 +31,7 @@ START_REACH, END_REACH = 0.4, 0.8  # How far a word is stretched to meet a pause
 def place_words(attempt: Attempt, span: Span, *, are_timed: bool) -> Attempt:
     if not (words := attempt.words):
         return attempt
-    speech = _speech(span)
+    speech = speech_stretches(span)
     if are_timed:
         times, pull = [(word.start, word.end) for word in words], TIMED_PULL
     else:
@@ -48,7 +48,7 @@ def place_words(attempt: Attempt, span: Span, *, are_timed: bool) -> Attempt:
     return replace(attempt, words=tuple(placed))
 
 
-def _speech(span: Span) -> list[Interval]:
+def speech_stretches(span: Span) -> list[Interval]:
     """The stretches between pauses, in seconds from the span's start."""
     levels = frame_levels(span.samples)
     if span.voiced.all():  # No detector has marked the pauses, so loudness must.

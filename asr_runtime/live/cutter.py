@@ -31,6 +31,12 @@ class LiveCutter(SpanCutter):
         return self._silent >= PAUSED_FRAMES
 
     @property
+    def silent_until(self) -> float:
+        """Since the last span. The sound that ends this silence may yet prove to be a click."""
+        frames = self._voiced.index(True) if self._speech_end else len(self._voiced)
+        return self.settled_seconds + frames * FRAME_SECONDS
+
+    @property
     def is_idle(self) -> bool:
         return super().is_idle and not self._in_utterance
 

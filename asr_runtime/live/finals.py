@@ -9,15 +9,24 @@ from typing import NamedTuple, Protocol
 
 from asr_runtime.assembly.assembler import Assembler
 from asr_runtime.assembly.segments import segments_of
+from asr_runtime.audio.conditioner import FRAME_SECONDS
 from asr_runtime.decoding.context import Context
+from asr_runtime.decoding.digits import ends_in_number
 from asr_runtime.decoding.ensemble import Ensemble
 from asr_runtime.decoding.language import LanguageTracker, with_language_doubt
+from asr_runtime.decoding.no_speech import cannot_be_speech
 from asr_runtime.decoding.result import SpanResult
 from asr_runtime.decoding.revision import Reviser
 from asr_runtime.live.cutter import LiveCutter
+from asr_runtime.live.turns import ending_of, waits, without_false_stop
 from asr_runtime.running.reading import SPAN_PAUSE, SpeechJoiner
 from asr_runtime.transcript import Segment
-from asr_runtime.vad.spans import Span, SpanCutter
+from asr_runtime.vad.joining import LONGEST_PAUSE, join
+from asr_runtime.vad.spans import DETECTOR_LAG, Span, SpanCutter
+
+# Seconds of speech, up to which it is held back for what follows.
+LONGEST_HELD = 8.0
+LONGEST_NUMBER = 20.0
 
 log = logging.getLogger("asr_runtime")
 
@@ -28,6 +37,17 @@ class Final(NamedTuple):
     end: float  # All speech before this has had its segments.
     ends_utterance: bool
     is_whole: bool  # Whether it accounts for all that partials have shown.
+
+
+class Heard(NamedTuple):
+    """What a final will be, unless the speech goes on."""
+
+    span: Span
+    results: list[SpanResult]
+
+    @property
+    def last(self) -> SpanResult:
+        return self.results[-1].parts[-1]
 
 
 class Finals(Protocol):
@@ -43,56 +63,123 @@ class Finals(Protocol):
     def waiting(self) -> Sequence[Span]:
         """Those that have ended, and have no final yet."""
 
+    @property
+    def settled_seconds(self) -> float:
+        """No final needs the audio before this time any more."""
+
     def add(self, spans: Iterable[Span], *, finishes: bool = False) -> None: ...
 
-    def anticipate(self, span: Span) -> list[SpanResult] | None:
-        """What the open span's final will be, if that can be foreseen and is news."""
+    def anticipate(self) -> Heard | None:
+        """What the next final will be, if that can be foreseen and is news."""
 
     def take(self) -> Final | None: ...
 
 
 class FinalsAtPauses:
-    def __init__(self, ensemble: Ensemble, pause: float) -> None:
-        self.cutter = LiveCutter(pause)
+    """A span is held back, and heard again with the next, where its words need what follows."""
+
+    def __init__(self, ensemble: Ensemble, pause: float, *, reads_words: bool) -> None:
+        self._waits = waits(pause) if reads_words else None
+        self.cutter = LiveCutter(min(self._waits.values()) if self._waits else pause)
         self.tracker = LanguageTracker()
         self.waiting: deque[Span] = deque()
-        self._ensemble = ensemble
+        # What follows a final cannot help it, so a second model hears all of it instead.
+        self._ensemble = ensemble = replace(ensemble, checks_all=True)
         self._context = Context(ensemble)
         self._cleaner = ensemble.plan.lead.cleaner()
-        self._early: tuple[float, list[SpanResult]] | None = None  # With the time where it ends.
+        self._held: Heard | None = None
+        self._latest: Heard | None = None
+        self._shown = 0.0
+        self._finishes = False
 
     def add(self, spans: Iterable[Span], *, finishes: bool = False) -> None:
         self.waiting += spans
+        self._finishes |= finishes
 
-    def anticipate(self, span: Span) -> list[SpanResult] | None:
+    @property
+    def settled_seconds(self) -> float:
+        spans = [self._held.span] if self._held else self.waiting
+        return spans[0].start if spans else self.cutter.settled_seconds
+
+    def anticipate(self) -> Heard | None:
         """It is decoded while the pause is waited out."""
-        is_known = self._early and self._early[0] == span.end
-        return self._decoded(span) if self.cutter.is_paused and not is_known else None
+        if self.cutter.is_paused and (span := self.cutter.open_span()) and self._fits(span):
+            self._heard(span)
+        if not self._latest or self._latest.span.end == self._shown:
+            return None
+        self._shown = self._latest.span.end
+        return self._latest
 
     def take(self) -> Final | None:
-        if not self.waiting:
-            return None
-        span = self.waiting[0]
+        while self.waiting:
+            if self._held and not self._fits(self.waiting[0]):
+                return self._final(self._held, ends=False)
+            heard = self._heard(span := self.waiting[0])
+            if (ends := span.ends_utterance and self._ends_turn(heard)) is None:
+                return None
+            if ends or not self._needs_more(heard, is_paused=span.ends_utterance):
+                final = self._final(heard, ends=ends)
+                self.waiting.popleft()
+                return final
+            self._held = heard
+            self.waiting.popleft()
+        self._finishes = False
+        if self._held and self.cutter.silent_until - self._held.span.end > LONGEST_PAUSE:
+            return self._final(self._held, ends=False)
+        return None
+
+    def _fits(self, span: Span) -> bool:
+        """Whether it can be joined to what is held."""
+        if not self._held:
+            return True
+        held, longest = self._held.span, self._ensemble.plan.lead.info.span_seconds[1]
+        return (
+            held.seconds + span.seconds <= longest and span.speech_start - held.end <= LONGEST_PAUSE
+        )
+
+    def _heard(self, span: Span) -> Heard:
+        if (held := self._held) and cannot_be_speech(span):
+            return held
+        if not (self._latest and self._latest.span.end == span.end):
+            results = self._context.decode_span(span, held and replace(held.last, span=held.span))
+            self._latest = Heard(join([*held.span.pieces, span]) if held else span, results)
+        return self._latest
+
+    def _ends_turn(self, heard: Heard) -> bool | None:
+        """Whether the silence after it does. None until enough of that has been heard."""
+        if not self._waits or not heard.span.voiced.any():
+            return True
+        if later := self.waiting[1] if len(self.waiting) > 1 else self.cutter.open_span():
+            silent_until = later.speech_start
+        else:
+            silent_until = math.inf if self._finishes else self.cutter.silent_until
+        silence = silent_until - heard.span.speech_end + DETECTOR_LAG
+        if silence + FRAME_SECONDS / 2 >= self._waits[ending_of(heard.last)]:
+            return True
+        return False if later else None
+
+    def _needs_more(self, heard: Heard, *, is_paused: bool) -> bool:
+        if heard.results[1:] or heard.last is not heard.results[0] or not heard.last.attempt.words:
+            return False
+        if ends_in_number(heard.last.attempt.words):
+            return heard.span.seconds < LONGEST_NUMBER
+        return is_paused and heard.span.seconds < LONGEST_HELD
+
+    def _final(self, heard: Heard, *, ends: bool) -> Final:
         decided = [
             with_language_doubt(self._ensemble.in_language(result, self.tracker.decide_now(result)))
-            for result in self._decoded(span)
+            for result in heard.results
         ]
         segments = [segment for result in decided for segment in self._segments(result)]
         for result in decided:
-            is_last = result is decided[-1] and span.ends_utterance
+            is_last = result is decided[-1] and ends
             self._context.add(replace(result, span=replace(result.span, ends_utterance=is_last)))
-        self._early = None
-        self.waiting.popleft()
-        return Final(segments, span.speech_start, span.end, span.ends_utterance, is_whole=True)
-
-    def _decoded(self, span: Span) -> list[SpanResult]:
-        if not (self._early and self._early[0] == span.end):
-            self._early = (span.end, self._context.decode_span(span))
-        return self._early[1]
+        self._held = self._latest = None
+        return Final(segments, heard.span.speech_start, heard.span.end, ends, is_whole=True)
 
     def _segments(self, result: SpanResult) -> list[Segment]:
         known = len(self._cleaner.warnings)
-        segments = self._cleaner.clean(segments_of(result))
+        segments = self._cleaner.clean(segments_of(without_false_stop(result)))
         for warning in (*result.warnings(), *self._cleaner.warnings[known:]):
             log.warning(warning)
         keeps_words = self._ensemble.plan.lead.keeps_words
@@ -118,13 +205,17 @@ class FinalsAsFile:
     def waiting(self) -> list[Span]:
         return self._joiner.held
 
+    @property
+    def settled_seconds(self) -> float:
+        return self.cutter.settled_seconds
+
     def add(self, spans: Iterable[Span], *, finishes: bool = False) -> None:
         self._joined += self._joiner.feed(
             spans, math.inf if finishes else self.cutter.settled_seconds
         )
         self._finishes |= finishes
 
-    def anticipate(self, span: Span) -> None:
+    def anticipate(self) -> None:
         """No pause foretells the end."""
 
     def take(self) -> Final | None:

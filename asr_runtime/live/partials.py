@@ -44,6 +44,7 @@ class PartialDecoder:
         return Partial(stable=stable, tentative=tentative, start=self._start or 0.0, end=self.edge)
 
     def update(self, span: Span, *, is_closed: bool = False) -> None:
+        self._fixed = max(self._fixed, sum(g.word.end <= span.start for g in self._guesses))
         window, prefix, resumes = self._window(span)
         with self._decoder.encode(window) as encoded:
             is_provisional = self._choose_language(encoded, window) and not is_closed

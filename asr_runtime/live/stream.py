@@ -41,7 +41,11 @@ class Stream:
         finals, self._decoder, self._priority = leases.enter_context(transcriber.open_live(options))
         config, pause = finals.plan.lead, options.pause
         self.given_language = finals.plan.given_language
-        self._finals: Finals = FinalsAtPauses(finals, pause) if pause else FinalsAsFile(finals)
+        self._finals: Finals = (
+            FinalsAtPauses(finals, pause, reads_words=options.turn_end == "words")
+            if pause
+            else FinalsAsFile(finals)
+        )
         self._partials = PartialDecoder(self._decoder, None) if options.partials else None
         detector = VoiceDetector(frame_by_frame=True) if options.vad else None
         self._segmenter = Segmenter(self._finals.cutter, detector)
@@ -60,6 +64,16 @@ class Stream:
         """How much audio has been heard."""
         return self._segmenter.seconds
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether no utterance is under way."""
+        return self._finals.cutter.is_idle and not self._finals.waiting
+
+    @property
+    def settled_samples(self) -> int:
+        """How many of those that were fed have had their Segments, or get them from `settle`."""
+        return round(self._finals.settled_seconds * self._sample_rate)
+
     def feed(self, samples: ArrayLike | bytes) -> list[Event]:
         """Take a block of any size and layout; bytes are 16-bit mono PCM.
 
@@ -70,7 +84,7 @@ class Stream:
         with self._priority.claim():
             for start in range(0, len(block), size):
                 piece = Block(block[start : start + size], self._sample_rate)
-                fewest = IDLE_FRAMES if self._finals.cutter.is_idle else 1
+                fewest = IDLE_FRAMES if self.is_idle else 1
                 self._finals.add(self._segmenter.feed(piece, fewest))
             self._finalise()
             partial = self._look_ahead()
@@ -82,6 +96,14 @@ class Stream:
         with self._priority.claim():
             self._finals.add(self._segmenter.finish(), finishes=True)
             self._finalise()
+        return self._take_segments()
+
+    def settle(self) -> list[Event]:
+        """Before another stream takes over: Segments that only wait to be joined with more."""
+        if isinstance(self._finals, FinalsAsFile):
+            with self._priority.claim():
+                self._finals.add([], finishes=True)
+                self._finalise()
         return self._take_segments()
 
     def close(self) -> None:
@@ -102,15 +124,15 @@ class Stream:
         cutter, partials = self._finals.cutter, self._partials
         span = cutter.open_span()
         # Finals never use the partials, which depend on the block size and could sway them.
-        likely = self._finals.anticipate(span) if span else None
+        likely = self._finals.anticipate()
         if not partials:
             return None
         edge = partials.edge
-        for closed in (closed for closed in self._finals.waiting if closed.end > edge):
+        if likely and likely.span.end >= edge:
+            partials.preview(*likely)
+        for closed in (closed for closed in self._finals.waiting if closed.end > partials.edge):
             partials.update(closed, is_closed=True)
-        if span and likely is not None:
-            partials.preview(span, likely)
-        elif span and span.end > partials.edge and self.seconds >= self._due:
+        if span and span.end > partials.edge and self.seconds >= self._due:
             is_speech = not (cannot_be_speech(span) or is_blip(span))
             if is_speech and span.speech_seconds >= FIRST_PARTIAL_SPEECH:
                 partials.update(span)

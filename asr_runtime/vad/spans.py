@@ -56,6 +56,10 @@ class Span:
         return (self.offset + lead * FRAME) / SAMPLE_RATE
 
     @property
+    def speech_end(self) -> float:
+        return self.time_at((len(self.voiced) - int(self.voiced[::-1].argmax())) * FRAME_SECONDS)
+
+    @property
     def is_silent(self) -> bool:
         return not len(self.samples) or float(np.ptp(self.samples)) < SILENT_PEAK
 

@@ -1,0 +1,106 @@
+"""Numbers that Piper reads out in groups: how often each comes out right, live and from a file.
+
+Run it as `python run.py python -m benchmarks.digits`, which installs Piper.
+"""
+
+import argparse
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import soxr
+from huggingface_hub import hf_hub_download
+from piper import PiperVoice, SynthesisConfig
+
+from asr_runtime import Recognizer, Segment
+from asr_runtime.cli.tables import table
+from asr_runtime.tensors import SAMPLE_RATE, Floats
+from benchmarks import corpus, replay
+
+VOICES = ("en_US-ljspeech-medium", "en_US-john-medium")
+NAMES = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+OPENINGS = ("", "My phone number is ", "The card number is ", "You can reach me at ", "It's ")
+DIGITS, GROUP_DIGITS, PAUSES = (7, 16), (2, 4), (0.2, 1.2)
+MARGIN_SECONDS = 3
+
+
+class Number(NamedTuple):
+    groups: list[str]
+    samples: Floats
+
+
+@cache
+def _voice(name: str) -> PiperVoice:
+    path = f"en/{name.replace('-', '/')}/{name}.onnx"
+    hf_hub_download("rhasspy/piper-voices", f"{path}.json")
+    return PiperVoice.load(hf_hub_download("rhasspy/piper-voices", path))
+
+
+def say(text: str, voice: str) -> Floats:
+    """The same every time, and without silence around it."""
+    chunks = [*_voice(voice).synthesize(text, SynthesisConfig(noise_scale=0, noise_w_scale=0))]
+    samples = np.concatenate([chunk.audio_float_array for chunk in chunks])
+    samples = soxr.resample(samples, chunks[0].sample_rate, SAMPLE_RATE) * 0.7
+    loud = np.flatnonzero(np.abs(samples) > 0.01)
+    return samples[loud[0] : loud[-1]]
+
+
+def numbers(seed: int, count: int) -> Iterator[Number]:
+    random = np.random.default_rng(seed)
+    for at in range(count):
+        left = "".join(map(str, random.integers(10, size=random.integers(*DIGITS, endpoint=True))))
+        groups = []
+        while left:
+            size = random.integers(*GROUP_DIGITS, endpoint=True)
+            groups.append(left[:size])
+            left = left[size:]
+        texts = [" ".join(NAMES[int(digit)] for digit in group) for group in groups]
+        texts[0] = random.choice(OPENINGS) + texts[0]
+        parts = [_silence(0.5)]
+        for text in texts[:-1]:
+            parts += [say(f"{text},", VOICES[at % 2]), _silence(random.uniform(*PAUSES))]
+        parts += [say(f"{texts[-1]}.", VOICES[at % 2]), _silence(MARGIN_SECONDS)]
+        yield Number(groups, np.concatenate(parts))
+
+
+def _silence(seconds: float) -> Floats:
+    return np.zeros(round(seconds * SAMPLE_RATE), np.float32)
+
+
+def digits_in(text: str) -> str:
+    found = re.findall(rf"\d|\b(?:{'|'.join(NAMES)})\b", text.lower())
+    return "".join(each if each.isdigit() else str(NAMES.index(each)) for each in found)
+
+
+def heard(recognizer: Recognizer, samples: Floats, way: str) -> list[Segment]:
+    if way == "file":
+        return list(recognizer.transcribe(samples).segments)
+    events = recognizer.stream(turn_end=way, partials=False).feed(samples)
+    return [event for event in events if isinstance(event, Segment)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default="auto")
+    parser.add_argument("--seed", type=int, default=1, help="the rules were chosen on 0")
+    parser.add_argument("--count", type=int, default=50)
+    flags, _ = replay.parse(parser)
+    recognizer, spoken = replay.recognizer(flags.model), [*numbers(flags.seed, flags.count)]
+    rows = [("HEARD AS", f"RIGHT OF {flags.count}", "IN ONE TURN")]
+    for way in ("file", "pause", "words"):
+        right = whole = 0
+        for groups, samples in spoken:
+            segments = heard(recognizer, samples, way)
+            text = " | ".join(segment.text for segment in segments)
+            right += (is_right := digits_in(text) == "".join(groups))
+            whole += sum(segment.ends_utterance for segment in segments) == 1
+            if not is_right:
+                print(f"{way}: {' '.join(groups)} gave {text}")
+        rows.append((way, str(right), "" if way == "file" else str(whole)))
+    print(f"{table(rows)}\n{corpus.machine()}")
+
+
+if __name__ == "__main__":
+    main()
