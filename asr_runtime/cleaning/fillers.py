@@ -28,16 +28,17 @@ LEADS_ON = re.compile(r"\W*(?:and|but|so|or|that|because|if|when|then|think)\W*"
 
 def without_fillers(words: Sequence[Word], *, is_english: bool) -> list[Word]:
     kept: list[Word] = []
-    opening, owes_capital = "", False
+    opening, breaks, owes_capital = "", "", False
     for index, word in enumerate(words):
         match = PARTS.fullmatch(word.text)
         assert match
         space, before, sound, after = match.groups()
         if not _is_filler(sound, kept, is_english):
-            word = replace(word, text=space + opening + word.text.lstrip())
+            word = replace(word, text=(breaks or space) + opening + word.text.lstrip())
             kept.append(capitalised(word) if owes_capital else word)
-            opening, owes_capital = "", False
+            opening, breaks, owes_capital = "", "", False
             continue
+        breaks += space.strip(" ")
         opens_sentence = not kept or ends_sentence(kept[-1].text)
         owes_capital |= sound[0].isupper() and (opens_sentence or bool(before))
         if before and after.endswith(tuple(CLOSERS)):  # It is all that is quoted or bracketed.

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from asr_runtime.cleaning import Cleaner
+from asr_runtime.cli.replacements import read_replacements
 from asr_runtime.cli.shell import say
 from asr_runtime.errors import OptionError
 from asr_runtime.options import Options
@@ -15,6 +16,7 @@ from asr_runtime.options.checks import TASKS
 from asr_runtime.options.keywords import DecodingKeywords
 from asr_runtime.sessions.devices import DEVICE_NAMES, PRECISIONS
 from asr_runtime.text.files import check_encoding, read_text, split_terms
+from asr_runtime.text.matching import PhraseTable
 
 if TYPE_CHECKING:
     from asr_runtime.transcriber import Transcriber
@@ -51,7 +53,10 @@ def add_decoding_flags(parser: argparse.ArgumentParser) -> None:
     add("--verify", action="store_true", help="a second model hears everything (slower)")
     add("--exact-window", action="store_true", help="do not fold Whisper's padding (slower)")
     add_cleaning_flags(parser)
+    add_running_flags(parser)
 
+
+def add_running_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("running the model").add_argument
     add("--checkpoint", help="lends what the model lacks: a tokenizer, or an adapter's base")
     add("--speaker-model", metavar="MODEL", help="an ONNX file or hub id that embeds voices")
@@ -82,11 +87,17 @@ def add_cleaning_flags(parser: argparse.ArgumentParser) -> None:
     add("--numerals", action="store_const", const=True, help="write English numbers as figures")
     as_said = "leave numbers as the model writes them, which only auto does not"
     add("--no-numerals", dest="numerals", action="store_const", const=False, help=as_said)
+    add("--replace", type=Path, metavar="FILE", help="a table of phrases and their replacements")
 
 
 def cleaner(flags: argparse.Namespace) -> Cleaner:
     """For a transcript that is already written."""
-    return Cleaner(fillers=flags.fillers, numerals=bool(flags.numerals))
+    table = PhraseTable(_replacements(flags))
+    return Cleaner(fillers=flags.fillers, numerals=bool(flags.numerals), replacements=table)
+
+
+def _replacements(flags: argparse.Namespace) -> dict[str, str]:
+    return read_replacements(flags.replace, flags.encoding) if flags.replace else {}
 
 
 class Pairs(argparse.Action):
@@ -123,7 +134,7 @@ def decoding_options(flags: argparse.Namespace) -> Options:
     names = DecodingKeywords.__annotations__.keys() - {"sample_rate"}  # That is for --live alone.
     keywords = {name: value for name, value in vars(flags).items() if name in names}
     terms = [term for given in flags.hotwords for term in _hotwords(given, flags.encoding)]
-    return Options().updated(**keywords | {"hotwords": terms})
+    return Options().updated(**keywords | {"hotwords": terms, "replacements": _replacements(flags)})
 
 
 def _hotwords(given: str, encoding: str | None) -> list[str]:

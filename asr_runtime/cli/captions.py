@@ -7,6 +7,7 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.live import Live
 from rich.text import Text
 
+from asr_runtime.cli.replacements import as_lines
 from asr_runtime.live.listener import Listener
 from asr_runtime.live.stream import Event
 from asr_runtime.transcript import Partial
@@ -40,7 +41,7 @@ class Captions:
         else:
             self._current = Text()
             if event.text and self._keeps_finals:
-                self.display.console.print(Text(one_line(event.text)))
+                self.display.console.print(Text(as_lines(event.text)))
         self.display.refresh()
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:

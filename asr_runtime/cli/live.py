@@ -12,6 +12,7 @@ from asr_runtime.cli import arguments
 from asr_runtime.cli.interrupts import DeferredInterrupts
 from asr_runtime.cli.outputs import OutputFolder, open_outputs
 from asr_runtime.cli.recordings import Recording
+from asr_runtime.cli.replacements import as_lines
 from asr_runtime.cli.reruns import Outputs
 from asr_runtime.cli.settings import Settings
 from asr_runtime.cli.shell import INTERRUPTED, say, write_output
@@ -26,7 +27,6 @@ from asr_runtime.running.pipe import Pipe
 from asr_runtime.transcript import Segment, Transcript
 from asr_runtime.transcript.writers import STREAMED_FORMATS, render
 from asr_runtime.transcript.writers.json_format import event_line
-from asr_runtime.transcript.writers.text import one_line
 
 
 def list_devices() -> int:
@@ -125,7 +125,7 @@ def _follow(
             if isinstance(event, Segment) and event.text:
                 segments.append(event)
                 if shown == "txt" and not on_screen:
-                    write_output(one_line(event.text) + "\n", is_only_output=is_only_output)
+                    write_output(as_lines(event.text) + "\n", is_only_output=is_only_output)
             if shown == "jsonl":
                 write_output(event_line(event), is_only_output=is_only_output)
             if captions:

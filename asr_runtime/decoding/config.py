@@ -12,6 +12,7 @@ from asr_runtime.model import Attempt, DecodeRequest, ModelInfo
 from asr_runtime.options import Options
 from asr_runtime.text.chinese import in_script, script_of
 from asr_runtime.text.languages import NAMES
+from asr_runtime.text.matching import PhraseTable
 from asr_runtime.text.scripts import letters
 
 
@@ -41,12 +42,6 @@ class DecodeConfig:
             prompt=options.prompt,
             hotwords=context_graph(terms, info.vocabulary) if terms else None,
         )
-        self._cleaner = Cleaner(
-            fillers=options.fillers,
-            numerals=options.numerals or options.prefers_numerals,
-            translates=options.task == "translate",
-            warns=bool(options.numerals),
-        )
         # Whether speech without words can be found. A translation does not follow it closely.
         self.follows_speech = info.times_words and options.task == "transcribe" and options.vad
         self.has_hints = bool(options.prompt or terms)
@@ -60,6 +55,17 @@ class DecodeConfig:
     def cleaner(self) -> Cleaner:
         """A new one, since it follows one recording."""
         return replace(self._cleaner)
+
+    @cached_property
+    def _cleaner(self) -> Cleaner:
+        options = self.options
+        return Cleaner(
+            fillers=options.fillers,
+            numerals=options.numerals or options.prefers_numerals,
+            replacements=PhraseTable(options.replacements),
+            translates=options.task == "translate",
+            warns=bool(options.numerals),
+        )
 
     def in_script(self, attempt: Attempt, language: str | None) -> Attempt:
         """Chinese in the characters that were asked for."""

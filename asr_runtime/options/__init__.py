@@ -9,6 +9,7 @@ from typing import Annotated, Any, Self
 from asr_runtime.errors import OptionError
 from asr_runtime.options import checks
 from asr_runtime.options.keywords import Cancel, Progress
+from asr_runtime.options.replacements import check_replacements
 from asr_runtime.options.selection import Selection, Track, check_time, check_track
 from asr_runtime.options.speakers import check_speakers, check_voices
 from asr_runtime.validation import check_count, check_keywords
@@ -32,6 +33,7 @@ class Options:
     exact_window: Flag = False
     fillers: Flag = True
     numerals: Annotated[bool | None, checks.switch] = None  # None leaves it to the model.
+    replacements: Annotated[Mapping[str, str], check_replacements] = field(default_factory=dict)
     verify: Flag = False
     sample_rate: Annotated[float, checks.sample_rate] = 16_000  # Of arrays and live blocks.
 

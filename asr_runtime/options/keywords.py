@@ -23,6 +23,7 @@ class DecodingKeywords(TypedDict, total=False):
     exact_window: bool
     fillers: bool
     numerals: bool | None
+    replacements: Mapping[str, str] | None
     verify: bool
     sample_rate: float
 
