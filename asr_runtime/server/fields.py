@@ -1,5 +1,6 @@
 """Reads the text fields of a form or a query. They are small, except those that hold a voice."""
 
+import json
 from collections.abc import Collection
 from typing import Any
 
@@ -62,6 +63,17 @@ class Fields:
     def switch(self, name: str) -> bool | None:
         """A flag that is None where it is left out."""
         return self.flag(name) if self.texts(name) else None
+
+    def table(self, name: str) -> Any:
+        """A JSON object, or the fields NAME[KEY] as which OpenAI's clients send a dict."""
+        try:
+            return json.loads(self.text(name) or "null") or {
+                key[len(name) + 1 : -1]: value
+                for key, value in self._values.multi_items()
+                if key.startswith(f"{name}[") and key.endswith("]")
+            }
+        except (ValueError, RecursionError):
+            raise wrong(name, "must be an object in JSON") from None
 
     def number(self, name: str, default: float) -> float:
         try:

@@ -8,11 +8,11 @@ from fastapi import APIRouter, WebSocket
 from asr_runtime.audio.blocks import BlockReader
 from asr_runtime.live.stream import Event, Stream
 from asr_runtime.options import DEFAULT_PAUSE
-from asr_runtime.server import sockets
 from asr_runtime.server.errors import Refusal
 from asr_runtime.server.feeder import Feeder
 from asr_runtime.server.fields import Fields
 from asr_runtime.server.service import Service
+from asr_runtime.server.sockets import Messages, converse
 from asr_runtime.tensors import SAMPLE_RATE
 from asr_runtime.transcript.writers.json_format import event_line
 
@@ -25,25 +25,25 @@ router = APIRouter(prefix="/v1")
 
 @router.websocket("/audio/live")
 async def live(socket: WebSocket) -> None:
+    await converse(socket, _talk)
+
+
+async def _talk(socket: WebSocket, service: Service, messages: Messages) -> None:
     async def send(events: list[Event]) -> None:
         for event in events:
             await socket.send_text(event_line(event).rstrip())
 
-    async with (
-        sockets.conversation(socket) as service,
-        sockets.listening(socket, service) as messages,
-    ):
-        stream, blocks = await _stream(Fields(socket.query_params), service), BlockReader()
-        async with aclosing(Feeder(service, stream, send)) as feeder:
-            async for message in messages:
-                if message.get("bytes") is not None:
-                    await feeder.add(blocks.read(message["bytes"])[:, 0])
-                elif _is_finish(message["text"]):
-                    await feeder.finish()
-                    await socket.send_json({"type": "finished"})
-                else:
-                    raise Refusal(400, UNKNOWN_MESSAGE, "invalid_message")
-            await feeder.finish()
+    stream, blocks = await _stream(Fields(socket.query_params), service), BlockReader()
+    async with aclosing(Feeder(service, stream, send)) as feeder:
+        async for message in messages:
+            if message.get("bytes") is not None:
+                await feeder.add(blocks.read(message["bytes"])[:, 0])
+            elif _is_finish(message["text"]):
+                await feeder.finish()
+                await socket.send_json({"type": "finished"})
+            else:
+                raise Refusal(400, UNKNOWN_MESSAGE, "invalid_message")
+        await feeder.finish()
 
 
 async def _stream(fields: Fields, service: Service) -> Stream:
@@ -57,6 +57,7 @@ async def _stream(fields: Fields, service: Service) -> Stream:
         word_timestamps=fields.flag("word_timestamps"),
         fillers=fields.switch("fillers"),
         numerals=fields.switch("numerals"),
+        replacements=fields.table("replacements"),
         verify=fields.switch("verify"),
         rate=fields.number("sample_rate", SAMPLE_RATE),
         pause=None if fields.text("pause") == "none" else fields.number("pause", DEFAULT_PAUSE),

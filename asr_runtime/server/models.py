@@ -46,7 +46,9 @@ class ServedModel:
 
     def options(self, **asked: object) -> Options:
         """What a client leaves out or empty stays as the server's flags set it."""
-        given = {name: value for name, value in asked.items() if value not in (None, "", [], ())}
+        given = {
+            name: value for name, value in asked.items() if value not in (None, "", [], (), {})
+        }
         options = self.defaults.updated(**given)
         if not options.prompt or self.info.longest_prompt or self.info.name == AUTO:
             return options

@@ -9,6 +9,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from asr_runtime.server.guard import PAGE_FILES
 from asr_runtime.server.records import Record, current
 
 POLLED_PATHS = ("/health", "/metrics")  # They would bury all else, so only failures are logged.
@@ -45,7 +46,8 @@ class Monitor:
             self._seconds.labels(route).observe(record.seconds)
             for model, seconds in record.heard.items():
                 self._audio.labels(model).inc(seconds)
-            if record.path not in POLLED_PATHS or record.status != 200:
+            is_routine = record.path in POLLED_PATHS or record.path.startswith(PAGE_FILES)
+            if not is_routine or record.status not in (200, 304):
                 log.info(record.line)
 
 

@@ -3,7 +3,8 @@
 import json
 import math
 import zlib
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from starlette.responses import JSONResponse, PlainTextResponse, Response
@@ -32,6 +33,7 @@ def reply(
         )
     usage = {"type": "duration", "seconds": math.ceil(transcript.duration - options.start)}
     fields = {"text": transcript.text, "usage": usage, **warnings(transcript)}
+    fields["languages"] = languages(transcript.segments)
     if format == "diarized_json":
         segments = [diarized_segment(*pair) for pair in enumerate(transcript.segments)]
         return JSONResponse(
@@ -51,6 +53,15 @@ def diarized_segment(index: int, segment: Segment) -> dict[str, Any]:
         "speaker": segment.speaker,
         "text": segment.text,
     }
+
+
+def languages(segments: Iterable[Segment]) -> list[dict[str, str]]:
+    """The most spoken first, which is the one that clients read."""
+    seconds: defaultdict[str, float] = defaultdict(float)
+    for segment in segments:
+        if segment.language:
+            seconds[segment.language] += segment.end - segment.start
+    return [{"code": code} for code in sorted(seconds, key=lambda code: -seconds[code])]
 
 
 def warnings(transcript: Transcript) -> dict[str, Any]:

@@ -69,6 +69,7 @@ async def _answer(upload: Upload, task: str) -> Response:
         word_timestamps="word" in detail,
         fillers=fields.switch("fillers"),
         numerals=fields.switch("numerals"),
+        replacements=fields.table("replacements"),
         verify=fields.switch("verify"),
         start=parse_time("start", fields.text("start")),
         end=parse_time("end", fields.text("end")),
@@ -96,7 +97,8 @@ async def _events(updates: Updates, *, is_diarized: bool) -> AsyncIterator[str]:
         async for update in updates:
             if isinstance(update, Transcript):
                 done = {"type": "transcript.text.done", "text": text}
-                yield server_sent(done | openai_replies.warnings(update))
+                spoken = {"languages": openai_replies.languages(update.segments)}
+                yield server_sent(done | spoken | openai_replies.warnings(update))
                 continue
             for segment in update.segments:
                 text += (delta := separator(text, segment.text) + segment.text)

@@ -31,6 +31,7 @@ FIELDS: dict[str, tuple[dict[str, Any], str]] = {
     "speakers": (TEXT, "A count, or FEWEST-MOST"),
     "fillers": (FLAG, "False drops hesitation sounds"),
     "numerals": (FLAG, "Write English numbers as figures"),
+    "replacements": (TEXT, "A JSON object of phrases, and what to write in their place"),
     "verify": (FLAG, "A second model hears everything"),
 }
 DESCRIPTION = (
@@ -48,7 +49,8 @@ def transcription_operation() -> dict[str, Any]:
     fields = {name: {**kind, "description": meaning} for name, (kind, meaning) in FIELDS.items()}
     form = {"multipart/form-data": {"schema": _object(["file"], **fields)}}
     objects, optional = {"type": "array", "items": {"type": "object"}}, {"type": ["string", "null"]}
-    result = _object(["text"], text=TEXT, warnings=TEXTS, segments=objects, words=objects)
+    lists = dict.fromkeys(("languages", "segments", "words"), objects)
+    result = _object(["text"], text=TEXT, warnings=TEXTS, **lists)
     error = _object(["message", "type"], message=TEXT, type=TEXT, param=optional, code=optional)
     replies = {"application/json": result, "text/plain": TEXT, "text/event-stream": TEXT}
     return {

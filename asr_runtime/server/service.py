@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
 from typing import ParamSpec, TypeVar
 
@@ -17,6 +17,7 @@ from asr_runtime.transcriber import Transcriber
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
+MOST_WAITING = 32
 LAST_UPLOAD_SECONDS = 5  # How long a stopping server waits for the rest of an upload.
 
 
@@ -27,6 +28,20 @@ class Places:
         self.taken = 0
         self._count = count
         self._users = users
+        self._waiting = 0
+        self._freed = asyncio.Event()
+
+    async def wait_for_one(self, seconds: float) -> None:
+        """At most that long, and not at all behind too many others."""
+        self._waiting += 1
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds if self._waiting <= MOST_WAITING else 0):
+                    while self.taken >= self._count:
+                        self._freed.clear()
+                        await self._freed.wait()
+        finally:
+            self._waiting -= 1
 
     @contextmanager
     def take(self) -> Iterator[None]:
@@ -38,6 +53,7 @@ class Places:
             yield
         finally:
             self.taken -= 1
+            self._freed.set()
 
 
 class Service:

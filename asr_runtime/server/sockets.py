@@ -3,9 +3,9 @@
 import asyncio
 import json
 import time
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing, asynccontextmanager, suppress
-from typing import Any
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from contextlib import aclosing, suppress
+from typing import Any, TypeAlias
 
 from fastapi import WebSocket, WebSocketDisconnect
 from starlette.types import Message
@@ -15,20 +15,27 @@ from asr_runtime.server.errors import refusal_for
 from asr_runtime.server.records import note
 from asr_runtime.server.service import Service
 
+Messages: TypeAlias = AsyncIterator[Message]
+Talk: TypeAlias = Callable[[WebSocket, Service, Messages], Awaitable[None]]
+
+PLACE_SECONDS = 5  # How long a socket waits for one. LiveKit never calls again after a refusal.
 MESSAGE_BYTES = 2**24  # OpenAI's clients send up to 15 MiB.
 # A stopping server takes what was already sent: until so short a gap, for at most so long.
 GAP_SECONDS, LAST_AUDIO_SECONDS = 0.01, 20
 GOING_AWAY, POLICY, FAILED, TRY_LATER = 1001, 1008, 1011, 1013  # Close codes.
 
 
-@asynccontextmanager
-async def conversation(socket: WebSocket) -> AsyncIterator[Service]:
-    """Accepts the socket, and closes it with the reason for any failure in the block."""
+async def converse(socket: WebSocket, talk: Talk) -> None:
+    """Holds a stream's place while `talk` runs, and closes with the reason for any failure."""
+    service: Service = socket.app.state.service
     # Browsers offer it beside the key, and hang up unless it is chosen.
     await socket.accept("realtime" if "realtime" in socket.scope["subprotocols"] else None)
     with suppress(WebSocketDisconnect):
         try:
-            yield socket.app.state.service
+            await service.streams.wait_for_one(PLACE_SECONDS)
+            with service.streams.take():
+                async with aclosing(_messages(socket, service)) as messages:
+                    await talk(socket, service, messages)
             await socket.close(GOING_AWAY)
         except WebSocketDisconnect:
             raise
@@ -37,14 +44,6 @@ async def conversation(socket: WebSocket) -> AsyncIterator[Service]:
                 refusal = refusal_for(error)
                 await send_event(socket, refusal.event)
                 await socket.close({429: TRY_LATER, 500: FAILED}.get(refusal.status, POLICY))
-
-
-@asynccontextmanager
-async def listening(socket: WebSocket, service: Service) -> AsyncIterator[AsyncIterator[Message]]:
-    """Holds a stream's place. Enter it inside `conversation`, which explains a refusal."""
-    with service.streams.take():
-        async with aclosing(_messages(socket, service)) as messages:
-            yield messages
 
 
 async def send_event(socket: WebSocket, event: dict[str, Any]) -> None:

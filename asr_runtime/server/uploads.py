@@ -100,6 +100,9 @@ class Upload:
         self.first_warnings = first.warnings if first else ()
         return updates(first)
 
+    def cancel(self) -> None:
+        self._cancel.set()
+
     def _work(self, transcriber: Transcriber, file: BinaryIO, options: Options) -> Transcript:
         options, reported = options.updated(cancel=self._cancel), -math.inf
         with closing(transcriber.transcribe([file], options)) as transcriptions:

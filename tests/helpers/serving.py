@@ -17,12 +17,14 @@ class Server:
         self.temporary = folder / "temporary"
         self.temporary.mkdir(exist_ok=True)
         self._log = folder / "log.txt"
+        if os.path.isabs(command):  # Another installation's, which must run its own code.
+            env = {"PYTHONPATH": "", **(env or {})}
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
                 command_line(command, "serve", "--port", "0", *flags),
                 stderr=log,
                 cwd=folder,
-                env={**os.environ, "TMPDIR": str(self.temporary), "PYTHONPATH": "", **(env or {})},
+                env={**os.environ, "TMPDIR": str(self.temporary), **(env or {})},
             )
         wait_until(lambda: "Serving" in self.log or self.process.poll() is not None)
         assert self.process.poll() is None, self.log

@@ -3,7 +3,9 @@
 import io
 import itertools
 import json
+import time
 
+import numpy as np
 import pytest
 import soundfile
 import soxr
@@ -16,6 +18,7 @@ from websockets.sync.client import connect
 
 from asr_runtime import Segment
 from asr_runtime.server.realtime.items import Item
+from asr_runtime.server.realtime.settings import SessionSettings
 
 
 @pytest.fixture(scope="module")
@@ -92,6 +95,67 @@ def test_harmless_settings_are_passed_over(server, sample):
 
 def update(**settings):
     return {"type": "session.update", "session": {"audio": {"input": settings}}}
+
+
+VAD, SEMANTIC = {"type": "server_vad"}, {"type": "semantic_vad"}
+
+
+@pytest.mark.parametrize("seconds", [0.05, 0.9, 1.7, 3.1])
+@pytest.mark.parametrize(
+    ("before", "after"), [(VAD, VAD), (None, VAD), (VAD, SEMANTIC), (VAD, None), (None, None)]
+)
+def test_an_update_within_a_word_and_a_sample_loses_nothing(server, sample, before, after, seconds):
+    data, cut = pcm(soxr.resample(join(sample, 2), RATE, 24_000)), round(seconds * 48_000) | 1
+    with session(server, turn_detection=before) as connection:
+        append(connection, data[:cut])
+        connection.send(update(turn_detection=after, transcription={"keywords": ["fox"]}))
+        append(connection, data[cut:])
+        if not after:
+            connection.input_audio_buffer.commit()
+        events = until(connection, COMPLETED)
+    assert transcripts(events) == [SAMPLE_TEXT]
+    assert words("".join(event.delta for event in events if event.type == DELTA)) == SAMPLE_WORDS
+    speech = [event.type.rpartition("_")[2] for event in events if "speech" in event.type]
+    assert speech == ["started", "stopped"] or not (speech or after)
+
+
+def test_a_turn_that_was_over_before_the_server_began_to_find_them_is_completed(server, sample):
+    with session(server, turn_detection=None) as connection:
+        append(connection, join(sample, 3))
+        connection.send(update(turn_detection=VAD))
+        append(connection, join(0.5))
+        assert transcripts(until(connection, COMPLETED)) == [SAMPLE_TEXT]
+
+
+def test_a_clear_within_a_sample_keeps_its_first_byte(server, sample):
+    data = pcm(soxr.resample(join(1, sample, 1), RATE, 24_000))
+    with session(server) as connection:
+        append(connection, data[:4801])
+        connection.input_audio_buffer.clear()
+        append(connection, data[4801:])
+        assert transcripts(until(connection, COMPLETED)) == [SAMPLE_TEXT]
+
+
+def test_with_cleaning_speech_starts_as_early_and_no_delta_is_verbatim(tmp_path, sample):
+    (table := tmp_path / "table.csv").write_text("brown,red")
+    with Server(tmp_path, "--no-fillers", "--replace", table) as server, session(server) as live:
+        append(live, sample[:RATE])
+        until(live, "input_audio_buffer.speech_started")
+        for part in np.array_split(join(sample[RATE:], 1), 30):
+            append(live, part)
+            time.sleep(0.02)  # So that there are partials.
+        deltas = [event.delta for event in until(live, COMPLETED) if event.type == DELTA]
+    assert "".join(deltas) == SAMPLE_TEXT.replace("brown", "red")
+
+
+@pytest.mark.parametrize("model", ["gpt-live-transcribe", "gpt-realtime-whisper-2026"])
+def test_some_models_names_leave_the_turns_to_the_client_unless_it_asks(model):
+    named = {"transcription": {"model": model}}
+    assert SessionSettings().with_model(model).pause is None
+    assert SessionSettings().updated(update(**named)).pause is None
+    asked = SessionSettings().updated(update(**named, turn_detection=SEMANTIC))
+    described = asked.updated(update(**named)).described(model)["turn_detection"]
+    assert described == {"type": "semantic_vad", "eagerness": "auto"}
 
 
 @pytest.mark.parametrize(

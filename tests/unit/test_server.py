@@ -46,6 +46,18 @@ def test_every_response_format(server):
     assert words(" ".join(cue.text for cue in cues)) == SAMPLE_WORDS
 
 
+def test_json_names_the_languages(server):
+    assert [language.code for language in transcribe(server).languages] == ["en"]
+    *_, done = transcribe(server, stream=True)
+    assert [language.code for language in done.languages] == ["en"]
+
+
+@pytest.mark.parametrize("table", [{"brown fox": "Firefox"}, '{"brown fox": "Firefox"}'])
+def test_replacements_as_a_dict_or_as_json(server, table):
+    text = transcribe(server, extra_body={"replacements": table}).text
+    assert text == SAMPLE_TEXT.replace("brown fox", "Firefox")
+
+
 def test_verbose_json_fits_openais_own_types(server):
     def verbose(**fields):
         result = transcribe(server, response_format="verbose_json", temperature=0, **fields)

@@ -121,14 +121,18 @@ def test_a_wrong_message_or_setting_is_explained(server, query, message, phrase)
     server.settle()
 
 
-def test_streams_are_bounded_and_one_that_vanishes_frees_its_place(server, sample):
+def test_streams_are_bounded_and_one_that_vanishes_leaves_its_place_to_the_next(server, sample):
     server.settle()
     with open_socket(server), open_socket(server) as second:
         wait_until(lambda: server.health()["streams"] == 2)
         with open_socket(server) as third:
             assert events_until(third, "error")[0]["error"]["type"] == "rate_limit_error"
-        second.send(pcm(sample))
-        second.socket.shutdown(socket.SHUT_RDWR)
+        with open_socket(server) as waiting:
+            waiting.send(pcm(sample))
+            waiting.send(json.dumps({"type": "finish"}))
+            second.send(pcm(sample))
+            second.socket.shutdown(socket.SHUT_RDWR)
+            assert words(events_until(waiting, "segment")[-1]["text"]) == SAMPLE_WORDS
         wait_until(lambda: server.health()["streams"] == 1)
 
 

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Sequence
 from typing import Any, Self, TypeAlias
 
+from asr_runtime.server.openai_replies import languages
 from asr_runtime.text.alignment import count_covered
 from asr_runtime.text.scripts import UNSPACED, joined, letters, separator
 from asr_runtime.transcript import Segment
@@ -29,6 +30,10 @@ class Item:
         self._segments: list[Segment] = []
         self._ahead: list[str] = []  # Stable words that were sent, and that no segment has yet.
         self._last_sent = ""
+
+    @property
+    def has_begun(self) -> bool:
+        return self.is_speaking or bool(self._segments)
 
     def replacement(self, start: float) -> Self:
         """For one that is dropped before it is committed."""
@@ -70,12 +75,11 @@ class Item:
         ]
 
     def completed(self, seconds: float) -> Events:
-        codes = dict.fromkeys(segment.language for segment in self._segments if segment.language)
         event = self._text_event(
             "completed",
             transcript=joined(segment.text for segment in self._segments),
             usage={"type": "duration", "seconds": round(seconds - self.start, 3)},
-            languages=[{"code": code} for code in codes],
+            languages=languages(self._segments),
         )
         return [event]
 

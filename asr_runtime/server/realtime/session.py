@@ -4,6 +4,7 @@ import json
 from contextlib import aclosing, suppress
 from typing import Any
 
+import soxr
 from fastapi import APIRouter, WebSocket
 
 from asr_runtime.errors import OptionError
@@ -15,7 +16,7 @@ from asr_runtime.server.realtime.items import Events, Item, new_id
 from asr_runtime.server.realtime.settings import SessionSettings
 from asr_runtime.server.records import note
 from asr_runtime.server.service import Service
-from asr_runtime.server.sockets import conversation, listening, send_event
+from asr_runtime.server.sockets import Messages, converse, send_event
 from asr_runtime.transcript import Partial
 
 # They concern replies and history, of which a transcription session has none.
@@ -26,13 +27,15 @@ router = APIRouter(prefix="/v1")
 
 @router.websocket("/realtime")
 async def realtime(socket: WebSocket) -> None:
-    async with conversation(socket) as service, listening(socket, service) as messages:
-        session = Session(service, socket)
-        async with aclosing(session):
-            await session.open(socket.query_params.get("model"))
-            async for message in messages:
-                await session.handle(message.get("text"))
-            await session.finish()
+    await converse(socket, _talk)
+
+
+async def _talk(socket: WebSocket, service: Service, messages: Messages) -> None:
+    async with aclosing(Session(service, socket)) as session:
+        await session.open(socket.query_params.get("model"))
+        async for message in messages:
+            await session.handle(message.get("text"))
+        await session.finish()
 
 
 class Session:
@@ -40,12 +43,13 @@ class Session:
         self._service, self._socket = service, socket
         self._id = new_id("sess")
         self._feeder: Feeder | None = None
-        self._item = Item(None, 0.0)
+        self._item, self._settings = Item(None, 0.0), SessionSettings()
+        self._audio = AudioDecoder(self._settings.format)
         self._seconds = self._offset = 0.0  # Of all audio so far, and before the present stream.
         self._has_uncommitted = False
 
     async def open(self, model: str | None) -> None:
-        await self._apply(SessionSettings(model))
+        await self._apply(self._settings.with_model(model))
         await self._describe("session.created")
 
     async def handle(self, text: str | None) -> None:
@@ -102,11 +106,15 @@ class Session:
         )
         # The model may refuse them. Holding this also keeps their hotwords compiled.
         config = await self._service.call(model.transcriber.plan, options)
-        if self._feeder:  # What was sent before is heard as it was meant.
-            await self._feeder.finish()
-            await self.aclose()
-        self._settings, self._model, self._config = settings, model, config
-        self._audio = AudioDecoder(settings.format)
+        unsettled = await self._feeder.hand_over() if self._feeder else None
+        await self.aclose()
+        before, self._settings, self._model, self._config = self._settings, settings, model, config
+        if (settings.format, settings.rate) != (before.format, before.rate):
+            self._audio = AudioDecoder(settings.format)
+        if unsettled is not None:  # A turn goes on, and is heard again with the new settings.
+            samples = soxr.resample(unsettled, before.rate, settings.rate)
+            feeder = await self._begin(self._seconds - len(samples) / settings.rate)
+            await feeder.take_over(samples)
 
     async def _describe(self, kind: str) -> None:
         session = {"id": self._id, "object": "realtime.transcription_session"}
@@ -117,19 +125,30 @@ class Session:
 
     async def _append(self, encoded: object) -> None:
         samples, settings = self._audio.decode(encoded), self._settings
-        if not self._feeder:
-            options = self._config.options
-            is_verbatim = options.fillers and not options.numerals  # Only finals are cleaned.
-            options = options.updated(
-                sample_rate=settings.rate, pause=settings.pause, partials=is_verbatim
-            )
-            stream = await self._service.call(Stream, self._model.transcriber, options)
-            self._feeder, self._offset = Feeder(self._service, stream, self._hear), self._seconds
+        feeder = self._feeder or await self._begin(self._seconds)
         self._seconds += len(samples) / settings.rate
         self._has_uncommitted = True
         if settings.pause is None or self._item.is_speaking:
             self._service.check_length(self._seconds - self._item.start)
-        await self._feeder.add(samples)
+        await feeder.add(samples)
+
+    async def _begin(self, seconds: float) -> Feeder:
+        settings = self._settings
+        options = self._config.options.updated(
+            sample_rate=settings.rate,
+            pause=settings.pause,
+            turn_end="words" if settings.eagerness else "pause",
+            partials=bool(settings.pause) or self._is_verbatim,  # They show that speech began.
+        )
+        stream = await self._service.call(Stream, self._model.transcriber, options)
+        self._feeder, self._offset = Feeder(self._service, stream, self._hear), seconds
+        return self._feeder
+
+    @property
+    def _is_verbatim(self) -> bool:
+        """Only finals are cleaned, so otherwise no partial's words may be sent."""
+        options = self._config.options
+        return options.fillers and not (options.numerals or options.replacements)
 
     async def _commit(self) -> None:
         """Clients wait for an answer, so an empty buffer gives an empty item and no error."""
@@ -139,7 +158,7 @@ class Session:
             await self._feeder.finish()
             if self._item is not item:  # It was a turn, and is complete.
                 return
-        await self._emit(self._item.committed())
+        await self._emit([*self._item.speech_stopped(self._seconds), *self._item.committed()])
         if self._feeder:
             await self._feeder.finish()
         await self._emit(self._complete(self._seconds))
@@ -160,13 +179,19 @@ class Session:
             if detects_turns and not item.is_speaking:
                 replies += item.speech_started(start)
             if isinstance(event, Partial):
-                replies += item.add_stable(event.stable)
+                replies += item.add_stable(event.stable if self._is_verbatim else "")
             elif detects_turns and event.ends_utterance:
                 replies += [*item.speech_stopped(end), *item.committed()]
                 replies += [*item.add_segment(event), *self._complete(end)]
             else:
                 replies += item.add_segment(event)
             await self._emit(replies)
+        # All of a turn's speech may have had its text before the settings changed.
+        if detects_turns and self._item.has_begun and self._feeder and self._feeder.stream.is_idle:
+            item, now = self._item, self._offset + self._feeder.stream.seconds
+            started = [] if item.is_speaking else item.speech_started(item.start)
+            await self._emit([*started, *item.speech_stopped(now), *item.committed()])
+            await self._emit(self._complete(now))
 
     def _complete(self, seconds: float) -> Events:
         item, self._item, self._has_uncommitted = self._item, Item(self._item.id, seconds), False

@@ -19,9 +19,8 @@ BETA_NAMES = {
     "input_audio_transcription": "transcription",
     "turn_detection": "turn_detection",
 }
-# Nothing here judges whether a thought is complete, so `semantic_vad` is a longer pause.
-PAUSE_BY_EAGERNESS = {"low": 2.0, "high": DEFAULT_PAUSE}
-SEMANTIC_PAUSE = 1.0
+PAUSE_BY_EAGERNESS = {"low": 1.2, "medium": DEFAULT_PAUSE, "auto": DEFAULT_PAUSE, "high": 0.3}
+COMMITTED_BY_CLIENT = ("gpt-live-transcribe", "gpt-realtime-whisper")  # OpenAI's find no turns.
 SHORTEST_PAUSE = 0.1
 
 
@@ -34,18 +33,24 @@ class SessionSettings:
     prompt: str = ""
     keywords: tuple[str, ...] = ()
     pause: float | None = DEFAULT_PAUSE  # None leaves the turns to the client.
+    eagerness: str | None = None  # Set only by `semantic_vad`.
+
+    def with_model(self, model: str | None) -> SessionSettings:
+        if model and model != self.model and model.startswith(COMMITTED_BY_CLIENT):
+            return replace(self, model=model, pause=None, eagerness=None)
+        return replace(self, model=model or self.model)
 
     def updated(self, event: Mapping[str, Any]) -> SessionSettings:
         """What the event leaves out stays as it is."""
         session = _get(event, "session", dict)
         given = {new: session[old] for old, new in BETA_NAMES.items() if old in session}
         given |= _get(_get(session, "audio", dict), "input", dict)
-        changes = _transcription(_get(given, "transcription", dict))
+        changes = _transcription(transcription := _get(given, "transcription", dict))
         if given.get("format"):
             changes |= _format(given)
         if "turn_detection" in given:
-            changes["pause"] = _pause(given)
-        return replace(self, **changes)
+            changes["pause"], changes["eagerness"] = _detection(given)
+        return replace(self.with_model(_get(transcription, "model", str)), **changes)
 
     def described(self, model: str) -> dict[str, Any]:
         rate = {"rate": self.rate} if self.format == "audio/pcm" else {}
@@ -53,6 +58,8 @@ class SessionSettings:
         language = self.languages[0] if len(self.languages) == 1 else None
         silence = round(1000 * (self.pause or 0))
         detection = {"type": "server_vad", "silence_duration_ms": silence} if silence else None
+        if self.eagerness:
+            detection = {"type": "semantic_vad", "eagerness": self.eagerness}
         return {
             "format": {"type": self.format, **rate},
             "transcription": {**transcription, "language": language},
@@ -63,8 +70,6 @@ class SessionSettings:
 
 def _transcription(given: Mapping[str, Any]) -> dict[str, Any]:
     changes: dict[str, Any] = {}
-    if model := _get(given, "model", str):
-        changes["model"] = model
     if given.keys() & {"language", "languages"}:
         changes["languages"] = (*_texts(given, "language"), *_texts(given, "languages"))
     if "keywords" in given:
@@ -86,16 +91,19 @@ def _format(given: Mapping[str, Any]) -> dict[str, Any]:
     return {"format": kind, "rate": round(rate) if kind == "audio/pcm" else RATES[kind]}
 
 
-def _pause(given: Mapping[str, Any]) -> float | None:
+def _detection(given: Mapping[str, Any]) -> tuple[float | None, str | None]:
+    """The pause and the eagerness."""
     if given["turn_detection"] in (None, False):
-        return None
+        return None, None
     detection = _get(given, "turn_detection", dict)
     if detection.get("type") == "semantic_vad":
-        return PAUSE_BY_EAGERNESS.get(_get(detection, "eagerness", str), SEMANTIC_PAUSE)
+        eagerness = _get(detection, "eagerness", str)
+        eagerness = eagerness if eagerness in PAUSE_BY_EAGERNESS else "auto"
+        return PAUSE_BY_EAGERNESS[eagerness], eagerness
     if (milliseconds := detection.get("silence_duration_ms")) is None:
-        return DEFAULT_PAUSE
+        return DEFAULT_PAUSE, None
     check_number("silence_duration_ms", milliseconds, 0, 3_600_000)
-    return max(float(milliseconds) / 1000, SHORTEST_PAUSE)
+    return max(float(milliseconds) / 1000, SHORTEST_PAUSE), None
 
 
 def _texts(fields: Mapping[str, Any], name: str) -> tuple[str, ...]:
