@@ -14,6 +14,8 @@ from helpers.scoring import words
 from helpers.serving import Server
 from helpers.speech import SAMPLE_WORDS
 
+from asr_runtime.server.page_routes import FILES as PAGE_FILES
+
 
 @pytest.mark.parametrize(
     ("platform", "python"),
@@ -64,6 +66,6 @@ def test_a_wheel_and_a_git_url_both_work_without_torch(tmp_path):
     with Server(tmp_path, "-m", "whisper-tiny", command=str(programs / "asr-runtime")) as server:
         result = server.client().audio.transcriptions.create(file=SAMPLE, model="whisper-1")
         assert words(result.text) == SAMPLE_WORDS
-        for file in (ROOT / "asr_runtime/server/page").iterdir():
-            with urllib.request.urlopen(f"{server.url}/page/files/{file.name}") as response:
+        for name, file in PAGE_FILES.items():
+            with urllib.request.urlopen(f"{server.url}/page/files/{name}") as response:
                 assert response.read() == file.read_bytes()

@@ -1,27 +1,45 @@
-"""What goes wrong around the page, in Chromium and Firefox. The model is the fake one."""
+"""What goes wrong around the page's jobs, in Chromium and Firefox. The model is the fake one."""
 
 import json
+import os
+import signal
 
 import pytest
 from helpers import browser as browsers
 from helpers.audio import join, wav
-from helpers.browser import button, dictate, download, drop, opened, texts, unlock, wait_for
-from helpers.fake import ENDLESS, SAMPLE_TEXT, SENTENCES, say, sentences
+from helpers.browser import (
+    another_tab,
+    button,
+    chromium_only,
+    dictate,
+    download,
+    download_bytes,
+    drop,
+    expect_marked,
+    go_to,
+    names,
+    opened,
+    passages,
+    select,
+    transcript_of,
+    unlock,
+    until,
+    wait_for,
+)
+from helpers.fake import ENDLESS, SENTENCES, say, sentences
 from helpers.serving import Server
 from playwright.sync_api import expect
 
-from asr_runtime import Transcript
-
 HTML = "<img src=x onerror=document.title=1><b>bold"
 KEY = "ключ’"
-# Whether it was anywhere else. Firefox scrolls on another thread, which needs a frame to catch up.
-SCROLL_TO_TOP = """async () => {
+# To the end or the top. Firefox scrolls on another thread, which needs a frame to catch up.
+SCROLL = """async (top) => {
   const drawn = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done, 100)));
   await drawn();
-  const wasScrolled = scrollY > 0;
-  scrollTo(0, 0);
+  const sheet = document.getElementById("sheet"), before = sheet.scrollTop;
+  sheet.scrollTop = top;
   await drawn();
-  return wasScrolled;
+  return [before, sheet.scrollTop];
 }"""
 FIRST, SECOND = SENTENCES[:2]
 
@@ -64,176 +82,232 @@ def reply_with(page, body, status=200):
     page.evaluate(script, [body, status])
 
 
-def say_and_stop(page, text):
-    dictate(page, join(1, say(text), 30))
-    expect(page.locator("article .text").first).to_contain_text(text)
+def settled(page):
+    return page.locator("#text section:not(.tentative) p")
+
+
+def alert(page):
+    return page.get_by_role("alert")
+
+
+def say_and_stop(page, text, name="Dictate"):
+    dictate(page, join(1, say(text), 30), name)
+    expect(settled(page).last).to_contain_text(text)
     button(page, "Stop").dblclick()
     wait_for(page, "Done.")
     assert page.evaluate("track.readyState") == "ended"
 
 
-def test_a_dictation_outlives_a_double_click_a_refused_file_a_reload_and_back(page, browser):
+def test_a_dictation_outlives_a_refused_file_a_failed_start_a_reload_and_back(page, browser):
     say_and_stop(page, FIRST)
     drop(page, ("notes.txt", b"only words"))
-    expect(page.get_by_role("alert")).to_contain_text("notes.txt: ")
-    expect(page.get_by_role("alert")).to_contain_text("not audio")
-    assert texts(page) == [FIRST]
+    expect(alert(page)).to_contain_text("notes.txt: ")
+    expect(alert(page)).to_contain_text("not audio")
+    page.evaluate("""() => {
+      const refusal = new DOMException("", "NotAllowedError");
+      navigator.mediaDevices.getUserMedia = () => Promise.reject(refusal);
+    }""")
+    button(page, "Dictate more").click()
+    expect(alert(page)).to_contain_text("not allowed to use the microphone")
     page.reload()
-    expect(page.locator("article .text")).to_have_text(FIRST)
+    expect(passages(page)).to_have_text(FIRST)
     if browser.browser_type.name == "chromium":  # Playwright loses Firefox's page on going back.
         page.goto("about:blank")
         page.go_back(wait_until="commit")
-    expect(page.locator("article .text")).to_have_text(FIRST)
-    say_and_stop(page, SECOND)
-    expect(page.get_by_role("alert")).to_have_text("")
-    first, second = Transcript.from_json(download(page, "json")[1]).segments
+    expect(passages(page)).to_have_text(FIRST)
+    say_and_stop(page, SECOND, "Dictate more")
+    expect(alert(page)).to_have_text("")
+    transcript = transcript_of(page)
+    first, second = transcript.segments
     assert (first.text, second.text, first.end < second.start) == (FIRST, SECOND, True)
+    assert transcript.warnings == ()
+    until(page, "end => document.querySelector('audio').duration > end", second.end)
 
 
-def test_when_the_server_dies_the_text_is_marked_and_can_be_copied_and_saved(browser, tmp_path):
-    with Server(tmp_path, "-l", "en") as server, opened(browser, server) as page:
-        drop(page, endless())
-        expect(page.locator(".text")).to_contain_text(FIRST)
-        server.process.kill()
-        wait_for(page, "Not finished.")
-        alert = page.get_by_role("alert")
-        expect(alert).to_have_text("long.wav: the connection to the server broke.")
-        expect(alert).to_be_in_viewport()
-        expect(page.locator(".ending")).to_contain_text("Unfinished")
-        name, text = download(page, "txt")
-        assert (name, text.startswith(FIRST)) == ("long.partial.txt", True)
-        assert Transcript.from_json(download(page, "json")[1]).warnings == ("unfinished",)
-        page.evaluate("addEventListener('copy', e => copied = e.clipboardData.getData('text'))")
-        button(page, "Copy").click()
-        assert page.evaluate("copied") == text
-
-
-def test_stop_answers_and_names_the_download_as_partial(page):
-    drop(page, endless(), spoken(FIRST, "next.wav"))
-    expect(page.locator(".text")).to_contain_text(FIRST)
-    button(page, "Stop").click()
-    wait_for(page, "Stopped.")
-    expect(page.get_by_role("alert")).to_have_text("next.wav: it was not begun.")
-    assert download(page, "srt")[0] == "long.partial.srt"
-
-
-def test_keys(browser, tmp_path):
-    with Server(tmp_path, "--api-key", KEY) as server, opened(browser, server) as page:
-        expect(page.get_by_label("API key")).to_be_focused()
-        unlock(page, "“k”")
-        expect(page.get_by_role("alert")).to_contain_text("not this server's key. It has the")
-        page.get_by_label("API key").fill(KEY)
-        button(page, "Unlock").dblclick()
-        say_and_stop(page, FIRST)
-        assert (page.locator("#model option").count(), button(page, "srt").count()) == (1, 1)
-        page.evaluate("import('/page/files/server.js').then(({ server }) => server.key = 'old')")
-        drop(page, spoken(SECOND))
-        expect(page.get_by_label("API key")).to_be_focused()
-        unlock(page, KEY)
-        drop(page, spoken(SECOND))
-        wait_for(page, "Done.")
-        assert texts(page) == [SECOND, FIRST]
-
-
-def test_a_lost_microphone_ends_the_dictation_and_keeps_its_words(page):
+def test_a_dictation_with_another_tab_and_a_waiting_file(page):
     dictate(page, join(1, say(FIRST), 30))
-    expect(page.locator(".text")).to_contain_text(FIRST)
+    expect(settled(page)).to_contain_text(FIRST)
+    select(page, "Brown")
+    page.keyboard.type("Grey")
+    other = another_tab(page)
+    expect(passages(other)).to_have_text(FIRST.replace("Brown", "Grey"))
+    expect(other.get_by_text("Another tab is adding")).to_be_visible()
+    expect(button(other, "Remove")).to_be_disabled()
+    page.bring_to_front()
+    drop(page, spoken(SECOND))
+    button(page, "Stop").click()
+    wait_for(page, "Done.")
+    for tab in (page, other):
+        expect(names(tab)).to_have_text(["talk.wav", "Dictation"])
+    other.bring_to_front()
+    expect(button(other, "Remove")).to_be_enabled()
+
+
+@chromium_only
+def test_an_interrupted_dictation_keeps_its_words_and_stays_marked(page):
+    dictate(page, join(1, say(FIRST), 30))
+    expect(settled(page)).to_contain_text(FIRST)
     page.evaluate("track.onended()")  # A script cannot unplug it.
     wait_for(page, "Not finished.")
-    expect(page.get_by_role("alert")).to_have_text("Dictation: the microphone was lost.")
-    assert texts(page) == [FIRST]
+    expect(alert(page)).to_have_text("Dictation: The microphone was lost.")
+    say_and_stop(page, SECOND, "Dictate more")
+    assert download(page, "txt")[0] == "Dictation.partial.txt"
+    button(page, "Mark as finished").click()
+    name, text = download(page, "txt")
+    assert (name, text.split()) == ("Dictation.txt", f"{FIRST} {SECOND}".split())
 
 
+@chromium_only
+def test_finals_go_on_with_a_sentence_and_break_lines(page):
+    script = """async (texts) => {
+      const { withFinal } = await import("/page/files/text/dictated.js");
+      const { emptyState, toText } = await import("/page/files/text/segments.js");
+      const finals = texts.map((text, at) => ({ text, start: at, end: at + 1 }));
+      return toText(finals.reduce(withFinal, emptyState({})));
+    }"""
+    finals = ["Dear Ann,\n", "I met.", "your dog.", "\n\n", "Yours\nBo"]
+    assert page.evaluate(script, finals) == "Dear Ann,\n\nI met your dog.\n\nYours\n\nBo\n"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it needs SIGSTOP")
+@chromium_only
+def test_a_server_that_hangs_dies_and_comes_back_changed(browser, tmp_path):
+    with Server(tmp_path, "-l", "en") as server, opened(browser, server) as page:
+        drop(page, endless())
+        expect(passages(page).first).to_contain_text(FIRST)
+        server.process.send_signal(signal.SIGSTOP)
+        expect(alert(page)).to_contain_text("The server is not answering.")
+        name, text = download(page, "txt")
+        assert (name, text.startswith(FIRST)) == ("long.partial.txt", True)
+        button(page, "Download").click()
+        button(page, "srt").click()
+        expect(alert(page)).to_contain_text("txt and json work without it")
+
+        server.process.kill()
+        wait_for(page, "Not finished.")
+        expect(alert(page)).to_contain_text("long.wav: The connection to the server broke.")
+        expect(alert(page)).to_be_in_viewport()
+        assert transcript_of(page).warnings == ("unfinished",)
+        page.evaluate("""() => {
+          const { setData } = DataTransfer.prototype;
+          DataTransfer.prototype.setData = function (type, text) {
+            window.copied = text;
+            setData.call(this, type, text);
+          };
+        }""")
+        button(page, "Copy").click()
+        wait_for(page, "Copied.")
+        assert page.evaluate("copied") == text
+
+        with Server(tmp_path, "--port", server.port, "--api-key", KEY, "-m", "moonshine-tiny"):
+            drop(page, spoken(SECOND))
+            expect(page.get_by_label("API key")).to_be_focused()
+            unlock(page, "“k”")
+            expect(alert(page)).to_contain_text("not this server's key. It has the")
+            page.get_by_label("API key").fill(KEY)
+            button(page, "Unlock").dblclick()
+            expect(passages(page)).to_have_text(SECOND)
+            expect(alert(page)).to_contain_text(
+                "no longer has whisper-base, and uses moonshine-tiny"
+            )
+            go_to(page)
+            say_and_stop(page, FIRST)
+
+
+def test_stop_and_a_reload_each_mark_the_text_with_their_own_reason(page):
+    drop(page, endless(), spoken(FIRST, "next.wav"))
+    expect(passages(page).first).to_contain_text(FIRST)
+    button(page, "Stop").press("Enter")
+    wait_for(page, "Stopped.")
+    expect(alert(page)).to_have_text("next.wav: It was not begun.")
+    expect(page.get_by_role("textbox", name="Transcript", exact=True)).to_be_focused()
+    expect(page.locator("#reason")).to_have_text("Unfinished. It was stopped.")
+    assert download(page, "srt")[0] == "long.partial.srt"
+
+    button(page, "Transcribe again").click()
+    expect(names(page)).to_have_count(2)
+    expect(page.locator("#ending")).to_be_hidden()
+    expect(passages(page).first).to_contain_text(FIRST)
+    page.reload()
+    expect(page.locator("#ending")).to_be_visible()
+    expect(page.locator("#reason")).to_have_text("Unfinished. The page was closed before the end.")
+    assert download_bytes(page, "Recording") == endless()
+
+
+@chromium_only
 def test_a_worklet_that_fails_to_load_leaves_the_microphone_off(page):
     page.evaluate("() => { Worklet.prototype.addModule = () => Promise.reject(Error('gone')) }")
     dictate(page, join(30))
-    expect(page.get_by_role("alert")).to_contain_text("could not be opened: gone")
+    expect(alert(page)).to_have_text("Dictation: The microphone could not be opened.")
     assert page.evaluate("track.readyState") == "ended"
-    expect(button(page, "Use the microphone")).to_be_enabled()
+    expect(button(page, "Dictate")).to_be_enabled()
 
 
-def test_several_files_with_a_chosen_model_and_their_language(page):
-    assert page.locator("#model").select_option("moonshine-tiny")
+@chromium_only
+def test_several_files_with_the_chosen_options(page):
+    page.get_by_text("More options").click()
+    page.locator("#model").select_option("moonshine-tiny")
+    page.get_by_label("Hotwords").fill("Zoë\nPostgres")
+    page.get_by_label("Keep hesitations").uncheck()
+    page.get_by_label("Numbers").select_option("In figures")
+    page.evaluate("""() => {
+      const real = fetch;
+      fetch = (path, options) => {
+        if (path === "page/transcribe") window.sent = Object.fromEntries(options.body);
+        return real(path, options);
+      };
+    }""")
     drop(page, spoken(FIRST, "a.wav"), ("b.wav", b"no"), spoken(SECOND, "c.wav"))
     wait_for(page, "Not finished.")
-    assert (page.locator("h2").all_inner_texts(), texts(page)) == (
-        ["a.wav", "c.wav"],
-        [FIRST, SECOND],
-    )
-    expect(page.get_by_role("alert")).to_contain_text("b.wav: ")
-    expect(page.locator(".details").first).to_have_text("English · moonshine-tiny")
+    asked = {"hotwords": "Zoë\nPostgres", "fillers": "false", "numerals": "true", "verify": "false"}
+    assert page.evaluate("({...sent, file: null})").items() > asked.items()
+    expect(alert(page)).to_contain_text("b.wav: ")
+    expect(passages(page)).to_have_text(FIRST)
+    expect(page.locator("#details")).to_have_text("English · moonshine-tiny")
+    go_to(page, "c.wav")
+    expect(passages(page)).to_have_text(SECOND)
 
 
-def test_it_follows_the_text_and_does_not_jump_at_the_end(page):
-    drop(page, wav(sentences(60)[0]))
-    wait_for(page, "Done.")
-    expect(page.locator(".word").last).to_be_in_viewport()
-    assert page.evaluate("scrollY") > 300
-
-
-def test_it_leaves_a_reader_who_has_scrolled_away(page):
-    lines = [
-        {"type": "segment", "start": 3 * n, "end": 3 * n, "text": "Dog.", "words": []}
-        for n in range(60)
-    ]
-    expect(button(page, "Choose a file")).to_be_visible()
+def test_new_text_is_followed_only_by_a_reader_at_its_end(page):
+    lines = [{"start": 3 * n, "end": 3 * n, "text": "Dog."} for n in range(60)]
     page.evaluate("""() => {
-      const stream = new TransformStream();
+      const [stream, real] = [new TransformStream(), fetch];
       window.writer = stream.writable.getWriter();
-      fetch = async () => new Response(stream.readable.pipeThrough(new TextEncoderStream()));
+      const reply = new Response(stream.readable.pipeThrough(new TextEncoderStream()));
+      fetch = async (path, options) => (path === "page/transcribe" ? reply : real(path, options));
     }""")
     drop(page, spoken(FIRST))
-    for count, part in ((40, lines[:40]), (60, lines[40:])):
-        page.evaluate(
-            "text => { writer.write(text) }", "".join(json.dumps(line) + "\n" for line in part)
-        )
-        expect(page.locator(".word")).to_have_count(count)
-        assert page.evaluate(SCROLL_TO_TOP) == (count == 40)
-
-
-def test_the_playback_mark_skips_no_word(page):
-    drop(page, spoken(SAMPLE_TEXT))
-    wait_for(page, "Done.")
-    page.locator("audio").evaluate("""player => {
-      window.marked = new Set();
-      const note = () => marked.add(document.querySelector(".playing")?.textContent);
-      const watched = { subtree: true, attributeFilter: ["class"] };
-      new MutationObserver(note).observe(document.body, watched);
-      [player.playbackRate, player.muted] = [8, true];
-      player.play();
-    }""")
-    expect(page.locator(".playing")).to_have_text("dog.")
-    assert " ".join(filter(None, page.evaluate("[...marked]"))) == SAMPLE_TEXT
-
-
-def test_a_drag_from_the_edge_of_a_word_selects_text(page):
-    drop(page, spoken(SAMPLE_TEXT))
-    wait_for(page, "Done.")
-    first, last = (button(page, word).bounding_box() for word in ("brown", "fox"))
-    page.mouse.move(first["x"] + 1, height := first["y"] + first["height"] / 2)
-    page.mouse.down()
-    page.mouse.move(last["x"] + last["width"] - 1, height, steps=5)
-    page.mouse.up()
-    assert page.evaluate("getSelection().toString()").strip() == "brown fox"
-    assert page.locator("audio").evaluate("player => player.paused")
+    places = []
+    for count in (30, 60):
+        event = {"type": "progress", "duration": 180, "segments": lines[count - 30 : count]}
+        page.evaluate("text => { writer.write(text) }", json.dumps(event) + "\n")
+        expect(passages(page)).to_have_count(count)
+        places += page.evaluate(SCROLL, 1e6)
+    at_first, first_end, later, end = places
+    assert (at_first, later) == (0, pytest.approx(end, abs=1))
+    assert end > first_end > 0
 
 
 def test_html_shows_as_text_and_doubt_is_marked(page):
     sure = {"start": 0, "end": 1, "text": HTML, "probability": 0.9}
     unsure = {**sure, "text": " maybe", "probability": 0.2}
-    segment = {"type": "segment", **sure, "words": [sure, unsure]}
-    events = [segment, {"type": "error", "error": {"message": HTML}}]
+    segment = {**sure, "text": f"{HTML} maybe", "words": [sure, unsure]}
+    events = [
+        {"type": "progress", "duration": 1, "segments": [segment]},
+        {"type": "error", "error": {"message": HTML}},
+    ]
     reply_with(page, "".join(json.dumps(event) + "\n" for event in events))
     drop(page, spoken(FIRST, f"{HTML}.wav"))
-    expect(page.get_by_role("alert")).to_have_text(f"{HTML}.wav: {HTML}")
-    assert page.locator("h2").inner_text() == f"{HTML}.wav"
-    assert page.locator(".word").all_inner_texts() == [HTML, "maybe"]
-    assert page.locator(".word.doubtful").all_inner_texts() == ["maybe"]
+    expect(alert(page)).to_have_text(f"{HTML}.wav: {HTML}.")
+    expect(names(page)).to_have_text(f"{HTML}.wav")
+    expect(passages(page)).to_have_text(segment["text"])
+    expect_marked(page, "doubtful", ["maybe"])
     assert page.locator("img, b").count() == 0
 
 
+@chromium_only
 def test_an_error_page_from_a_proxy_does_not_lock_the_page(page):
     reply_with(page, "<html>", 502)
     drop(page, spoken(FIRST))
-    expect(page.get_by_role("alert")).to_have_text("talk.wav: The server answered 502.")
-    expect(button(page, "Choose a file")).to_be_visible()
+    expect(alert(page)).to_have_text("talk.wav: The server could not answer (error 502).")
+    expect(button(page, "Choose files")).to_be_visible()

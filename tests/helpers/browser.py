@@ -1,29 +1,36 @@
 """The page in a real, headless browser."""
 
 import base64
+import json
 import shutil
 from contextlib import contextmanager
 
+import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from asr_runtime import Transcript
 from helpers.audio import wav
+from helpers.commands import wait_until
 from helpers.needs import needed
 
 expect.set_options(timeout=30_000)
 
 PROGRAMS = {"chromium": ("chromium", "google-chrome"), "firefox": ("firefox", "firefox-esr")}
+# For what does not depend on the browser.
+chromium_only = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 WIDTH, HEIGHT = 360, 700
 # Playwright drives an installed Firefox over WebDriver BiDi, which does not report downloads.
 SPIES = """
 window.saved = [];
-const blobs = new Map(), createObjectURL = URL.createObjectURL;
+window.blobs = new Map();
+const createObjectURL = URL.createObjectURL;
 URL.createObjectURL = (blob) => {
   const url = createObjectURL(blob);
   blobs.set(url, blob);
   return url;
 };
 HTMLAnchorElement.prototype.click = async function () {
-  saved.push([this.download, await blobs.get(this.href).text()]);
+  saved.push([this.download, (await blobs.get(this.href).bytes()).toBase64()]);
 };
 window.bytesOf = (text) => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
 """
@@ -44,6 +51,19 @@ DROP = """files => {
   for (const [name, data] of files) dataTransfer.items.add(new File([bytesOf(data)], name));
   document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
 }"""
+SELECT = """([passage, text, edge]) => {
+  const node = document.querySelectorAll("#text p")[passage].firstChild;
+  const from = node.data.indexOf(text), to = from + text.length;
+  if (from < 0) throw Error(`${text} is not in ${node.data}`);
+  document.getElementById("text").focus();
+  const [anchor, focus] = { start: [from, from], end: [to, to] }[edge] ?? [from, to];
+  getSelection().setBaseAndExtent(node, anchor, node, focus);
+  const { x, y, width, height } = getSelection().getRangeAt(0).getBoundingClientRect();
+  return [x + width / 2, y + height / 2];
+}"""
+MARKED = """name => [...CSS.highlights.get(name)].map(
+  ({ startContainer, startOffset, endOffset }) => startContainer.data?.slice(startOffset, endOffset)
+)"""
 
 
 @contextmanager
@@ -68,54 +88,105 @@ def launched(name, flags=()):
 
 @contextmanager
 def opened(browser, server):
-    """A phone's width. The page must not fail, overflow or load anything from elsewhere."""
+    """A phone's width. No tab may fail, overflow or load anything from elsewhere."""
     with browser.new_context(viewport={"width": WIDTH, "height": HEIGHT}) as context:
-        page, failures, urls = context.new_page(), [], []
-        page.on("pageerror", lambda error: failures.append(error))
-        page.on("request", lambda request: urls.append(request.url))
-        page.add_init_script(SPIES)
-        page.goto(server.url)
+        failures, urls = [], []
+        context.on("weberror", lambda failure: failures.append(failure.error))
+        context.on("request", lambda request: urls.append(request.url))
+        context.on("dialog", lambda dialog: dialog.accept())
+        context.add_init_script(SPIES)
+        (page := context.new_page()).goto(server.url)
         yield page
         assert page.evaluate("document.documentElement.scrollWidth") <= WIDTH
-    assert failures == []
+    assert failures == [], [failure.stack for failure in failures]
     assert all(
         url.removeprefix("blob:").startswith((server.url, "data:", "about:")) for url in urls
     )
+
+
+def another_tab(page):
+    (tab := page.context.new_page()).goto(page.url)
+    return tab
 
 
 def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
 
 
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
 def unlock(page, key):
     page.get_by_label("API key").fill(key)
-    page.keyboard.press("Enter")
+    press(page, "Enter")
 
 
 def drop(page, *files):
-    expect(button(page, "Choose a file")).to_be_visible()
+    expect(page.locator("#host")).not_to_be_empty()  # The page's code has run.
     page.evaluate(DROP, [(name, base64.b64encode(data).decode()) for name, data in files])
 
 
-def dictate(page, samples):
+def dictate(page, samples, name="Dictate"):
     page.evaluate(MICROPHONE, base64.b64encode(wav(samples)[1]).decode())
-    button(page, "Use the microphone").click()
+    button(page, name).click()
 
 
 def wait_for(page, status):
     expect(page.get_by_role("status")).to_have_text(status)
 
 
-def download(page, format):
-    """The file's name and text."""
-    button(page, format).first.click()
-    return tuple(
-        page.evaluate("""async () => {
+def go_to(page, name=None):
+    """The list of transcripts, and then the one with that name."""
+    page.get_by_role("link", name="All transcripts").click()
+    if name:
+        page.get_by_role("link", name=name).click()
+        expect(page.get_by_label("Name of the transcript")).to_have_value(name)
+
+
+def download_bytes(page, format):
+    """The file's name and content."""
+    button(page, "Download").click()
+    button(page, format).click()
+    name, content = page.evaluate("""async () => {
       while (!saved.length) await new Promise((resolve) => setTimeout(resolve, 20));
       return saved.pop();
     }""")
+    return name, base64.b64decode(content)
+
+
+def download(page, format):
+    name, content = download_bytes(page, format)
+    return name, content.decode()
+
+
+def transcript_of(page):
+    return Transcript.from_json(download(page, "json")[1])
+
+
+def passages(page):
+    return page.locator("#text p")
+
+
+def names(page):
+    """Of the transcripts in the list."""
+    return page.locator("#transcripts bdi")
+
+
+def select(page, text, passage=0, edge=None):
+    """Or puts the caret at its "start" or "end". Gives its place on the screen."""
+    return page.evaluate(SELECT, [passage, text, edge])
+
+
+def expect_marked(page, kind, texts):
+    """Marks are drawn a frame after what causes them."""
+    wanted = (
+        f"JSON.stringify(({MARKED})(kind).sort()) === JSON.stringify({json.dumps(sorted(texts))})"
     )
+    until(page, f"kind => {wanted}", kind)
 
 
-def texts(page):
-    return page.locator("article .text").all_inner_texts()
+def until(page, condition, argument=None):
+    """Playwright's own wait_for_function needs eval, which the page's policy forbids."""
+    wait_until(lambda: page.evaluate(condition, argument), 30)

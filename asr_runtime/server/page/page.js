@@ -1,172 +1,147 @@
-// Joins the controls to the work, which runs one job at a time.
+// Joins the library, the jobs and the editor, and draws the page whenever one of them changes.
 
-import { bar } from "./bar.js";
-import { Card } from "./card.js";
-import { dictate } from "./dictation.js";
-import { server } from "./server.js";
-import { Stored } from "./storage.js";
-import { upload } from "./upload.js";
+import { dictation } from "./jobs/dictation.js";
+import { isTranscript, readTranscript, recordingOf } from "./jobs/opening.js";
+import { Queue } from "./jobs/queue.js";
+import { Problem, server, SILENT } from "./jobs/server.js";
+import { upload } from "./jobs/upload.js";
+import { Library } from "./saving/library.js";
+import { clearProblems, complain, report, say } from "./views/bar.js";
+import { $, enable, field } from "./views/dom.js";
+import { isFocusLost } from "./views/focus.js";
+import { onChosen, onDropped } from "./views/intake.js";
+import { drawList } from "./views/list.js";
+import { choices, connect, isLocked } from "./views/options.js";
+import { Workspace } from "./views/workspace.js";
 
-const $ = (id) => document.getElementById(id);
-const waiting = []; // Jobs: each has a name, a function that gives its card, and its work.
-let about = null;
-let running = null; // The AbortController of the job in hand.
-let dictation = null; // The card that this tab's microphone adds to.
+/** @import { Transcript } from "./saving/transcript.js" */
 
-async function connect() {
-  bar.clear();
-  try {
-    about = await (await server.call("page/about")).json();
-  } catch (error) {
-    if (error.status !== 401) return bar.complain(error);
-    const odd = server.key.match(/[^ -~]/u);
-    const hint = odd ? ` It has the character ${odd}, perhaps from another keyboard layout or from pasting.` : "";
-    return server.key && bar.complain({ message: `That is not this server's key.${hint}` });
-  }
-  [$("unlock").hidden, $("inputs").hidden] = [true, false];
-  $("about").textContent = `asr-runtime. Audio goes to ${location.host} and nowhere else.`;
-  offer($("model"), about.models.map(({ name }) => [name, name]), about.models[0].name);
-  offerLanguages();
-  Card.formats = about.formats;
-  Card.all.forEach((card) => card.refresh());
-}
-
-// The choice that the user has made stays, if it can.
-function offer(select, choices, usual) {
-  const chosen = select.value;
-  select.replaceChildren(...choices.map(([value, name]) => new Option(name, value)));
-  select.value = choices.some(([value]) => value === chosen) ? chosen : usual;
-}
-
-function offerLanguages() {
-  const { model } = settings();
-  const languages = Object.entries(model.languages).sort((a, b) => a[1].localeCompare(b[1]));
-  offer($("language"), languages.length ? [["auto", "Automatic"], ...languages] : [], model.language);
-  $("languages").hidden = !languages.length;
-}
-
-function settings() {
-  const model = about.models.find(({ name }) => name === $("model").value);
-  return { model, language: $("language").value, diarize: $("diarize").checked, mostBytes: about.most_bytes };
-}
-
-async function enqueue(jobs) {
-  waiting.push(...jobs);
-  if (running || !jobs.length) return;
-  bar.clear();
-  showBusy(true);
-  let previous = null;
-  const outcomes = new Set();
-  for (let job; (job = waiting.shift()); ) {
-    const card = job.card();
-    if (previous && previous !== card) previous.element.after(card.element);
-    else $("transcripts").prepend(card.element);
-    outcomes.add(await run(job, card));
-    if (!card.isEmpty) previous = card;
-  }
-  running = null;
-  bar.say(["Stopped.", "Not finished.", "Done.", "No speech was found."].find((text) => outcomes.has(text)));
-  showBusy(false);
-}
-
-// However it ends, the text so far stays.
-async function run({ name, chosen, work }, card) {
-  running = new AbortController();
-  card.record.model = chosen.model.name;
-  card.begin();
-  try {
-    await work(card, running.signal);
-    card.end();
-    if (card.isEmpty && !card.record.isDictation) bar.complain({ message: "no speech was found." }, name);
-    return card.isEmpty ? "No speech was found." : "Done.";
-  } catch (error) {
-    const wasStopped = error.name === "AbortError";
-    card.end(wasStopped ? "it was stopped." : error.message);
-    if (!wasStopped) bar.complain(error, name);
-    return wasStopped ? "Stopped." : "Not finished.";
-  } finally {
-    bar.progress();
-    $("stop").ariaDisabled = false;
-  }
-}
-
-function showBusy(isBusy) {
-  const hadFocus = isBusy ? $("inputs").contains(document.activeElement) : document.activeElement === $("stop");
-  [$("stop").hidden, $("record").disabled] = [!isBusy, isBusy];
-  if (hadFocus) $(isBusy ? "stop" : "choose").focus({ preventScroll: true });
-}
-
-function take(files) {
-  if (!about) return bar.complain({ message: "Unlock the page first." });
-  const chosen = settings();
-  return enqueue(files.map((file) => ({
-    name: file.name,
-    chosen,
-    card: () => Card.create(file.name),
-    work: (card, signal) => upload(card, file, chosen, signal),
-  })));
-}
-
-function dropped({ items }) {
-  const files = [...items].filter((item) => item.kind === "file");
-  const folders = files.filter((item) => item.webkitGetAsEntry()?.isDirectory);
-  if (!running) bar.clear();
-  take(files.filter((item) => !folders.includes(item)).map((item) => item.getAsFile()));
-  for (const folder of folders) bar.complain({ message: "it is a folder; drop the files in it." }, folder.getAsFile().name);
-}
-
-function restore() {
-  for (const stored of Stored.all()) {
-    const record = stored.read();
-    if (!record?.transcript?.segments) continue;
-    const card = new Card(record, stored);
-    $("transcripts").prepend(card.element);
-    if (stored.isThisTabsDictation) dictation = card;
-  }
-}
-
-server.onLocked = () => {
-  $("unlock").hidden = false;
-  $("key").focus();
+const NOT_KEPT = {
+  text: "This browser could not save it. Download it, or remove older transcripts.",
+  recording: "This browser could not save the recording, so it will be missing after a reload.",
 };
-$("unlock").onsubmit = (event) => {
-  event.preventDefault();
-  server.key = $("key").value.trim();
-  connect();
-};
-$("model").onchange = offerLanguages;
-$("choose").onclick = () => $("file").click();
-$("file").onchange = () => {
-  take([...$("file").files]);
-  $("file").value = "";
-};
-$("record").onclick = () => {
-  const chosen = settings();
-  const card = () => (Card.all.has(dictation) ? dictation : (dictation = Card.create("Dictation", true)));
-  enqueue([{ name: "Dictation", chosen, card, work: (card, signal) => dictate(card, chosen, signal) }]);
-};
-$("stop").onclick = () => {
-  for (const { name } of waiting.splice(0)) bar.complain({ message: "it was not begun." }, name);
-  bar.say("Stopping…");
-  $("stop").ariaDisabled = true;
-  running.abort();
-};
-// The second click of a double click lands on whatever button has come to lie there.
-document.addEventListener("click", (event) => {
-  if (event.detail < 2 || !event.target.matches("button")) return;
-  event.stopPropagation();
-  event.preventDefault();
-}, true);
-for (const type of ["dragover", "dragleave", "drop"]) {
-  document.addEventListener(type, (event) => {
-    event.preventDefault();
-    document.body.classList.toggle("dragging", type === "dragover");
-    if (type === "drop") dropped(event.dataTransfer);
-  });
-}
-addEventListener("pagehide", () => Card.all.forEach((card) => card.flush()));
-addEventListener("beforeunload", (event) => {
-  if (running || [...Card.all].some((card) => !card.isKept)) event.preventDefault();
+
+let frame = 0;
+/** @type {State | undefined} A new transcript does not take the place of one that the user has turned to meanwhile. */
+let stateAtStart;
+const redraw = () => void (frame ||= requestAnimationFrame(draw));
+const workspace = new Workspace(redraw);
+const { editor, player } = workspace;
+const library = new Library({
+  onChange: () => {
+    workspace.drawText();
+    redraw();
+  },
+  onFailure: ({ state }, what) => complain(new Problem(NOT_KEPT[what]), state.name),
+  onGone: (transcript) =>
+    transcript === editor.transcript && say(`${transcript.state.name} was removed in another tab.`),
 });
-restore();
-connect();
+const queue = new Queue(library, {
+  choices,
+  report,
+  complain,
+  onChange: redraw,
+  onBegin: (transcript, isFirst) => isFirst && editor.state === stateAtStart && show(transcript),
+});
+
+function draw() {
+  frame = 0;
+  if (editor.transcript && !library.has(editor.transcript)) show(null);
+  workspace.draw(!queue.running);
+  drawList(library.entries, editor.transcript?.id, queue.waiting);
+  $("stop").hidden = !queue.running;
+  enable($("stop"), !queue.isStopping);
+  enable($("record"), !queue.running);
+  if (!isFocusLost()) return;
+  if (editor.transcript) editor.focus();
+  if (!editor.hasFocus) $(editor.transcript ? "sheet" : queue.running ? "stop" : "choose").focus();
+}
+
+/** The address names it, so that a reload and the Back button work. @param {Transcript | null} transcript */
+function show(transcript) {
+  const hash = transcript ? `#${transcript.id}` : "";
+  if (hash !== location.hash) history[transcript ? "pushState" : "replaceState"](null, "", hash || location.pathname);
+  editor.show(transcript);
+}
+
+async function followAddress() {
+  const { hash } = location;
+  const transcript = hash ? await library.open(hash.slice(1)) : null;
+  if (hash === location.hash) show(transcript);
+}
+
+/** @param {import("./jobs/queue.js").Job[]} jobs */
+function enqueue(jobs) {
+  if (!queue.running) stateAtStart = editor.state;
+  queue.add(jobs);
+}
+
+/** @param {import("./jobs/queue.js").Job} job */
+function start(job) {
+  if (job.isDictation) player.pause();
+  if (!queue.running) clearProblems();
+  enqueue([job]);
+}
+
+/** Transcripts are opened, each with its recording, and the other files are transcribed. @param {File[]} files */
+async function take(files) {
+  const texts = files.filter(isTranscript);
+  const recordings = files.filter((file) => !isTranscript(file));
+  const isPair = texts.length === 1 && recordings.length === 1;
+  const unclaimed = new Set(isPair ? [] : recordings);
+  if (!queue.running) clearProblems();
+  for (const file of texts) {
+    try {
+      const state = await readTranscript(file);
+      const transcript = library.create(state);
+      const recording = isPair ? recordings[0] : recordingOf(state, recordings);
+      if (recording) attach(transcript, recording);
+      if (recording) unclaimed.delete(recording);
+      show(transcript);
+    } catch (error) {
+      complain(error, file.name);
+    }
+  }
+  enqueue([...unclaimed].map(upload));
+}
+
+/** @param {Transcript} transcript @param {File} file */
+function attach(transcript, file) {
+  transcript.recording.setFile(file);
+  transcript.history.receive((state) => ({ ...state, source: file.name }));
+}
+
+async function remove() {
+  const { transcript, state } = editor;
+  if (!transcript || !confirm(`Remove ${state.name} and its recording from this browser for good?`)) return;
+  if (await library.remove(transcript, state)) say(`Removed ${state.name}.`);
+  else complain(new Problem("Another tab has just changed it, so it was not removed."), state.name);
+}
+
+let withdrawSilence = () => {};
+server.onSilence = (isSilent) => {
+  withdrawSilence();
+  const advice = `${SILENT} Wait for it, or press Stop to keep the text so far.`;
+  if (isSilent && queue.running) withdrawSilence = complain(new Problem(advice));
+};
+onDropped(take);
+onChosen("file", take);
+onChosen("recording-file", ([file]) => editor.transcript && attach(editor.transcript, file));
+$("choose").onclick = () => field("file").click();
+$("add-recording").onclick = $("change-recording").onclick = () => field("recording-file").click();
+$("record").onclick = () => start(dictation());
+$("dictate-more").onclick = () => start(dictation(editor.transcript ?? undefined));
+$("again").onclick = () =>
+  start(upload(new File([player.source.original ?? ""], editor.state.source ?? `${editor.state.name}.wav`)));
+$("stop").onclick = () => queue.stop();
+$("remove").onclick = () => remove().catch(complain);
+$("host").textContent = location.host;
+// What the user does in a field or a dialog changes no transcript, but may change what is shown.
+for (const type of ["click", "input", "keydown", "focusin", "close"]) document.addEventListener(type, redraw, true);
+addEventListener("hashchange", followAddress);
+addEventListener("focus", () => connect().catch(() => {}));
+addEventListener("beforeunload", (event) => (queue.running || library.hasFailed) && event.preventDefault());
+
+connect().catch((error) => isLocked(error) || complain(error));
+await library.start();
+await followAddress();

@@ -1,8 +1,9 @@
 // Runs on the audio thread: gathers the microphone's samples into blocks of 16-bit PCM.
+
 const BLOCK_SECONDS = 0.05;
 
-registerProcessor("capture", class extends AudioWorkletProcessor {
-  samples = [];
+class Capture extends AudioWorkletProcessor {
+  /** @type {number[]} */ samples = [];
 
   constructor() {
     super();
@@ -12,8 +13,9 @@ registerProcessor("capture", class extends AudioWorkletProcessor {
     };
   }
 
-  process([[channel = []]]) {
-    for (const sample of channel) this.samples.push(Math.max(-1, Math.min(1, sample)) * 32767);
+  /** @param {Float32Array[][]} inputs */
+  process(inputs) {
+    for (const sample of inputs[0][0] ?? []) this.samples.push(Math.max(-1, Math.min(1, sample)) * 32767);
     if (this.samples.length >= BLOCK_SECONDS * sampleRate) this.flush();
     return true;
   }
@@ -21,4 +23,6 @@ registerProcessor("capture", class extends AudioWorkletProcessor {
   flush() {
     this.port.postMessage(Int16Array.from(this.samples.splice(0)));
   }
-});
+}
+
+registerProcessor("capture", Capture);

@@ -1,0 +1,130 @@
+// The transcript on show and the selection in it. Every edit goes through here.
+
+import { extent } from "../text/passages.js";
+import { emptyState } from "../text/segments.js";
+import { $ } from "./dom.js";
+import { TextView } from "./text.js";
+
+/** @import { Transcript } from "../saving/transcript.js" */
+
+const NOTHING = emptyState({});
+const END_PIXELS = 40; // A reader this near the end is following new text.
+
+export class Editor {
+  /** @type {Transcript | null} */ transcript = null;
+  #selection = extent(0, 0);
+  /** @type {Promise<boolean> | undefined} */ #persisting;
+  #onChange;
+
+  /** @param {() => void} onChange */
+  constructor(onChange) {
+    this.#onChange = onChange;
+    this.view = new TextView(onChange);
+    document.addEventListener("selectionchange", () => this.hasFocus && onChange());
+    this.view.element.onblur = () => this.#remember();
+    // A browser that gives the focus back, as after a dialog, puts the caret at the start.
+    this.view.element.onfocus = () => this.state.passages.length && this.view.select(this.#remembered);
+  }
+
+  get state() {
+    return this.transcript?.state ?? NOTHING;
+  }
+
+  /** Not while another tab's job adds to it, as every piece of new text would end the undo history here. */
+  get canEdit() {
+    return !!this.transcript && (this.transcript.isWorking || !this.transcript.isBusy);
+  }
+
+  get hasFocus() {
+    return document.activeElement === this.view.element;
+  }
+
+  /** It outlasts the focus, for the buttons and dialogs that act on it. @returns {Extent} */
+  get selection() {
+    if (this.hasFocus) this.#remember();
+    return this.#remembered;
+  }
+
+  /** Kept within the text, which may have changed since. @returns {Extent} */
+  get #remembered() {
+    const { passages } = this.state;
+    /** @param {Place} place */
+    const within = ({ passage, offset }) => {
+      const index = Math.max(Math.min(passage, passages.length - 1), 0);
+      return { passage: index, offset: Math.min(offset, passages[index]?.text.length ?? 0) };
+    };
+    return { from: within(this.#selection.from), to: within(this.#selection.to) };
+  }
+
+  /** @param {Transcript | null} transcript */
+  show(transcript) {
+    if (transcript === this.transcript) return;
+    // What is half done in these belongs to the transcript that is leaving.
+    $("name").blur();
+    for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+    this.transcript = transcript;
+    $("editor").hidden = !transcript;
+    this.view.clear();
+    this.draw();
+    this.view.scroller.scrollTop = 0;
+    const { lastEdited } = this.state;
+    this.#selection = { from: lastEdited, to: lastEdited };
+    if (lastEdited.passage || lastEdited.offset) this.select(this.#remembered);
+    this.#onChange();
+  }
+
+  /** @param {boolean} mayFollow Whether new text at the end may scroll into view. */
+  draw(mayFollow = false) {
+    const { view, state } = this;
+    const { scroller } = view;
+    const editable = String(this.canEdit && state.passages.length > 0);
+    if (view.element.contentEditable !== editable) view.element.contentEditable = editable;
+    if (view.passages === state.passages) return;
+    const isAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < END_PIXELS;
+    // A file is checked from its start, so its text is followed only by a reader who has gone to the end.
+    const follows = mayFollow && isAtEnd && (state.isDictation || scroller.scrollTop > 0);
+    view.draw(state.passages);
+    if (follows) scroller.scrollTop = scroller.scrollHeight;
+  }
+
+  /**
+   * Whether it was made.
+   * @param {State} state
+   * @param {Extent} [selection] The one after it.
+   * @param {boolean} [goesOn] With the last undo step.
+   */
+  edit(state, selection, goesOn) {
+    const tentative = this.transcript?.isWorking && this.state.passages.find(({ isTentative }) => isTentative);
+    if (!this.canEdit || (tentative && !state.passages.includes(tentative))) return false;
+    this.transcript?.history.edit({ ...state, lastEdited: (selection ?? this.selection).from }, this.selection, goesOn);
+    if (selection) this.select(selection);
+    this.#persisting ??= navigator.storage?.persist(); // Or the browser may drop the user's work when the disk fills.
+    return true;
+  }
+
+  /** @param {"undo" | "redo"} direction */
+  travel(direction) {
+    const selection = this.canEdit && this.transcript?.history[direction](this.selection);
+    if (selection) this.select(selection);
+  }
+
+  /** It takes no focus: selecting in the browser would. @param {Extent} selection */
+  select(selection) {
+    const hadFocus = this.hasFocus;
+    this.#selection = selection;
+    if (!this.state.passages[selection.to.passage]) return;
+    if (hadFocus) this.view.select(selection);
+    const { passage, offset } = selection.from;
+    this.view.reveal({ passage, from: offset, to: offset });
+    this.#onChange();
+  }
+
+  /** Not where that would bring up a keyboard over the text. */
+  focus() {
+    if (!matchMedia("(pointer: coarse)").matches) this.view.element.focus({ preventScroll: true });
+  }
+
+  #remember() {
+    this.#selection = this.view.selection ?? this.#selection;
+  }
+}
