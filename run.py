@@ -3,13 +3,14 @@
 python run.py transcribe AUDIO...     the `transcribe` command
 python run.py asr-runtime ...         the `asr-runtime` command
 python run.py test [ARGUMENTS]        the tests; tests/unit is the quick tier
-python run.py lint                    ruff, mypy and import-linter
+python run.py lint                    ruff, mypy, import-linter, TypeScript and Prettier
 python run.py benchmark NAME ...      one of the modules in benchmarks/
 python run.py python ...              Python, with all that the tests need
 """
 
 import hashlib
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -24,8 +25,9 @@ PYTHON = str(PROGRAMS / "python")
 EXTRAS = {
     "evaluate": {"evaluate"},
     "serve": {"serve"},
-    "speakers": {"--diarize", "--speakers", "--voice", "evaluate", "serve"},
+    "speakers": {"--diarize", "--speakers", "--voice", "--voices-from", "evaluate", "serve"},
 }
+PAGE_CHECKS = (["typescript@7.1.2"], ["prettier@3.10.3", "--check", "asr_runtime/server/page"])
 
 
 def install(extra: str) -> None:
@@ -52,6 +54,12 @@ def call(*command: str, folder: Path | None = None) -> int:
     return status
 
 
+def lint_page() -> int:
+    if not (npx := shutil.which("npx")):
+        sys.exit("Checking the page needs Node.js, with npx.")
+    return max(call(npx, "--yes", *check, folder=ROOT) for check in PAGE_CHECKS)
+
+
 def main(job: str = "", *arguments: str) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036  (any Python may be asked to run this file)
         sys.exit("asr-runtime needs Python 3.11 or later.")
@@ -68,7 +76,8 @@ def main(job: str = "", *arguments: str) -> int:
     install("test")
     if job == "lint":
         checks = (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"])
-        return max(call(str(PROGRAMS / name), *rest, folder=ROOT) for name, *rest in checks)
+        statuses = [call(str(PROGRAMS / name), *rest, folder=ROOT) for name, *rest in checks]
+        return max(*statuses, lint_page())
     if job == "test":
         return call(PYTHON, "-m", "pytest", *arguments, folder=ROOT)
     return call(PYTHON, *arguments)
