@@ -12,9 +12,9 @@ from pathlib import Path
 
 import platformdirs
 
+from asr_runtime.atomic import rename
 from asr_runtime.errors import ModelError, reason
 from asr_runtime.store import checksums
-from asr_runtime.store.renaming import rename
 
 RECIPE = 5  # Raise it whenever the graphs that are written change.
 RECEIPT = "receipt.json"
