@@ -3,31 +3,36 @@
 import argparse
 import json
 import multiprocessing
-import os
 import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
-from itertools import groupby
+from dataclasses import replace
+from itertools import compress, groupby
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
-from asr_runtime import Recognizer, Transcript, Turn, load_audio
+from asr_runtime import Recognizer, Segment, Transcript, Turn, Word, load_audio
+from asr_runtime.cli.named_voices import named_voices
 from asr_runtime.evaluation.speakers import SpeakerRates, SpeakerScore, read_rttm, score_speakers
 from asr_runtime.options.speakers import ANY_COUNT
-from asr_runtime.running.speakers import SpeakerFinder
-from asr_runtime.speakers.diarization import find_speakers
+from asr_runtime.speakers.activity import Activity
+from asr_runtime.speakers.diarization import Diarization
+from asr_runtime.speakers.finding import find_speakers
 from asr_runtime.store.hub_files import fetch
 from asr_runtime.store.speaker_models import SEGMENTATION, resolve_speaker_model
 from asr_runtime.tensors import SAMPLE_RATE, Floats
 from benchmarks import corpus, peers
+from benchmarks.conversations import conversation, is_reader, tapes
+from benchmarks.speaker_weights import SPEAKER_MODEL, heard, phrases_in
 from benchmarks.worker import peak_megabytes
 
-SPEAKER_MODEL = os.environ.get("ASR_RUNTIME_TEST_SPEAKER_MODEL")
+FIRST_HELD_OUT = 1000  # No threshold was chosen on this seed or a later one.
+LEAST_SECONDS = 2.0  # Of speech, for a person in a real recording to be counted.
 PEER = Path(__file__).with_name("sherpa_diarizer.py")
 PEER_THRESHOLDS = (0.5, 0.8)  # Its default, and one that suits this embedding model better.
 
@@ -44,51 +49,77 @@ def conversations(flags: argparse.Namespace) -> Iterator[str]:
             # Mixed, or else a call's channels would give its speakers away.
             audio = path if "split_channels" in keywords else load_audio(path)
             result = recognizer.transcribe(audio, language="en", word_timestamps=True, **keywords)
-            runs.setdefault(way, {})[path.name] = score_speakers(reference, result)
+            counts = _people(result.turns), _people(reference)
+            score = score_speakers(reference, result)._replace(counts=counts)
+            runs.setdefault(way, {})[path.name] = score
     for way, scores in runs.items():
         for kind, prefix in (("all", ""), ("calls", "call"), ("meetings", "ami")):
             if chosen := [score for name, score in scores.items() if name.startswith(prefix)]:
                 yield f"{way}, {kind}: {_summary(chosen)}"
 
 
-def staged(flags: argparse.Namespace) -> Iterator[str]:
-    """LibriSpeech's readers in short turns. The seed gives mixtures that nothing was tuned on."""
-    recognizer, random = _recognizer(flags), np.random.default_rng(flags.seed)
-    readers = _readers("clean", "other")
-    scores = []
-    for count in [2, 3, 4, 5] * 4:
-        chosen = {name: readers[name] for name in random.choice(list(readers), count, False)}
-        samples, turns = _in_turns(chosen, 90, random)
-        result = recognizer.transcribe(samples, language="en", word_timestamps=True, diarize=True)
-        scores.append(score_speakers(turns, result))
-    yield _summary(scores, with_der=False)  # These turns take in the readers' pauses.
+def generated(flags: argparse.Namespace) -> Iterator[str]:
+    recognizer, rows, marks = _recognizer(flags), [], []
+    for seed in range(FIRST_HELD_OUT, FIRST_HELD_OUT + (flags.count or 100)):
+        phrases, reference = heard(seed)
+        text = recognizer.transcribe(
+            conversation(seed).samples, language="en", word_timestamps=True
+        )
+        diarization = Diarization(ANY_COUNT, {}, 0.0)
+        for phrase in phrases:
+            diarization.add(None, phrase)
+        result = diarization.label(text.segments, is_whole=True)
+        score, words = score_speakers(reference, result), _words(result)
+        rows.append((score, any("close call" in warning for warning in result.warnings)))
+        sure = (replace(s, words=[w for w in s.words if not w.doubtful]) for s in result.segments)
+        unmarked = score_speakers(reference, replace(result, segments=tuple(sure))).words
+        marks.append((len(words), score.words[0], *unmarked))
+    yield _summary([score for score, _ in rows])
+    lone = [score.counts[0] for score, _ in rows if score.counts[1] == 1]
+    yield f"one speaker in {lone.count(1)} of {len(lone)} recordings of one person"
+    for sign, kind in enumerate(("too few", "right", "too many"), -1):
+        warned = [w for score, w in rows if np.sign(score.counts[0] - score.counts[1]) == sign]
+        yield f"count {kind} in {len(warned)}, of which {sum(warned)} warn of a close call"
+    words, wrong, wrong_unmarked, unmarked = np.sum(marks, axis=0)
+    caught = 1 - wrong_unmarked / wrong
+    yield f"{1 - unmarked / words:.1%} of words are doubtful, and {caught:.0%} of the wrong ones"
 
 
 def chapters(flags: argparse.Namespace) -> Iterator[str]:
-    networks = SpeakerFinder(resolve_speaker_model(SPEAKER_MODEL), 2)
     counts = [
-        len({turn.speaker for turn in _diarize(networks, np.concatenate(parts))})
+        len({turn.speaker for turn in _diarize(np.concatenate(parts))})
         for parts in _readers("chapters").values()
     ]
     yield f"speakers found in each: {counts}"
 
 
 def voices(flags: argparse.Namespace) -> Iterator[str]:
-    """Three readers take turns. Two of them are known from another clip, as is a fourth."""
-    recognizer, random = _recognizer(flags), np.random.default_rng(flags.seed)
-    readers = _readers("clean", "other")
-    right = wrong = 0
-    for _ in range(trials := 16):
-        *present, absent = map(str, random.choice(list(readers), 4, False))
-        samples, turns = _in_turns({name: readers[name][1:] for name in present}, 60, random)
-        known = {name: readers[name][0][: 4 * SAMPLE_RATE] for name in (*present[:2], absent)}
-        result = recognizer.transcribe(samples, language="en", voices=known)
-        for name in known.keys() & {turn.speaker for turn in result.turns}:
-            own = [turn for turn in result.turns if turn.speaker == name]
-            shared = sum(_overlap(a, b) for a in own for b in turns if b.speaker == name)
-            is_right = shared > sum(turn.end - turn.start for turn in own) / 2
-            right, wrong = right + is_right, wrong + (not is_right)
-    yield f"{right} of {2 * trials} known voices were named, and {wrong} names were wrong"
+    """Of four readers in one meeting, three meet again elsewhere, with a stranger."""
+    recognizer, random = _recognizer(flags), np.random.default_rng(FIRST_HELD_OUT)
+    tallies: dict[str, list[tuple[int, ...]]] = {}
+    for seed in range(2 * FIRST_HELD_OUT, 2 * FIRST_HELD_OUT + 2 * (flags.count or 30), 2):
+        people = random.choice([*filter(is_reader, tapes())], 5, replace=False).tolist()
+        first, second = conversation(seed, people[:4], 2), conversation(seed + 1, people[1:], 1)
+        with tempfile.TemporaryDirectory() as folder:
+            soundfile.write(Path(folder, "first.wav"), first.samples, SAMPLE_RATE)
+            said = [Segment(**vars(turn), text="Words.") for turn in first.turns]
+            (path := Path(folder, "first.json")).write_text(Transcript(segments=said).to("json"))
+            known = named_voices(path, None)
+            result = recognizer.transcribe(second.samples, voices=known, word_timestamps=True)
+        truth, words = Activity(second.turns), _words(result)
+        distances = truth.distances(np.array([(word.start + word.end) / 2 for word, _ in words]))
+        talking = [{*compress(truth.speakers, row == row.min())} for row in distances]
+        pairs = [(name, who) for (_, name), who in zip(words, talking, strict=True)]
+        theirs = [name in who for name, who in pairs if who != {people[4]}]
+        strangers = [name for name, who in pairs if who == {people[4]}]
+        is_named = bool(strangers) and Counter(strangers).most_common(1)[0][0] in known
+        telephones = [first.setting, second.setting].count("telephone")
+        for kind in ("all", f"{telephones} of the two on a telephone"):
+            tallies.setdefault(kind, []).append((sum(theirs), len(theirs), is_named, 1))
+    for kind, rows in sorted(tallies.items()):
+        right, all_words, named, meetings = np.sum(rows, axis=0)
+        share = right / all_words
+        yield f"{kind}: {share:.1%} of words named right; {named} of {meetings} strangers named"
 
 
 def hour(flags: argparse.Namespace) -> Iterator[str]:
@@ -106,7 +137,6 @@ def hour(flags: argparse.Namespace) -> Iterator[str]:
 def peer(flags: argparse.Namespace) -> Iterator[str]:
     """Diarization alone, on the same two files and 2 threads, taking turns clip by clip."""
     embedding = fetch(resolve_speaker_model(SPEAKER_MODEL))
-    networks = SpeakerFinder(embedding, 2)
     results: dict[str, list[tuple[SpeakerScore, float, float]]] = {}
     audio = 0.0
     with tempfile.TemporaryDirectory() as folder:
@@ -116,7 +146,7 @@ def peer(flags: argparse.Namespace) -> Iterator[str]:
             np.save(file := Path(folder, "clip.npy"), samples := corpus.read(path))
             audio += len(samples) / SAMPLE_RATE
             began = time.perf_counter(), time.process_time()
-            found = _diarize(networks, samples)
+            found = _diarize(samples)
             runs = {"asr-runtime": (found, time.perf_counter() - began[0])}
             runs["asr-runtime"] += (time.process_time() - began[1],)
             for threshold in PEER_THRESHOLDS:
@@ -162,11 +192,18 @@ def _in_turns(
     return np.concatenate(parts), turns
 
 
-def _diarize(networks: SpeakerFinder, samples: Floats) -> list[Turn]:
-    with closing(networks.follow()) as windows:
-        windows.feed(samples)
-        speakers = enumerate(find_speakers([*windows.take(finishes=True)], ANY_COUNT, 0.0))
+def _diarize(samples: Floats) -> list[Turn]:
+    speakers = enumerate(find_speakers(phrases_in(samples), ANY_COUNT).speakers)
     return [Turn(*span, str(index)) for index, speaker in speakers for span in speaker.spans]
+
+
+def _people(turns: Sequence[Turn]) -> int:
+    seconds = Activity(turns).seconds_within(np.zeros(1), np.full(1, np.inf))
+    return int((seconds >= LEAST_SECONDS).sum())
+
+
+def _words(transcript: Transcript) -> list[tuple[Word, str | None]]:
+    return [(word, segment.speaker) for segment in transcript.segments for word in segment.words]
 
 
 def _measured(flags: argparse.Namespace, path: Path, diarize: bool) -> tuple[Transcript, str]:
@@ -188,10 +225,6 @@ def _with_sherpa_metadata(graph: Path, folder: Path) -> Path:
     return path
 
 
-def _overlap(one: Turn, other: Turn) -> float:
-    return max(min(one.end, other.end) - max(one.start, other.start), 0.0)
-
-
 def _summary(scores: Sequence[SpeakerScore], *, with_der: bool = True) -> str:
     rates = SpeakerRates.of(scores)
     parts = [f"DER {rates.der:.1f}%"] * with_der
@@ -201,7 +234,7 @@ def _summary(scores: Sequence[SpeakerScore], *, with_der: bool = True) -> str:
 
 
 CHECKS: dict[str, Callable[[argparse.Namespace], Iterator[str]]] = {
-    check.__name__: check for check in (conversations, staged, chapters, voices, hour, peer)
+    check.__name__: check for check in (conversations, generated, chapters, voices, hour, peer)
 }
 
 
@@ -210,7 +243,7 @@ def main() -> None:
     parser.add_argument("checks", nargs="+", choices=CHECKS)
     parser.add_argument("--model", default="whisper-base")
     parser.add_argument("--minutes", type=float, default=60, help="for `hour`")
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--count", type=int, help="of conversations, for `generated` and `voices`")
     flags = parser.parse_args()
     for name in flags.checks:
         for line in CHECKS[name](flags):

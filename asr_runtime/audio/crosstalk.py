@@ -13,6 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from asr_runtime.audio.conditioner import FRAME
 from asr_runtime.audio.source import Block
+from asr_runtime.audio.stretches import StretchFilter
 from asr_runtime.tensors import Flags, Floats
 
 BAND_EDGES = np.arange(6, 126, 4)  # Bins of a frame's spectrum: 190 to 3,800 Hz, as on a telephone.
@@ -28,7 +29,7 @@ MARGINS = (2, 8)
 AHEAD = 32  # Held back, so that what follows a frame can count too.
 LEAST_LIKENESS = 0.6  # Two people who speak at once reach about 0.3.
 # In power, over the leak that is expected. It is meant for leaks 15 dB down or more: at 6 dB, a
-# fifth of overlapping speech is silenced too.
+# fifth of overlapping speech is silenced too. An echo that loud has been subtracted by now.
 HEADROOM = 5.0
 MOST_MEASUREMENTS = 9  # The latest ones, whose median counts.
 
@@ -40,28 +41,15 @@ class Leak(NamedTuple):
 
 def without_crosstalk(blocks: Iterable[Block]) -> Iterator[Block]:
     """Takes whole frames at 16 kHz, except in the last block."""
-    gate = _Gate()
-    held, done = None, 0  # The first `done` samples are only context.
-    for block in blocks:
-        if block.samples.shape[1] == 1:
-            yield block
-            continue
-        samples = block.samples if held is None else np.concatenate([held.samples, block.samples])
-        ready = max(len(samples) // FRAME - AHEAD, 0) * FRAME
-        if ready > done:
-            yield block._replace(samples=gate.apply(samples)[done:ready])
-        kept = max(ready - AHEAD * FRAME, 0)
-        held, done = block._replace(samples=samples[kept:]), max(ready, done) - kept
-    if held:
-        padded = np.pad(held.samples, ((0, (STRETCH + LONGEST_DELAY) * FRAME), (0, 0)))
-        yield held._replace(samples=gate.apply(padded)[done : len(held.samples)])
+    return StretchFilter(_Gate().apply, behind=AHEAD, ahead=AHEAD).over(blocks)
 
 
 class _Gate:
     def __init__(self) -> None:
         self._leaks: dict[tuple[int, int], list[Leak]] = {}  # By source and listener.
 
-    def apply(self, samples: Floats) -> Floats:
+    def apply(self, samples: Floats, is_last: bool) -> Floats:
+        samples = np.pad(samples, ((0, is_last * (STRETCH + LONGEST_DELAY) * FRAME), (0, 0)))
         powers = band_powers(samples)
         # The earlier channel wins a tie, so that of two copies one stays.
         loudness = powers.sum(axis=2) * 0.9 ** np.linspace(0, 1, len(powers))[:, None]

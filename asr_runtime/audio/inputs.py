@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from asr_runtime.audio.arrays import open_array
 from asr_runtime.audio.channels import side_by_side
 from asr_runtime.audio.crosstalk import without_crosstalk
+from asr_runtime.audio.echo import echo_canceller
 from asr_runtime.audio.source import Block, Reading, Source, Warn, check_track
 from asr_runtime.audio.surround import dialogue
 from asr_runtime.errors import AudioError, reason
@@ -64,7 +65,7 @@ def _combined(tracks: list[Source], selection: Selection) -> Iterator[Block]:
         tracks = [track._replace(blocks=dialogue(track.blocks)) for track in tracks]
     if not selection.has_speakers:
         return side_by_side(tracks, split=False) if tracks[1:] else tracks[0].blocks
-    return without_crosstalk(side_by_side(tracks, split=split))
+    return without_crosstalk(echo_canceller().over(side_by_side(tracks, split=split)))
 
 
 def _in_range(blocks: Iterator[Block], selection: Selection, source: Source) -> Iterator[Block]:

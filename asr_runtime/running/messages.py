@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, TypeAlias
 from asr_runtime.decoding.result import SpanResult
 from asr_runtime.errors import AsrError
 from asr_runtime.transcript import Turn
+from asr_runtime.vad.overlaps import Shared
 
 if TYPE_CHECKING:
-    from asr_runtime.speakers.windows import Window
+    from asr_runtime.speakers.phrases import Phrase
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Passed:
 @dataclass(frozen=True)
 class Voices:
     channel: str | None
-    window: Window
+    phrase: Phrase
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Talked:
 
     mixed: tuple[Turn, ...]
     apart: tuple[Turn, ...]  # Taken out of the mix.
-    shared_seconds: float  # Of speech that belongs to no one channel.
+    shared: Shared
 
 
 @dataclass(frozen=True)

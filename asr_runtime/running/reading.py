@@ -36,7 +36,7 @@ from asr_runtime.vad.segmenter import Segmenter
 from asr_runtime.vad.spans import Span, SpanCutter
 
 if TYPE_CHECKING:
-    from asr_runtime.running.speakers import SpeakerFinder, WindowQueue
+    from asr_runtime.running.speakers import PhraseQueue, SpeakerFinder
 
 Submit: TypeAlias = Callable[[Span], Future[list[SpanResult]]]
 
@@ -50,8 +50,8 @@ def read(
     with ExitStack() as resources:
 
         def open_channel(name: str | None) -> _Channel:
-            windows = resources.enter_context(closing(finder.follow())) if finder else None
-            return _Channel(name, config, submit, windows)
+            phrases = resources.enter_context(closing(finder.follow())) if finder else None
+            return _Channel(name, config, submit, phrases)
 
         try:
             yield from _messages(audio, config, open_channel)
@@ -107,14 +107,14 @@ class SpeechJoiner(SpanJoiner):
 
 class _Channel:
     def __init__(
-        self, name: str | None, config: DecodeConfig, submit: Submit, windows: WindowQueue | None
+        self, name: str | None, config: DecodeConfig, submit: Submit, phrases: PhraseQueue | None
     ) -> None:
         self.name = name
-        self._submit, self._windows = submit, windows
+        self._submit, self._phrases = submit, phrases
         self._cutter = cutter = SpanCutter(config.info.span_seconds, SPAN_PAUSE)
         cutter.offset = round(config.options.start * SAMPLE_RATE)
         detector = VoiceDetector() if config.options.vad else None
-        self._segmenter = Segmenter(cutter, detector, windows.feed if windows else None)
+        self._segmenter = Segmenter(cutter, detector)
         self._joiner = SpeechJoiner(config.info.joined_seconds)
         self._unmixed = Unmixed(cutter.offset)
 
@@ -130,6 +130,8 @@ class _Channel:
     def feed(self, block: Block, settled: float | None) -> Iterator[Message]:
         """`settled` is how far all channels have come, where there are several."""
         self._unmixed.add(block.samples)
+        if self._phrases:
+            self._phrases.feed(block)
         spans = self._segmenter.feed(block)
         yield from self.voices(finishes=False)
         yield from self._speech(spans, self._cutter.settled_seconds, settled)
@@ -139,8 +141,8 @@ class _Channel:
         return self._speech(self._segmenter.finish(), math.inf, settled)
 
     def voices(self, *, finishes: bool) -> Iterator[Message]:
-        for window in self._windows.take(finishes=finishes) if self._windows else ():
-            yield Voices(self.name, window)
+        for phrase in self._phrases.take(finishes=finishes) if self._phrases else ():
+            yield Voices(self.name, phrase)
 
     def _speech(self, cut: list[Span], reached: float, settled: float | None) -> Iterator[Message]:
         """No span that is still to be cut begins before `reached`."""
@@ -149,10 +151,10 @@ class _Channel:
             if (samples := self._unmixed.of(span)) is None or cannot_be_speech(span):
                 heard.append(span)
                 continue
-            parts, mixed, apart, shared_seconds = separate(span, samples)
+            parts, mixed, apart, shared = separate(span, samples)
             # Without diarization, a segment must not take a channel for its speaker.
-            heard += parts if self._windows else (replace(part, channel=None) for part in parts)
-            yield Talked(mixed, apart, shared_seconds)
+            heard += parts if self._phrases else (replace(part, channel=None) for part in parts)
+            yield Talked(mixed, apart, shared)
         spans = self._joiner.feed(heard, reached)
         for at, span in enumerate(spans, 1):
             own = min([span.end, *(later.start for later in (*spans[at:], *self._joiner.held))])

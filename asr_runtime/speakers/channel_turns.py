@@ -1,17 +1,18 @@
 """Decides whether an input's channels are its speakers, from who talks in which."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
 from asr_runtime.speakers.activity import Activity
 from asr_runtime.speakers.attribution import attribute
-from asr_runtime.speakers.voting import Speaker
+from asr_runtime.speakers.finding import Speaker
 from asr_runtime.transcript import Segment, Turn
+from asr_runtime.vad.overlaps import Shared
 
-MOST_SHARED = (
-    0.25  # The share of the speech that may be in several channels, as an announcement is.
-)
+# The share of the speech that may be in several channels, as an announcement is.
+MOST_SHARED = 0.25
 LEAST_SECONDS = 10.0  # Of a voice that shows a second person on a channel. Less may be an error.
 
 
@@ -20,22 +21,46 @@ class ChannelTurns:
         self._mixed: list[Turn] = []
         self._apart: list[Turn] = []
         self._shared_seconds = 0.0
+        self._seconds: defaultdict[str, float] = defaultdict(float)  # Of each channel's speech.
+        self._echoed: defaultdict[str, float] = defaultdict(float)  # Of that, in another one too.
 
-    def add(self, mixed: Sequence[Turn], apart: Sequence[Turn], shared_seconds: float) -> None:
+    def add(self, mixed: Sequence[Turn], apart: Sequence[Turn], shared: Shared) -> None:
         self._mixed += mixed
         self._apart += apart
-        self._shared_seconds += shared_seconds
+        self._shared_seconds += shared.seconds
+        for turn in (*mixed, *apart):
+            self._seconds[turn.speaker] += turn.end - turn.start
+            self._echoed[turn.speaker] += (turn.end - turn.start) * (turn.speaker in shared.echoing)
 
-    def are_speakers(self, voices: Sequence[Speaker], count: tuple[int, int]) -> bool:
-        """`voices` were found in the mix, and `count` has the fewest and the most asked for."""
-        turns = [*self._mixed, *self._apart]
-        channels = len({turn.speaker for turn in turns})
-        seconds = self._shared_seconds + sum(turn.end - turn.start for turn in turns)
-        is_count_right = max(2, count[0]) <= channels <= count[1]
-        if not is_count_right or self._shared_seconds > MOST_SHARED * seconds:
-            return False
-        people = [each for each in voices if sum(b - a for a, b in each.spans) >= LEAST_SECONDS]
-        return len({*self._channels_of(people)}) == len(people)
+    def speakers(
+        self, found: Sequence[Speaker], count: tuple[int, int]
+    ) -> dict[str, list[Speaker]] | None:
+        """Who talks in each channel, or None unless people keep to their channels.
+
+        Those that were `found` in the mix come with the most speech first. `count` has the fewest
+        and the most that were asked for.
+        """
+        seconds = self._shared_seconds + sum(self._seconds.values())
+        # A call has a near end, which the far end does not hear. Microphones in a room hear all.
+        has_near_end = any(self._echoed[c] <= MOST_SHARED * own for c, own in self._seconds.items())
+        is_shared = self._shared_seconds > MOST_SHARED * seconds or not has_near_end
+        if is_shared or len(self._seconds) < 2:
+            return None
+        activity = Activity([*self._mixed, *self._apart])
+        people: dict[str, list[Speaker]] = {channel: [] for channel in activity.speakers}
+        for speaker in found:
+            starts, ends = np.array(speaker.spans).T
+            heard = activity.seconds_within(starts, ends).sum(axis=0)
+            people[activity.speakers[heard.argmax()]].append(speaker)
+        several = {
+            channel: own if sum(map(_is_sure, own)) > 1 else own[:1]
+            for channel, own in people.items()
+        }
+        lone = {channel: own[:1] for channel, own in people.items()}
+        for way in (several, lone, people):
+            if count[0] <= sum(max(len(own), 1) for own in way.values()) <= count[1]:
+                return way
+        return None
 
     def attribute(self, segments: Sequence[Segment]) -> list[Segment]:
         """Those that were heard apart have their channel already."""
@@ -43,13 +68,6 @@ class ChannelTurns:
         labelled = attribute(mixed, Activity(self._mixed)) if mixed else []
         return [*labelled, *(segment for segment in segments if segment.speaker is not None)]
 
-    def with_voices(self, voices: Sequence[Speaker]) -> dict[str, Speaker]:
-        """For each channel, the longest of the voices that talk mostly in it, if there is one."""
-        ordered = sorted(voices, key=lambda each: each.voice.seconds)
-        return dict(zip(self._channels_of(ordered), ordered, strict=True))
 
-    def _channels_of(self, voices: Sequence[Speaker]) -> Iterator[str]:
-        activity = Activity([*self._mixed, *self._apart])
-        for each in voices:
-            starts, ends = np.array(each.spans).reshape(-1, 2).T
-            yield activity.speakers[activity.seconds_within(starts, ends).sum(axis=0).argmax()]
+def _is_sure(speaker: Speaker) -> bool:
+    return sum(end - start for start, end in speaker.spans) >= LEAST_SECONDS

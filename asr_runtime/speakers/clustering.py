@@ -1,125 +1,102 @@
-"""Finds a recording's voices among its phrases, and so how many speakers there are."""
+"""Finds the people among a recording's phrases, and so how many there are."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Sequence
-from itertools import compress
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from asr_runtime.speakers.windows import Phrase
-from asr_runtime.tensors import Array, Floats
+from asr_runtime.speakers.assignment import assign
+from asr_runtime.speakers.groups import Groups
+from asr_runtime.speakers.links import Links
+from asr_runtime.speakers.phrases import Phrase
+from asr_runtime.speakers.voices import Voices, clear_seconds
+from asr_runtime.tensors import Array, Flags, Ints
 
-BLOCK = 400  # Phrases clustered at once, so that the cost grows linearly with the recording.
-TIGHT = 0.3  # A cosine distance within which phrases are surely one speaker's.
-# Similarities, chosen for CAM++ on the benchmark's calls and meetings.
-SAME_VOICE = 0.62
-SURELY_SAME = 0.9  # Not even a given count parts these.
-SAME_IF_BRIEF = 0.4
-STRANGER = 0.35  # A brief phrase that is this unlike every voice is a new one.
-# In seconds.
-HALF_RELIABLE = 1.0  # In this much speech, a vector is half voice and half chance.
-SHORTEST_ANCHOR = 1.5
-SHORTEST_STRANGER = 0.3
-LONGEST_WEIGHT = 6.0  # A vector gets no better after this.
-# A long recording has many coughs and laughs, so there a voice needs more speech to count.
-BRIEF_SHARE, BRIEF_SECONDS = 0.01, 15.0
-SLIGHT_SHARE, SLIGHT_SECONDS = 0.004, 2.5
-
-
-class Voice(NamedTuple):
-    total: Floats  # The weighted sum of its phrases' vectors.
-    seconds: float  # Of different audio: the windows hear most of it twice.
-
-    @classmethod
-    def of(cls, phrases: Sequence[Phrase]) -> Voice:
-        seconds = np.array([phrase.seconds for phrase in phrases], np.float32)
-        weights = np.minimum(seconds, LONGEST_WEIGHT) + 0.05
-        total = weights @ np.array([phrase.vector for phrase in phrases])
-        return cls(total, max(float(seconds.sum()) / 2, float(seconds.max()), 0.1))
-
-    @property
-    def vector(self) -> Floats:
-        return self.total / np.linalg.norm(self.total)
-
-    @property
-    def reliability(self) -> float:
-        """The cosine that is to be expected between its vector and the true voice's."""
-        return float(np.sqrt(self.seconds / (self.seconds + HALF_RELIABLE)))
+BLOCK = 300  # Phrases grouped at once, so that the cost grows linearly with the recording.
+MOST_GROUPS = 150  # That are carried from one block to the next.
+TIGHT = 0.3  # A cosine distance within which phrases are surely one person's.
+SHORTEST_SEED = 0.45  # Seconds. A briefer phrase can join a person, but cannot make one.
+# In log-odds.
+SURELY_SAME = -4.0
+CLOSE_CALL = 1.0
+# Where a second voice takes over for good, and may be the first on another day or microphone.
+UNNOTICED = 0.85  # The share of the links across the change that say one person.
+RELATED = 0.2  # A cosine that few pairs of strangers reach.
 
 
-def similarities(ours: Sequence[Voice], theirs: Sequence[Voice]) -> Array:
-    """Cosines, corrected for how little was heard, so that one threshold serves every length."""
-    rows, columns = (np.array([v.vector / v.reliability for v in side]) for side in (ours, theirs))
-    return np.asarray(rows @ columns.T)
+class Clusters(NamedTuple):
+    labels: Ints  # Each phrase's person, or -1 if it says too little to tell.
+    is_close_call: bool = False  # Whether one more or fewer was allowed, and nearly as likely.
+    told_apart: int = 1  # The others are only there to make up the fewest that were asked for.
 
 
-def find_voices(phrases: Sequence[Phrase], fewest: int, most: int) -> list[Voice]:
-    """There may be too few, since a voice is never divided just to make up the count."""
-    least = min(SHORTEST_ANCHOR, max(phrase.seconds for phrase in phrases))
-    anchors = [phrase for phrase in phrases if phrase.seconds >= least]
-    brief = [phrase for phrase in phrases if SHORTEST_STRANGER <= phrase.seconds < least]
-    voices: list[Voice] = []
-    for at in range(0, len(anchors), BLOCK):
-        voices += _tight_clusters(anchors[at : at + BLOCK])
-        voices = _merged(voices, lambda count: SAME_VOICE if count > fewest else SURELY_SAME)
-    strangers: list[Voice] = []
-    for at in range(0, len(brief), BLOCK):
-        lone = [Voice.of([phrase]) for phrase in brief[at : at + BLOCK]]
-        nearest = similarities(lone, voices).max(axis=1)
-        strangers += [voice for voice, near in zip(lone, nearest, strict=True) if near < STRANGER]
-        strangers = _merged(strangers, lambda _: SAME_IF_BRIEF)
-    voices = _without_slight(voices + strangers, fewest)
-    while len(voices) > most:
-        voices = _with_cheapest_merge(voices)
-    return voices
+def cluster(
+    phrases: Sequence[Phrase], links: Links, has_words: Flags, count: tuple[int, int]
+) -> Clusters:
+    """Merges the group that is least likely a person of its own, until all are likely.
 
-
-def _tight_clusters(phrases: Sequence[Phrase]) -> list[Voice]:
-    if len(phrases) == 1:
-        return [Voice.of(phrases)]
-    tree = linkage([phrase.vector for phrase in phrases], "average", "cosine")
-    labels = fcluster(tree, TIGHT, "distance")
-    return [Voice.of([*compress(phrases, labels == label)]) for label in np.unique(labels)]
-
-
-def _merged(voices: list[Voice], threshold: Callable[[int], float]) -> list[Voice]:
-    """Joins the most alike while they reach the threshold, which may depend on their number."""
-    while len(voices) > 1:
-        alike = similarities(voices, voices)
-        np.fill_diagonal(alike, -np.inf)
-        if alike.max() < threshold(len(voices)):
+    `count` has the fewest and the most.
+    """
+    fewest, most = count
+    if not (groups := first_groups(phrases, links, has_words, fewest)):
+        return Clusters(np.full(len(phrases), -1))
+    nearest, labels = -math.inf, None  # The greatest odds of a merge that was free to be left.
+    while True:
+        odds, group, rival = groups.least_distinct()
+        if odds > 0 and len(groups) == 2 and _is_handover(groups, phrases, links):
+            odds = 0.0
+        if labels is None and len(groups) <= fewest:
+            labels, is_close_call = groups.labels.copy(), nearest > -CLOSE_CALL
+        if odds > 0 and len(groups) <= most:
             break
-        voices = _joined(voices, int(alike.argmax()))
-    return voices
+        nearest = max(nearest, odds) if len(groups) <= most else nearest
+        groups.merge(group, rival)
+    if labels is None:
+        labels, is_close_call = groups.labels, min(odds, -nearest) < CLOSE_CALL
+    return Clusters(labels, is_close_call, len(groups))
 
 
-def _with_cheapest_merge(voices: list[Voice]) -> list[Voice]:
-    """By Ward's cost, so that an outlier goes before two real voices are made one."""
-    seconds, vectors = np.array([v.seconds for v in voices]), np.array([v.vector for v in voices])
-    costs = (1 - vectors @ vectors.T) * np.outer(seconds, seconds) / np.add.outer(seconds, seconds)
-    np.fill_diagonal(costs, np.inf)
-    return _joined(voices, int(costs.argmin()))
+def first_groups(
+    phrases: Sequence[Phrase], links: Links, has_words: Flags, fewest: int = 1
+) -> Groups | None:
+    """More than there are people. A cough or a laugh starts none, unless there is nothing else."""
+    seconds = np.array([clear_seconds(phrase) for phrase in phrases])
+    seconds = seconds * has_words if seconds[has_words].any() else seconds
+    if not seconds.any():
+        return None
+    (seeds,) = np.nonzero(seconds >= min(SHORTEST_SEED, seconds.max()))
+    voices, labels = Voices.of(phrases), np.full(len(phrases), -1)
+    for block in np.array_split(seeds, -(-len(seeds) // BLOCK)):
+        labels[block] = labels.max() + 1 + _tight_clusters(voices.total[block], fewest)
+        groups = Groups(voices, links, labels)
+        while len(groups) > MOST_GROUPS:
+            groups.merge(*groups.least_distinct()[1:])
+        labels = groups.labels
+    while (merge := groups.least_distinct())[0] < SURELY_SAME and len(groups) > fewest:
+        groups.merge(*merge[1:])
+    # Before the close calls, phrases that were merged early may move to a voice that fits better.
+    chosen = assign(phrases, links, groups.labels).argmax(axis=1)
+    return Groups(voices, links, np.where(labels >= 0, chosen, -1))
 
 
-def _joined(voices: list[Voice], cell: int) -> list[Voice]:
-    pair = divmod(cell, len(voices))
-    one, other = (voices[at] for at in pair)
-    both = Voice(one.total + other.total, one.seconds + other.seconds)
-    return [voice for at, voice in enumerate(voices) if at not in pair] + [both]
+def _tight_clusters(vectors: Array, fewest: int) -> Ints:
+    if len(vectors) == 1:
+        return np.zeros(1, int)
+    tree = linkage(vectors, "average", "cosine")
+    labels: Ints = fcluster(tree, TIGHT, "distance")
+    return (labels if labels.max() >= fewest else fcluster(tree, fewest, "maxclust")) - 1
 
 
-def _without_slight(voices: list[Voice], fewest: int) -> list[Voice]:
-    speech = sum(voice.seconds for voice in voices)
-    kept: list[Voice] = []
-    for voice in sorted(voices, key=lambda voice: -voice.seconds):
-        is_slight = voice.seconds < min(SLIGHT_SHARE * speech, SLIGHT_SECONDS)
-        is_brief = voice.seconds < min(BRIEF_SHARE * speech, BRIEF_SECONDS)
-        is_needed = len(kept) < fewest
-        if is_needed or not (
-            is_slight or (is_brief and similarities([voice], kept).max() > SAME_IF_BRIEF)
-        ):
-            kept.append(voice)
-    return kept
+def _is_handover(groups: Groups, phrases: Sequence[Phrase], links: Links) -> bool:
+    """Two people take turns. A lone change that goes unnoticed may be the microphone's."""
+    labels = groups.labels
+    if np.count_nonzero(np.diff(labels[labels >= 0])) > 1:
+        return False
+    across = links.signed[np.flatnonzero(labels == 0)][:, np.flatnonzero(labels == 1)].toarray()
+    voices = Voices.of(phrases).summed(labels[:, None] == np.arange(2))
+    ours, theirs = voices.vectors
+    # On a telephone, strangers are as alike as that.
+    is_related = ours @ theirs > RELATED and not voices.is_narrowband.all()
+    return bool(is_related and across.sum() > UNNOTICED * (np.abs(across).sum() + 0.1))

@@ -1,102 +1,121 @@
-"""Finds one input's speakers, in each channel by itself, and labels its segments with them."""
+"""Labels one input's segments with its speakers, who are found in each channel by itself."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 from operator import attrgetter
+from typing import NamedTuple
 
 from asr_runtime.speakers.activity import Activity
 from asr_runtime.speakers.attribution import attribute
 from asr_runtime.speakers.channel_turns import ChannelTurns
-from asr_runtime.speakers.clustering import Voice, find_voices
+from asr_runtime.speakers.finding import Found, Speaker, find_speakers
 from asr_runtime.speakers.known_voices import recognise
-from asr_runtime.speakers.outliers import with_outliers
-from asr_runtime.speakers.segmentation import FRAME_SECONDS
-from asr_runtime.speakers.voting import Speaker, vote
-from asr_runtime.speakers.windows import Window
+from asr_runtime.speakers.phrases import Phrase
+from asr_runtime.speakers.voices import Voices
 from asr_runtime.transcript import Segment, Transcript, Turn, merged_turns, turns_of
 from asr_runtime.transcript.speakers import speaker_label
 
 START = attrgetter("start")
 
 
-def find_speakers(windows: Sequence[Window], count: tuple[int, int], start: float) -> list[Speaker]:
-    """`count` has the fewest and the most, and `start` is the time of the first window."""
-    if not (phrases := [phrase for window in windows for phrase in window.phrases]):
-        return []
-    speakers = vote(windows, find_voices(phrases, *count), start)
-    return with_outliers(speakers, windows, start, count[0])
+class Part(NamedTuple):
+    """What one channel holds. Its speakers have keys, until all get their names."""
+
+    speakers: dict[str, Speaker]
+    segments: list[Segment]
+    turns: list[Turn]
 
 
 class Diarization:
-    def __init__(self, count: tuple[int, int], voices: Mapping[str, Voice], start: float) -> None:
+    def __init__(
+        self, count: tuple[int, int], voices: Mapping[str, Voices | None], start: float
+    ) -> None:
+        """A known voice is None if there was too little of it. The audio begins at `start`."""
         self._count, self._voices, self._start = count, voices, start
-        self._windows: dict[str | None, dict[int, Window]] = {}
+        self._phrases: dict[str | None, list[Phrase]] = {}
         self.channels = ChannelTurns()  # Of an input whose channels are heard as a mix.
 
-    def add(self, channel: str | None, window: Window) -> None:
-        self._windows.setdefault(channel, {})[window.first] = window
+    def add(self, channel: str | None, phrase: Phrase) -> None:
+        start, end = (round(self._start + time, 3) for time in (phrase.start, phrase.end))
+        self._phrases.setdefault(channel, []).append(phrase._replace(start=start, end=end))
 
     def label(self, segments: Sequence[Segment], *, is_whole: bool) -> Transcript:
         """Each comes with its words, and with its channel as its speaker.
 
         Before the input's end, those that the networks have not reached get no speaker.
         """
-        found: dict[str, Speaker] = {}
-        labelled: list[Segment] = []
-        turns: list[Turn] = []
-        unreached, is_by_channel = [], False
+        parts: list[Part] = []
+        unreached: list[Segment] = []
+        doubts: list[Found] = []
         # In a mix, a segment has a channel only if it was heard apart.
-        is_mix = {*self._windows} <= {None}
-        for channel in (
-            [None] if is_mix else self._windows | dict.fromkeys(s.speaker for s in segments)
-        ):
-            windows = [*self._windows.get(channel, {}).values()]
-            frames = max((window.first + window.frames for window in windows), default=0)
-            reached = math.inf if is_whole else self._start + frames * FRAME_SECONDS
+        is_mix = {*self._phrases} <= {None}
+        for channel in [None] if is_mix else dict.fromkeys(each.speaker for each in segments):
+            phrases = self._phrases.get(channel, [])
+            reached = math.inf if is_whole else max((p.end for p in phrases), default=-math.inf)
             own = [segment for segment in segments if is_mix or segment.speaker == channel]
-            unreached += [replace(s, speaker=None) for s in own if s.end > reached]
-            if not (own := [segment for segment in own if segment.end <= reached]):
+            unreached += [replace(s, speaker=None) for s in own if s.words[-1].start > reached]
+            if not (own := [segment for segment in own if segment.words[-1].start <= reached]):
                 continue
-            heard_in = find_speakers(windows, self._count, self._start)
-            if self.channels.are_speakers(heard_in, self._count):
-                found = self.channels.with_voices(heard_in)
-                labelled = sorted(self.channels.attribute(own), key=START)
-                turns, is_by_channel = [*turns_of(labelled)], True
-                continue
-            speakers = {f"{channel} {at}": each for at, each in enumerate(heard_in)}
-            found |= speakers
-            heard = [Turn(*span, key) for key, each in speakers.items() for span in each.spans]
-            # Where the segmentation hears nobody and yet there are words, they are one speaker's.
-            heard = heard or [*turns_of(replace(s, speaker=f"{channel}") for s in own)]
-            labelled += attribute(own, Activity(heard))
-            turns += heard
-        labelled.sort(key=START)
+            found = find_speakers(phrases, self._count, own)
+            if is_mix and (by_channel := self.channels.speakers(found.speakers, self._count)):
+                parts += _by_channel(self.channels.attribute(own), by_channel)
+                doubts += [found] * (max(map(len, by_channel.values())) > 1)
+            else:
+                parts.append(_by_voice(own, found.speakers, channel))
+                doubts.append(found)
+        labelled = [segment for part in parts for segment in part.segments]
         transcript = Transcript(
             segments=tuple(sorted([*labelled, *unreached], key=START)),
-            turns=merged_turns(turns, 0.0),
+            turns=merged_turns((turn for part in parts for turn in part.turns), 0.0),
         )
-        return self._named(transcript, found, is_by_channel) if labelled else transcript
+        speakers = {key: each for part in parts for key, each in part.speakers.items()}
+        return self._named(transcript, speakers, doubts) if labelled else transcript
 
     def _named(
-        self, transcript: Transcript, found: Mapping[str, Speaker], is_by_channel: bool
+        self, transcript: Transcript, speakers: Mapping[str, Speaker], doubts: Sequence[Found]
     ) -> Transcript:
         """Known voices get their names, and the others letters in order of first speech."""
-        keys, known = list(found), self._voices
-        recognised = recognise([speaker.voice for speaker in found.values()], known)
+        keys, known = list(speakers), {name: v for name, v in self._voices.items() if v}
+        recognised = recognise([speaker.voice for speaker in speakers.values()], known)
         names = {keys[at]: name for at, name in recognised.items()}
-        letters = (label for label in map(speaker_label, count()) if label not in known)
+        letters = (label for label in map(speaker_label, count()) if label not in self._voices)
         parts: tuple[Segment | Turn, ...] = (*transcript.segments, *transcript.turns)
         present = dict.fromkeys(part.speaker for part in parts if part.speaker)
         names = {key: names.get(key) or next(letters) for key in present}
+        return replace(transcript.renamed(names), warnings=tuple(self._warnings(names, doubts)))
 
-        warnings = [f"{name} was not recognised" for name in known if name not in names.values()]
-        told_apart = max(sum(not speaker.is_guess for speaker in found.values()), 1)
-        if told_apart < (fewest := self._count[0]) and not is_by_channel:
-            guesses = ", ".join(names[key] for key, speaker in found.items() if speaker.is_guess)
-            warnings.append(
-                f"only {told_apart} of the {fewest} speakers could be told apart by voice"
-                + (guesses and f"; what is given to {guesses} is a guess")
+    def _warnings(self, names: Mapping[str, str], doubts: Sequence[Found]) -> Iterator[str]:
+        for name, voice in self._voices.items():
+            if name not in names.values():
+                yield f"{name} was not recognised" + ("" if voice else ": the sample is too short")
+        fewest = self._count[0]
+        if doubts and (told_apart := min(found.told_apart for found in doubts)) < fewest:
+            guess = "; the division among the rest is a guess" * (len(names) > told_apart)
+            yield f"only {told_apart} of the {fewest} speakers could be told apart by voice{guess}"
+        elif any(found.is_close_call for found in doubts):
+            yield (
+                f"the number of speakers, {len(names)}, was a close call"
+                + "; if you know it, give it with --speakers" * ({*self._phrases} <= {None})
             )
-        return replace(transcript.renamed(names), warnings=tuple(warnings))
+
+
+def _by_voice(segments: list[Segment], found: Sequence[Speaker], channel: str | None) -> Part:
+    speakers = {f"{channel} {at}": each for at, each in enumerate(found)}
+    turns = [Turn(*span, key) for key, each in speakers.items() for span in each.spans]
+    unsure = [Turn(*span, key) for key, each in speakers.items() for span in each.unsure]
+    # Where the segmentation hears nobody and yet there are words, they are one speaker's.
+    turns = turns or [*turns_of(replace(s, speaker=f"{channel}") for s in segments)]
+    return Part(speakers, attribute(segments, Activity(turns), unsure), turns)
+
+
+def _by_channel(segments: list[Segment], speakers: Mapping[str, list[Speaker]]) -> Iterator[Part]:
+    """Voices decide only within a channel that has several people, as the far end of a call may."""
+    for channel, found in speakers.items():
+        own = sorted((segment for segment in segments if segment.speaker == channel), key=START)
+        if own and len(found) > 1:
+            part = _by_voice(own, found, channel)
+            yield part._replace(turns=[*turns_of(part.segments)])
+        elif own:
+            yield Part(dict(zip([channel], found, strict=False)), own, [*turns_of(own)])

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asr_runtime.audio.conditioner import FRAME, FRAME_SECONDS, mix_down
+from asr_runtime.audio.echo import cancel
 from asr_runtime.audio.talkers import Phrase, Talkers
 from asr_runtime.tensors import Flags, Floats
 from asr_runtime.transcript import Turn
@@ -21,11 +22,18 @@ SHORTEST_OVERLAP = 8  # Of clear speech in both.
 MARGIN = 8  # Kept around a phrase, for its soft first and last sounds.
 
 
+class Shared(NamedTuple):
+    """What several channels heard."""
+
+    seconds: float = 0.0  # Of speech that belongs to no one channel.
+    echoing: frozenset[str] = frozenset()  # The channels whose echo was taken out of another.
+
+
 class Separated(NamedTuple):
     spans: list[Span]  # The mix, and then what was taken out of it, in order of their starts.
-    mixed: tuple[Turn, ...] = ()  # Which channel has the speech that is left in the mix.
-    apart: tuple[Turn, ...] = ()
-    shared_seconds: float = 0.0  # Of speech that belongs to no one channel.
+    mixed: tuple[Turn, ...]  # Which channel has the speech that is left in the mix.
+    apart: tuple[Turn, ...]
+    shared: Shared
 
 
 class Unmixed:
@@ -55,11 +63,12 @@ class Unmixed:
 
 def separate(span: Span, samples: Floats) -> Separated:
     """`samples` are those that the span was mixed from: [time, channels]."""
-    talkers = Talkers(samples)
+    samples, sources = cancel(samples)
+    talkers, shared = Talkers(samples), Shared(echoing=frozenset(map(speaker_label, sources)))
     if len(talkers.channels) == 1:
         if talkers.is_shared:
-            return Separated([span], shared_seconds=span.speech_seconds)
-        return Separated([span], _turns(span, talkers.channels[0], span.voiced))
+            return Separated([span], (), (), Shared(span.speech_seconds))
+        return Separated([span], _turns(span, talkers.channels[0], span.voiced), (), shared)
     mixed: list[Phrase] = []
     apart: list[Phrase] = []
     for phrase in sorted(talkers.phrases(), key=lambda phrase: phrase.first - phrase.last):
@@ -78,6 +87,7 @@ def separate(span: Span, samples: Floats) -> Separated:
         [mix, *(_alone(span, samples, phrase) for phrase in apart)],
         tuple(t for at in talkers.channels for t in _turns(span, at, mix.voiced & (loudest == at))),
         tuple(turn for each in apart for turn in _turns(span, each.channel, each.voiced)),
+        shared,
     )
 
 

@@ -20,7 +20,7 @@ from helpers.uploads import transcribe
 
 from asr_runtime import AsrError, Cancelled, Recognizer, Transcript, load_audio
 from asr_runtime.evaluation.speakers import read_rttm, score_speakers
-from asr_runtime.speakers.windows import SpeakerNetworks
+from asr_runtime.speakers.segmentation import Segmentation
 
 ORDER = "ABCAB"
 CALL = "conversations/call-01cefd6f5c044a6f"
@@ -100,6 +100,27 @@ def test_known_voices_are_named_and_a_stranger_is_not(diarizing, readers, meetin
     assert result.warnings == ("Dan was not recognised",)
 
 
+def test_a_voice_sample_can_be_a_part_of_a_recording(diarizing, readers, meeting):
+    earlier, turns = in_turns([clips[2:] for clips in readers], "CB")
+    result = diarizing.transcribe(meeting, voices={"Bea": (earlier, turns[1].start, None)})
+    assert order(result.segments) == ["A", "Bea", "B", "A", "Bea"]
+    with pytest.raises(AsrError, match="for 'Bea': the start, 900 s, lies past the end"):
+        diarizing.transcribe(meeting, voices={"Bea": (earlier, 900, 910)})
+
+
+def test_one_reader_on_two_days_is_one_speaker(diarizing, speech):
+    result = diarizing.transcribe(speech.folder / "reported-more/one-voice.flac", diarize=True)
+    assert order(result.segments) == ["A"]
+
+
+def test_alike_voices_on_the_telephone_are_told_apart(diarizing, speech):
+    path = speech.folder / "conversations/call-0002f70f7386445b.flac"
+    result = diarizing.transcribe(load_audio(path), diarize=True, word_timestamps=True)
+    score = score_speakers(read_rttm(path.with_suffix(".rttm")), result)
+    assert score.counts == (2, 2)
+    assert score.words[0] <= 0.05 * score.words[1]
+
+
 def test_a_useless_voice_sample_is_an_error(diarizing, sample):
     for useless in (silence(5), noise(5, 0.1), sample[: RATE // 2], silence(0), b"not audio"):
         with pytest.raises(AsrError, match="the voice sample for 'Bea'"):
@@ -127,7 +148,7 @@ def test_cancelling_keeps_the_text_and_its_speakers(diarizing, meeting):
 def test_enrolling_voices_can_be_cancelled_and_leaves_nothing_running(
     diarizing, sample, monkeypatch
 ):
-    cancel, analyse, began, ended = threading.Event(), SpeakerNetworks.analyse, [], []
+    cancel, analyse, began, ended = threading.Event(), Segmentation.__call__, [], []
 
     def cancelling(*window):
         began.append(window)
@@ -135,7 +156,7 @@ def test_enrolling_voices_can_be_cancelled_and_leaves_nothing_running(
         ended.append(analyse(*window))
         return ended[-1]
 
-    monkeypatch.setattr(SpeakerNetworks, "analyse", cancelling)
+    monkeypatch.setattr(Segmentation, "__call__", cancelling)
     voices = {name: np.tile(sample, 10) for name in ("Abbie", "Ben", "Cy")}
     with pytest.raises(Cancelled):
         diarizing.transcribe(sample, voices=voices, cancel=cancel)
@@ -160,6 +181,18 @@ def test_the_command_writes_a_document_and_evaluates(tmp_path, readers, meeting,
     assert (report["right_speaker_counts"], report["wer"]) == (1, None)
     assert 0 < report["der"] <= 12
     assert report["wrong_speaker_words"] <= 4
+
+
+def test_naming_one_meeting_names_the_next(tmp_path, readers, meeting):
+    models = ["-m", moonshine_folder("checkpoint"), "--speaker-model", speaker_model()]
+    soundfile.write(first := tmp_path / "first.wav", meeting, RATE)
+    following, _ = in_turns([clips[2:] for clips in readers], "DBA")
+    soundfile.write(second := tmp_path / "next@work.wav", following, RATE)
+    run("transcribe", first, *models, "--diarize", "-O", stored := tmp_path / "notes/first.json")
+    named = tmp_path / "notes/named.json"
+    run("asr-runtime", "convert", stored, "--rename", "A=Ann", "--rename", "B=Bea", "-O", named)
+    done = run("transcribe", second, *models, "--voices-from", named, "-f", "json")
+    assert order(Transcript.from_json(done.stdout).segments) == ["A", "Bea", "Ann"]
 
 
 @pytest.fixture(scope="module")

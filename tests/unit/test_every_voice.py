@@ -9,10 +9,8 @@ from helpers.audio import RATE, Pipe, join, noise
 from helpers.containers import mux
 from helpers.fake import SENTENCES, say, sentences
 
-from asr_runtime import Segment, Turn, Word, load_audio
+from asr_runtime import load_audio
 from asr_runtime.running import reading
-from asr_runtime.speakers.channel_turns import ChannelTurns
-from asr_runtime.speakers.voting import Speaker
 from asr_runtime.vad.overlaps import Unmixed
 
 FIRST, SECOND, THIRD, FOURTH = SENTENCES[:4]
@@ -150,25 +148,3 @@ def test_a_pipe_with_a_track_in_another_language_is_not_waited_for(fake):
     data = mux("matroska", *[sentences(12, gap=4)[0]] * 2, languages=["eng", "deu"])
     assert fake.transcribe(pipe := Pipe(data), end=8).text == FIRST
     assert pipe.data.tell() < len(data) / 2
-
-
-def talk(shared_seconds=0.0):
-    turns = ChannelTurns()
-    turns.add([Turn(0, 20, "A"), Turn(21, 40, "B")], [Turn(5, 7, "B")], shared_seconds)
-    return turns
-
-
-def test_channels_are_the_speakers_unless_the_sound_or_the_count_says_otherwise():
-    left, right, slip = (Speaker(None, [span]) for span in ((0, 12), (25, 40), (0, 3)))
-    assert talk().are_speakers([left], (1, 100))
-    assert talk().are_speakers([left, right, slip], (2, 2))
-    assert not talk().are_speakers([left, left], (1, 100))
-    assert not talk().are_speakers([left], (3, 3))
-    assert not talk().are_speakers([left], (1, 1))
-    assert not talk(shared_seconds=30).are_speakers([left], (1, 100))
-
-
-def test_words_in_the_mix_are_not_given_to_one_who_was_heard_apart():
-    word = Word(start=5, end=7, text="Yes.", probability=1)
-    both = [Segment(start=5, end=7, text="Yes.", words=[word], speaker=s) for s in (None, "B")]
-    assert [segment.speaker for segment in talk().attribute(both)] == ["A", "B"]

@@ -7,37 +7,171 @@ from asr_runtime import AsrError, Segment, Transcript, Turn, Word
 from asr_runtime.evaluation.speakers import read_rttm, score_speakers
 from asr_runtime.speakers.activity import Activity
 from asr_runtime.speakers.attribution import attribute
-from asr_runtime.speakers.clustering import BLOCK, find_voices
-from asr_runtime.speakers.windows import Phrase
+from asr_runtime.speakers.channel_turns import ChannelTurns
+from asr_runtime.speakers.clustering import BLOCK
+from asr_runtime.speakers.diarization import Diarization
+from asr_runtime.speakers.finding import Speaker, find_speakers
+from asr_runtime.speakers.phrases import Phrase, PhraseCutter
+from asr_runtime.speakers.segmentation import FRAME_SECONDS, HOP, WINDOW
+from asr_runtime.speakers.windows import STEP, Window
+from asr_runtime.vad.overlaps import Shared
+
+ANY = (1, 100)
 
 
-def phrases(counts, seconds=3.0, seed=0):
-    """Of voices that have nothing in common, with that many phrases of each, shuffled."""
+def phrases(order, seconds=3.0, likeness=0.0, heard_as=None, seed=0):
+    """One for each person in `order`, 4 s apart. `heard_as` is what the windows made of them."""
     random = np.random.default_rng(seed)
-    voices = random.normal(size=(len(counts), 192))
-    vectors = random.permutation(np.repeat(voices, counts, axis=0))
-    vectors += random.normal(0, 0.5, vectors.shape)
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    return [Phrase(0, 0, np.ones(9), vector, seconds) for vector in vectors]
+    common, *voices = random.normal(size=(max(order) + 2, 192))
+    made = []
+    for at, person in enumerate(order):
+        vector = likeness**0.5 * common + (1 - likeness) ** 0.5 * voices[person]
+        vector += random.normal(0, (0.9 / seconds) ** 0.5, 192)
+        windows = range(3 * at, 3 * at + 7) if heard_as else ()
+        local = {first: seconds * np.eye(3)[heard_as[at]] for first in windows}
+        vector /= np.linalg.norm(vector)
+        made.append(Phrase(4.0 * at, 4.0 * at + seconds, seconds, local, vector))
+    return made
+
+
+def shuffled(counts):
+    return np.random.default_rng(0).permutation(np.repeat(range(len(counts)), counts))
+
+
+def counts_of(found):
+    return [len(speaker.spans) for speaker in found.speakers]
 
 
 @pytest.mark.parametrize("counts", [[1], [30], [20, 2], [9] * 7, [BLOCK] * 3])
 def test_voices_are_counted(counts):
-    voices = find_voices(phrases(counts), 1, 100)
-    assert sorted(voice.seconds for voice in voices) == pytest.approx(
-        sorted(max(1.5 * count, 3) for count in counts), rel=0.05
-    )
+    assert counts_of(find_speakers(phrases(shuffled(counts)), ANY)) == counts
 
 
 def test_a_given_count_costs_an_outlier_and_no_real_voice():
-    voices = find_voices(phrases([20, 20, 1]), 2, 2)
-    assert sorted(voice.seconds for voice in voices) == [30, 33]
+    assert counts_of(find_speakers(phrases(shuffled([20, 20, 1])), (2, 2))) == [21, 20]
 
 
-def test_a_cough_is_a_speaker_in_a_brief_recording_and_not_in_a_long_one():
-    cough = phrases([1], seconds=0.6, seed=1)
-    assert len(find_voices(phrases([10]) + cough, 1, 100)) == 2
-    assert len(find_voices(phrases([500]) + cough, 1, 100)) == 1
+def test_alike_voices_are_two_if_they_were_heard_as_two():
+    order = [0, 1] * 6
+    assert counts_of(find_speakers(phrases(order, likeness=0.75, heard_as=order), ANY)) == [6, 6]
+    assert counts_of(find_speakers(phrases(order, likeness=0.75, heard_as=[0] * 12), ANY)) == [12]
+
+
+@pytest.mark.parametrize(
+    ("order", "heard_as", "likeness", "counts"),
+    [
+        ([0] * 6 + [1] * 4, [0] * 10, 0.35, [10]),
+        ([0] * 6 + [1] * 4, [0] * 6 + [1] * 4, 0.35, [6, 4]),
+        ([0] * 6 + [1] * 4, [0] * 10, 0.0, [6, 4]),
+        ([0] * 3 + [1] * 4 + [0] * 3, [0] * 10, 0.35, [6, 4]),
+    ],
+)
+def test_only_a_lone_unnoticed_change_is_the_microphones(order, heard_as, likeness, counts):
+    found = find_speakers(phrases(order, likeness=likeness, heard_as=heard_as), ANY)
+    assert (counts_of(found), found.is_close_call) == (counts, len(counts) == 1)
+
+
+def labelled(heard, texts, count=ANY, channels=()):
+    diarization = Diarization(count, {}, 0.0)
+    for phrase in heard:
+        diarization.add(None, phrase)
+    turns = [Turn(p.start, p.end, c) for p, c in zip(heard, channels, strict=False)]
+    diarization.channels.add(turns, (), Shared())
+    said = [segment(text, p.start) for text, p in zip(texts, heard, strict=True) if text]
+    return diarization.label(said, is_whole=True)
+
+
+def order_of(transcript):
+    return "".join(each.speaker for each in transcript.segments)
+
+
+def test_someone_who_says_no_words_is_no_speaker():
+    heard = phrases([0, 0, 1, 0, 1, 0])
+    assert {t.speaker for t in labelled(heard, ["Yes."] * 6).turns} == {"A", "B"}
+    assert {t.speaker for t in labelled(heard, ["So.", "So.", "", "So.", "", "So."]).turns} == {"A"}
+
+
+@pytest.mark.parametrize(
+    ("before", "last"), [("Is it the blue one?", "B"), ("So " * 9 + "it", "A")]
+)
+def test_words_decide_a_reply_that_has_no_voice(before, last):
+    heard = phrases([0, 1, 0, 1, 1, 0])
+    heard.append(Phrase(23.2, 23.4, 0.2, {}))
+    assert order_of(labelled(heard, ["Well."] * 5 + [before, "Yes."])) == "ABABBA" + last
+
+
+def test_a_word_that_could_be_anothers_is_doubtful():
+    heard = phrases([0, 1] * 4)
+    between = heard[0].vector + heard[1].vector
+    heard.append(Phrase(40, 40.6, 0.6, {}, between / np.linalg.norm(between)))
+    result = labelled(heard, ["Well then."] * 9)
+    assert [s.words[0].doubtful for s in result.segments] == [False] * 8 + [True]
+
+
+def test_a_close_call_on_the_count_is_warned_of_unless_it_was_given():
+    results = [
+        (labelled(heard, ["Well."] * 8), labelled(heard, ["Well."] * 8, (1, 1)))
+        for heard in (phrases([0, 1] * 4, likeness=each) for each in np.arange(0, 1, 0.04))
+    ]
+    warned = [at for at, (free, _) in enumerate(results) if "--speakers" in "".join(free.warnings)]
+    last_of_two = max(at for at, (free, _) in enumerate(results) if "B" in order_of(free))
+    assert {last_of_two, last_of_two + 1} & {*warned} and len(warned) <= 4
+    assert not any(given.warnings for _, given in results)
+
+
+def test_voices_decide_only_within_a_channel_that_has_several():
+    heard = [*phrases([0, 1, 2] * 4), Phrase(47.2, 47.4, 0.2, {})]
+    texts = ["Well."] * 11 + ["So " * 9 + "it", "Yes."]
+    assert order_of(labelled(heard, texts)) == "ABC" * 4 + "C"
+    assert order_of(labelled(heard, texts, channels="ABB" * 4 + "A")) == "ABC" * 4 + "A"
+
+
+def talk(shared_seconds=0.0, echoing=()):
+    turns = ChannelTurns()
+    turns.add(
+        [Turn(0, 20, "A"), Turn(21, 40, "B")], [Turn(5, 7, "B")], Shared(shared_seconds, echoing)
+    )
+    return turns
+
+
+def test_channels_are_the_speakers_unless_the_sound_or_the_count_says_otherwise():
+    left, right, slip = (Speaker(None, [span], []) for span in ((0, 12), (25, 40), (0, 3)))
+    assert talk().speakers([left], ANY) == {"A": [left], "B": []}
+    assert talk().speakers([left, right, slip], ANY) == {"A": [left], "B": [right]}
+    assert talk().speakers([left, right, slip], (3, 3)) == {"A": [left, slip], "B": [right]}
+    assert talk().speakers([left, left], ANY) == {"A": [left, left], "B": []}
+    assert talk(echoing="A").speakers([left], ANY)
+    assert not talk().speakers([left], (3, 3))
+    assert not talk().speakers([left], (1, 1))
+    assert not talk(shared_seconds=30).speakers([left], ANY)
+    assert not talk(echoing="AB").speakers([left], ANY)
+
+
+def test_words_in_the_mix_are_not_given_to_one_who_was_heard_apart():
+    both = [segment("Yes.", 5.5, speaker=speaker) for speaker in (None, "B")]
+    assert [each.speaker for each in talk().attribute(both)] == ["A", "B"]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_phrases_cover_the_speech_however_the_windows_number_their_speakers(seed):
+    random, frames, step = np.random.default_rng(seed), 589, STEP // HOP
+    truth = np.zeros((frames + 20 * step, 3), np.float32)
+    for person in truth.T[:2]:
+        edges = np.cumsum(random.integers(20, 500, 20))
+        for first, last in zip(edges[::2].clip(0, 3500), edges[1::2].clip(0, 3520), strict=True):
+            person[first:last] = 1
+    cutter, found = PhraseCutter(), []
+    for first in range(0, 21 * step, step):
+        activity = truth[first : first + frames, random.permutation(3)]
+        found += cutter.feed(Window(first, np.zeros(WINDOW, np.float32), activity))
+        assert len(cutter._samples) < 2 * WINDOW
+    found += cutter.finish()
+    covered = np.zeros(len(truth))
+    for phrase, _ in found:
+        first, last = (round(time / FRAME_SECONDS - 1.33) for time in (phrase.start, phrase.end))
+        covered[first:last] += 1
+        assert truth[first:last].all(axis=0).any()
+    assert (covered == truth.sum(axis=1)).all()
 
 
 def segment(text, start=0.0, **fields):
@@ -105,6 +239,8 @@ def test_a_broken_reference_is_explained(tmp_path, text, message):
         *(({"speakers": n}, "speakers must") for n in (0, 101, 2.5, "2", True, (3, 2), (1, 2, 3))),
         ({"speakers": 2, "split_channels": True}, "cannot go with split"),
         ({"voices": ["a.wav"]}, "must map names"),
+        ({"voices": {"Ann": ("a.wav", 5, 2)}}, "for 'Ann': end .2 s. must come after"),
+        ({"voices": {"Ann": ("a.wav", "1:05", 80)}}, "for 'Ann': start must be a number"),
         ({"voices": {" ": "a.wav"}}, "name must be text"),
     ],
 )
