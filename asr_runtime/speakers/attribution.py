@@ -23,6 +23,7 @@ CLOSE_CALL = 0.3
 HALVING_PAUSE = 0.15  # A pause this long halves the cost of a change.
 SHORTEST_WORD = 0.1
 SURROUNDINGS = 1.0
+UNHEARD = 0.5  # A word this far from every turn gets the nearest speaker only as a guess.
 
 
 def attribute(
@@ -42,12 +43,14 @@ def attribute(
     around = activity.seconds_within(starts - SURROUNDINGS, ends + SURROUNDINGS)
     costs += TIE_BREAK * around * (distances == 0)
 
+    is_unheard = (distances.min(axis=1) > UNHEARD) & (len(activity.speakers) > 1)
     doubts = Activity(unsure)
     is_unsure = dict(zip(doubts.speakers, (doubts.distances(middles) == 0).T, strict=True))
     parts: list[Segment] = []
     edges = pairwise(np.cumsum([0, *(len(segment.words) for segment in segments)]))
     for segment, (first, last) in zip(segments, edges, strict=True):
         path, margins = _cheapest(segment.words, costs[first:last])
+        margins[is_unheard[first:last]] = 0
         speakers = [activity.speakers[at] for at in path]
         marked = [
             replace(word, doubtful=True)

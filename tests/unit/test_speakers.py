@@ -208,6 +208,13 @@ def test_a_short_yes_keeps_its_speaker_and_a_murmur_takes_no_word():
     assert who_said(said, *turns) == ["A: is it the blue one?", "B: Yes.", "A: then take it now"]
 
 
+def test_words_that_nobody_or_both_were_heard_to_say_are_doubtful():
+    turns = [Turn(0, 3, "A"), Turn(2, 4, "B"), Turn(6, 9, "A")]
+    said = [segment("mine for sure", 0.1), segment("Yes.", 2.3), segment("so faint", 9.7)]
+    marks = [[word.doubtful for word in each.words] for each in attribute(said, Activity(turns))]
+    assert marks == [[False] * 3, [True], [True, True]]
+
+
 def test_errors_are_scored_outside_the_collar_whatever_the_labels():
     reference = [Turn(0, 10, "Ann"), Turn(8, 20, "Bob")]
     said = [segment("one two", 1, speaker="B"), segment("three", 15, speaker="B")]
