@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from asr_runtime.assembly.languages import LanguageTally
+from asr_runtime.assembly.segments import joined_up
 from asr_runtime.cli import arguments
 from asr_runtime.cli.interrupts import DeferredInterrupts
 from asr_runtime.cli.outputs import OutputFolder, open_outputs
@@ -83,7 +84,7 @@ def _transcript(listener: Listener, segments: list[Segment], given: str | None) 
         languages.add(segment.language, segment.end - segment.start)
     (language, probability), lost = languages.winner, listener.lost_seconds
     return Transcript(
-        segments=tuple(segments),
+        segments=tuple(joined_up(segments)),
         language=language,
         language_probability=probability,
         duration=listener.seconds,

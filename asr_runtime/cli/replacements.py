@@ -17,12 +17,8 @@ Rows = dict[int, list[str]]  # By line.
 DELIMITERS = "\t,;"
 # Taken for a replacement, a header such as "from, to" would spoil every transcript.
 HEADINGS = (
-    word_set(
-        "from find search heard spoken said wrong old original before source phrase word text"
-    ),
-    word_set(
-        "to replace replacement with written write right correct correction new after target text"
-    ),
+    word_set("from find search heard misheard spoken wrong old original before source phrase"),
+    word_set("to replace replacement with written right correct correction new after target"),
 )
 REMARK = re.compile(r"^(?:# .*|\"?sep=.\"?)$", re.MULTILINE)
 ESCAPES = {"\\n": "\n", "\\\\": "\\"}
@@ -31,13 +27,8 @@ ESCAPES = {"\\n": "\n", "\\\\": "\\"}
 def read_replacements(path: Path, encoding: str | None) -> dict[str, str]:
     text = REMARK.sub("", read_text(path, encoding))
     rows = max((_rows(text, each) for each in DELIMITERS), key=_fit)
-    header = next((line for line, cells in rows.items() if len([*filter(None, cells)]) > 1), 0)
-    if not (header and _is_header(rows[header])):
-        header = 0
     table: dict[str, str] = {}
-    for line, cells in rows.items():
-        if line <= header:
-            continue
+    for line, cells in _under_header(rows).items():
         if len(cells) < 2 or not cells[0] or any(cells[2:]):
             raise OptionError(
                 f"{path}, line {line}: {' | '.join(cells)!r:.60} is not two columns; give a phrase "
@@ -71,9 +62,17 @@ def _fit(rows: Rows) -> tuple[int, int]:
     return sum(all(cells[:2]) for cells in pairs), len(pairs)
 
 
-def _is_header(cells: list[str]) -> bool:
-    pairs = zip(cells, HEADINGS, strict=False)
-    return all(cell and {*re.split(r"[\s_]+", cell.lower())} <= names for cell, names in pairs)
+def _under_header(rows: Rows) -> Rows:
+    """The two columns that a header names, or all if there is none."""
+    first = next((line for line, cells in rows.items() if len([*filter(None, cells)]) > 1), 0)
+    names = [{*re.split(r"[\s_]+", cell.lower())} - {"text"} for cell in rows.get(first, ())]
+    columns = [at for known in HEADINGS for at, own in enumerate(names) if own and own <= known]
+    if len(columns) != 2 or not (
+        names[columns[0]] <= HEADINGS[0] and names[columns[1]] <= HEADINGS[1]
+    ):
+        return rows
+    below = ((line, cells) for line, cells in rows.items() if line > first)
+    return {line: [cells[at] for at in columns if at < len(cells)] for line, cells in below}
 
 
 def as_lines(text: str) -> str:

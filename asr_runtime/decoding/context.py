@@ -4,21 +4,12 @@ from dataclasses import replace
 from statistics import fmean
 
 from asr_runtime.decoding import no_speech
-from asr_runtime.decoding.digits import after_digits, difference, digits_of, ends_in_number
+from asr_runtime.decoding.continuing import begun_as, new_words, run_on
+from asr_runtime.decoding.digits import difference, ends_in_number
 from asr_runtime.decoding.ensemble import Ensemble
 from asr_runtime.decoding.result import SpanResult
 from asr_runtime.decoding.skips import CONTEXT_LEAD
-from asr_runtime.text.alignment import count_repeated
-from asr_runtime.text.scripts import ends_sentence, letters
-from asr_runtime.text.words import (
-    Words,
-    capitalised,
-    moved,
-    texts_of,
-    with_case_of,
-    without_marks,
-    without_sentence_end,
-)
+from asr_runtime.text.words import Words, moved
 from asr_runtime.vad.joining import LONGEST_PAUSE, join
 from asr_runtime.vad.spans import Span
 
@@ -26,13 +17,12 @@ from asr_runtime.vad.spans import Span
 FULL_CONTEXT = 12.0  # Of a span and what goes before it.
 RUN_ON_CONTEXT = 3.0  # Before a span that goes on with an utterance, however long it is.
 LEAST_CONTEXT = 1.0
-EARLY = 0.08  # By which a model may time a word before its sound.
 
 
 class Context:
     """Live audio cannot wait to be joined with what follows, so it is joined with what came before.
 
-    That is never a prompt: the model hears the earlier words as well as reading them.
+    That is never a prompt: the model hears the earlier speech again, and only new words are kept.
     """
 
     def __init__(self, ensemble: Ensemble) -> None:
@@ -61,7 +51,7 @@ class Context:
             first = self._with_every_digit(first, span, ())
         result, *others = self._ensemble.decode_span(whole, first)
         if first and first.attempt.words and result.attempt.words:
-            result = result.with_words(_begun_as(first.attempt.words, result.attempt.words, known))
+            result = result.with_words(begun_as(first.attempt.words, result.attempt.words, known))
         return [result, *others]
 
     def _first_attempt(self, span: Span) -> SpanResult | None:
@@ -77,15 +67,15 @@ class Context:
                 return None
         whole, seconds = join([*pieces, *span.pieces]), join(pieces).seconds
         with decoder.encode(whole) as encoded:
+            # A search that resumed after the context would lose and double words.
             request = replace(decoder.request(result.language), draft=known)
             attempt = decoder.continue_after(encoded, whole, (), request)
             resumes = whole.seconds_at(span.speech_start)
-            if not (words := _new_words(attempt.words, known, seconds, resumes)):
+            if not (words := new_words(attempt.words, known, seconds, resumes)):
                 return None
-            share = _doubt(words) / (_doubt(attempt.words) or 1)
-            own = replace(
-                attempt, words=moved(words, -seconds), confidence=attempt.confidence**share
-            )
+            # On the model's own scale, for the new words alone.
+            confidence = attempt.confidence ** (_doubt(words) / (_doubt(attempt.words) or 1))
+            own = replace(attempt, words=moved(words, -seconds), confidence=confidence)
             result = decoder.judge(result, own, encoded)
         return result if result.attempt.words and not result.attempt.fault else None
 
@@ -96,7 +86,7 @@ class Context:
         """
         plan, language = self._ensemble.plan, together.language
         alone = self._decoder.first_attempt(group, language).attempt
-        ours, apart = together.attempt.words, _run_on(held, alone.words)
+        ours, apart = together.attempt.words, run_on(held, alone.words)
         if not alone.words or alone.fault or not difference(ours, apart):
             return together
         is_better = is_number = ends_in_number(alone.words[:1]) and ends_in_number(alone.words)
@@ -122,41 +112,8 @@ class Context:
         return pieces, words
 
 
-def _new_words(words: Words, known: Words, cut: float, resumes: float) -> Words | None:
-    """Those after the known ones, whose sound ends at the `cut`. Speech `resumes` after that."""
-    if ends_in_number(known):  # One figure may run across the pause.
-        return after_digits(digits_of(known), words)
-    # Some models count a pause to the word before it, and some to the word after it.
-    count = sum(w.start < cut - EARLY and w.end < max(resumes, 2 * cut - w.start) for w in words)
-    # Around a pause the times are least exact, so the last known words mark the place if they can.
-    ending = [*map(letters, texts_of(known[-2:]))]
-    near = (at for at in (count, count - 1, count + 1, count - 2) if at >= len(ending))
-    said = [*map(letters, texts_of(words))]
-    count = next((at for at in near if said[at - len(ending) : at] == ending), count)
-    before, new = words[:count], words[count:]
-    if before and new and without_marks(before[-1]) != before[-1] and ends_sentence(known[-1].text):
-        return capitalised(new[0]), *new[1:]  # It is too late to make that full stop a comma.
-    return new
-
-
-def _begun_as(first: Words, checked: Words, known: Words) -> Words:
-    """The checker hears no context, so it begins a sentence, perhaps with the last word's echo."""
-    ours, theirs = (count_repeated(texts_of(known), texts_of(each)) for each in (first, checked))
-    opener, *rest = checked[max(theirs - ours, 0) :] or checked
-    goes_on = first[0].text.islower() and not opener.text.lstrip().startswith("I")
-    return with_case_of(first[0], opener) if goes_on else opener, *rest
-
-
 def _doubt(words: Words) -> float:
     return -fmean(logprob for word in words for logprob in word.logprobs)
-
-
-def _run_on(before: Words, after: Words) -> Words:
-    """A number has no sentence's end in it."""
-    if not ends_in_number(after[:1]):
-        return (*before, *after)
-    first = after[0]._replace(text=after[0].text.lower())
-    return (*before[:-1], *map(without_sentence_end, before[-1:]), first, *after[1:])
 
 
 def from_word(span: Span, words: Words, seconds: float) -> tuple[Span, Words]:

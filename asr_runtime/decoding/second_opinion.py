@@ -12,11 +12,13 @@ from asr_runtime.decoding.no_speech import may_be_noise
 from asr_runtime.decoding.result import SpanResult
 from asr_runtime.model import Attempt, Fault
 from asr_runtime.text.fillers import may_be_filler
+from asr_runtime.text.scripts import ends_sentence
 from asr_runtime.text.words import Words, capitalised
 from asr_runtime.vad.joining import join
 from asr_runtime.vad.spans import Span, runs
 
 UNSURE = 0.62  # The certainty below which a word is worth the checker's time.
+SURE_CAPITAL = 0.9
 # In seconds.
 SHORTEST_GAP = 0.3  # Of speech without words.
 CONTEXT = 1.2  # On each side of a doubt. With half as much, the checker mends half as many.
@@ -34,6 +36,7 @@ def review(result: SpanResult, checker: SpanDecoder, *, hears_all: bool) -> Span
     doubts = [(span.start, span.end)] if hears_all or fault else _doubts(ours, span)
     heard = checker.hear(_with_context(doubts, ours, span), result.language)
     words = merge(ours, heard.words, doubts, checker.config.terms)
+    words = _without_title(words, heard.words)
     # Speech that still lacks words gets a warning of its own.
     attempt = replace(
         result.attempt, words=words, fault=None if fault is Fault.TOO_SHORT else fault
@@ -52,6 +55,17 @@ def _instead(result: SpanResult, checker: SpanDecoder) -> SpanResult:
     words = (capitalised(first), *rest)
     attempt = Attempt(words=words, confidence=heard.confidence)
     return replace(result, attempt=attempt, model=checker.config.info.name, is_checked=True)
+
+
+def _without_title(ours: Words, theirs: Words) -> Words:
+    """A sentence that breaks off can look as if it ended in a name, as in "of the Middle"."""
+    if not (ours[1:] and theirs) or ends_sentence(ours[-2].text):
+        return ours
+    last = ours[-1]
+    is_title = last.text[-1].isalpha() and last.text.istitle() and last.certainty < SURE_CAPITAL
+    if is_title and theirs[-1].text == last.text.lower():
+        return *ours[:-1], last._replace(text=last.text.lower(), spelling=())
+    return ours
 
 
 def _doubts(words: Words, span: Span) -> list[Interval]:

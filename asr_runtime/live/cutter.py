@@ -12,6 +12,7 @@ SPAN_LENGTHS = (5.0, 8.0, 12.0)
 GAP_LENGTHS = (0.4, 0.16, 0.03)
 FORCED_CUT = (12.0, 15.0)
 PAUSED_FRAMES = 7  # Most shorter silences lie within a sentence.
+DECODING_FRAMES = 7  # That a final should get before even a short pause is over.
 
 
 class LiveCutter(SpanCutter):
@@ -28,7 +29,8 @@ class LiveCutter(SpanCutter):
     @property
     def is_paused(self) -> bool:
         """Whether the open span is what the final will be, unless the speech goes on."""
-        return self._silent >= PAUSED_FRAMES
+        sooner = max((self._pause or 0) - DECODING_FRAMES, self.tail)
+        return self._silent >= min(PAUSED_FRAMES, sooner)
 
     @property
     def silent_until(self) -> float:

@@ -30,3 +30,4 @@ GREETING = re.compile(
     r"(?:hi|hello|hey|good (?:morning|afternoon|evening))(?: there)?"
     r"(?P<introduction>(?: this is(?: \w+){1,5})?(?: my name(?:s| is)(?: \w+){1,3})?)"
 )
+MISHEARD_TO = re.compile(r"(?<!\bme)(?<!\byou) too$")  # Before a pause, the two sound alike.

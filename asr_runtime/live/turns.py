@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from asr_runtime.decoding.digits import ends_in_number
 from asr_runtime.decoding.result import SpanResult
-from asr_runtime.live.phrasing import ANSWERS, GREETING, LEANING, MAY_LEAN
+from asr_runtime.live.phrasing import ANSWERS, GREETING, LEANING, MAY_LEAN, MISHEARD_TO
 from asr_runtime.text.fillers import may_be_filler
 from asr_runtime.text.scripts import CLOSERS, ends_sentence, letters
 from asr_runtime.text.words import Words, without_sentence_end
@@ -28,7 +28,7 @@ class Ending(Enum):
 def waits(pause: float) -> dict[Ending, float]:
     """The seconds of silence that end a turn."""
     return {
-        Ending.COMPLETE: max(0.7 * pause, pause - 0.4),
+        Ending.COMPLETE: max(0.8 * pause, pause - 0.4),
         Ending.BRIEF: pause + 0.2,
         Ending.UNCLEAR: pause + 0.9,
         Ending.UNFINISHED: pause + 1.5,
@@ -43,7 +43,11 @@ def ending_of(result: SpanResult) -> Ending:
     is_sure = has_stop and words[-1].logprobs[-1] >= SURE_STOP
     if SPELLING.fullmatch(last) or (ends_in_number(words) and not (is_sure and _is_pronoun(words))):
         return Ending.UNFINISHED
-    if last.rstrip(CLOSERS).endswith(QUESTION_MARKS) or (has_stop and ANSWERS.fullmatch(said)):
+    if MISHEARD_TO.search(said):
+        return Ending.UNCLEAR
+    if last.rstrip(CLOSERS).endswith(QUESTION_MARKS):
+        return Ending.UNCLEAR if result.is_open else Ending.COMPLETE
+    if has_stop and ANSWERS.fullmatch(said):
         return Ending.COMPLETE
     if _leans(result) or (letters(last) in MAY_LEAN and not is_sure):
         return Ending.UNFINISHED

@@ -15,6 +15,7 @@ from wyoming.ping import Ping, Pong
 from wyoming.server import AsyncEventHandler
 
 from asr_runtime import __version__
+from asr_runtime.assembly.segments import joined_up
 from asr_runtime.audio.conditioner import mix_down
 from asr_runtime.audio.pcm import to_floats
 from asr_runtime.audio.source import check_format
@@ -125,7 +126,7 @@ class Handler(AsyncEventHandler):
             if self._feeder:
                 await self._feeder.finish()
             language = self._segments[0].language if self._segments else self._asked.language
-            text = joined(segment.text for segment in self._segments)
+            text = joined(segment.text for segment in joined_up(self._segments))
             self._follow().status = 200
             await self.disconnect()
             await self.write_event(Transcript(text, language=language).event())

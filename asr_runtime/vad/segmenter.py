@@ -1,7 +1,5 @@
 """The whole way from blocks of audio to spans, shared by files, arrays and live input."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from asr_runtime.audio.conditioner import FRAME, Conditioner
@@ -12,14 +10,8 @@ from asr_runtime.vad.spans import Span, SpanCutter
 
 
 class Segmenter:
-    def __init__(
-        self,
-        cutter: SpanCutter,
-        detector: VoiceDetector | None,
-        tap: Callable[[Floats], None] | None = None,
-    ) -> None:
-        """Without a detector, everything counts as speech. `tap` gets all the samples too."""
-        self._tap = tap
+    def __init__(self, cutter: SpanCutter, detector: VoiceDetector | None) -> None:
+        """Without a detector, everything counts as speech."""
         self.cutter = cutter
         self._detector = detector
         self._conditioner = Conditioner()
@@ -37,8 +29,6 @@ class Segmenter:
         return self._cut(self._conditioner.finish()) + self.cutter.finish()
 
     def _cut(self, samples: Floats) -> list[Span]:
-        if self._tap:
-            self._tap(samples)
         if self._detector:
             return self.cutter.feed(samples, self._detector(samples))
         return self.cutter.feed(samples, np.ones(-(-len(samples) // FRAME), np.float32))

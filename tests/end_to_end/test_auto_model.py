@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import subprocess
 
 import pytest
@@ -9,10 +10,11 @@ from helpers.audio import RATE, SAMPLE, join
 from helpers.commands import program
 from helpers.needs import granite, parakeet, turbo
 from helpers.scoring import wer, words
-from helpers.speech import SAMPLE_WORDS
-from helpers.streams import play, said
+from helpers.speech import SAMPLE_WORDS, say
+from helpers.streams import finals, play, said
 
 from asr_runtime import Recognizer, load_audio
+from asr_runtime.assembly.segments import joined_up
 
 
 @pytest.fixture(scope="module")
@@ -79,6 +81,25 @@ def test_no_ending_is_invented(auto, alone, reported, name, ending):
 )
 def test_a_stream_keeps_a_brief_reply_and_half_a_sentence(auto, reported, name, phrase):
     assert phrase in said(play(auto.stream(language="en"), reported[name][0], RATE // 2))
+
+
+@pytest.mark.parametrize("turn_end", ["pause", "words"])
+def test_a_pause_for_thought_leaves_no_capital_and_no_word_twice(auto, reported, turn_end):
+    def dictated(name):
+        stream = auto.stream(language="en", turn_end=turn_end, partials=False)
+        return " ".join(s.text for s in joined_up(finals(play(stream, reported[name][0], RATE))))
+
+    assert "try to move him" in dictated("pause-for-thought-1")
+    assert "of the middle classes" in dictated("pause-for-thought-2")
+
+
+@pytest.mark.parametrize(("turn_end", "turns"), [("pause", 3), ("words", 1)])
+def test_a_number_in_groups_keeps_every_digit(auto, turn_end, turns):
+    groups = ["You can reach me at three zero five,", "nine zero five,", "four zero five seven."]
+    audio = join(*(part for group in groups for part in (say(group), 1.2)), 1)
+    segments = finals(play(auto.stream(turn_end=turn_end, partials=False), audio, RATE))
+    assert re.sub(r"\D", "", "".join(segment.text for segment in segments)) == "3059054057"
+    assert sum(segment.ends_utterance for segment in segments) == turns
 
 
 def test_sentences_in_two_of_parakeets_languages_are_each_named(auto, reported):

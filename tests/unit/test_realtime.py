@@ -10,7 +10,7 @@ import pytest
 import soundfile
 import soxr
 from helpers.audio import RATE, join, pcm
-from helpers.fake import SAMPLE_TEXT, SAMPLE_WORDS, sentences
+from helpers.fake import SAMPLE_TEXT, SAMPLE_WORDS, SENTENCES, say, sentences
 from helpers.realtime import COMPLETED, DELTA, append, session, transcripts, until
 from helpers.scoring import words
 from helpers.serving import Server
@@ -117,6 +117,12 @@ def test_an_update_within_a_word_and_a_sample_loses_nothing(server, sample, befo
     assert words("".join(event.delta for event in events if event.type == DELTA)) == SAMPLE_WORDS
     speech = [event.type.rpartition("_")[2] for event in events if "speech" in event.type]
     assert speech == ["started", "stopped"] or not (speech or after)
+
+
+def test_semantic_vad_ends_a_complete_sentence_sooner_than_the_pause(server):
+    with session(server, turn_detection=SEMANTIC) as connection:
+        append(connection, join(say(SENTENCES[0]), 0.45))
+        assert transcripts(until(connection, COMPLETED)) == [SENTENCES[0]]
 
 
 def test_a_turn_that_was_over_before_the_server_began_to_find_them_is_completed(server, sample):

@@ -100,6 +100,7 @@ def test_any_mix_keeps_the_other_words_and_the_order_of_times():
         "From\tTo\npost gress\tPostgres\nnew line\t\\n\ncomma\t,\nyou know\t".encode("utf-16"),
         b"\xef\xbb\xbfsep=;\r\nMy table;;\r\n;;\r\nFind;Replace with;\r\npost gress;Postgres;\r\n"
         b'new line;"\n";\r\ncomma;,;\r\nyou know;;\r\n',
+        b"Note\tWritten\tHeard\nx\tPostgres\tpost gress\n\t\\n\tnew line\n\t,\tcomma\n\t\tyou know",
         b'# A remark, too\n"post gress", "Postgres"\nnew line , \\n\ncomma, ","\nyou know,\n',
     ],
 )

@@ -9,7 +9,9 @@ from helpers.audio import RATE, join
 from helpers.fake import say
 from helpers.streams import finals, play
 
-from asr_runtime import AsrError, Partial
+from asr_runtime import AsrError, Partial, Segment
+from asr_runtime.assembly.segments import joined_up
+from asr_runtime.decoding.continuing import new_words
 from asr_runtime.decoding.digits import after_digits, digits_of
 from asr_runtime.decoding.result import SpanResult
 from asr_runtime.live.turns import Ending, ending_of, without_false_stop
@@ -28,7 +30,7 @@ def result_of(text, stop=0.95, language="en"):
 @pytest.mark.parametrize(
     ("text", "stop", "ending"),
     [
-        ("What can I help you with?", 0.5, Ending.COMPLETE),
+        ("What can I help you with?", 0.7, Ending.COMPLETE),
         ("Can you send me a new one?", 0.9, Ending.COMPLETE),
         ("Hi, I lost my card.", 0.9, Ending.COMPLETE),
         ("It costs $135.", 0.9, Ending.COMPLETE),
@@ -37,6 +39,7 @@ def result_of(text, stop=0.95, language="en"):
         ("Mm-hmm.", 0.4, Ending.COMPLETE),
         ("Savings", 1, Ending.BRIEF),
         ("Here you strike.", 0.6, Ending.UNCLEAR),
+        ("Book a flight, too?", 0.9, Ending.UNCLEAR),
         ("Hello.", 0.9, Ending.UNCLEAR),
         ("Hi, my name is Jo Smith.", 0.9, Ending.UNFINISHED),
         ("I would like to.", 0.6, Ending.UNFINISHED),
@@ -85,6 +88,31 @@ def test_known_digits_are_taken_off_however_they_are_written(text, rest):
     assert (found if found is None else "".join(texts_of(found)).strip()) == rest
 
 
+def test_a_final_in_lower_case_takes_back_the_full_stop_before_it():
+    texts = ["Do not move.", "him, Dr.", "who?", "no.", "Go.", "iPhones sell.", "later"]
+    said = [Segment(start=at, end=at + 0.5, text=text) for at, text in enumerate(texts)]
+    said[-1] = replace(said[-1], start=20, end=21)
+    assert [segment.text for segment in joined_up(said)] == ["Do not move", *texts[1:]]
+
+
+@pytest.mark.parametrize(
+    ("known", "heard", "new"),
+    [
+        ("to move.", "to:-1:-.5 move:-.5:.1 him:.6:.8", "him"),
+        ("nice day.", "nice:-.6:-.2 day.:-.2:.5", ""),
+        ("such as", "such:-.5:0 as:.4:.7 wine:.7:1", "wine"),
+        ("to show", "to:-.7:-.5 show:-.5:-.3 you:-.3:-.1 this:.7:1", "you this"),
+        ("very very", "very:-1:-.6 very:-.6:-.1 very:.6:1", "very"),
+        ("Hi.", "Hi,:-.5:0 my:.6:.8", "My"),
+    ],
+)
+def test_no_word_is_lost_or_doubled_at_a_cut(known, heard, new):
+    """Each is heard with its start and end, in seconds from the cut."""
+    timed = (word.split(":") for word in heard.split())
+    words = tuple(TimedWord(f" {text}", (), 1, (), float(a), float(b)) for text, a, b in timed)
+    assert "".join(texts_of(new_words(words, words_of(known), 0, 0.58))).strip() == new
+
+
 @pytest.fixture
 def leaning(model):
     """The model hears "over" as "the", and "fox" as a group of digits."""
@@ -101,12 +129,12 @@ def leaning(model):
 
 @pytest.mark.usefixtures("leaning")
 @pytest.mark.parametrize(
-    ("text", "wait"), [("Quick brown dog", 0.35), ("Dog jumps over", 2), ("Quick brown fox", 2)]
+    ("text", "wait"), [("Quick brown dog", 0.4), ("Dog jumps over", 2), ("Quick brown fox", 2)]
 )
 def test_a_turn_ends_as_late_as_its_words_ask(fake, text, wait):
     *_, (at, segment) = play(fake.stream(turn_end="words"), join(say(text), 3), 512)
     assert segment.ends_utterance
-    assert at - len(say(text)) / RATE == pytest.approx(wait, abs=0.12)
+    assert at - len(say(text)) / RATE == pytest.approx(wait, abs=0.09)
 
 
 @pytest.mark.usefixtures("leaning")

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Sequence
 from typing import Any, Self, TypeAlias
 
+from asr_runtime.assembly.segments import joined_up
 from asr_runtime.server.openai_replies import languages
 from asr_runtime.text.alignment import count_covered
 from asr_runtime.text.scripts import UNSPACED, joined, letters, separator
@@ -77,7 +78,7 @@ class Item:
     def completed(self, seconds: float) -> Events:
         event = self._text_event(
             "completed",
-            transcript=joined(segment.text for segment in self._segments),
+            transcript=joined(segment.text for segment in joined_up(self._segments)),
             usage={"type": "duration", "seconds": round(seconds - self.start, 3)},
             languages=languages(self._segments),
         )
