@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+from contextlib import ExitStack
 
 import pytest
 from helpers import browser as browsers
@@ -29,6 +30,9 @@ from helpers.browser import (
 from helpers.fake import ENDLESS, SENTENCES, say, sentences
 from helpers.serving import Server
 from playwright.sync_api import expect
+from websockets.sync.client import connect
+
+from asr_runtime.server.settings import Settings
 
 HTML = "<img src=x onerror=document.title=1><b>bold"
 KEY = "ключ’"
@@ -144,7 +148,7 @@ def test_a_dictation_with_another_tab_and_a_waiting_file(page):
 
 
 @chromium_only
-def test_an_interrupted_dictation_keeps_its_words_and_stays_marked(page):
+def test_an_interruption_marks_a_dictation_and_a_refusal_does_not(page, server):
     dictate(page, join(1, say(FIRST), 30))
     expect(settled(page)).to_contain_text(FIRST)
     page.evaluate("track.onended()")  # A script cannot unplug it.
@@ -153,6 +157,11 @@ def test_an_interrupted_dictation_keeps_its_words_and_stays_marked(page):
     say_and_stop(page, SECOND, "Dictate more")
     assert download(page, "txt")[0] == "Dictation.partial.txt"
     button(page, "Mark as finished").click()
+    with ExitStack() as others:  # They take all of the server's places for streams.
+        for _ in range(Settings.max_streams):
+            others.enter_context(connect(f"ws://127.0.0.1:{server.port}/v1/audio/live"))
+        dictate(page, join(30), "Dictate more")
+        expect(alert(page)).to_contain_text("The server is busy.")
     name, text = download(page, "txt")
     assert (name, text.split()) == ("Dictation.txt", f"{FIRST} {SECOND}".split())
 
@@ -286,6 +295,17 @@ def test_new_text_is_followed_only_by_a_reader_at_its_end(page):
     at_first, first_end, later, end = places
     assert (at_first, later) == (0, pytest.approx(end, abs=1))
     assert end > first_end > 0
+
+
+@chromium_only
+def test_the_text_scrolls_with_the_audio(page):
+    segments = [
+        {"start": n / 8, "end": n / 8, "text": "Dog.", "starts_paragraph": True} for n in range(24)
+    ]
+    transcript = json.dumps({"version": 3, "duration": 30, "segments": segments})
+    drop(page, ("dogs.json", transcript.encode()), wav(join(30)))
+    button(page, "Play").click()
+    expect(passages(page).last).to_be_in_viewport()
 
 
 def test_html_shows_as_text_and_doubt_is_marked(page):

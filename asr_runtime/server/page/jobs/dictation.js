@@ -45,7 +45,7 @@ async function dictate({ signal, choices: { model, fields, hotwords }, begin, re
     socket.onmessage = socket.onclose = null;
     socket.close();
     await microphone.close();
-    recorder.finish();
+    recorder.finish(server.silence.aborted);
   }
 }
 

@@ -4,6 +4,10 @@ import { RATE } from "../saving/recording.js";
 
 /** @import { Transcript } from "../saving/transcript.js" */
 
+// A busy server refuses a stream some seconds after it has accepted the socket, which must leave an earlier dictation
+// as it was. So nothing is stored until there are words, or this much audio.
+const REFUSAL_SECONDS = 30;
+
 export class Recorder {
   /** @type {number[]} */ #samples = [];
   #heard = 0; // At the microphone's rate.
@@ -16,8 +20,7 @@ export class Recorder {
   #rate;
 
   /**
-   * @param {() => Transcript} begin Called with the first words or the first second. The server refuses a stream only
-   *   after it has accepted the socket, and that must leave an earlier dictation as it was.
+   * @param {() => Transcript} begin Called with the first words, or once the server has had time to refuse.
    * @param {number} rate The microphone's.
    */
   constructor(begin, rate) {
@@ -48,11 +51,12 @@ export class Recorder {
       for (; this.#made < due; this.#made++) this.#samples.push(this.#sum / this.#count);
       this.#sum = this.#count = 0;
     }
-    if (this.#samples.length >= RATE) this.#store();
+    if (this.#samples.length >= RATE * (this.#transcript ? 1 : REFUSAL_SECONDS)) this.#store();
   }
 
-  finish() {
-    if (this.#transcript && this.#samples.length) this.#store();
+  /** @param {boolean} isUnheard Whether the server hung, so that there may be speech in it without any words. */
+  finish(isUnheard) {
+    if ((this.#transcript || isUnheard) && this.#samples.length) this.#store();
   }
 
   #store() {
