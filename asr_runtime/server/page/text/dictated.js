@@ -21,9 +21,9 @@ export function withFinal(earlier, segment) {
   const passage = state.passages.length - 1;
   const text = state.passages[passage]?.text ?? "";
   // The model ends whatever it hears with a full stop, also where the sentence then goes on.
-  if (!/^\p{Ll}/u.test(segment.text)) return { ...state, passages: appended(state.passages, [segment]) };
-  if (/[^.]\.$/.test(text)) state = withText(state, { passage, from: text.length - 1, to: text.length }, "");
-  return { ...state, passages: appended(state.passages, [{ ...segment, starts_paragraph: false }]) };
+  const goesOn = /^\p{Ll}/u.test(segment.text) && /[^.]\.$/.test(text);
+  if (goesOn) state = withText(state, { passage, from: text.length - 1, to: text.length }, "");
+  return { ...state, passages: appended(state.passages, [goesOn ? { ...segment, starts_paragraph: false } : segment]) };
 }
 
 /** @param {State} state */
