@@ -51,6 +51,10 @@ export class Player {
     return !audio.paused;
   }
 
+  get #wordNow() {
+    return this.isPlaying ? wordAtTime(this.#editor.state, audio.currentTime + SEEK_ERROR) : null;
+  }
+
   draw() {
     this.source.update();
     $("player").hidden = !this.canPlay;
@@ -112,27 +116,25 @@ export class Player {
   }
 
   /** At every frame, since `timeupdate` comes less often than words do. */
-  #tick() {
+  #tick(isFrame = false) {
     if (this.#excerpt && audio.currentTime >= Math.min(this.#excerpt.end, audio.duration)) {
       audio.pause();
       this.#seek(this.#excerpt.back);
     }
-    const [before, { view }] = [this.#playing, this.#editor];
-    this.#show();
-    const word = this.#playing;
+    const [before, word, { view }] = [this.#playing, this.#wordNow, this.#editor];
+    const hasMoved = word?.passage !== before?.passage || word?.from !== before?.from;
+    if (hasMoved || !isFrame) this.#show(); // Painting hours of text at every frame would slow typing down.
     // A reader who has scrolled away, or is typing, stays where they are.
-    const hasMoved = word && before && (word.passage !== before.passage || word.from !== before.from);
-    if (hasMoved && this.isPlaying && !this.#isTyping() && view.passages[before.passage] && view.isInView(before)) {
-      view.reveal(word);
-    }
+    const isFollowing = () => before && !this.#isTyping() && view.passages[before.passage] && view.isInView(before);
+    if (hasMoved && word && isFollowing()) view.reveal(word);
     cancelAnimationFrame(this.#frame);
-    if (this.isPlaying) this.#frame = requestAnimationFrame(() => this.#tick());
+    if (this.isPlaying) this.#frame = requestAnimationFrame(() => this.#tick(true));
   }
 
   #show() {
     const { state, view } = this.#editor;
     const [time, length] = [audio.currentTime, Number.isFinite(audio.duration) ? audio.duration : state.duration];
-    const word = this.isPlaying ? wordAtTime(state, time + SEEK_ERROR) : null;
+    const word = this.#wordNow;
     mark(view, "playing", word ? [word] : []);
     this.#playing = word;
     $("play").ariaLabel = this.isPlaying ? "Pause" : "Play";
