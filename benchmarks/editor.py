@@ -1,6 +1,6 @@
 """How quickly the page's editor answers with hours of text. It needs Playwright and the browsers.
 
-python -m benchmarks.editor URL [--hours 3]    URL is that of a running `asr-runtime serve`
+python run.py python -m benchmarks.editor URL [--hours 3]    URL is a running `asr-runtime serve`
 """
 
 import argparse
