@@ -108,6 +108,37 @@ def test_a_word_reaches_its_segment(typed):
     assert texts(opened(fields))[1:] == ["Ask John today.", "Jon is out."]
 
 
+@pytest.mark.parametrize("where", ["word", "segment", "top", "everywhere"])
+@pytest.mark.parametrize(
+    ("spelt", "typed"),
+    [
+        ("We| flew| to| New York| in| May,| and| in| June.", "Tuesday"),
+        ("Quoi ?| C'est| très| bien !| Oui.", "«\u00a0non\u00a0»"),
+        ("東京|へ|行き|ました。|2024|年", "京都"),
+        ("It| is| — said| Ann|\n\nso.", "two words"),
+    ],
+)
+def test_correcting_any_one_word_moves_no_other(spelt, typed, where):
+    parts = spelt.split("|")
+    words = [
+        Word(start=n**1.5, end=n**1.5 + 0.5, text=t, doubtful=True) for n, t in enumerate(parts)
+    ]
+    whole = Segment(start=0, end=words[-1].end, text="".join(parts), words=words)
+    for at, old in enumerate(words):
+        new = old.text[: -len(old.text.lstrip())] + typed
+        fields = stored(Transcript(segments=[whole]))
+        (own,), text = fields["segments"], "".join([*parts[:at], new, *parts[at + 1 :]])
+        places = {"word": (own["words"][at], new), "segment": (own, text), "top": (fields, text)}
+        for place, value in [places[where]] if where in places else places.values():
+            place["text"] = value
+        (edited,) = opened(fields).segments
+        others = [word for word in edited.words if word in words and word != old]
+        assert (edited.text, others) == (text, [*words[:at], *words[at + 1 :]])
+        added = [word for word in edited.words if word not in others]
+        assert (added[0].start, added[-1].end) == pytest.approx((old.start, old.end), abs=0.001)
+        assert where == "everywhere" or not any(word.doubtful for word in added)
+
+
 def test_search_and_replace_over_the_file_goes_with_other_edits():
     text = CALL.to("json").replace("Jon", "John").replace("post gress", "Postgres")
     fields = json.loads(text)

@@ -1,7 +1,7 @@
 """Lays a new version of a text over the old one, so that what is unchanged keeps its place."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
 
@@ -33,16 +33,41 @@ def with_text(segment: Segment, text: str) -> Segment:
     if not (old := segment.words) or "".join(word.text for word in old).split() == text.split():
         return replace(segment, text=text)
     new, words = split_words(text), list[Word]()
-    matches = _matches([word.text for word in old], new)
-    for (old_before, before), (old_after, after) in pairwise(matches):
+    for (old_before, _, before), (old_after, after, stop) in pairwise(_kept(old, new)):
         gone = old[old_before + 1 : old_after]
         start = gone[0].start if gone else words[-1].end if words else old[0].start
         end = gone[-1].end if gone else old[old_after].start if old[old_after:] else start
-        added = shared_out(new[before + 1 : after], start, max(start, end))
+        added = shared_out(new[before:after], start, max(start, end))
         words += (replace(w, start=round(w.start, 3), end=round(w.end, 3)) for w in added)
         if after < len(new):
-            words.append(replace(old[old_after], text=new[after]))
+            words.append(replace(old[old_after], text="".join(new[after:stop])))
     return replace(segment, text=text, words=tuple(words))
+
+
+def with_corrections_trusted(segment: Segment) -> Segment:
+    """Its words were edited and its text was not. One that someone has typed is in no doubt."""
+    kept = {at for at, _, _ in _kept(segment.words, split_words(segment.text))}
+    words = (
+        word if at in kept else replace(word, probability=1.0, doubtful=False, alternative=None)
+        for at, word in enumerate(segment.words)
+    )
+    return replace(segment, words=tuple(words))
+
+
+def _kept(old: Sequence[Word], new: Sequence[str]) -> Iterator[tuple[int, int, int]]:
+    """The place of each word that remains, and its range among the new; and one beyond each end.
+
+    A word can be several of the new ones, as a token of Japanese or a name with a space is.
+    """
+    parts = [split_words(word.text) for word in old]
+    places = dict(_matches([part for own in parts for part in own], new))
+    yield -1, 0, 0
+    for at, (first, last) in enumerate(pairwise(accumulate(map(len, parts), initial=0))):
+        found = [places.get(part) for part in range(first, last)]
+        start = places.get(first, 0)
+        if found and found == [*range(start, start + len(found))]:
+            yield at, start, start + len(found)
+    yield len(old), len(new), len(new)
 
 
 def _ends_sentence(words: Sequence[str], end: int) -> bool:

@@ -12,7 +12,7 @@ from asr_runtime.transcript.edits.fingerprints import (
     segments_checksum,
     text_checksum,
 )
-from asr_runtime.transcript.edits.rewriting import divided_like, with_text
+from asr_runtime.transcript.edits.rewriting import divided_like, with_corrections_trusted, with_text
 
 TOP, WORDS = "the top-level text has", "its words have"
 
@@ -60,8 +60,10 @@ def _reconciled(
     if written and written.text == now.text:
         if not others:
             return segment
-        if agree and (WORDS in others or is_part_sure):
-            return with_text(segment, others.get(WORDS, part or ""))
+        if agree and WORDS in others:
+            return with_text(with_corrections_trusted(segment), spelt)
+        if agree and is_part_sure:
+            return with_text(segment, others[TOP])
     elif agree and len(others) == 2:  # The other two bear each other out, so this one was edited.
         others = {}
     for copy, text in others.items():
