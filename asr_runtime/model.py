@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import math
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
@@ -96,12 +97,19 @@ class EncodedSpan(Protocol):
     def decode(self, request: DecodeRequest) -> Attempt: ...
 
 
-class AligningSpan(EncodedSpan, Protocol):
-    def align(self, text: str) -> tuple[TimedWord, ...]:
-        """Exactly the words of that text, timed, each with its certainty of having been said.
+class Aligner(Protocol):
+    def align(
+        self, words: Sequence[str], start: float = 0.0, end: float = math.inf
+    ) -> tuple[TimedWord, ...]:
+        """Those words, timed within those seconds, each with its certainty of having been said.
 
-        Case and punctuation do not sway it. Text too long for the span is an OptionError.
+        Case and punctuation do not sway it. It gives none if they are too many for that time.
         """
+
+
+class AligningSpan(EncodedSpan, Protocol):
+    def aligner(self) -> Aligner:
+        """It is small, and outlives both the span and the model."""
 
 
 class SpeechModel(Protocol):

@@ -6,10 +6,11 @@ from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
-from typing import Literal, Self, Unpack, overload
+from typing import Literal, Self, TypedDict, Unpack, overload
 
 import numpy as np
 
+from asr_runtime.aligning.script import read_script
 from asr_runtime.audio.inputs import Audio
 from asr_runtime.errors import AsrError, AudioError, ModelError, OptionError
 from asr_runtime.live.devices import find_device
@@ -18,7 +19,8 @@ from asr_runtime.live.microphone import Microphone
 from asr_runtime.live.stream import Stream
 from asr_runtime.loading.choice import ModelChoice
 from asr_runtime.options import Options
-from asr_runtime.options.keywords import FileKeywords, LiveKeywords
+from asr_runtime.options.keywords import Cancel, FileKeywords, LiveKeywords, Progress
+from asr_runtime.options.selection import Track
 from asr_runtime.store.catalogue import AUTO, DEFAULT_MODEL
 from asr_runtime.store.names import ModelName
 from asr_runtime.transcriber import Transcriber, Transcriptions
@@ -26,6 +28,13 @@ from asr_runtime.transcript import Segment, Transcript
 from asr_runtime.validation import check_choice
 
 log = logging.getLogger("asr_runtime")
+
+
+class AlignKeywords(TypedDict, total=False):
+    sample_rate: float
+    track: Track
+    progress: Progress | None
+    cancel: Cancel | None
 
 
 class Recognizer:
@@ -65,7 +74,8 @@ class Recognizer:
             split_channels: make each channel a speaker: "A", "B" and so on.
             diarize: find the speakers by their voices.
             speakers: how many there are, or (fewest, most). It implies diarize.
-            voices: a few seconds of audio for each name to recognise. It implies diarize.
+            voices: a few seconds of audio for each name to recognise, or a part of a recording as
+                (audio, start, end). It implies diarize.
             language: a code or name, a list to choose among, or "auto". Left out, it is the one
                 that a fine-tune declares, and otherwise detected.
             task: "transcribe", or "translate" into English.
@@ -77,6 +87,7 @@ class Recognizer:
             exact_window: give Whisper all 30 s of padding instead of folding it.
             fillers: False drops "uh" and "um".
             numerals: write English numbers as figures. Left out, only auto does.
+            replacements: such as {"post gress": "Postgres"}, whole words or phrases in any case.
             verify: a second model hears everything; words on which they differ are doubtful.
             progress: called with the seconds done and the total.
             cancel: a threading.Event; setting it raises Cancelled.
@@ -129,11 +140,29 @@ class Recognizer:
         transcriptions = self._transcriptions(_noting_names(audios, names), keywords)
         return _transcripts(transcriptions, names, raising=on_error == "raise")
 
+    def align(
+        self,
+        audio: Audio,
+        text_or_transcript: str | Transcript,
+        language: str | Iterable[str] | None = None,
+        **keywords: Unpack[AlignKeywords],
+    ) -> Transcript:
+        """A transcript of exactly those words, timed. Any that were not found are doubtful.
+
+        The text is plain, or the content of a SubRip, WebVTT or JSON file. Labels such as
+        "Ann:" become speakers. The text of another recording is an AsrError.
+        `language` is the text's own if left out. The other keywords are those of `transcribe`.
+        """
+        options = Options.parse(keywords, AlignKeywords).updated(language=language)
+        alignment = self._open.align(audio, read_script(text_or_transcript), options)
+        return replace(alignment.result(), source=_file_name(audio))
+
     def stream(self, **keywords: Unpack[LiveKeywords]) -> Stream:
         """Live audio from anywhere: `feed` it blocks, and get Partials and Segments back.
 
         A silence of `pause` seconds ends an utterance; with None, only `finish` does, and the
-        text is that of a file. With `partials=False` there are only Segments, at far less cost.
+        text is that of a file. With `turn_end="words"`, a pause after words that sound unfinished
+        must be longer. With `partials=False` there are only Segments, at far less cost.
         The other keywords are those of `transcribe` that say how to decode.
         """
         return Stream(self._open, Options.parse(keywords, LiveKeywords))

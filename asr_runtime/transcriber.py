@@ -9,9 +9,15 @@ from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeAlias
 
+from asr_runtime.aligning import hearing
+from asr_runtime.aligning.hearing import HeardWord, Listened, Listener
+from asr_runtime.aligning.languages import language_shares, listening_plan
+from asr_runtime.aligning.result import aligned
+from asr_runtime.aligning.script import Script
 from asr_runtime.assembly.assembler import Assembler
 from asr_runtime.audio.inputs import Audio
 from asr_runtime.decoding.config import DecodeConfig
+from asr_runtime.decoding.ensemble import Ensemble
 from asr_runtime.decoding.plan import Plan
 from asr_runtime.decoding.revision import Reviser
 from asr_runtime.errors import ModelError
@@ -87,6 +93,12 @@ class Transcriber:
                     yield Transcription(call, plan.lead, diarization())
 
         return transcriptions()
+
+    def align(self, audio: Audio, script: Script, options: Options) -> Alignment:
+        scheduler, shares = self._resources.scheduler(), language_shares(script, options)
+        plan = listening_plan(scheduler.models, script, shares, options, downloads=self.downloads)
+        ensemble = Listener if plan.lead.info.aligns_text else Ensemble
+        return Alignment(Call(scheduler, plan, [audio], None, ensemble), plan.lead, script, shares)
 
     def open_live(self, options: Options) -> AbstractContextManager[LiveCall]:
         """The models for one stream, until the block ends. None is fetched after this."""
@@ -185,3 +197,44 @@ class Transcription:
             self._call.check()
         warnings = self._assembler.warnings
         return replace(self._update, segments=tuple(segments), done=done, warnings=warnings)
+
+
+class Alignment(Transcription):
+    """One input and its text. Iterating over it listens, and `result` then matches the two."""
+
+    def __init__(
+        self, call: Call, config: DecodeConfig, script: Script, shares: dict[str, float]
+    ) -> None:
+        super().__init__(call, config, None)
+        self._script, self._shares = script, shares
+        self._spans: list[Sequence[HeardWord]] | None = [] if config.info.aligns_text else None
+        self._has_listened = False
+
+    def result(self) -> Transcript:
+        recording = super().result()
+        if self._spans is None:
+            heard = hearing.words_in_transcript(recording)
+        else:
+            heard = hearing.words_in_spans(self._spans)
+        if not recording.language:
+            language, share = max(self._shares.items(), key=lambda pair: pair[1])
+            recording = replace(recording, language=language, language_probability=round(share, 4))
+        return aligned(self._script, heard, recording)
+
+    def __iter__(self) -> Iterator[Update]:
+        if self._has_listened:
+            return
+        self._has_listened = True
+        with closing(self._call):
+            self._call.has_next_input()
+            try:
+                yield from super().__iter__()
+            except Cancelled:
+                raise Cancelled(Transcript()) from None  # What was heard is not the text.
+
+    def _take(self, message: Message) -> list[Segment] | None:
+        if isinstance(message, Speech) and self._spans is not None:
+            results = message.results.result()
+            self._spans += (each.heard for each in results if isinstance(each, Listened))
+            message = Passed(message.settled)
+        return super()._take(message)

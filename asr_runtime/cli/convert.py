@@ -1,15 +1,13 @@
 """`asr-runtime convert`."""
 
 import argparse
-import sys
 from pathlib import Path
 
 from asr_runtime.cli import arguments, output_flags
-from asr_runtime.cli.delivery import Delivery
+from asr_runtime.cli.delivery import Delivery, read_input
 from asr_runtime.cli.recordings import Recording
 from asr_runtime.cli.shell import say
 from asr_runtime.errors import AsrError
-from asr_runtime.text.files import decode_text, read_text
 from asr_runtime.transcript import Transcript
 from asr_runtime.transcript.edits import CONFLICT
 
@@ -34,10 +32,7 @@ def run(flags: argparse.Namespace) -> int:
     output_flags.settle(flags)
     names, path = flags.rename, flags.transcript
     is_piped = path == Path("-")
-    if is_piped:
-        text = decode_text(sys.stdin.buffer.read(), "standard input", flags.encoding)
-    else:
-        text = read_text(path, flags.encoding)
+    text = read_input(path, flags.encoding)
     try:
         stored = Transcript.from_json(text)
     except AsrError as error:
@@ -53,5 +48,5 @@ def run(flags: argparse.Namespace) -> int:
     # An older transcript does not name its audio, but is usually named after it.
     name = stored.source or (None if is_piped else path.name)
     delivery = Delivery(flags, [str(path)], Path("stdin" if is_piped else path.stem))
-    delivery.write(transcript, Recording(recording), name)
+    delivery.write(transcript, Recording(recording), name, {})
     return 0

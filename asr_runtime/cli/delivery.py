@@ -1,7 +1,8 @@
-"""Writes one finished transcript for the commands that keep no records: `convert` and `align`."""
+"""Text in and one transcript out, for `convert` and `align`, which keep no records."""
 
 import argparse
-from collections.abc import Sequence
+import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,8 +11,15 @@ from asr_runtime.cli.outputs import open_outputs
 from asr_runtime.cli.recordings import Recording
 from asr_runtime.cli.shell import say, write_output
 from asr_runtime.errors import AsrError
+from asr_runtime.text.files import decode_text, read_text
 from asr_runtime.transcript import Transcript
-from asr_runtime.transcript.writers import file_content, render
+from asr_runtime.transcript.writers import file_content
+
+
+def read_input(path: Path, encoding: str | None) -> str:
+    if path == Path("-"):
+        return decode_text(sys.stdin.buffer.read(), "standard input", encoding)
+    return read_text(path, encoding)
 
 
 class Delivery:
@@ -23,16 +31,26 @@ class Delivery:
         if taken := [path for name, path in self._paths.items() if name not in free]:
             raise AsrError(f"{taken[0]} exists; add --overwrite to replace it")
 
-    def write(self, transcript: Transcript, recording: Recording, name: str | None) -> None:
-        """`name` is what rttm calls the recording."""
+    def write(
+        self,
+        transcript: Transcript,
+        recording: Recording,
+        name: str | None,
+        ready: Mapping[str, str],
+    ) -> None:
+        """`name` is what rttm calls the recording. `ready` has formats that are already made."""
         flags, folder = self._flags, self._folder
-        files = {format: name if format == "rttm" else None for format in flags.format}
+        if folder:
+            source = recording.name_from(folder.folder) or transcript.source
+            transcript = replace(transcript, source=source)
+        contents = [
+            ready.get(format, "").encode(errors="replace")
+            or file_content(transcript, format, flags.limits, name if format == "rttm" else None)
+            for format in flags.format
+        ]
         if not folder:
-            ((format, file),) = files.items()
-            write_output(render(transcript, format, flags.limits, file), is_only_output=True)
+            write_output(contents[0].decode(), is_only_output=True)
             return
-        named = replace(transcript, source=recording.name_from(folder.folder) or transcript.source)
-        contents = [file_content(named, each, flags.limits, file) for each, file in files.items()]
         for path, content in zip(self._paths.values(), contents, strict=True):
             write_whole(path, content, replaces=flags.overwrite)
         say(f"wrote {', '.join(map(str, self._paths.values()))}")

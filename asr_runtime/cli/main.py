@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from asr_runtime import __version__
-from asr_runtime.cli import convert, evaluate, export, models, serve
+from asr_runtime.cli import align, convert, evaluate, export, models, serve
 from asr_runtime.cli.shell import Parser, run_command
 
 
@@ -22,7 +22,7 @@ def build_parser() -> Parser:
     )
     parser.add_argument("--version", action="version", version=f"asr-runtime {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for module in (convert, models, serve, export, evaluate):
+    for module in (convert, align, models, serve, export, evaluate):
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.SUMMARY, description=module.SUMMARY)
         module.add_flags(command)

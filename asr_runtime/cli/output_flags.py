@@ -19,10 +19,12 @@ LIMIT_HELP = {
 }
 
 
-def add_output_flags(parser: argparse.ArgumentParser, overwrite_help: str) -> Any:
+def add_output_flags(
+    parser: argparse.ArgumentParser, overwrite_help: str, usual: str = "txt"
+) -> Any:
     """Returns their group, for a command's own."""
     output = parser.add_argument_group("output")
-    formats = f"one or several of {','.join(FORMATS)} (default: txt)"
+    formats = f"one or several of {','.join(FORMATS)} (default: {usual})"
     output.add_argument("-f", "--format", action="append", help=formats)
     either = output.add_mutually_exclusive_group().add_argument
     either("-o", "--output-dir", type=Path, metavar="FOLDER", help="write files here")
@@ -32,9 +34,9 @@ def add_output_flags(parser: argparse.ArgumentParser, overwrite_help: str) -> An
     return output
 
 
-def settle(flags: argparse.Namespace) -> None:
+def settle(flags: argparse.Namespace, usual: str = "txt") -> None:
     """Checks them, makes `format` a list and adds `limits`."""
-    flags.format = _formats(flags)
+    flags.format = _formats(flags, usual)
     if len(flags.format) > 1 and not flags.output_dir:
         raise OptionError("several formats need a folder to go to: add -o FOLDER")
     if not (FORMATS[name := flags.format[0]].encoding or flags.output_dir or flags.output_file):
@@ -46,14 +48,14 @@ def needs_words(flags: argparse.Namespace) -> bool:
     return bool({*flags.format} & {*WORD_FORMATS})
 
 
-def _formats(flags: argparse.Namespace) -> list[str]:
+def _formats(flags: argparse.Namespace, usual: str) -> list[str]:
     """As `-f` gives them, or else as the suffix of `-O` does."""
     if not flags.format and flags.output_file:
         try:
             return [format_of(flags.output_file)]
         except OptionError as error:
             raise OptionError(f"{error}, or add -f") from None
-    typed = (name.strip().lower() for given in flags.format or ["txt"] for name in given.split(","))
+    typed = (name.strip().lower() for given in flags.format or [usual] for name in given.split(","))
     formats = list(dict.fromkeys(typed))
     for name in formats:
         check_choice("--format", name, FORMATS)

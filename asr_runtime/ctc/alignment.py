@@ -5,94 +5,112 @@ So only its letters count, and the path may spell them with any tokens.
 """
 
 import math
-import re
-import unicodedata
-from collections import defaultdict
+from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
 import numpy as np
 
-from asr_runtime.ctc.family import CtcFamily
-from asr_runtime.errors import OptionError
-from asr_runtime.framewise.emissions import times_of
+from asr_runtime.ctc.family import CtcFamily, Reach
 from asr_runtime.tensors import Floats, Ints
-from asr_runtime.text.scripts import UNSPACED, group_words, is_spoken, letters
+from asr_runtime.text.scripts import folded, width
 from asr_runtime.text.unknown import UNKNOWN
-from asr_runtime.text.words import TimedWord
+from asr_runtime.text.words import TimedWord, Words
 
 # Any sound may stand for any piece at this cost in log-probability. A word that the model hears
 # otherwise, or cannot spell, then still lands where something is said.
 MISMATCH = 10.0
+UNWRITTEN = 5.0  # The most that it costs to pass over a sound which the text lacks.
 LEAST_SOUND = 1e-6  # A probability. float32 cannot tell less from none.
-TEXT_PIECE = re.compile(rf" ?(?:{UNSPACED.pattern}|(?:(?!{UNSPACED.pattern})\S)+)")
+KEPT_TOKENS = 16
 
 
 class Spellings:
-    """The tokens that spell each string of letters. The blank and punctuation spell none."""
+    """The letters that each token spells, as a number. The blank and punctuation spell none: 0."""
 
     def __init__(self, family: CtcFamily) -> None:
-        found = defaultdict[str, list[int]](list, {"": [family.blank]})
-        for token in sorted({*range(family.vocabulary_size)} - {family.blank}):
+        self.numbers = {"": 0}
+        self.of_token = np.zeros(family.vocabulary_size, np.int32)
+        for token in {*range(family.vocabulary_size)} - {family.blank}:
             piece = family.info.vocabulary.bytes_of(token).decode(errors="replace")
-            found[UNKNOWN if UNKNOWN in piece else _folded(piece)].append(token)
-        self.tokens = dict(found)
-        self.longest = max(map(len, found))
+            spelt = UNKNOWN if UNKNOWN in piece else folded(piece)
+            self.of_token[token] = self.numbers.setdefault(spelt, len(self.numbers))
+        self.longest = max(map(len, self.numbers))
 
-    def lattice(self, text: str, logprobs: Floats) -> tuple[Ints, Floats]:
+
+class CtcAligner:
+    """Holds only each frame's likeliest tokens, so that hours of them fit in a few megabytes."""
+
+    def __init__(self, family: CtcFamily, spellings: Spellings, logprobs: Floats) -> None:
+        self._family, self._spellings = family, spellings
+        count = min(KEPT_TOKENS, logprobs.shape[1])
+        tokens = np.argpartition(logprobs, -count, axis=1)[:, -count:]
+        self._spelt = spellings.of_token[tokens]
+        self._logprobs = np.take_along_axis(logprobs, tokens, axis=1).astype(np.float16)
+
+    def align(self, words: Sequence[str], start: float = 0.0, end: float = math.inf) -> Words:
+        family, spelt = self._family, [folded(word) or UNKNOWN for word in words]
+        middles = (np.arange(len(self._spelt)) + 0.5) * family.frame_seconds
+        window = slice(*np.searchsorted(middles, [start, end]).tolist())
+        said = "".join(spelt)
+        # First, since the lattice of a long text is large.
+        if not 0 < len(said) <= (window.stop - window.start) * self._spellings.longest:
+            return ()
+        pieces, scores = self._lattice(said, window)
+        if (path := viterbi(pieces, scores)) is None:
+            return ()
+
+        # Each token of the path: the frames that it lasts, and the place at which its letters end.
+        ends, lengths = path.T
+        stops = np.unique(ends[lengths > 0])
+        frames = [np.flatnonzero((ends == stop) & (lengths > 0)) for stop in stops]
+        along = scores[np.arange(len(path)), pieces[ends, lengths]]
+        peaks = [float(along[run].max()) for run in frames]
+        starts = [0, *stops[:-1].tolist()]
+        runs = np.array([(run[0], run[-1] + 1) for run in frames]) + window.start
+        letters = np.array([width(said[a:b]) for a, b in zip(starts, stops, strict=True)])
+        times = _sounds(runs * family.frame_seconds, letters, family.reach)
+
+        def time_at(place: int, token: int) -> float:
+            """A token that spans two words shares its time out by letters."""
+            return float(np.interp(place, (starts[token], stops[token]), times[token]))
+
+        aligned = []
+        edges = pairwise(accumulate(map(len, spelt), initial=0))
+        for word, (begin, stop) in zip(words, edges, strict=True):
+            first, last = np.searchsorted(stops, [begin + 1, stop]).tolist()
+            own = tuple(peaks[first : last + 1])
+            seconds = time_at(begin, first), time_at(stop, last)
+            aligned.append(TimedWord(word, own, math.exp(min(own)), (), *seconds))
+        return tuple(aligned)
+
+    def _lattice(self, text: str, window: slice) -> tuple[Ints, Floats]:
         """A piece for each [end, length] in the letters, or -1, and their scores [frames, pieces].
 
         A length of 0 is the blank at that place.
         """
-        numbers = {"": 0}
-        pieces = np.full((len(text) + 1, self.longest + 1), -1)
+        known, longest, numbers = self._spellings.numbers, self._spellings.longest, {"": 0}
+        pieces = np.full((len(text) + 1, longest + 1), -1)
         for end in range(len(text) + 1):
-            for length in range(min(end, self.longest) + 1):
-                if (piece := text[end - length : end]) in self.tokens or length == 1:
+            for length in range(min(end, longest) + 1):
+                if (piece := text[end - length : end]) in known or length == 1:
                     pieces[end, length] = numbers.setdefault(piece, len(numbers))
-        groups = [self.tokens.get(piece, []) for piece in numbers]
-        scores = np.stack([np.logaddexp.reduce(logprobs[:, g], axis=1) for g in groups], axis=1)
-        sound = np.log(np.maximum(1 - np.exp(scores[:, :1]), LEAST_SOUND))
-        scores[:, 1:] = np.maximum(scores[:, 1:], sound - MISMATCH)
-        return pieces, np.minimum(scores, 0)
+        spells = self._spelt[window, :, None] == [known.get(piece, -1) for piece in numbers]
+        probs = np.einsum("ft,ftp->fp", np.exp(self._logprobs[window], dtype=np.float32), spells)
+        sound = np.maximum(1 - probs[:, :1], LEAST_SOUND)
+        probs[:, 1:] = np.maximum(probs[:, 1:], sound * math.exp(-MISMATCH))
+        probs[:, 0] = np.maximum(probs[:, 0], math.exp(-UNWRITTEN))
+        return pieces, np.log(np.minimum(probs, 1))
 
 
-def align(
-    family: CtcFamily, spellings: Spellings, logprobs: Floats, text: str
-) -> tuple[TimedWord, ...]:
-    if not is_spoken(text):
-        return ()
-    parts = TEXT_PIECE.findall(" " + " ".join(text.split()))
-    words = ["".join(parts[group.start : group.stop]) for group in group_words(parts)]
-    folded = [_folded(word) or UNKNOWN for word in words]
-    said = "".join(folded)
-    if len(said) > len(logprobs) * spellings.longest:  # Before a lattice of that size is made.
-        raise _too_long(words, len(logprobs) * family.frame_seconds)
-    pieces, scores = spellings.lattice(said, logprobs)
-    if (path := viterbi(pieces, scores)) is None:
-        raise _too_long(words, len(logprobs) * family.frame_seconds)
-
-    # Each token of the path: the frames that it lasts, and the place at which its letters end.
-    ends, lengths = path.T
-    stops = np.unique(ends[lengths > 0])
-    frames = [np.flatnonzero((ends == stop) & (lengths > 0)) for stop in stops]
-    along = scores[np.arange(len(path)), pieces[ends, lengths]]
-    peaks = [float(along[run].max()) for run in frames]
-    times = times_of(family, [(int(run[0]), int(run[-1]) + 1) for run in frames])
-    starts = [0, *stops[:-1].tolist()]
-
-    def time_at(place: int, token: int) -> float:
-        """A token that spans two words shares its time out by letters."""
-        return float(np.interp(place, (starts[token], stops[token]), times[token]))
-
-    aligned = []
-    for word, (start, stop) in zip(
-        words, pairwise([0, *accumulate(map(len, folded))]), strict=True
-    ):
-        first, last = np.searchsorted(stops, [start + 1, stop]).tolist()
-        own = tuple(peaks[first : last + 1])
-        seconds = time_at(start, first), time_at(stop, last)
-        aligned.append(TimedWord(word, own, math.exp(min(own)), (), *seconds))
-    return tuple(aligned)
+def _sounds(runs: Floats, letters: Ints, reach: Reach) -> Floats:
+    """Each token's start and end, from the seconds of its frames. None reaches into the next."""
+    starts = runs[:, 0] - reach.lead - reach.lead_per_letter * letters
+    ends = runs[:, 1] + reach.tail + reach.tail_per_letter * letters
+    meets = starts[1:] - ends[:-1] < reach.closed_gap
+    edges = ends[:-1] + reach.start_weight * (starts[1:] - ends[:-1])
+    starts[1:][meets] = ends[:-1][meets] = edges[meets]
+    times: Floats = np.maximum.accumulate(np.maximum(np.ravel([starts, ends], "F"), 0))
+    return times.reshape(-1, 2)
 
 
 def viterbi(pieces: Ints, scores: Floats) -> Ints | None:
@@ -117,14 +135,3 @@ def viterbi(pieces: Ints, scores: Floats) -> Ints | None:
         if not stays[end, length]:
             end, length = end - length, int(best[end - length])
     return np.array(path[::-1])
-
-
-def _folded(text: str) -> str:
-    return letters(unicodedata.normalize("NFKC", text))
-
-
-def _too_long(words: list[str], seconds: float) -> OptionError:
-    return OptionError(
-        f"a text of {len(words):,} words cannot have been said in {seconds:.1f} s; "
-        "check that it belongs to this audio"
-    )

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from asr_runtime.ctc.alignment import Spellings, align
+from asr_runtime.ctc.alignment import CtcAligner, Spellings
 from asr_runtime.ctc.family import CtcFamily
 from asr_runtime.ctc.search import best_path, biased_path, emissions_along
 from asr_runtime.framewise.emissions import confidence_of, kept_after, words_of
@@ -100,8 +100,8 @@ class CtcSpan:
             path = best_path(self.logprobs)
         return emissions_along(path, self.logprobs, self._family.blank)
 
-    def align(self, text: str) -> Words:
-        return self._within_audio(align(self._family, self._model.spellings, self.logprobs, text))
+    def aligner(self) -> CtcAligner:
+        return CtcAligner(self._family, self._model.spellings, self.logprobs)
 
     def _within_audio(self, words: Words) -> Words:
         last = self._seconds

@@ -38,9 +38,10 @@ class Call:
         plan: Plan,
         audios: Iterable[Audio],
         finder: SpeakerFinder | None,
+        ensemble: type[Ensemble] = Ensemble,
     ) -> None:
         self._scheduler, self._cancel = scheduler, plan.options.cancel
-        self._ensemble = Ensemble(plan, scheduler.current_model, self._between_steps)
+        self._ensemble = ensemble(plan, scheduler.current_model, self._between_steps)
         submit = partial(scheduler.decode, self._ensemble)
         reader = partial(read, submit=submit, config=plan.lead, finder=finder)
         lookahead = scheduler.models.cores * (

@@ -51,6 +51,11 @@ def decode_text(data: bytes, name: str, encoding: str | None = None) -> str:
             f"{name} can be read in several ways, such as {_examples(readings)}; "
             "save it as UTF-8, or name its encoding with --encoding"
         )
+    return with_plain_newlines(text)
+
+
+def with_plain_newlines(text: str) -> str:
+    """And without the marks that Windows and DOS put at a file's ends."""
     return re.sub(r"\r+\n|\r", "\n", text.replace("\ufeff", "").rstrip("\x1a"))
 
 

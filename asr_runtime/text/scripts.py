@@ -20,9 +20,9 @@ ABBREVIATION = re.compile(
 
 def separator(before: str, after: str) -> str:
     """What goes between two pieces of running text."""
-    if not before or not after or (UNSPACED.match(before[-1]) and UNSPACED.match(after[0])):
+    if not before or not after or "\n" in (before[-1], after[0]):
         return ""
-    return " "
+    return "" if UNSPACED.match(before[-1]) and UNSPACED.match(after[0]) else " "
 
 
 def joined(texts: Iterable[str]) -> str:
@@ -76,6 +76,11 @@ def group_words(pieces: list[str]) -> list[range]:
 def letters(text: str) -> str:
     """Without case, spaces or punctuation, for comparing what was said."""
     return re.sub(r"\W+", "", text.casefold())
+
+
+def folded(text: str) -> str:
+    """Its letters, whichever way Unicode composes them."""
+    return letters(unicodedata.normalize("NFKC", text))
 
 
 def is_spoken(text: str) -> bool:

@@ -15,6 +15,7 @@ from helpers.speech import SAMPLE_WORDS
 from asr_runtime import Recognizer
 from asr_runtime.hotwords import build_context_graph
 from asr_runtime.model import DecodeRequest
+from asr_runtime.transcript.words import split_words
 
 MODELS = [
     ("fake", ""),
@@ -96,17 +97,17 @@ def test_a_search_resumes_where_its_prefix_ends(span, count):
 
 
 def test_given_text_is_timed_where_its_info_says_so(model, span, lead_in):
-    assert hasattr(span, "align") == model.info.aligns_text
+    assert hasattr(span, "aligner") == model.info.aligns_text
     if not model.info.aligns_text:
         return
     for text in (SAMPLE_WORDS, "THE QUICK, brown fox \u2014 jumps over the lazy dog!"):
-        aligned = span.align(text)
-        assert "".join(word.text for word in aligned) == f" {text}"
+        aligned = span.aligner().align(split_words(text))
+        assert "".join(word.text for word in aligned) == text
         assert min(word.certainty for word in aligned) > 0.5
         middles = {words(word.text).split()[-1]: (word.start + word.end) / 2 for word in aligned}
         for word, (start, end) in fake.PLACES.items():
             assert start < middles[word] - lead_in < end, word
-    wrong = span.align(SAMPLE_WORDS.replace("fox", "cat"))
+    wrong = span.aligner().align(split_words(SAMPLE_WORDS.replace("fox", "cat")))
     assert [word.text for word in wrong if word.certainty < 0.1] == [" cat"]
 
 

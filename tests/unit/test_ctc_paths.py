@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-from asr_runtime import AsrError
 from asr_runtime.ctc.alignment import Spellings, viterbi
 from asr_runtime.ctc.family import CtcFamily
 from asr_runtime.ctc.model import CtcSpan
@@ -78,7 +77,7 @@ def test_a_prefixs_last_word_is_not_repeated_when_its_time_moves():
 
 def test_given_text_is_timed_whatever_its_case_punctuation_and_tokens():
     heard = span("_", {"▁No": 0.5, "▁no": 0.5}, ".", "▁to", "day", "_", "▁today", "▁today")
-    assert outline(heard.align("NO!\n today, \u2014 Today")) == [
+    assert outline(heard.aligner().align([" NO!", " today,", " \u2014 Today"])) == [
         (" NO!", 1, 2, 1),
         (" today,", 3, 5, 1),
         (" \u2014 Today", 6, 8, 1),
@@ -88,22 +87,26 @@ def test_given_text_is_timed_whatever_its_case_punctuation_and_tokens():
 def test_a_word_that_was_heard_otherwise_or_cannot_be_spelt_lands_on_its_sound():
     heard = span("▁no", "_", "_", "▁go", "_", "_", "▁today")
     for word in ("to", "7"):
-        assert outline(heard.align(f"no {word} today"))[1] == (f" {word}", 3, 4, 0)
+        assert outline(heard.aligner().align(["no", word, "today"]))[1] == (word, 3, 4, 0)
 
 
 def test_characters_without_spaces_share_their_tokens_time():
-    assert outline(span("_", "東京", "へ").align("東京へ。")) == [
+    assert outline(span("_", "東京", "へ").aligner().align([" 東", "京", "へ。"])) == [
         (" 東", 1, 1.5, 1),
         ("京", 1.5, 2, 1),
         ("へ。", 2, 3, 1),
     ]
 
 
-def test_no_words_need_no_time_and_too_many_are_refused():
-    assert span("▁no").align(" ... ") == ()
-    for text in ("no go no", "no " * 10_000):
-        with pytest.raises(AsrError, match=r"cannot have been said in 2\.0 s"):
-            span("▁no", "▁go").align(text)
+def test_words_are_found_within_the_given_time_and_amid_others():
+    aligner = span("▁go", "▁no", "▁today", "▁no", "▁to", "▁go", "▁no").aligner()
+    assert outline(aligner.align(["today", "go"])) == [("today", 2, 3, 1), ("go", 5, 6, 1)]
+    assert outline(aligner.align(["no"], 2, 5)) == [("no", 3, 4, 1)]
+
+
+@pytest.mark.parametrize("text", ["", "no go no", "no " * 10_000])
+def test_no_words_or_too_many_give_none(text):
+    assert span("▁no", "▁go").aligner().align(text.split()) == ()
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -6,7 +6,7 @@ import math
 from typing import TYPE_CHECKING
 
 from asr_runtime.audio.mel import HOP
-from asr_runtime.ctc.family import CtcFamily, FixedWindow
+from asr_runtime.ctc.family import CtcFamily, FixedWindow, Reach
 from asr_runtime.families.granite import frontend, network
 from asr_runtime.graph.heads import Heads
 from asr_runtime.model import ModelInfo
@@ -57,6 +57,11 @@ class Granite(CtcFamily):
             relative_cost=3.5,
             doubt_below=0.7,
         )
+
+    @property
+    def reach(self) -> Reach:
+        """Fitted to forced alignments of LibriSpeech. Many of its tokens are whole words."""
+        return Reach(0.067, 0.014, 0.02, 0.058, start_weight=0.67, closed_gap=0.1)
 
     def features(self, samples: Floats) -> Floats:
         return frontend.features(samples, self._bands, self._subsampling)

@@ -46,6 +46,9 @@ class Limits:
         check_number("min_duration", self.min_duration, 0, self.max_duration)
         check_number("reading_speed", self.reading_speed, 1, 1000)
 
+    def reading_time(self, text: str) -> float:
+        return max(self.min_duration, width(text) / self.reading_speed)
+
 
 class Cue(NamedTuple):
     start: int  # Milliseconds.
@@ -75,8 +78,7 @@ def make_cues(transcript: Transcript, limits: Limits, *, labelled: bool) -> list
             interrupts = earliest > max(start, own_ends.get(voice, 0.0))
             latest = min(max(latest, end, interrupts * (start + limits.min_duration)), last_moment)
         earliest = max(min(earliest, start), own_ends.get(voice, 0.0))
-        wanted = max(limits.min_duration, width(text) / limits.reading_speed)
-        end = min(max(end, start + wanted), start + limits.max_duration, latest)
+        end = min(max(end, start + limits.reading_time(text)), start + limits.max_duration, latest)
         # A cue that still flashes by may come up early.
         begin = round(max(min(start, end - limits.min_duration), earliest) * 1000)
         finish = min(round(end * 1000), begin + round(limits.max_duration * 1000))

@@ -5,6 +5,7 @@ import re
 
 from asr_runtime.transcript import Transcript
 from asr_runtime.transcript.writers.cues import Cue, Limits, make_cues
+from asr_runtime.transcript.writers.paragraphs import clock
 from asr_runtime.transcript.writers.text import one_line
 
 # SubRip has no escapes. An invisible word joiner keeps these from being read as markup or timing.
@@ -32,9 +33,8 @@ def _voice(speaker: str | None) -> str:
 
 
 def _timing(cue: Cue, decimal_mark: str) -> str:
-    def stamp(milliseconds: int) -> str:
-        seconds, fraction = divmod(milliseconds, 1000)
-        minutes, seconds = divmod(seconds, 60)
-        return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}{decimal_mark}{fraction:03}"
+    return f"{stamp(cue.start, decimal_mark)} --> {stamp(cue.end, decimal_mark)}"
 
-    return f"{stamp(cue.start)} --> {stamp(cue.end)}"
+
+def stamp(milliseconds: int, decimal_mark: str) -> str:
+    return f"{clock(milliseconds // 1000)}{decimal_mark}{milliseconds % 1000:03}"

@@ -1,0 +1,84 @@
+"""The text that is to be timed, from any of the forms that people have it in."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+
+from asr_runtime.errors import AsrError, OptionError
+from asr_runtime.text.files import with_plain_newlines
+from asr_runtime.text.scripts import ends_sentence, is_spoken, joined
+from asr_runtime.transcript import Segment, Transcript
+from asr_runtime.transcript.edits import CONFLICT
+from asr_runtime.transcript.subtitle_files import SubtitleFile
+from asr_runtime.transcript.words import split_words
+
+JSON_OBJECT = re.compile(r'\A\s*\{\s*"|"segments"\s*:\s*\[')  # Even with something before it.
+# A name of up to four words, and a colon. Whether it is a label, only the audio can tell.
+LABEL = re.compile(r"((?:[^\s:\uff1a]{1,30} ){0,3}[^\s:\uff1a]{1,30}) ?(?::(?:\s+|$)|\uff1a\s*)")
+BLANK_LINE = re.compile(r"\n\s*\n")
+SPACES = re.compile(r"[ \t]+")
+
+
+@dataclass(frozen=True)
+class Script:
+    segments: tuple[Segment, ...]  # Plain text has one for each line that was not merely wrapped.
+    is_timed: bool = False  # If so, its segments stay as they are divided.
+    subtitles: SubtitleFile | None = None
+    warnings: tuple[str, ...] = ()
+
+    @cached_property
+    def words(self) -> list[list[str]]:
+        """Each segment's, with the space before them."""
+        return [split_words(segment.text) for segment in self.segments]
+
+
+def read_script(given: object) -> Script:
+    """From a Transcript, or from plain text, SubRip, WebVTT or JSON, told apart by content."""
+    if isinstance(given, Transcript):
+        script = Script(given.segments, is_timed=True)
+    elif not isinstance(given, str):
+        raise OptionError(f"align takes text or a Transcript, not {given!r:.40}; read a file first")
+    elif JSON_OBJECT.search(text := with_plain_newlines(given)):
+        stored = Transcript.from_json(text)
+        conflicts = tuple(each for each in stored.warnings if str(each).startswith(CONFLICT))
+        script = Script(stored.segments, is_timed=True, warnings=conflicts)
+    elif SubtitleFile.holds(text):
+        subtitles = SubtitleFile(text)
+        script = Script(subtitles.transcript.segments, is_timed=True, subtitles=subtitles)
+    else:
+        script = Script(tuple(_lines(text)))
+    if not any(is_spoken(segment.text) for segment in script.segments):
+        raise AsrError("the text has no words to align")
+    return script
+
+
+def sentence_starts(words: list[str]) -> list[int]:
+    """Those after the first."""
+    pairs = enumerate(pairwise(words), 1)
+    return [at for at, (a, b) in pairs if ends_sentence(a) and not b.lstrip()[0].islower()]
+
+
+def _lines(text: str) -> Iterator[Segment]:
+    """Blank lines part the paragraphs, or else each line is one."""
+    blocks = [_unwrapped(block) for block in BLANK_LINE.split(text.strip())]
+    for lines in blocks:
+        for at, line in enumerate(lines):
+            segment = Segment(start=0, end=0, text=line)
+            is_alone = len(blocks) == len(lines) == 1  # Then its length and pauses must decide.
+            yield (
+                segment if is_alone else replace(segment, starts_paragraph=not (at and blocks[1:]))
+            )
+
+
+def _unwrapped(block: str) -> list[str]:
+    lines: list[list[str]] = []
+    for line in filter(None, (SPACES.sub(" ", line).strip() for line in block.splitlines())):
+        last = lines[-1][-1] if lines else ""
+        goes_on = line[0].islower() and not (ends_sentence(last) or LABEL.match(line))
+        if last and (goes_on or LABEL.fullmatch(last)):
+            lines[-1].append(line)
+        else:
+            lines.append([line])
+    return [joined(parts) for parts in lines]
