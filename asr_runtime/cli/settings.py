@@ -5,8 +5,9 @@ import dataclasses
 import hashlib
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
@@ -35,7 +36,7 @@ class Settings:
     @classmethod
     def of(cls, flags: argparse.Namespace, options: Options) -> Self:
         # `prefers_words` follows from the formats, and a new format must not redo the others.
-        voices = _with_files_read(options.voices)
+        voices = _with_files_read(options.voices, cache(file_digest))  # Many may share a file.
         decoding = _not_default(dataclasses.replace(options, prefers_words=False, voices=voices))
         part = {name: decoding.pop(name) for name in PART if name in decoding}
         decoding["model"] = _model(flags.model)
@@ -75,16 +76,16 @@ def _model(name: str) -> str:
     return f"{source.name} {_digest([fingerprint(source), states])}"
 
 
-def _with_files_read(value: Any) -> Any:
+def _with_files_read(value: Any, digest: Callable[[Any], str] = file_digest) -> Any:
     """A voice sample counts by its content, wherever it lies."""
     if dataclasses.is_dataclass(value):
         value = vars(value)
     if isinstance(value, Mapping):
-        return {name: _with_files_read(each) for name, each in value.items()}
+        return {name: _with_files_read(each, digest) for name, each in value.items()}
     if isinstance(value, tuple | list):
-        return [_with_files_read(each) for each in value]
+        return [_with_files_read(each, digest) for each in value]
     is_file = isinstance(value, str | os.PathLike) and os.path.isfile(value)
-    return file_digest(value) if is_file else value
+    return digest(value) if is_file else value
 
 
 def _digest(value: object) -> str:
