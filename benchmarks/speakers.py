@@ -19,6 +19,7 @@ import soundfile
 from asr_runtime import Recognizer, Segment, Transcript, Turn, Word, load_audio
 from asr_runtime.cli.named_voices import named_voices
 from asr_runtime.evaluation.speakers import SpeakerRates, SpeakerScore, read_rttm, score_speakers
+from asr_runtime.options import Options
 from asr_runtime.options.speakers import ANY_COUNT
 from asr_runtime.speakers.activity import Activity
 from asr_runtime.speakers.diarization import Diarization
@@ -65,7 +66,7 @@ def generated(flags: argparse.Namespace) -> Iterator[str]:
         text = recognizer.transcribe(
             conversation(seed).samples, language="en", word_timestamps=True
         )
-        diarization = Diarization(ANY_COUNT, {}, 0.0)
+        diarization = Diarization(Options(), {})
         for phrase in phrases:
             diarization.add(None, phrase)
         result = diarization.label(text.segments, is_whole=True)

@@ -18,7 +18,7 @@ from asr_runtime.audio.source import Block
 from asr_runtime.errors import AudioError, OptionError
 from asr_runtime.options import Options
 from asr_runtime.options.selection import Selection
-from asr_runtime.options.speakers import ANY_COUNT, VoiceSample
+from asr_runtime.options.speakers import VoiceSample
 from asr_runtime.speakers.diarization import Diarization
 from asr_runtime.speakers.embedding import Embedder
 from asr_runtime.speakers.known_voices import main_voice
@@ -47,7 +47,7 @@ class SpeakerFinder:
     def prepare(self, options: Options) -> Callable[[], Diarization]:
         """Hears the known voices once, and gives what begins each input's diarization."""
         voices = {name: self._enrol(name, each, options) for name, each in options.voices.items()}
-        return partial(Diarization, options.speakers or ANY_COUNT, voices, options.start)
+        return partial(Diarization, options, voices)
 
     def _enrol(self, name: str, sample: VoiceSample, options: Options) -> Voices | None:
         def check() -> None:

@@ -7,6 +7,8 @@ from itertools import count
 from operator import attrgetter
 from typing import NamedTuple
 
+from asr_runtime.options import Options
+from asr_runtime.options.speakers import ANY_COUNT
 from asr_runtime.speakers.activity import Activity
 from asr_runtime.speakers.attribution import attribute
 from asr_runtime.speakers.channel_turns import ChannelTurns
@@ -29,11 +31,10 @@ class Part(NamedTuple):
 
 
 class Diarization:
-    def __init__(
-        self, count: tuple[int, int], voices: Mapping[str, Voices | None], start: float
-    ) -> None:
-        """A known voice is None if there was too little of it. The audio begins at `start`."""
-        self._count, self._voices, self._start = count, voices, start
+    def __init__(self, options: Options, voices: Mapping[str, Voices | None]) -> None:
+        """A known voice is None if there was too little of it."""
+        self._count, self._voices = options.speakers or ANY_COUNT, voices
+        self._start, self._is_mix = options.start, not options.selection.has_speakers
         self._phrases: dict[str | None, list[Phrase]] = {}
         self.channels = ChannelTurns()  # Of an input whose channels are heard as a mix.
 
@@ -50,7 +51,7 @@ class Diarization:
         unreached: list[Segment] = []
         doubts: list[Found] = []
         # In a mix, a segment has a channel only if it was heard apart.
-        is_mix = {*self._phrases} <= {None}
+        is_mix = self._is_mix
         for channel in [None] if is_mix else dict.fromkeys(each.speaker for each in segments):
             phrases = self._phrases.get(channel, [])
             reached = math.inf if is_whole else max((p.end for p in phrases), default=-math.inf)
@@ -97,7 +98,7 @@ class Diarization:
         elif any(found.is_close_call for found in doubts):
             yield (
                 f"the number of speakers, {len(names)}, was a close call"
-                + "; if you know it, give it with --speakers" * ({*self._phrases} <= {None})
+                + "; if you know it, give it with --speakers" * self._is_mix
             )
 
 

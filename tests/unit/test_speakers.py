@@ -5,6 +5,7 @@ import pytest
 
 from asr_runtime import AsrError, Segment, Transcript, Turn, Word
 from asr_runtime.evaluation.speakers import read_rttm, score_speakers
+from asr_runtime.options import Options
 from asr_runtime.speakers.activity import Activity
 from asr_runtime.speakers.attribution import attribute
 from asr_runtime.speakers.channel_turns import ChannelTurns
@@ -72,7 +73,7 @@ def test_only_a_lone_unnoticed_change_is_the_microphones(order, heard_as, likene
 
 
 def labelled(heard, texts, count=ANY, channels=()):
-    diarization = Diarization(count, {}, 0.0)
+    diarization = Diarization(Options(speakers=count), {})
     for phrase in heard:
         diarization.add(None, phrase)
     turns = [Turn(p.start, p.end, c) for p, c in zip(heard, channels, strict=False)]
@@ -124,6 +125,13 @@ def test_voices_decide_only_within_a_channel_that_has_several():
     texts = ["Well."] * 11 + ["So " * 9 + "it", "Yes."]
     assert order_of(labelled(heard, texts)) == "ABC" * 4 + "C"
     assert order_of(labelled(heard, texts, channels="ABB" * 4 + "A")) == "ABC" * 4 + "A"
+
+
+def test_split_channels_stay_apart_even_where_no_voice_was_heard():
+    said = [segment("Hi.", speaker="A"), segment("Yes.", 1, speaker="B")]
+    assert (
+        order_of(Diarization(Options(split_channels=True), {}).label(said, is_whole=True)) == "AB"
+    )
 
 
 def talk(shared_seconds=0.0, echoing=()):
