@@ -13,6 +13,7 @@ from asr_runtime.vad.overlaps import Shared
 
 # The share of the speech that may be in several channels, as an announcement is.
 MOST_SHARED = 0.25
+OWN_SHARE = 0.6  # Of a voice's turns, pauses and all, that its channel has.
 LEAST_SECONDS = 10.0  # Of a voice that shows a second person on a channel. Less may be an error.
 
 
@@ -48,14 +49,18 @@ class ChannelTurns:
             return None
         activity = Activity([*self._mixed, *self._apart])
         people: dict[str, list[Speaker]] = {channel: [] for channel in activity.speakers}
+        has_stray = False  # Someone who is in no one channel, as one between two microphones is.
         for speaker in found:
             starts, ends = np.array(speaker.spans).T
             heard = activity.seconds_within(starts, ends).sum(axis=0)
             people[activity.speakers[heard.argmax()]].append(speaker)
+            has_stray |= _is_sure(speaker) and heard.max() < OWN_SHARE * (ends - starts).sum()
         several = {
             channel: own if sum(map(_is_sure, own)) > 1 else own[:1]
             for channel, own in people.items()
         }
+        if has_stray and max(map(len, several.values())) > 1:
+            return None
         lone = {channel: own[:1] for channel, own in people.items()}
         for way in (several, lone, people):
             if count[0] <= sum(max(len(own), 1) for own in way.values()) <= count[1]:

@@ -50,8 +50,7 @@ class Diarization:
         parts: list[Part] = []
         unreached: list[Segment] = []
         doubts: list[Found] = []
-        # In a mix, a segment has a channel only if it was heard apart.
-        is_mix = self._is_mix
+        is_mix = self._is_mix  # There, a segment has a channel only if it was heard apart.
         for channel in [None] if is_mix else dict.fromkeys(each.speaker for each in segments):
             phrases = self._phrases.get(channel, [])
             reached = math.inf if is_whole else max((p.end for p in phrases), default=-math.inf)

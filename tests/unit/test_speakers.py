@@ -148,6 +148,7 @@ def test_channels_are_the_speakers_unless_the_sound_or_the_count_says_otherwise(
     assert talk().speakers([left, right, slip], ANY) == {"A": [left], "B": [right]}
     assert talk().speakers([left, right, slip], (3, 3)) == {"A": [left, slip], "B": [right]}
     assert talk().speakers([left, left], ANY) == {"A": [left, left], "B": []}
+    assert not talk().speakers([left, right, Speaker(None, [(14, 27)], [])], ANY)
     assert talk(echoing="A").speakers([left], ANY)
     assert not talk().speakers([left], (3, 3))
     assert not talk().speakers([left], (1, 1))
