@@ -2,10 +2,13 @@
 
 import argparse
 import random
+import subprocess
+import sys
 import time
 import tracemalloc
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
+from pathlib import Path
 
 import numpy as np
 import soundfile
@@ -113,18 +116,17 @@ def strangers(recognizer: Recognizer, flags: argparse.Namespace) -> str:
 
 
 def speed(recognizer: Recognizer, flags: argparse.Namespace) -> str:
-    clip, seconds = corpus.long_recording(flags.minutes), []
-    for job in (
-        lambda c: recognizer.align(c.samples, c.text),
-        lambda c: recognizer.transcribe(c.samples),
-    ):
-        job(corpus.long_recording(1))  # It loads the models.
-        began, used = time.perf_counter(), time.process_time()
-        job(clip)
-        seconds.append(
-            f"{time.perf_counter() - began:.1f} s ({time.process_time() - used:.0f} of CPU)"
-        )
-    return f"{clip.seconds / 60:.1f} min: aligned in {seconds[0]}, transcribed in {seconds[1]}"
+    """The two commands, each from its start to its end, once their models are built."""
+    clip, lines = corpus.long_recording(flags.minutes), [""]
+    corpus.WORK.mkdir(parents=True, exist_ok=True)
+    soundfile.write(audio := corpus.WORK / "long.flac", clip.samples, SAMPLE_RATE)
+    (text := corpus.WORK / "long.txt").write_text(clip.text)
+    for program, *arguments in (("asr-runtime", "align", audio, text), ("transcribe", audio)):
+        command = [Path(sys.executable).with_name(program), *arguments, "-f", "srt"]
+        began = time.perf_counter()
+        subprocess.run([*command, "-m", flags.model], check=True, capture_output=True)
+        lines.append(f"{program}: {time.perf_counter() - began:.1f} s for {clip.seconds:.0f} s")
+    return "\n  ".join(lines)
 
 
 def memory(recognizer: Recognizer, flags: argparse.Namespace) -> str:

@@ -31,7 +31,7 @@ from asr_runtime.vad.spans import Span
 # pause that is this near, unless a word would change by more than the second figure.
 NEAR_PAUSE, MOST_STRETCH = 0.1, 0.28
 SOFT_START, SOFT_END = 0.04, 0.02  # Of a word, outside what is found to be speech.
-FIGURE_REACH = 1.0
+FIGURE_REACH = 1.0  # Into speech that no other word has.
 SHORTEST_UNWRITTEN = 0.25  # Of speech between two words, for it to hold more of them.
 SHORTEST_SKIP = 1.0  # Of such speech, for it to be heard again.
 MOST_HEARINGS = 3
@@ -63,9 +63,8 @@ class HeardSpan:
         # A figure is said for longer than its tokens suggest, and its sign has none.
         for at in (2 * n + 1 for n, word in enumerate(words) if has_figure(word.text)):
             pause = next((end for _, end in self._speech if end + SOFT_END >= edges[at]), 0)
-            edges[at] = max(
-                edges[at], min(pause + SOFT_END, edges[at + 1], edges[at] + FIGURE_REACH)
-            )
+            latest = min(pause + SOFT_END, edges[at + 1], edges[at] + FIGURE_REACH)
+            edges[at] = max(edges[at], latest)
         times = self._in_recording(edges[:-1])
         return tuple(w._replace(start=a, end=b) for w, (a, b) in zip(words, times, strict=True))
 
@@ -77,13 +76,13 @@ class HeardSpan:
             found += (HeardWord("", a, b, 0, self) for a, b in rests if b - a >= SHORTEST_UNWRITTEN)
         return found
 
-    def _on_pauses(self, gaps: Floats) -> Floats:
-        """Their edges, in one row."""
-        moved = gaps.copy()
+    def _on_pauses(self, between: Floats) -> Floats:
+        """The edges of the gaps between words, in one row."""
+        moved = between.copy()
         for start, end in np.reshape([-1e9, *np.ravel(self._speech), 1e9], (-1, 2)):
-            distances = np.maximum(gaps[:, 0], start) - np.minimum(gaps[:, 1], end)
+            distances = np.maximum(between[:, 0], start) - np.minimum(between[:, 1], end)
             if distances[at := distances.argmin()] < NEAR_PAUSE:
-                is_near = abs(gaps[at] - (start, end)) < MOST_STRETCH
+                is_near = abs(between[at] - (start, end)) < MOST_STRETCH
                 moved[at] = np.where(is_near, (start + SOFT_END, end - SOFT_START), moved[at])
         return np.maximum.accumulate(moved.ravel())
 
@@ -119,13 +118,13 @@ class Listener(Ensemble):
         heard = kept.heard(words := kept.align(texts_of(recognised)))
         for part in gaps(words, span, SHORTEST_SKIP) if times > 1 else ():
             if part.seconds < span.seconds:
-                heard = [
-                    w
-                    for w in heard
-                    if w.text or not part.start <= (w.start + w.end) / 2 <= part.end
-                ]
+                heard = [word for word in heard if word.text or not _lies_in(word, part)]
                 heard += self._hear(part, times - 1)
         return heard
+
+
+def _lies_in(word: HeardWord, span: Span) -> bool:
+    return span.start <= (word.start + word.end) / 2 <= span.end
 
 
 def _gaps_around(words: Words) -> Floats:

@@ -55,7 +55,8 @@ def _sentences(line: Segment, placed: Sequence[Placed], duration: float) -> Iter
     for first, last in pairwise(sorted(cuts)):
         text = "".join(word.text for word in words[first:last]).strip()
         yield _timed(replace(line, text=text), words[first:last], duration)
-        line = replace(line, starts_paragraph=line.starts_paragraph and False)
+        if line.starts_paragraph:
+            line = replace(line, starts_paragraph=False)
 
 
 def _with_lost_ones_moved(

@@ -21,7 +21,7 @@ from asr_runtime.text.words import TimedWord, Words
 MISMATCH = 10.0
 UNWRITTEN = 5.0  # The most that it costs to pass over a sound which the text lacks.
 LEAST_SOUND = 1e-6  # A probability. float32 cannot tell less from none.
-KEPT_TOKENS = 16
+MOST_KEPT, LEAST_KEPT = 16, -12.0  # Of a frame's tokens, and their log-probability.
 
 
 class Spellings:
@@ -42,10 +42,15 @@ class CtcAligner:
 
     def __init__(self, family: CtcFamily, spellings: Spellings, logprobs: Floats) -> None:
         self._family, self._spellings = family, spellings
-        count = min(KEPT_TOKENS, logprobs.shape[1])
-        tokens = np.argpartition(logprobs, -count, axis=1)[:, -count:]
-        self._spelt = spellings.of_token[tokens]
-        self._logprobs = np.take_along_axis(logprobs, tokens, axis=1).astype(np.float16)
+        # Sorting all of them would be slow.
+        frames, tokens = np.divmod(np.flatnonzero(logprobs > LEAST_KEPT), logprobs.shape[1])
+        order = np.lexsort((-logprobs[frames, tokens], frames))
+        ranks = np.arange(len(frames)) - np.searchsorted(frames, frames)
+        frames, tokens, ranks = (each[ranks < MOST_KEPT] for each in (frames, tokens[order], ranks))
+        self._spelt = np.zeros((len(logprobs), MOST_KEPT), np.int32)
+        self._logprobs = np.full(self._spelt.shape, -np.inf, np.float16)
+        self._spelt[frames, ranks] = spellings.of_token[tokens]
+        self._logprobs[frames, ranks] = logprobs[frames, tokens]
 
     def align(self, words: Sequence[str], start: float = 0.0, end: float = math.inf) -> Words:
         family, spelt = self._family, [folded(word) or UNKNOWN for word in words]
