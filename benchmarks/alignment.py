@@ -1,6 +1,7 @@
 """Measures `Recognizer.align`: its word times, its marks, its refusals, its speed and memory."""
 
 import argparse
+import os
 import random
 import subprocess
 import sys
@@ -123,9 +124,10 @@ def speed(recognizer: Recognizer, flags: argparse.Namespace) -> str:
     (text := corpus.WORK / "long.txt").write_text(clip.text)
     for program, *arguments in (("asr-runtime", "align", audio, text), ("transcribe", audio)):
         command = [Path(sys.executable).with_name(program), *arguments, "-f", "srt"]
-        began = time.perf_counter()
+        began, used = time.perf_counter(), sum(os.times()[2:4])
         subprocess.run([*command, "-m", flags.model], check=True, capture_output=True)
-        lines.append(f"{program}: {time.perf_counter() - began:.1f} s for {clip.seconds:.0f} s")
+        wall, used = time.perf_counter() - began, sum(os.times()[2:4]) - used
+        lines.append(f"{program}: {wall:.1f} s, and {used:.1f} s of processor time")
     return "\n  ".join(lines)
 
 
