@@ -1,6 +1,7 @@
 """What a pause for thought does to dictated text, beside the same sentence without it.
 
-The pause is put between two words that have no punctuation between them.
+The pause is put between two words that have no punctuation between them. Word times are
+not exact, so it sometimes splits a word.
 """
 
 import argparse
@@ -58,9 +59,7 @@ def _quietest(samples: Floats, seconds: float) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="auto")
-    parser.add_argument(
-        "--half", type=int, choices=(0, 1), default=1, help="rules were chosen on 0"
-    )
+    parser.add_argument("--half", type=int, choices=(0, 1), default=1, help="of the clips")
     flags, _ = replay.parse(parser)
     clips = [c for c in corpus.utterances("clean") if CLIP_SECONDS[0] < c.seconds < CLIP_SECONDS[1]]
     clips = [clip for clip in clips if len(clip.text.split()) > 7][flags.half :: 2]

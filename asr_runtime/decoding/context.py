@@ -51,7 +51,7 @@ class Context:
             first = self._with_every_digit(first, span, ())
         result, *others = self._ensemble.decode_span(whole, first)
         if first and first.attempt.words and result.attempt.words:
-            result = result.with_words(begun_as(first.attempt.words, result.attempt.words, known))
+            result = result.with_words(begun_as(first.attempt.words, result.attempt.words))
         return [result, *others]
 
     def _first_attempt(self, span: Span) -> SpanResult | None:

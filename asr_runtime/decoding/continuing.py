@@ -1,7 +1,6 @@
 """Where a live span's words meet those that have gone before: nothing lost, nothing twice."""
 
 from asr_runtime.decoding.digits import after_digits, digits_of, ends_in_number
-from asr_runtime.text.alignment import count_repeated
 from asr_runtime.text.scripts import ends_sentence, letters
 from asr_runtime.text.words import (
     Words,
@@ -32,12 +31,13 @@ def new_words(words: Words, known: Words, cut: float, resumes: float) -> Words |
     return new
 
 
-def begun_as(first: Words, checked: Words, known: Words) -> Words:
-    """The checker hears no context, so it begins a sentence, perhaps with the last word's echo."""
-    ours, theirs = (count_repeated(texts_of(known), texts_of(each)) for each in (first, checked))
-    opener, *rest = checked[max(theirs - ours, 0) :] or checked
-    goes_on = first[0].text.islower() and not opener.text.lstrip().startswith("I")
-    return with_case_of(first[0], opener) if goes_on else opener, *rest
+def begun_as(first: Words, checked: Words) -> Words:
+    """In mid-sentence. The checker hears no context, so it begins anew, perhaps with an echo."""
+    if not first[0].text.islower():
+        return checked
+    opening = [*map(letters, texts_of(checked[:2]))]
+    opener, *rest = checked[opening[0] != letters(first[0].text) == opening[-1] :]
+    return opener if opener.text.lstrip().startswith("I") else with_case_of(first[0], opener), *rest
 
 
 def run_on(before: Words, after: Words) -> Words:

@@ -11,7 +11,7 @@ from helpers.streams import finals, play
 
 from asr_runtime import AsrError, Partial, Segment
 from asr_runtime.assembly.segments import joined_up
-from asr_runtime.decoding.continuing import new_words
+from asr_runtime.decoding.continuing import begun_as, new_words
 from asr_runtime.decoding.digits import after_digits, digits_of
 from asr_runtime.decoding.result import SpanResult
 from asr_runtime.live.turns import Ending, ending_of, without_false_stop
@@ -111,6 +111,18 @@ def test_no_word_is_lost_or_doubled_at_a_cut(known, heard, new):
     timed = (word.split(":") for word in heard.split())
     words = tuple(TimedWord(f" {text}", (), 1, (), float(a), float(b)) for text, a, b in timed)
     assert "".join(texts_of(new_words(words, words_of(known), 0, 0.58))).strip() == new
+
+
+@pytest.mark.parametrize(
+    ("first", "checked", "kept"),
+    [
+        ("no doubt", "Or no doubt", "no doubt"),
+        ("sent it", "Lent it", "lent it"),
+        ("No", "Oh no", "Oh no"),
+    ],
+)
+def test_the_checker_begins_no_sentence_in_the_middle_of_one(first, checked, kept):
+    assert "".join(texts_of(begun_as(words_of(first), words_of(checked)))).strip() == kept
 
 
 @pytest.fixture
