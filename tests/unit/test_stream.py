@@ -184,7 +184,7 @@ def test_speech_without_pauses_is_finalised_piece_by_piece(fake):
 @pytest.mark.parametrize("pause", [0.5, None])
 def test_old_audio_is_let_go(fake, model, sample, pause):
     stream, block = fake.stream(pause=pause), join(sample, noise(7, 1e-3))
-    stream.feed(block)
+    stream.feed(join(block, block))  # What is imported for a second final is not counted.
     tracemalloc.start()
     for _ in range(8):
         stream.feed(block)
