@@ -166,10 +166,10 @@ class Transcription:
                 self._update = Update(expected=expected, is_guess=is_guess, channels=channels)
             case Warned(text):
                 self._assembler.warn([text])
-            case Voices(channel, window) if self._diarization:
-                self._diarization.add(channel, window)
-            case Talked(mixed, apart, shared_seconds) if self._diarization:
-                self._diarization.channels.add(mixed, apart, shared_seconds)
+            case Voices(channel, phrase) if self._diarization:
+                self._diarization.add(channel, phrase)
+            case Talked(mixed, apart, shared) if self._diarization:
+                self._diarization.channels.add(mixed, apart, shared)
             case Speech(channel, results, settled):
                 self._revisers[channel].add(results.result())
                 return self._advance(settled)
