@@ -6,10 +6,8 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from asr_runtime.audio.inputs import no_such_file
 from asr_runtime.cli import arguments, output_flags
 from asr_runtime.cli.delivery import Delivery, read_input
-from asr_runtime.cli.inputs import STANDARD_INPUT
 from asr_runtime.cli.recordings import Recording
 from asr_runtime.cli.screen import Screen
 from asr_runtime.cli.shell import say
@@ -43,6 +41,8 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 def run(flags: argparse.Namespace) -> int:
     from asr_runtime.aligning.script import read_script
+    from asr_runtime.audio.inputs import no_such_file
+    from asr_runtime.cli.inputs import STANDARD_INPUT
     from asr_runtime.sessions.pool import keep_arrays_off_the_heap
 
     path = None if flags.audio == STANDARD_INPUT else flags.audio
