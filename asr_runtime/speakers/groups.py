@@ -9,6 +9,7 @@ from asr_runtime.speakers.links import Links
 from asr_runtime.speakers.voices import Voices, reliability
 from asr_runtime.tensors import Array, Ints
 
+UNPROVEN = -0.5  # Log-odds.
 LINK_WEIGHT = 0.15  # In choosing a group's rival, against their likeness.
 
 
@@ -76,7 +77,11 @@ class Groups:
     def least_distinct(self) -> tuple[float, int, int]:
         """The log-odds that it is a person of its own, the group, and its rival."""
         signs, rivals = self.signs()
-        odds = np.where(rivals == np.arange(len(self)), np.inf, np.array(WEIGHTS) @ np.array(signs))
+        odds = np.array(WEIGHTS) @ np.array(signs)
+        # A vector that is mostly chance is unlike everyone, so the windows must vouch for it.
+        is_unproven = (self.evidence < 1) & (signs.heard_as_two <= signs.heard_as_one)
+        odds[is_unproven] = np.minimum(odds[is_unproven], UNPROVEN)
+        odds[rivals == np.arange(len(self))] = np.inf
         return float(odds.min()), int(odds.argmin()), int(rivals[odds.argmin()])
 
     def merge(self, group: int, into: int) -> None:

@@ -52,6 +52,14 @@ def test_a_given_count_costs_an_outlier_and_no_real_voice():
     assert counts_of(find_speakers(phrases(shuffled([20, 20, 1])), (2, 2))) == [21, 20]
 
 
+@pytest.mark.parametrize(("heard_as", "counts"), [(0, [9]), (1, [8, 1])])
+def test_a_second_of_another_voice_is_a_person_only_if_it_was_heard_as_one(heard_as, counts):
+    order, windows = [0] * 4 + [1] + [0] * 4, [0] * 4 + [heard_as] + [0] * 4
+    heard = phrases(order, heard_as=windows)
+    heard[4] = phrases(order, seconds=1.1, heard_as=windows)[4]
+    assert counts_of(find_speakers(heard, ANY)) == counts
+
+
 def test_alike_voices_are_two_if_they_were_heard_as_two():
     order = [0, 1] * 6
     assert counts_of(find_speakers(phrases(order, likeness=0.75, heard_as=order), ANY)) == [6, 6]
