@@ -292,6 +292,8 @@ def test_new_text_is_followed_only_by_a_reader_at_its_end(page):
         page.evaluate("text => { writer.write(text) }", json.dumps(event) + "\n")
         expect(passages(page)).to_have_count(count)
         places += page.evaluate(SCROLL, 1e6)
+        # As when the player appears below the text.
+        page.set_viewport_size(page.viewport_size | {"height": page.viewport_size["height"] - 80})
     at_first, first_end, later, end = places
     assert (at_first, later) == (0, pytest.approx(end, abs=1))
     assert end > first_end > 0

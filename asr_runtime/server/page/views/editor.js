@@ -15,12 +15,16 @@ export class Editor {
   #selection = extent(0, 0);
   /** @type {Promise<boolean> | undefined} */ #persisting;
   #onChange;
+  #endTop = -1; // Where the reader scrolled to the end. A bar that appears later does not take them from it.
 
   /** @param {() => void} onChange */
   constructor(onChange) {
     this.#onChange = onChange;
     this.view = new TextView(onChange);
     document.addEventListener("selectionchange", () => this.hasFocus && onChange());
+    this.view.scroller.addEventListener("scroll", () => {
+      this.#endTop = this.#isNearEnd ? this.view.scroller.scrollTop : -1;
+    });
     this.view.element.onblur = () => this.#remember();
     // A browser that gives the focus back, as after a dialog, puts the caret at the start.
     this.view.element.onfocus = () => this.state.passages.length && this.view.select(this.#remembered);
@@ -33,6 +37,11 @@ export class Editor {
   /** Not while another tab's job adds to it, as every piece of new text would end the undo history here. */
   get canEdit() {
     return !!this.transcript && (this.transcript.isWorking || !this.transcript.isBusy);
+  }
+
+  get #isNearEnd() {
+    const { scrollHeight, scrollTop, clientHeight } = this.view.scroller;
+    return scrollHeight - scrollTop - clientHeight < END_PIXELS;
   }
 
   get hasFocus() {
@@ -80,10 +89,11 @@ export class Editor {
     const editable = String(this.canEdit && state.passages.length > 0);
     if (view.element.contentEditable !== editable) view.element.contentEditable = editable;
     if (view.passages === state.passages) return;
-    const isAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < END_PIXELS;
+    const isAtEnd = this.#isNearEnd || scroller.scrollTop === this.#endTop;
     // A file is checked from its start, so its text is followed only by a reader who has gone to the end.
     const follows = mayFollow && isAtEnd && (state.isDictation || scroller.scrollTop > 0);
     view.draw(state.passages);
+    this.#endTop = -1;
     if (follows) scroller.scrollTop = scroller.scrollHeight;
   }
 
