@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from asr_runtime.errors import AsrError, OptionError
 from asr_runtime.text.files import with_plain_newlines
-from asr_runtime.text.scripts import ends_sentence, is_spoken, joined
+from asr_runtime.text.scripts import ends_sentence, is_spoken, joined, starts_sentence
 from asr_runtime.transcript import Segment, Transcript
 from asr_runtime.transcript.edits import CONFLICT
 from asr_runtime.transcript.subtitle_files import SubtitleFile
@@ -57,7 +57,7 @@ def read_script(given: object) -> Script:
 def sentence_starts(words: list[str]) -> list[int]:
     """Those after the first."""
     pairs = enumerate(pairwise(words), 1)
-    return [at for at, (a, b) in pairs if ends_sentence(a) and not b.lstrip()[0].islower()]
+    return [at for at, (a, b) in pairs if starts_sentence(b, a)]
 
 
 def _lines(text: str) -> Iterator[Segment]:

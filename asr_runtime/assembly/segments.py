@@ -8,7 +8,7 @@ from itertools import pairwise
 from asr_runtime.cleaning.numerals.values import DIGITS
 from asr_runtime.decoding.cuts import LONGEST_HESITATION
 from asr_runtime.decoding.result import SpanResult, mean_probability
-from asr_runtime.text.scripts import ends_sentence, letters
+from asr_runtime.text.scripts import ends_sentence, letters, starts_sentence
 from asr_runtime.text.words import TimedWord
 from asr_runtime.transcript import Segment, Word
 from asr_runtime.vad.spans import UTTERANCE_PAUSE
@@ -69,7 +69,7 @@ def _own_channel(sentence: SpanResult) -> str | None:
 
 
 def _ends_segment(word: TimedWord, following: TimedWord) -> bool:
-    is_new_sentence = ends_sentence(word.text) and not following.text.strip()[0].islower()
+    is_new_sentence = starts_sentence(following.text, word.text)
     # A number that is read out in groups stays in one piece.
     is_number = all(letters(each.text) in DIGITS for each in (word, following))
     longest = LONGEST_HESITATION if is_number else SEGMENT_PAUSE

@@ -75,7 +75,8 @@ def run(flags: argparse.Namespace) -> int:
     for warning in transcript.warnings:
         say(f"warning: {warning}")
     # Subtitles keep their cues and their styling, unless other limits are asked for.
-    is_recut = flags.limits != Limits()
-    kept = {subtitles.format: subtitles.retimed(transcript, Limits())} if subtitles else {}
-    delivery.write(transcript, recording, path, {} if is_recut else kept)
+    kept = {}
+    if subtitles and flags.limits == Limits():
+        kept[subtitles.format] = subtitles.retimed(transcript, flags.limits)
+    delivery.write(transcript, recording, path, kept)
     return 0

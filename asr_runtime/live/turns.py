@@ -8,13 +8,12 @@ from asr_runtime.decoding.digits import ends_in_number
 from asr_runtime.decoding.result import SpanResult
 from asr_runtime.live.phrasing import ANSWERS, GREETING, LEANING, MAY_LEAN, MISHEARD_TO
 from asr_runtime.text.fillers import may_be_filler
-from asr_runtime.text.scripts import CLOSERS, ends_sentence, letters
+from asr_runtime.text.scripts import CLOSERS, QUESTION_MARKS, ends_sentence, letters
 from asr_runtime.text.words import Words, without_sentence_end
 
 SURE_STOP = math.log(0.8)
 LONGEST_BRIEF = 2  # Words.
 SPELLING = re.compile(r"(?:[A-Z][.-])*[A-Z][.,]?")
-QUESTION_MARKS = ("?", "\uff1f", "\u061f")
 ELLIPSES = ("..", "\u2026")
 
 

@@ -11,7 +11,7 @@ from asr_runtime.speakers.voices import Voices
 from asr_runtime.tensors import Array, Ints
 
 ROUNDS = 4
-# Of the `fits`, in log-odds. Chosen on the conversations of `benchmarks.speaker_weights`.
+# Of the `_fits`, in log-odds. Chosen on the conversations of `benchmarks.speaker_weights`.
 WEIGHTS = (30.0, 4.0, -6.0, 0.3)
 
 
@@ -21,12 +21,12 @@ def assign(phrases: Sequence[Phrase], links: Links, labels: Ints) -> Array:
     shares = members = (labels[:, None] == np.arange(labels.max() + 1)).astype(float)
     anchors = (members * voices.evidence[:, None]).argmax(axis=0)  # So that nobody vanishes.
     for _ in range(ROUNDS):
-        shares = softmax(fits(phrases, voices, links, shares) @ WEIGHTS, axis=1)
+        shares = softmax(_fits(phrases, voices, links, shares) @ WEIGHTS, axis=1)
         shares[anchors] = members[anchors]
     return np.asarray(shares)
 
 
-def fits(phrases: Sequence[Phrase], voices: Voices, links: Links, shares: Array) -> Array:
+def _fits(phrases: Sequence[Phrase], voices: Voices, links: Links, shares: Array) -> Array:
     """By voice, by links, by speaking at the same time, and by how much each says."""
     people = voices.summed(shares)
     seconds = np.array([phrase.end - phrase.start for phrase in phrases])[:, None]

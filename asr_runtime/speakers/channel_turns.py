@@ -54,7 +54,7 @@ class ChannelTurns:
             starts, ends = np.array(speaker.spans).T
             heard = activity.seconds_within(starts, ends).sum(axis=0)
             people[activity.speakers[heard.argmax()]].append(speaker)
-            has_stray |= _is_sure(speaker) and heard.max() < OWN_SHARE * (ends - starts).sum()
+            has_stray |= _is_sure(speaker) and heard.max() < OWN_SHARE * speaker.seconds
         several = {
             channel: own if sum(map(_is_sure, own)) > 1 else own[:1]
             for channel, own in people.items()
@@ -75,4 +75,4 @@ class ChannelTurns:
 
 
 def _is_sure(speaker: Speaker) -> bool:
-    return sum(end - start for start, end in speaker.spans) >= LEAST_SECONDS
+    return speaker.seconds >= LEAST_SECONDS

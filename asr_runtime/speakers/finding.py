@@ -27,6 +27,10 @@ class Speaker(NamedTuple):
     spans: Spans
     unsure: Spans  # Those that could well be another's.
 
+    @property
+    def seconds(self) -> float:
+        return sum(end - start for start, end in self.spans)
+
 
 class Found(NamedTuple):
     speakers: list[Speaker]  # Those with the most speech come first.
@@ -68,9 +72,9 @@ def _without(labels: Ints, people: list[int]) -> Ints:
 
 
 def _speakers(phrases: Sequence[Phrase], shares: Array) -> list[Speaker]:
-    voices, speakers = Voices.of(phrases), []
+    voices, chosen, speakers = Voices.of(phrases), shares.argmax(axis=1), []
     for person, own in enumerate(shares.T):
-        is_own = shares.argmax(axis=1) == person
+        is_own = chosen == person
         turns = [Turn(phrase.start, phrase.end, "") for phrase in compress(phrases, is_own)]
         spans = [(turn.start, turn.end) for turn in merged_turns(turns, TURN_PAUSE)]
         unsure = [(t.start, t.end) for t, p in zip(turns, own[is_own], strict=True) if p < SURE]

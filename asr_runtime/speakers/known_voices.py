@@ -20,7 +20,7 @@ SHORTEST_SAMPLE = 1.0  # Seconds.
 def main_voice(phrases: Sequence[Phrase]) -> Voices | None:
     """Where others speak in a person's sample too, it is the voice that speaks most."""
     speakers = find_speakers(phrases, ANY_COUNT).speakers
-    is_enough = speakers and sum(b - a for a, b in speakers[0].spans) >= SHORTEST_SAMPLE
+    is_enough = speakers and speakers[0].seconds >= SHORTEST_SAMPLE
     return speakers[0].voice if is_enough else None
 
 

@@ -15,10 +15,9 @@ from asr_runtime.speakers.phrases import Phrase
 from asr_runtime.speakers.segmentation import WINDOW
 from asr_runtime.speakers.windows import STEP
 from asr_runtime.tensors import Floats
-from asr_runtime.text.scripts import ends_clause, ends_sentence
+from asr_runtime.text.scripts import QUESTION_MARKS, ends_clause, ends_sentence
 from asr_runtime.transcript import Word
 
-QUESTION_MARKS = ("?", "\uff1f", "\u061f")
 ANSWER, SAME_SENTENCE = -0.3, 0.3  # About half of what the windows say when they are sure.
 # In seconds.
 HALF_HEARD = 0.5  # A window that has this much of a phrase is trusted by half.

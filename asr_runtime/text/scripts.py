@@ -11,6 +11,7 @@ UNSPACED = re.compile(
 )
 CLOSERS = "\"'\u201d\u2019\u00bb)]\u300d\u300f\uff09"
 SENTENCE_MARKS = tuple(".?!\u2026\u3002\uff1f\uff01\u061f\u0964\u06d4")
+QUESTION_MARKS = ("?", "\uff1f", "\u061f")
 CLAUSE_MARKS = tuple(",;:\u2013\u2014\u3001\uff0c\uff1b\uff1a\u060c")
 # Titles, initials and dotted abbreviations, whose full stop ends no sentence.
 ABBREVIATION = re.compile(
@@ -34,6 +35,10 @@ def joined(texts: Iterable[str]) -> str:
 
 def ends_sentence(word: str) -> bool:
     return word.rstrip(CLOSERS).endswith(SENTENCE_MARKS) and not ABBREVIATION.fullmatch(word)
+
+
+def starts_sentence(word: str, before: str) -> bool:
+    return ends_sentence(before) and not word.lstrip()[0].islower()
 
 
 def ends_clause(word: str) -> bool:

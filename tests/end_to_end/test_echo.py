@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
-from helpers.audio import RATE, join
+from helpers.audio import RATE, in_a_room, join
 from helpers.needs import moonshine_folder, speaker_model
 from helpers.scoring import wer
-from scipy.signal import fftconvolve
 
 from asr_runtime import Recognizer
 from asr_runtime.audio.echo import cancel
@@ -26,11 +25,6 @@ def ends(speech):
     far, near = speech.readers(2)
     sounds = join(far[0], 9, far[1], far[2]), join(len(far[0]) / RATE, near[0], 3, near[1])
     return [join(sound / sound.std() / 20, 34)[:LENGTH] for sound in sounds]
-
-
-def in_a_room(samples, seed):
-    echoes = np.random.default_rng(seed).normal(size=6000) * np.logspace(0, -3, 6000)
-    return (samples + fftconvolve(samples, echoes / np.linalg.norm(echoes))[: len(samples)]) / 2
 
 
 def call(far, near, delay=0.1, drift=0.0):

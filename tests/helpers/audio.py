@@ -92,3 +92,10 @@ def wav(samples, name="speech.wav"):
 
 def pcm(samples):
     return (np.clip(samples, -1, 1) * 32767).astype("<i2").tobytes()
+
+
+def in_a_room(samples, seed):
+    from scipy.signal import fftconvolve  # Slow to import, and every fake command imports this.
+
+    echoes = np.random.default_rng(seed).normal(size=6000) * np.logspace(0, -3, 6000)
+    return (samples + fftconvolve(samples, echoes / np.linalg.norm(echoes))[: len(samples)]) / 2

@@ -5,7 +5,7 @@ from dataclasses import replace
 import av
 import numpy as np
 import pytest
-from helpers.audio import RATE, Pipe, join, noise
+from helpers.audio import RATE, Pipe, in_a_room, join, noise
 from helpers.containers import mux
 from helpers.fake import SENTENCES, say, sentences
 
@@ -22,11 +22,6 @@ def channels(*sounds):
     length = max(map(len, sounds)) + RATE
     samples = np.stack([np.pad(sound, (0, length - len(sound))) for sound in sounds], axis=1)
     return (samples + noise(samples.size / RATE, 1e-4).reshape(samples.shape)).astype(np.float32)
-
-
-def in_a_room(samples, seed):
-    echoes = np.random.default_rng(seed).normal(size=6000) * np.logspace(0, -3, 6000)
-    return (samples + np.convolve(samples, echoes / np.linalg.norm(echoes))[: len(samples)]) / 2
 
 
 def texts(result):

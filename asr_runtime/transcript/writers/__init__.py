@@ -19,26 +19,24 @@ from asr_runtime.validation import check_choice
 
 
 class Format(NamedTuple):
-    media_type: str
     # It is given the transcript, the limits of subtitles, and the audio's file where that is known.
     write: Callable[[Transcript, Limits, str | None], str | bytes]
     encoding: str | None = "utf-8"  # None if it is not text.
 
 
-DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 FORMATS = {
-    "txt": Format("text/plain", lambda transcript, *_: to_txt(transcript)),
-    "md": Format("text/markdown", lambda transcript, *_: to_md(transcript)),
-    "srt": Format("application/x-subrip", lambda transcript, limits, _: to_srt(transcript, limits)),
-    "vtt": Format("text/vtt", lambda transcript, limits, _: to_vtt(transcript, limits)),
-    "docx": Format(DOCX, lambda transcript, *_: to_docx(transcript), None),
-    "html": Format("text/html", lambda transcript, *_: to_html(transcript)),
+    "txt": Format(lambda transcript, *_: to_txt(transcript)),
+    "md": Format(lambda transcript, *_: to_md(transcript)),
+    "srt": Format(lambda transcript, limits, _: to_srt(transcript, limits)),
+    "vtt": Format(lambda transcript, limits, _: to_vtt(transcript, limits)),
+    "docx": Format(lambda transcript, *_: to_docx(transcript), None),
+    "html": Format(lambda transcript, *_: to_html(transcript)),
     # Without a byte order mark, Excel reads it in the system's code page.
-    "csv": Format("text/csv", lambda transcript, *_: to_csv(transcript), "utf-8-sig"),
-    "tsv": Format("text/tab-separated-values", lambda transcript, *_: to_tsv(transcript)),
-    "json": Format("application/json", lambda transcript, *_: to_json(transcript)),
-    "jsonl": Format("application/jsonl", lambda transcript, _, file: to_jsonl(transcript, file)),
-    "rttm": Format("text/plain", lambda transcript, _, file: to_rttm(transcript, file)),
+    "csv": Format(lambda transcript, *_: to_csv(transcript), "utf-8-sig"),
+    "tsv": Format(lambda transcript, *_: to_tsv(transcript)),
+    "json": Format(lambda transcript, *_: to_json(transcript)),
+    "jsonl": Format(lambda transcript, _, file: to_jsonl(transcript, file)),
+    "rttm": Format(lambda transcript, _, file: to_rttm(transcript, file)),
 }
 STREAMED_FORMATS = ("txt", "jsonl")  # Written as the segments come.
 SUBTITLE_FORMATS = ("srt", "vtt")
@@ -60,7 +58,7 @@ def format_of(path: PurePath) -> str:
 def file_content(
     transcript: Transcript, format: str, limits: Limits, file: str | None = None
 ) -> bytes:
-    _, write, encoding = FORMATS[check_choice("format", format, FORMATS)]
+    write, encoding = FORMATS[check_choice("format", format, FORMATS)]
     content = write(transcript, limits, file)
     # An edited JSON transcript can hold half a surrogate pair, which no file can.
     return content.encode(encoding or "", "replace") if isinstance(content, str) else content
