@@ -50,7 +50,7 @@ def tapes() -> dict[str, list[Tape]]:
             first, second, _ = clip.name.split("-")
             person = f"{first}-{second}" if name == "learners" else first
             clips.setdefault(person, {}).setdefault(second, []).append(clip.samples)
-    return {person: [_tape(own) for own in days.values()] for person, days in clips.items()}
+    return {person: [tape(own) for own in days.values()] for person, days in clips.items()}
 
 
 def is_reader(person: str) -> bool:
@@ -68,7 +68,7 @@ def conversation(
     reverberation = random.uniform(0.2, 0.7) if setting == "room" else 0.0
     talkers = [_Talker(name, seconds, reverberation, random) for name in people]
     samples, turns = _talk(talkers, seconds, random)
-    return Conversation(_recorded(samples, setting, random), turns, setting)
+    return Conversation(recorded(samples, setting, random), turns, setting)
 
 
 def cast(random: Generator, count: int) -> list[str]:
@@ -93,7 +93,7 @@ def _minutes(random: Generator) -> float:
     return float(LONGEST_MINUTES ** (random.random() ** 2))
 
 
-def _tape(clips: list[Floats]) -> Tape:
+def tape(clips: list[Floats]) -> Tape:
     samples = np.concatenate([clip[: len(clip) // FRAME * FRAME] for clip in clips])
     voiced = VoiceDetector()(samples) >= SPEECH_BEGINS
     is_kept = np.convolve(voiced, np.ones(11), "same") > 0  # No pause is longer than a breath.
@@ -124,13 +124,13 @@ class _Talker:
 
     def say(self, now: float, seconds: float) -> tuple[Floats, list[tuple[float, float]]]:
         """About that much speech, and when in it there is a voice."""
-        tape, frames = self._days[int(now > self._changes_at)], []
-        while tape.voiced[frames].sum() * FRAME_SECONDS < seconds:
-            self._cut = (self._cut + 1) % (len(tape.cuts) - 1)
-            frames += range(*tape.cuts[self._cut : self._cut + 2])
+        day, frames = self._days[int(now > self._changes_at)], []
+        while day.voiced[frames].sum() * FRAME_SECONDS < seconds:
+            self._cut = (self._cut + 1) % (len(day.cuts) - 1)
+            frames += range(*day.cuts[self._cut : self._cut + 2])
         self._left -= len(frames) * FRAME_SECONDS
         stretch = np.exp(self._random.normal(0, self._liveliness))
-        samples = tape.samples.reshape(-1, FRAME)[frames].ravel()
+        samples = day.samples.reshape(-1, FRAME)[frames].ravel()
         samples = soxr.resample(samples, SAMPLE_RATE, SAMPLE_RATE * stretch, "LQ")
         samples *= signal.windows.tukey(len(samples), FRAME / len(samples))
         samples *= self._gain * 10 ** (self._random.normal(0, 2) / 20)
@@ -138,7 +138,7 @@ class _Talker:
             echoes = room(self._reverberation, self._distance, self._random)
             samples = signal.fftconvolve(samples, echoes)
         scale = FRAME_SECONDS * stretch
-        return samples, [(a * scale, b * scale) for a, b in runs(tape.voiced[frames])]
+        return samples, [(a * scale, b * scale) for a, b in runs(day.voiced[frames])]
 
 
 def room(reverberation: float, distance: float, random: Generator) -> Floats:
@@ -188,7 +188,7 @@ def _talk(
     return samples[: int((now + 0.5) * SAMPLE_RATE)], merged_turns(turns, TURN_PAUSE)
 
 
-def _recorded(samples: Floats, setting: str, random: Generator) -> Floats:
+def recorded(samples: Floats, setting: str, random: Generator) -> Floats:
     noise = signal.lfilter([1], [1, -random.uniform(0.5, 0.98)], random.normal(size=len(samples)))
     samples += noise * (0.03 / noise.std() / 10 ** (random.uniform(12, 40) / 20))
     knots = 10 ** (random.normal(0, 4, len(samples) // (20 * SAMPLE_RATE) + 2) / 20)

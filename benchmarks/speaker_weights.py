@@ -1,34 +1,37 @@
-"""Fits the weights in `speakers/groups.py` to generated conversations.
+"""Fits the weights in `speakers/groups.py` and `known_voices.py` to generated conversations.
 
 What the networks hear is kept in the work folder, so only the first run is slow.
 """
 
 import os
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit
 
 from asr_runtime.audio.source import Block
-from asr_runtime.options.speakers import ANY_COUNT
+from asr_runtime.options.speakers import ANY_COUNT, LONGEST_SAMPLE
 from asr_runtime.running.speakers import SpeakerFinder
-from asr_runtime.speakers import groups
+from asr_runtime.speakers import groups, known_voices
 from asr_runtime.speakers.activity import Activity
-from asr_runtime.speakers.clustering import cluster, first_groups
+from asr_runtime.speakers.clustering import cluster, first_groups, seeds_among
 from asr_runtime.speakers.links import Links, link
 from asr_runtime.speakers.phrases import Phrase
+from asr_runtime.speakers.voices import Voices
 from asr_runtime.store.speaker_models import resolve_speaker_model
-from asr_runtime.tensors import SAMPLE_RATE, Array, Floats
+from asr_runtime.tensors import SAMPLE_RATE, Array, Flags, Floats
 from asr_runtime.transcript import Turn
 from benchmarks import conversations, corpus
 
 SPEAKER_MODEL = os.environ.get("ASR_RUNTIME_TEST_SPEAKER_MODEL")
-SPARE_GROUPS = 12  # Merges that leave more than this many too many are all easy.
+IF_PRESENT, IF_ABSENT = 0.8, 0.06  # The chance that each of the 25 readers is a known voice.
+# The readers whose voices are nearest. Chance seldom leaves two such alone together.
+ALIKE = ("367 2412", "7850 6319", "3576 84", "3576 7850", "7850 5895", "3576 6319", "2086 2033")
+DECAY = 0.02  # Of the weights.
 HALF = 0.5
 
 
@@ -43,9 +46,10 @@ def phrases_in(samples: Floats) -> list[Phrase]:
         return sorted(queue.take(finishes=True), key=lambda phrase: phrase.start)
 
 
-def heard(seed: int) -> tuple[list[Phrase], tuple[Turn, ...]]:
-    if not (path := corpus.WORK / "phrases" / f"{seed}.pickle").exists():
-        samples, turns, _ = conversations.conversation(seed)
+def heard(seed: int, people: Sequence[str] = ()) -> tuple[list[Phrase], tuple[Turn, ...]]:
+    """Where the people are given, they talk for a minute."""
+    if not (path := corpus.WORK / "phrases" / f"{'-'.join([str(seed), *people])}.pickle").exists():
+        samples, turns, _ = conversations.conversation(seed, people, 1 if people else None)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(pickle.dumps((phrases_in(samples), turns)))
     return pickle.loads(path.read_bytes())
@@ -53,67 +57,124 @@ def heard(seed: int) -> tuple[list[Phrase], tuple[Turn, ...]]:
 
 class Example(NamedTuple):
     phrases: list[Phrase]
+    voices: Voices
     links: Links
     truth: Array  # The share of each phrase in which each person speaks.
     people: list[str]
 
     @classmethod
-    def of(cls, seed: int) -> "Example":
-        phrases, turns = heard(seed)
+    def of(cls, seed: int, people: Sequence[str] = ()) -> "Example":
+        phrases, turns = heard(seed, people)
         starts, ends = np.array([(phrase.start, phrase.end) for phrase in phrases]).T
         activity = Activity(turns)
         truth = activity.seconds_within(starts, ends) / (ends - starts)[:, None]
-        return cls(phrases, link(phrases), truth, activity.speakers)
+        return cls(phrases, Voices.of(phrases), link(phrases), truth, activity.speakers)
 
-    @property
-    def has_words(self) -> Array:
-        return self.truth.max(axis=1) > HALF
+    def groups(self) -> groups.Groups:
+        seeds = seeds_among(self.phrases, self.truth.max(axis=1) > HALF)
+        return first_groups(self.voices, self.links, seeds, None)
 
     def owners(self, labels: Array) -> Array:
         """Who speaks most in each group."""
         seconds = self.truth * [[phrase.end - phrase.start] for phrase in self.phrases]
         return ((labels == np.arange(labels.max() + 1)[:, None]) @ seconds).argmax(axis=1)
 
+    def sample(self, person: str) -> Voices:
+        """Their first phrases without overlap, as much as is read of a known voice."""
+        own = self.truth[:, self.people.index(person)]
+        is_own = (own > HALF) & (self.truth.sum(axis=1) - own < HALF)
+        seconds = np.cumsum(is_own * [phrase.alone for phrase in self.phrases])
+        return self.voices.summed((is_own & (seconds < LONGEST_SAMPLE))[:, None])
+
+
+class Choice(NamedTuple):
+    """Whether a voice is one of several others, or none of them."""
+
+    signs: Array  # A row for each of those.
+    is_right: Flags
+
 
 def tuning_examples() -> list[Example]:
-    """A long conversation teaches little more than a short one, so later seeds are all short."""
-    seeds = (seed for seed in range(250) if seed < 50 or conversations.minutes_of(seed) <= 4)
-    return [Example.of(seed) for seed in seeds]
+    """A long conversation teaches little more than a short one, so most are short."""
+    short = (seed for seed in range(50, 250) if conversations.minutes_of(seed) <= 4)
+    shorter = (seed for seed in range(250, 421) if conversations.minutes_of(seed) <= 3.5)
+    seeds = (*range(50), *short, *shorter, *range(1000, 1100))
+    pairs = (Example.of(seed, pair.split()) for seed, pair in enumerate(ALIKE * 8, 500))
+    return [*map(Example.of, seeds), *pairs]
 
 
-def merges(example: Example) -> Iterator[tuple[Array, bool]]:
-    """The signs of each group on the way, and whether no larger group is the same person's."""
-    found, seen = first_groups(example.phrases, example.links, example.has_words), set()
-    while found and len(found) >= max(len(example.people) - 1, 2):
-        if len(found) <= len(example.people) + SPARE_GROUPS:
-            owners, order = example.owners(found.labels), np.argsort(-found.evidence, kind="stable")
-            signs = np.array(found.signs()[0]).T
-            for rank, group in enumerate(order[1:], 1):
-                if (key := tuple(signs[group, 1:4].round(2))) not in seen:
-                    seen.add(key)
-                    yield signs[group], owners[group] not in owners[order[:rank]]
+def with_known_voices(examples: Sequence[Example]) -> Iterator[tuple[Example, dict[str, Voices]]]:
+    """Most of its readers are known from other conversations, and so are a few who are absent."""
+    random = np.random.default_rng(0)
+    samples: dict[str, list[tuple[Example, Voices]]] = {}
+    for example in examples:
+        for person in filter(conversations.is_reader, example.people):
+            if (sample := example.sample(person)).evidence[0] > 1:
+                samples.setdefault(person, []).append((example, sample))
+    for example in examples:
+        known = {}
+        for person, own in samples.items():
+            if random.random() < (IF_PRESENT if person in example.people else IF_ABSENT):
+                others = [sample for source, sample in own if source is not example]
+                known[person] = others[random.integers(len(others))]
+        if known:
+            yield example, known
+
+
+def merges(example: Example) -> Iterator[Choice]:
+    """Of each group on the way: which larger ones are the same person's."""
+    found, seen = example.groups(), set()
+    while len(found) >= max(len(example.people) - 1, 2):
+        owners, signs = example.owners(found.labels), _table(found.signs())
+        for group, rivals in enumerate(found.rivals):
+            own = signs[group, rivals]
+            if len(own) and (key := tuple(own[own[:, 1].argmax(), 1:3].round(2))) not in seen:
+                seen.add(key)
+                yield Choice(-own, owners[rivals] == owners[group])
         found.merge(*found.least_distinct()[1:])
 
 
-def group_weights(examples: Sequence[Example]) -> groups.Signs:
-    """The order of merging depends on the weights, so they are fitted several times."""
-    for _ in range(3):
-        rows = [row for example in examples for row in merges(example)]
-        signs, is_person = map(np.array, zip(*rows, strict=True))
+def namings(example: Example, known: Mapping[str, Voices]) -> Iterator[Choice]:
+    """Of each group before the close calls: which known voice is its own."""
+    found = example.groups()
+    signs = _table(known_voices.name_signs(found.voices, Voices.stacked(known.values())))
+    for own, owner in zip(signs, example.owners(found.labels), strict=True):
+        yield Choice(own, np.array([*known]) == example.people[owner])
 
-        def loss(w: Array, signs: Array = signs, wanted: Array = is_person) -> tuple[float, Array]:
-            odds = signs @ w
-            errors = np.logaddexp(0, odds) - wanted * odds
-            return errors.sum() + 0.02 * w @ w, signs.T @ (expit(odds) - wanted) + 0.04 * w
 
-        groups.WEIGHTS = groups.Signs(*minimize(loss, groups.WEIGHTS, jac=True).x.round(2).tolist())
-    return groups.WEIGHTS
+def fitted(choices: Iterable[Choice], weights: Sequence[Array | float]) -> list[float]:
+    """By a multinomial logistic regression, in which none of them has log-odds of 0."""
+    tables, marks = zip(*choices, strict=True)
+    signs = np.concatenate([np.pad(table, ((0, 1), (0, 0))) for table in tables])
+    is_right = np.concatenate([[*right, not right.any()] for right in marks])
+    choice = np.repeat(np.arange(len(marks)), [len(right) + 1 for right in marks])
+
+    def loss(w: Array) -> tuple[float, Array]:
+        odds = np.exp(np.clip(signs @ w, -200, 200))
+        total, right = np.bincount(choice, odds), np.bincount(choice, odds * is_right)
+        slopes = odds / total[choice] - odds * is_right / right[choice]
+        return np.log(total / right).sum() + DECAY * w @ w, signs.T @ slopes + 2 * DECAY * w
+
+    return minimize(loss, weights, jac=True).x.round(2).tolist()
+
+
+def fit(examples: Sequence[Example]) -> None:
+    """The order of merging depends on the weights, so those are fitted twice."""
+    for _ in range(2):
+        choices = (choice for example in examples for choice in merges(example))
+        groups.WEIGHTS = groups.Signs(*fitted(choices, groups.WEIGHTS))
+    choices = (choice for pair in with_known_voices(examples) for choice in namings(*pair))
+    known_voices.WEIGHTS = known_voices.NameSigns(*fitted(choices, known_voices.WEIGHTS))
+
+
+def _table(signs: Sequence[Array | float]) -> Array:
+    return np.stack(np.broadcast_arrays(*signs), axis=-1)
 
 
 def main() -> None:
-    examples = tuning_examples()
-    print(group_weights(examples))
-    found = [cluster(each.phrases, each.links, each.has_words, ANY_COUNT) for each in examples]
+    fit(examples := tuning_examples())
+    print(groups.WEIGHTS, known_voices.WEIGHTS, sep="\n")
+    found = [cluster(each.groups(), each.links, ANY_COUNT) for each in examples]
     right = sum(f.labels.max() + 1 == len(e.people) for f, e in zip(found, examples, strict=True))
     print(f"With those, the count is right in {right} of {len(examples)} conversations.")
 

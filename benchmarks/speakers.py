@@ -32,7 +32,7 @@ from benchmarks.conversations import conversation, is_reader, tapes
 from benchmarks.speaker_weights import SPEAKER_MODEL, heard, phrases_in
 from benchmarks.worker import peak_megabytes
 
-FIRST_HELD_OUT = 1000  # No threshold was chosen on this seed or a later one.
+FIRST_HELD_OUT = 3000  # No threshold was chosen on this seed or a later one.
 LEAST_SECONDS = 2.0  # Of speech, for a person in a real recording to be counted.
 PEER = Path(__file__).with_name("sherpa_diarizer.py")
 PEER_THRESHOLDS = (0.5, 0.8)  # Its default, and one that suits this embedding model better.
@@ -63,9 +63,7 @@ def generated(flags: argparse.Namespace) -> Iterator[str]:
     recognizer, rows, marks = _recognizer(flags), [], []
     for seed in range(FIRST_HELD_OUT, FIRST_HELD_OUT + (flags.count or 100)):
         phrases, reference = heard(seed)
-        text = recognizer.transcribe(
-            conversation(seed).samples, language="en", word_timestamps=True
-        )
+        text = _text(seed, recognizer, corpus.WORK / "words" / flags.model)
         diarization = Diarization(Options(), {})
         for phrase in phrases:
             diarization.add(None, phrase)
@@ -168,6 +166,16 @@ def peer(flags: argparse.Namespace) -> Iterator[str]:
 
 def _recognizer(flags: argparse.Namespace) -> Recognizer:
     return Recognizer(corpus.model_source(flags.model), speaker_model=SPEAKER_MODEL)
+
+
+def _text(seed: int, recognizer: Recognizer, folder: Path) -> Transcript:
+    """It is kept in the folder, since it takes longer than the speakers."""
+    if not (path := folder / f"{seed}.json").exists():
+        samples = conversation(seed).samples
+        text = recognizer.transcribe(samples, language="en", word_timestamps=True)
+        folder.mkdir(parents=True, exist_ok=True)
+        path.write_text(text.to("json"), "utf-8")
+    return Transcript.from_json(path.read_text("utf-8"))
 
 
 def _conversations() -> list[tuple[Path, tuple[Turn, ...]]]:

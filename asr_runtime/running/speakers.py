@@ -21,7 +21,7 @@ from asr_runtime.options.selection import Selection
 from asr_runtime.options.speakers import VoiceSample
 from asr_runtime.speakers.diarization import Diarization
 from asr_runtime.speakers.embedding import Embedder
-from asr_runtime.speakers.known_voices import main_voice
+from asr_runtime.speakers.finding import main_voice
 from asr_runtime.speakers.phrases import Phrase, PhraseCutter, with_voice
 from asr_runtime.speakers.segmentation import Segmentation
 from asr_runtime.speakers.voices import Voices

@@ -34,6 +34,7 @@ class Diarization:
     def __init__(self, options: Options, voices: Mapping[str, Voices | None]) -> None:
         """A known voice is None if there was too little of it."""
         self._count, self._voices = options.speakers or ANY_COUNT, voices
+        self._known = {name: voice for name, voice in voices.items() if voice}
         self._start, self._is_mix = options.start, not options.selection.has_speakers
         self._phrases: dict[str | None, list[Phrase]] = {}
         self.channels = ChannelTurns()  # Of an input whose channels are heard as a mix.
@@ -58,7 +59,7 @@ class Diarization:
             unreached += [replace(s, speaker=None) for s in own if s.words[-1].start > reached]
             if not (own := [segment for segment in own if segment.words[-1].start <= reached]):
                 continue
-            found = find_speakers(phrases, self._count, own)
+            found = find_speakers(phrases, self._count, own, self._known.values())
             if is_mix and (by_channel := self.channels.speakers(found.speakers, self._count)):
                 parts += _by_channel(self.channels.attribute(own), by_channel)
                 doubts += [found] * (max(map(len, by_channel.values())) > 1)
@@ -77,8 +78,8 @@ class Diarization:
         self, transcript: Transcript, speakers: Mapping[str, Speaker], doubts: Sequence[Found]
     ) -> Transcript:
         """Known voices get their names, and the others letters in order of first speech."""
-        keys, known = list(speakers), {name: v for name, v in self._voices.items() if v}
-        recognised = recognise([speaker.voice for speaker in speakers.values()], known)
+        keys = list(speakers)
+        recognised = recognise([speaker.voice for speaker in speakers.values()], self._known)
         names = {keys[at]: name for at, name in recognised.items()}
         letters = (label for label in map(speaker_label, count()) if label not in self._voices)
         parts: tuple[Segment | Turn, ...] = (*transcript.segments, *transcript.turns)

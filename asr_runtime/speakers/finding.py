@@ -1,23 +1,25 @@
 """Finds one channel's speakers and their turns, from its phrases and its words."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import compress
 from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
+from asr_runtime.options.speakers import ANY_COUNT
 from asr_runtime.speakers.activity import Activity
 from asr_runtime.speakers.assignment import assign
 from asr_runtime.speakers.attribution import attribute
-from asr_runtime.speakers.clustering import cluster
+from asr_runtime.speakers.clustering import cluster, first_groups, made_up_to, seeds_among
 from asr_runtime.speakers.links import link
 from asr_runtime.speakers.phrases import Phrase
-from asr_runtime.speakers.voices import Voices
+from asr_runtime.speakers.voices import Voices, clear_seconds
 from asr_runtime.tensors import Array, Flags, Ints
 from asr_runtime.transcript import TURN_PAUSE, Segment, Turn, Word, merged_turns
 
 SURE = 0.95  # The probability of a phrase's speaker.
+SHORTEST_SAMPLE = 1.0  # Seconds, of a known voice.
 
 Spans = list[tuple[float, float]]  # In seconds.
 
@@ -39,26 +41,37 @@ class Found(NamedTuple):
 
 
 def find_speakers(
-    phrases: Sequence[Phrase], count: tuple[int, int], segments: Sequence[Segment] = ()
+    phrases: Sequence[Phrase],
+    count: tuple[int, int],
+    segments: Sequence[Segment] = (),
+    known: Collection[Voices] = (),
 ) -> Found:
     """`count` has the fewest and the most. Without segments, it goes by the sound alone."""
-    if not (phrases := sorted(phrases, key=attrgetter("start"))):
+    if not any(map(clear_seconds, phrases := sorted(phrases, key=attrgetter("start")))):
         return Found([])
     words = [word for segment in segments for word in segment.words]
-    links = link(phrases, words)
-    labels, is_close_call, told_apart = cluster(phrases, links, has_words(phrases, words), count)
-    if labels.max() < 0:
-        return Found([])
-    speakers = _speakers(phrases, assign(phrases, links, labels))
+    voices, links = Voices.of(phrases), link(phrases, words)
+    seeds = seeds_among(phrases, has_words(phrases, words))
+    groups = first_groups(voices, links, seeds, Voices.stacked(known) if known else None)
+    labels, is_close_call, told_apart = cluster(groups, links, count)
+    labels = made_up_to(count[0], voices, labels)
+    speakers = _speakers(phrases, voices, assign(voices, links, labels))
     if segments and len(speakers) > count[0]:
         heard = Activity(Turn(*s, str(at)) for at, each in enumerate(speakers) for s in each.spans)
         talking = {int(segment.speaker or 0) for segment in attribute(segments, heard)}
         silent = [at for at in range(len(speakers)) if at not in talking]
         # Someone who says no words is no speaker.
         if silent := silent[: len(speakers) - count[0]]:
-            speakers = _speakers(phrases, assign(phrases, links, _without(labels, silent)))
+            speakers = _speakers(phrases, voices, assign(voices, links, _without(labels, silent)))
     speakers.sort(key=lambda speaker: -float(speaker.voice.evidence[0]))
     return Found(speakers, is_close_call, min(told_apart, len(speakers)))
+
+
+def main_voice(phrases: Sequence[Phrase]) -> Voices | None:
+    """Where others speak in a person's sample too, it is the voice that speaks most."""
+    speakers = find_speakers(phrases, ANY_COUNT).speakers
+    is_enough = speakers and speakers[0].seconds >= SHORTEST_SAMPLE
+    return speakers[0].voice if is_enough else None
 
 
 def has_words(phrases: Sequence[Phrase], words: Sequence[Word]) -> Flags:
@@ -71,8 +84,8 @@ def _without(labels: Ints, people: list[int]) -> Ints:
     return np.where(np.isin(labels, people), -1, labels - np.searchsorted(people, labels))
 
 
-def _speakers(phrases: Sequence[Phrase], shares: Array) -> list[Speaker]:
-    voices, chosen, speakers = Voices.of(phrases), shares.argmax(axis=1), []
+def _speakers(phrases: Sequence[Phrase], voices: Voices, shares: Array) -> list[Speaker]:
+    chosen, speakers = shares.argmax(axis=1), []
     for person, own in enumerate(shares.T):
         is_own = chosen == person
         turns = [Turn(phrase.start, phrase.end, "") for phrase in compress(phrases, is_own)]

@@ -4,91 +4,87 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.spatial.distance import cdist
 
+from asr_runtime.speakers.known_voices import agreement
 from asr_runtime.speakers.links import Links
-from asr_runtime.speakers.voices import Voices, reliability
-from asr_runtime.tensors import Array, Ints
+from asr_runtime.speakers.voices import Voices
+from asr_runtime.tensors import Array, Flags, Ints
 
-UNPROVEN = -0.5  # Log-odds.
-LINK_WEIGHT = 0.15  # In choosing a group's rival, against their likeness.
+SUBSTANTIAL = 2.0  # Evidence, of about two seconds.
 
 
 class Signs(NamedTuple):
-    """Of each group, beside its rival: the larger group that is most like it."""
+    """Of each group, in rows, beside each that it could be a part of, in columns."""
 
     constant: Array | float
     cosine: Array | float
-    likeness_squared: Array | float  # The cosine, corrected for how little was heard.
-    chance: Array | float  # The share of its vector that is not the voice.
-    recording: Array | float  # A long one has more coughs and odd tones. A logarithm.
+    chance: Array | float
     narrowband: Array | float
-    heard_as_one: Array | float  # Logarithms of their links.
-    heard_as_two: Array | float
+    # Logarithms.
+    timbre: Array | float  # The distance between theirs.
+    recording: Array | float  # A long one has more coughs and odd tones.
+    company: Array | float  # Where there are many people, one more is likelier.
+    heard_as_two: Array | float  # Their negative links.
+    takes_turns: Array | float  # How much it is heard as other than anyone around it.
 
 
 # A logistic regression for CAM++, from `benchmarks.speaker_weights`.
-WEIGHTS = Signs(15.63, -6.4, -12.18, -12.93, -1.23, 2.27, -0.67, 1.54)
+WEIGHTS = Signs(14.96, -20.65, -19.54, 0.85, 2.09, -1.09, 1.38, 1.5, 0.96)
+NAMES_WEIGHT = 2.0  # What known voices can add to the log-odds, or take from them.
 
 
 class Groups:
-    def __init__(self, voices: Voices, links: Links, labels: Ints) -> None:
+    def __init__(self, voices: Voices, links: Links, labels: Ints, known: Voices | None) -> None:
         """`labels` has each phrase's group, from 0, or -1 if it is in none."""
-        self.labels = labels.copy()
+        self.labels, self._known = labels.copy(), known
         (phrases,) = np.nonzero(labels >= 0)
         shape = (len(labels), labels.max() + 1)
         members = csr_array((np.ones(len(phrases)), (phrases, labels[phrases])), shape)
-        total = members.T @ voices.total
-        linked = ((members.T @ (sign * links.signed).maximum(0) @ members) for sign in (1, -1))
         # A merged group's are the sums of its parts', so no phrase is looked at again.
-        self._pairs = np.stack([total @ total.T, *(each.toarray() for each in linked)])
-        self._sums = np.stack([voices.evidence, voices.narrowband]) @ members
+        self.voices = voices.summed(members)
+        self._as_two = (members.T @ (-links.signed).maximum(0) @ members).toarray()
 
     def __len__(self) -> int:
-        return len(self.evidence)
+        return len(self.voices.evidence)
 
     @property
-    def evidence(self) -> Array:
-        return np.asarray(self._sums[0])
+    def rivals(self) -> Flags:
+        """Those that each could be a part of, which are the larger ones."""
+        ranks = (-self.voices.evidence).argsort(kind="stable").argsort()
+        return np.asarray(ranks[:, None] > ranks)
 
-    def signs(self) -> tuple[Signs, Ints]:
-        """And each group's rival. The largest group has none, and is given itself."""
-        (products, as_one, as_two), (evidence, narrowband) = self._pairs, self._sums
-        lengths = np.sqrt(products.diagonal()) + 1e-9
-        cosines = products / np.outer(lengths, lengths)
-        likeness = cosines / np.outer(reliability(evidence), reliability(evidence))
-        fits = likeness + LINK_WEIGHT * (as_one - 2 * as_two) / (as_one + 2 * as_two + 1)
-        ranks = (-evidence).argsort(kind="stable").argsort()
-        rivals = np.where(ranks[:, None] > ranks, fits, -np.inf).argmax(axis=1)
-        rivals[ranks == 0] = ranks.argmin()
-        pairs = np.arange(len(self)), rivals
-        narrow = np.minimum(narrowband / evidence, (narrowband / evidence)[rivals])
-        signs = Signs(
-            constant=np.ones(len(self)),
-            cosine=cosines[pairs],
-            likeness_squared=np.maximum(likeness[pairs], 0) ** 2,
-            chance=1 / (1 + evidence),
-            recording=np.full(len(self), np.log(evidence.sum())),
-            narrowband=narrow,
-            heard_as_one=np.log1p(2 * as_one[pairs]),
-            heard_as_two=np.log1p(2 * as_two[pairs]),
+    def signs(self) -> Signs:
+        voices, as_two = self.voices, self._as_two
+        vectors, timbres = voices.vectors, voices.timbre / voices.evidence[:, None]
+        from_others = as_two.sum(axis=1) - as_two.diagonal()
+        return Signs(
+            constant=1.0,
+            cosine=vectors @ vectors.T,
+            chance=voices.chance[:, None],
+            narrowband=np.minimum.outer(voices.narrowband_share, voices.narrowband_share),
+            timbre=np.log(cdist(timbres, timbres) / np.sqrt(timbres.shape[1]) + 0.1),
+            recording=np.log(voices.evidence.sum()),
+            company=np.log1p((voices.evidence > SUBSTANTIAL).sum()),
+            heard_as_two=np.log1p(2 * as_two),
+            takes_turns=np.log1p(2 * from_others * voices.chance)[:, None],
         )
-        return signs, rivals
 
     def least_distinct(self) -> tuple[float, int, int]:
-        """The log-odds that it is a person of its own, the group, and its rival."""
-        signs, rivals = self.signs()
-        odds = np.array(WEIGHTS) @ np.array(signs)
-        # A vector that is mostly chance is unlike everyone, so the windows must vouch for it.
-        is_unproven = (self.evidence < 1) & (signs.heard_as_two <= signs.heard_as_one)
-        odds[is_unproven] = np.minimum(odds[is_unproven], UNPROVEN)
-        odds[rivals == np.arange(len(self))] = np.inf
-        return float(odds.min()), int(odds.argmin()), int(rivals[odds.argmin()])
+        """The log-odds that it is a person of its own, the group, and its likeliest rival."""
+        apart = sum(map(np.multiply, WEIGHTS, self.signs()))
+        if self._known:
+            apart -= NAMES_WEIGHT * agreement(self.voices, self._known)
+        apart = np.where(self.rivals, apart, np.inf)
+        odds = -np.logaddexp.reduce(-apart, axis=1)
+        return float(odds.min()), int(odds.argmin()), int(apart[odds.argmin()].argmin())
 
     def merge(self, group: int, into: int) -> None:
-        self._sums[:, into] += self._sums[:, group]
-        self._pairs[:, into] += self._pairs[:, group]
-        self._pairs[:, :, into] += self._pairs[:, :, group]
-        self._sums = np.delete(self._sums, group, axis=1)
-        self._pairs = np.delete(np.delete(self._pairs, group, axis=1), group, axis=2)
+        def merged(rows: Array) -> Array:
+            rows[into] += rows[group]
+            return np.delete(rows, group, axis=0)
+
+        self.voices = Voices(*map(merged, self.voices))
+        self._as_two = merged(merged(self._as_two).T)
         self.labels[self.labels == group] = into
         self.labels[self.labels > group] -= 1

@@ -1,44 +1,58 @@
 """Recognises people from a few seconds of each. Their vectors last only as long as the call."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from scipy.special import softmax
 
-from asr_runtime.options.speakers import ANY_COUNT
-from asr_runtime.speakers.finding import find_speakers
-from asr_runtime.speakers.phrases import Phrase
 from asr_runtime.speakers.voices import Voices
 from asr_runtime.tensors import Array
 
-# The likeness that about one stranger in a hundred reaches, by how many of the two were on a
-# telephone. Its sound makes all voices alike, and each unlike itself elsewhere.
-RECOGNISED = np.array([0.62, 0.45, 0.75])
-SHORTEST_SAMPLE = 1.0  # Seconds.
+
+class NameSigns(NamedTuple):
+    """Of each voice that was found beside each known one."""
+
+    constant: Array | float
+    cosine: Array | float
+    chance: Array | float  # Of both vectors.
+    one_narrowband: Array | float  # A telephone makes a voice unlike itself elsewhere.
+    both_narrowband: Array | float
 
 
-def main_voice(phrases: Sequence[Phrase]) -> Voices | None:
-    """Where others speak in a person's sample too, it is the voice that speaks most."""
-    speakers = find_speakers(phrases, ANY_COUNT).speakers
-    is_enough = speakers and speakers[0].seconds >= SHORTEST_SAMPLE
-    return speakers[0].voice if is_enough else None
+# A logistic regression for CAM++, from `benchmarks.speaker_weights`.
+WEIGHTS = NameSigns(-9.54, 19.15, 5.98, 1.53, -0.26)
+RECOGNISED = 1.0  # Log-odds. A wrong name does more harm than a letter.
+
+
+def name_signs(found: Voices, known: Voices) -> NameSigns:
+    ours, theirs = found.narrowband_share[:, None], known.narrowband_share
+    return NameSigns(
+        constant=1.0,
+        cosine=found.vectors @ known.vectors.T,
+        chance=found.chance[:, None] + known.chance,
+        one_narrowband=np.abs(ours - theirs),
+        both_narrowband=np.minimum(ours, theirs),
+    )
+
+
+def name_odds(found: Voices, known: Voices) -> Array:
+    """The log-odds that they are the same person: [found, known]."""
+    return np.asarray(sum(map(np.multiply, WEIGHTS, name_signs(found, known))))
+
+
+def agreement(found: Voices, known: Voices) -> Array:
+    """For each pair: 1 if they surely have one name, -1 if they differ, and 0 for two strangers."""
+    who = softmax(np.pad(name_odds(found, known), ((0, 0), (1, 0))), axis=1)  # A stranger first.
+    return np.asarray(who[:, 1:] @ who[:, 1:].T - (1 - who @ who.T))
 
 
 def recognise(found: Sequence[Voices], known: Mapping[str, Voices]) -> dict[int, str]:
     """Names for some of those that were found, by their places. No name is used twice."""
     if not (found and known):
         return {}
-    names = list(known)
-    margins = np.maximum(_margins(_stacked(found), _stacked(list(known.values()))), 0)
+    names, odds = list(known), name_odds(Voices.stacked(found), Voices.stacked(known.values()))
+    margins = np.maximum(odds - RECOGNISED, 0)
     pairs = zip(*linear_sum_assignment(margins, maximize=True), strict=True)
     return {int(row): names[column] for row, column in pairs if margins[row, column]}
-
-
-def _stacked(voices: Sequence[Voices]) -> Voices:
-    return Voices(*map(np.concatenate, zip(*voices, strict=True)))
-
-
-def _margins(found: Voices, known: Voices) -> Array:
-    likeness = found.vectors @ known.vectors.T / np.outer(found.reliability, known.reliability)
-    telephones = found.is_narrowband[:, None].astype(int) + known.is_narrowband
-    return np.asarray(likeness - RECOGNISED[telephones])

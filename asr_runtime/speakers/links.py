@@ -30,7 +30,7 @@ class Links(NamedTuple):
     """Each is [phrases, phrases]."""
 
     signed: csr_array
-    simultaneous: csr_array  # Seconds for which both speak.
+    simultaneous: csr_array  # The share of the row's phrase in which the other is spoken too.
 
 
 def link(phrases: Sequence[Phrase], words: Sequence[Word] = ()) -> Links:
@@ -42,7 +42,8 @@ def link(phrases: Sequence[Phrase], words: Sequence[Word] = ()) -> Links:
         return half + half.T
 
     signed = [*_by_windows(phrases), *_by_words(phrases, words)]
-    return Links(matrix(signed), matrix([*_simultaneous(phrases)]))
+    seconds = np.array([[phrase.end - phrase.start] for phrase in phrases])
+    return Links(matrix(signed), csr_array(matrix([*_simultaneous(phrases)]) / seconds))
 
 
 def _by_windows(phrases: Sequence[Phrase]) -> Iterator[Link]:

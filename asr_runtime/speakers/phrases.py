@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from asr_runtime.audio.conditioner import FRAME
 from asr_runtime.speakers.segmentation import FIRST_CENTRE, FRAME_SECONDS, HOP
+from asr_runtime.speakers.spectrum import frame_powers, is_narrowband, timbre
 from asr_runtime.speakers.windows import Window
 from asr_runtime.tensors import SAMPLE_RATE, Array, Flags, Floats, Ints
 from asr_runtime.vad.spans import runs
@@ -27,8 +27,6 @@ SHORTEST_PART, LONGEST_PHRASE = 60, 240  # A long phrase is cut, since it may hi
 SHORTEST_ALONE = 24  # A phrase that has less without overlap is embedded whole.
 FIRST_SAMPLE = FIRST_CENTRE - HOP // 2  # Of the first frame.
 SHORTEST_VOICE = SAMPLE_RATE // 4  # Samples. Less is too little for the embedding model.
-MIDDLE, TREBLE = slice(32, 100), slice(140, 224)  # Bins: 1 to 3.1 kHz, and 4.4 to 7 kHz.
-NO_TREBLE = 3e-4  # In power.
 
 
 class Phrase(NamedTuple):
@@ -39,15 +37,16 @@ class Phrase(NamedTuple):
     local: dict[int, Floats]
     vector: Floats | None = None  # Its voice, unless it is too short to have one.
     is_narrowband: bool = False  # As on a telephone, where all voices are more alike.
+    timbre: Floats | None = None
 
 
 def with_voice(phrase: Phrase, samples: Floats, embed: Callable[[Floats], Floats]) -> Phrase:
     if len(samples) < SHORTEST_VOICE:
         return phrase
-    frames = samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME) * np.hanning(FRAME)
-    powers = (np.abs(np.fft.rfft(frames)) ** 2).mean(axis=0)
-    is_narrowband = bool(powers[TREBLE].mean() < NO_TREBLE * powers[MIDDLE].mean())
-    return phrase._replace(vector=embed(samples), is_narrowband=is_narrowband)
+    powers = frame_powers(samples)
+    return phrase._replace(
+        vector=embed(samples), is_narrowband=is_narrowband(powers), timbre=timbre(powers)
+    )
 
 
 class PhraseCutter:

@@ -11,9 +11,12 @@ from asr_runtime.speakers.attribution import attribute
 from asr_runtime.speakers.channel_turns import ChannelTurns
 from asr_runtime.speakers.clustering import BLOCK
 from asr_runtime.speakers.diarization import Diarization
-from asr_runtime.speakers.finding import Speaker, find_speakers
+from asr_runtime.speakers.finding import Speaker, find_speakers, main_voice
+from asr_runtime.speakers.known_voices import recognise
 from asr_runtime.speakers.phrases import Phrase, PhraseCutter
 from asr_runtime.speakers.segmentation import FRAME_SECONDS, HOP, WINDOW
+from asr_runtime.speakers.spectrum import BANDS, frame_powers, timbre
+from asr_runtime.speakers.voices import CHANNEL_DIRECTIONS
 from asr_runtime.speakers.windows import STEP, Window
 from asr_runtime.vad.overlaps import Shared
 
@@ -27,11 +30,12 @@ def phrases(order, seconds=3.0, likeness=0.0, heard_as=None, seed=0):
     made = []
     for at, person in enumerate(order):
         vector = likeness**0.5 * common + (1 - likeness) ** 0.5 * voices[person]
-        vector += random.normal(0, (0.9 / seconds) ** 0.5, 192)
+        vector += (chance := random.normal(0, (0.9 / seconds) ** 0.5, 192))
+        sound = 0.7 * (voices[person] + chance)[:BANDS]  # Two differ by 1, as real ones do.
         windows = range(3 * at, 3 * at + 7) if heard_as else ()
         local = {first: seconds * np.eye(3)[heard_as[at]] for first in windows}
         vector /= np.linalg.norm(vector)
-        made.append(Phrase(4.0 * at, 4.0 * at + seconds, seconds, local, vector))
+        made.append(Phrase(4.0 * at, 4.0 * at + seconds, seconds, local, vector, False, sound))
     return made
 
 
@@ -78,6 +82,43 @@ def test_alike_voices_are_two_if_they_were_heard_as_two():
 def test_only_a_lone_unnoticed_change_is_the_microphones(order, heard_as, likeness, counts):
     found = find_speakers(phrases(order, likeness=likeness, heard_as=heard_as), ANY)
     assert (counts_of(found), found.is_close_call) == (counts, len(counts) == 1)
+
+
+def test_a_count_that_is_too_high_costs_a_phrase_and_not_half_a_voice():
+    found = find_speakers(phrases(shuffled([20, 20]), likeness=0.2), (3, 3))
+    assert (counts_of(found), found.told_apart) == ([20, 19, 1], 2)
+
+
+def test_timbre_tells_alike_voices_apart():
+    heard = phrases([0, 1] * 6, likeness=0.4)
+    assert counts_of(find_speakers(heard, ANY)) == [6, 6]
+    same = [phrase._replace(timbre=heard[0].timbre) for phrase in heard]
+    assert counts_of(find_speakers(same, ANY)) == [12]
+
+
+def test_timbre_follows_the_microphone_and_not_the_level(sample):
+    own = timbre(frame_powers(sample))
+    assert timbre(frame_powers(sample / 100)) == pytest.approx(own, abs=1e-3)
+    assert (timbre(frame_powers(np.diff(sample))) - own).std() > 1
+
+
+def test_a_telephone_neither_hides_a_known_voice_nor_names_a_stranger():
+    def on_line(heard):
+        return [p._replace(vector=p.vector + 2 * CHANNEL_DIRECTIONS[:, 0]) for p in heard]
+
+    heard = phrases([0, 1] * 6)
+    found = [main_voice(on_line(heard[at:6:2])) for at in (0, 1)]
+    assert recognise(found, {"Ann": main_voice(heard[6::2])}) == {0: "Ann"}
+    assert recognise(found[1:], {"Ann": main_voice(on_line(heard[6::2]))}) == {}
+
+
+def test_known_voices_settle_a_close_call():
+    counts = []
+    for likeness in np.arange(0.45, 0.6, 0.01):
+        heard = phrases([0, 1] * 8, likeness=likeness)
+        known = [main_voice(heard[at::2]) for at in (8, 9)]
+        counts.append([len(find_speakers(heard[:8], ANY, (), k).speakers) for k in ((), known)])
+    assert [1, 2] in counts and [2, 1] not in counts
 
 
 def labelled(heard, texts, count=ANY, channels=()):
