@@ -1,10 +1,15 @@
 """The further layer functions that a conformer needs (Gulati et al., 2020)."""
 
+from dataclasses import replace
+from functools import lru_cache
+
 import numpy as np
 
+from asr_runtime.graph import quantize
 from asr_runtime.graph.heads import Heads
-from asr_runtime.graph.layers import NORM_EPSILON, Affine, Layers
-from asr_runtime.graph.writer import FUSED_DOMAIN, Value
+from asr_runtime.graph.layers import NORM_EPSILON, Affine, Layers, bias_or_zeros
+from asr_runtime.graph.writer import FUSED_DOMAIN, Graph, Value
+from asr_runtime.store.weights import Weights
 from asr_runtime.tensors import MASKED, Floats
 
 POSITION_BASE = 10_000.0
@@ -12,6 +17,23 @@ TO_THE_END = 2**31 - 1  # Of a slice.
 
 
 class ConformerLayers(Layers):
+    def __init__(self, graph: Graph, weights: Weights, precision: str) -> None:
+        super().__init__(graph, weights, precision)
+        self._unshifted: dict[Value, tuple[Value, Floats]] = {}  # A norm's result, and its bias.
+
+    def normalise(self, x: Value, layer: Affine) -> Value:
+        result = super().normalise(x, layer)
+        if self.quantized and layer.bias is not None:
+            self._unshifted[result] = super().normalise(x, layer._replace(bias=None)), layer.bias
+        return result
+
+    def project(self, x: Value, layer: Affine) -> Value:
+        """A norm's bias goes around the rounding: a few of its channels would take most levels."""
+        if x in self._unshifted:
+            x, shift = self._unshifted[x]
+            layer = layer._replace(bias=bias_or_zeros(layer) + layer.weight @ shift)
+        return super().project(x, layer)
+
     def silu(self, x: Value) -> Value:
         return x * self.graph.op("Sigmoid", x)
 
@@ -33,11 +55,14 @@ class ConformerLayers(Layers):
         values, gate = (self.project(x, Affine(*half)) for half in halves)
         return values * self.graph.op("Sigmoid", gate)
 
-    def scaled_linear(self, x: Value, name: str, scale: float = 1.0) -> Value:
+    def scaled_linear(
+        self, x: Value, name: str, scale: float = 1.0, *, outliers: bool = False
+    ) -> Value:
         """A linear layer or a convolution of width 1, with `scale` folded into its weights."""
         weight, bias = self.affine(name)
         weight = weight.reshape(len(weight), -1) * np.float32(scale)
-        return self.project(x, Affine(weight, None if bias is None else bias * np.float32(scale)))
+        layer = Affine(weight, None if bias is None else bias * np.float32(scale))
+        return self.project_by_row(x, layer) if outliers else self.project(x, layer)
 
     def conv_2d(self, x: Value, name: str, *, stride: int = 1, depthwise: bool = False) -> Value:
         """Over [batch, channels, time, bands]."""
@@ -68,13 +93,15 @@ class ConformerLayers(Layers):
     def relative_attention(self, x: Value, name: str, heads: Heads, most_frames: int) -> Value:
         """Self-attention whose scores also depend on the distance between two frames."""
         layer = self.attention_weights(name, heads, heads.size)
-        for_content, for_position = (self.weights[f"{name}.bias_{n}"][:, None] for n in "uv")
+        for_content, for_position = (self.weights[f"{name}.bias_{n}"] for n in "uv")
+        query_bias = bias_or_zeros(layer.query) + for_content.ravel()
+        layer = replace(layer, query=layer.query._replace(bias=query_bias))
         query, key, value = self.queries_keys_values(x, layer, heads)
         table = self._projected_distances(name, heads, most_frames)
-        bias = self._position_scores(query + for_position, table)
+        bias = self._position_scores(query + (for_position - for_content)[:, None], table)
         # On a CPU, the fused operator is no quicker than this once it has a bias.
         key, value = self.for_product(key), self.for_product(value)
-        attended, _ = self.attend(query + for_content, key, value, heads, bias)
+        attended, _ = self.attend(query, key, value, heads, bias)
         return self.project(attended, layer.output)
 
     def block_attention(self, x: Value, name: str, heads: Heads, block: int) -> Value:
@@ -110,24 +137,23 @@ class ConformerLayers(Layers):
 
     def _projected_distances(self, name: str, heads: Heads, most: int) -> Floats:
         """Sinusoids, which are projected once, for the longest span."""
-        width = heads.count * heads.size
-        angles = np.outer(
-            np.arange(most - 1, -most - 1, -1), POSITION_BASE ** -(np.arange(0, width, 2) / width)
-        )
-        waves = np.stack([np.sin(angles), np.cos(angles)], axis=-1).reshape(-1, width)
-        keys = waves.astype(np.float32) @ self.weights[f"{name}.relative_k_proj.weight"].T
+        waves = _sinusoids(most, heads.count * heads.size)
+        keys = waves @ self.weights[f"{name}.relative_k_proj.weight"].T
         return (keys * heads.scale).reshape(-1, heads.count, heads.size).transpose(1, 0, 2)
 
     def _position_scores(self, query: Value, table: Floats) -> Value:
         """[batch, heads, frames, frames], from each head's keys for the distances, falling."""
         most = table.shape[1] // 2
         op, frames = self.graph.op, self.graph.op("Shape", query, start=2, end=3)
-        near = op("Slice", table.astype(self.product_type), frames * -1 + most, frames + most, [1])
-        scores = self.from_product(self.for_product(query) @ near.transpose(0, 2, 1))
+        scores = self._score_distances(query, table, frames * -1 + most, frames + most)
         # Each row must begin one place earlier than the row above. Rows one shorter do that.
         flat = op("Slice", scores.reshape(0, 0, -1), frames - 1, [-1], [2])
         rows = op("Reshape", flat, op("Concat", [0, 0], frames, [-1], axis=0))
         return op("Slice", rows, [0], frames, [3])
+
+    def _score_distances(self, query: Value, table: Floats, first: Value, last: Value) -> Value:
+        near = self.graph.op("Slice", table.astype(self.product_type), first, last, [1])
+        return self.from_product(self.for_product(query) @ near.transpose(0, 2, 1))
 
     def _convolve(self, x: Value, layer: Affine, stride: int, groups: int) -> Value:
         convolved = self.graph.op(
@@ -146,3 +172,19 @@ class FusedConformer(ConformerLayers):
 
     def silu(self, x: Value) -> Value:
         return self.graph.op("QuickGelu", x, alpha=1.0, domain=FUSED_DOMAIN)
+
+    def _score_distances(self, query: Value, table: Floats, first: Value, last: Value) -> Value:
+        if not self.quantized:
+            return super()._score_distances(query, table, first, last)
+        keys, scales = quantize.by_row(table, quantize.SEVEN_BITS)
+        parts = (keys.transpose(0, 2, 1), scales[:, None])
+        near = (self.graph.op("Slice", part, first, last, [2]) for part in parts)
+        return self.graph.op("DynamicQuantizeMatMul", query, *near, domain=FUSED_DOMAIN)
+
+
+@lru_cache(1)
+def _sinusoids(most: int, width: int) -> Floats:
+    """For each distance, falling."""
+    distances = np.arange(most - 1, -most - 1, -1)
+    angles = np.outer(distances, POSITION_BASE ** -(np.arange(0, width, 2) / width))
+    return np.stack([np.sin(angles), np.cos(angles)], axis=-1).reshape(-1, width).astype(np.float32)

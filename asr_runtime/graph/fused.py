@@ -6,9 +6,8 @@ import numpy as np
 
 from asr_runtime.graph import quantize
 from asr_runtime.graph.heads import Heads
-from asr_runtime.graph.layers import Affine, Layers, Rotation
+from asr_runtime.graph.layers import Affine, Layers, Rotation, bias_or_zeros
 from asr_runtime.graph.writer import FUSED_DOMAIN, Graph, Operand, Value
-from asr_runtime.tensors import Floats
 
 INT8_CACHE = {"kv_cache_bit_width": 8, "k_quant_type": "PER_TENSOR", "v_quant_type": "PER_TENSOR"}
 SOFTMAX_OUTPUT = 2  # GroupQueryAttention's qk_output
@@ -134,10 +133,6 @@ def project_by_block(x: Value, layer: Affine, bits: int = 8) -> Value:
 
 def round_up(size: int, multiple: int) -> int:
     return size + -size % multiple
-
-
-def bias_or_zeros(layer: Affine) -> Floats:
-    return np.zeros(len(layer.weight), np.float32) if layer.bias is None else layer.bias
 
 
 def stacked(*layers: Affine) -> Affine:

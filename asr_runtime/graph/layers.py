@@ -244,5 +244,9 @@ class Layers:
         return x if self.float_type is np.float32 else x.cast(self.float_type)
 
 
+def bias_or_zeros(layer: Affine) -> Floats:
+    return np.zeros(len(layer.weight), np.float32) if layer.bias is None else layer.bias
+
+
 def add_bias(x: Value, bias: Floats | None) -> Value:
     return x if bias is None else x + bias

@@ -130,6 +130,7 @@ class Graph:
         return [Value(self, output) for output in outputs]
 
     def serialise(self) -> bytes:
+        self._drop_unused()
         opsets = [helper.make_opsetid("", OPSET)]
         if any(node.domain for node in self._proto.node):
             opsets.append(helper.make_opsetid(FUSED_DOMAIN, 1))
@@ -137,6 +138,19 @@ class Graph:
             self._proto, opset_imports=opsets, ir_version=IR_VERSION, producer_name="asr-runtime"
         )
         return bytes(model.SerializeToString())
+
+    def _drop_unused(self) -> None:
+        """onnxruntime runs a node even if nothing reads its result."""
+        nodes, constants = self._proto.node, self._proto.initializer
+        used = {port.name for port in self._proto.output}
+        for index in reversed(range(len(nodes))):
+            if used.isdisjoint(nodes[index].output):
+                del nodes[index]
+            else:
+                used.update(nodes[index].input)
+        for index in reversed(range(len(constants))):
+            if constants[index].name not in used:
+                del constants[index]
 
     def _port(self, name: str, dtype: DTypeLike, shape: Shape) -> onnx.ValueInfoProto:
         dims = [self.sizes.get(dim, dim) if isinstance(dim, str) else dim for dim in shape]

@@ -6,8 +6,11 @@ import pytest
 from onnx.reference import ReferenceEvaluator
 
 from asr_runtime.graph import quantize
+from asr_runtime.graph.conformer import ConformerLayers
 from asr_runtime.graph.layers import Layers
 from asr_runtime.graph.writer import Graph
+from asr_runtime.sessions.devices import Placement
+from asr_runtime.sessions.session import Session
 
 
 @pytest.mark.parametrize("bits", [4, 8])
@@ -36,3 +39,22 @@ def test_a_float16_norm_survives_values_whose_squares_overflow():
     assert np.isfinite((results[normed] ** 2).sum(axis=-1, dtype=np.float16)).all()
     expected = (x - x.mean(-1, keepdims=True)) / x.std(-1, keepdims=True)
     np.testing.assert_allclose(results["y"], expected, rtol=0.01, atol=0.01)
+
+
+def _run(graph, **inputs):
+    return Session(graph.serialise(), Placement(1)).run(inputs)[0]
+
+
+def test_a_large_bias_in_a_norm_does_not_coarsen_a_conformers_rounding():
+    random = np.random.default_rng(0)
+    x, weight = (random.normal(size=shape).astype(np.float32) for shape in ((1, 9, 64), (8, 64)))
+    bias = np.zeros(64, np.float32)
+    bias[0] = 300
+    weights = {"n.weight": np.ones(64, np.float32), "n.bias": bias, "l.weight": weight}
+    results = []
+    for precision in ("float32", "int8"):
+        nn = ConformerLayers(graph := Graph("layer"), weights, precision)
+        nn.output("y", nn.linear(nn.norm(nn.floats("x", x.shape), "n"), "l"), [1, 9, 8])
+        results.append(_run(graph, x=x))
+        assert [node.op_type for node in graph._proto.node].count("LayerNormalization") == 1
+    assert np.abs(results[0] - results[1]).max() < 0.05 * results[0].std(axis=1).mean()

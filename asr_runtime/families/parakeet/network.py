@@ -27,7 +27,7 @@ def encoder(nn: ConformerLayers, shape: EncoderShape) -> Value:
     for first in range(2, 3 * shape.halvings - 1, 3):
         x = nn.conv_2d(x, f"{at}.layers.{first}", stride=2, depthwise=True)
         x = nn.relu(nn.conv_2d(x, f"{at}.layers.{first + 1}"))
-    x = nn.scaled_linear(nn.flatten_channels(x), f"{at}.linear", shape.input_scale)
+    x = nn.scaled_linear(nn.flatten_channels(x), f"{at}.linear", shape.input_scale, outliers=True)
 
     for layer in range(shape.layers):
         at = f"encoder.layers.{layer}"
