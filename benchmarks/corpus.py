@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import soundfile
@@ -65,7 +65,7 @@ def long_recording(minutes: float | None = None) -> Utterance:
     return joined(parts[: int((ends <= 60 * minutes).sum())] if minutes else parts)
 
 
-def read(path: Path) -> Floats:
+def read(path: Path | BinaryIO) -> Floats:
     channels, sample_rate = soundfile.read(path, dtype="float32", always_2d=True)
     samples = channels.mean(axis=1)
     return (
@@ -94,7 +94,7 @@ def bare(word: str) -> str:
 
 def word_error_rate(clips: Sequence[Utterance], texts: Sequence[str]) -> float:
     pairs = zip(clips, texts, strict=True)
-    return rate([score(clip.text, text, "en").words for clip, text in pairs]).value
+    return rate([score(clip.text, text, clip.language).words for clip, text in pairs]).value
 
 
 def machine() -> str:

@@ -21,6 +21,7 @@ from asr_runtime.store.bundle import Manifest, write_manifest
 from asr_runtime.store.cache import SOURCE_FILE, CacheEntry, built_models, model_folder
 from asr_runtime.store.catalogue import CATALOGUE, TUNED
 from asr_runtime.store.names import HubModel
+from asr_runtime.store.pruning import pruned
 
 if TYPE_CHECKING:
     from asr_runtime.store.hub import Download
@@ -148,8 +149,9 @@ def _build(
     else:
         room.require_disk(source.name, {folder: built})
 
+    weights = pruned(parts.weights()) if precision == "int8" else parts.weights()
     try:
-        family.write_graphs(parts.weights(), folder, target, precision)
+        family.write_graphs(weights, folder, target, precision)
     except ValueError as error:
         raise ModelError(f"the weights in {parts.own.folder} do not fit its config.json") from error
     if calibrates:

@@ -117,3 +117,6 @@ class AdaptedWeights(Weights):
 
     def __getitem__(self, name: str) -> Floats:
         return self._adapter.merged(name, super().__getitem__(name))
+
+    def fingerprint(self) -> str:
+        return f"{super().fingerprint()}-adapted"

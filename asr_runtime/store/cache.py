@@ -16,7 +16,7 @@ from asr_runtime.atomic import rename
 from asr_runtime.errors import ModelError, reason
 from asr_runtime.store import checksums
 
-RECIPE = 5  # Raise it whenever the graphs that are written change.
+RECIPE = 6  # Raise it whenever the graphs that are written change.
 RECEIPT = "receipt.json"
 CHECKED = ".checked"  # The state of its files when they were last read whole.
 SOURCE_FILE = "source.txt"  # Names the model that an entry was built from.
@@ -80,7 +80,7 @@ class CacheEntry:
             (self._staging / RECEIPT).write_text(receipt, "utf-8")
             _delete(self.folder)
             rename(self._staging, self.folder)
-            self.is_intact()  # Now, since the next start may not be able to write here.
+            (self.folder / CHECKED).write_bytes(checksums.stamp_of(self.folder, files))
         finally:
             shutil.rmtree(self._staging, ignore_errors=True)
 

@@ -4,9 +4,9 @@ import json
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 Checksums: TypeAlias = Mapping[str, Mapping[str, int]]  # By file name.
 
@@ -15,14 +15,13 @@ BLOCK_BYTES = 2**20
 
 
 def record(paths: Iterable[Path]) -> Checksums:
-    return {
-        path.name: {
-            "bytes": path.stat().st_size,
-            "crc32": _crc(_blocks(path)),
-            "pieces_crc32": _crc(_pieces(path)),
-        }
-        for path in sorted(paths)
-    }
+    return {path.name: _checksums(path, *_state(path)) for path in sorted(paths)}
+
+
+@lru_cache  # A new build's files are recorded in its manifest, and again in the cache's receipt.
+def _checksums(path: Path, *_as_of: int) -> Mapping[str, int]:
+    size = path.stat().st_size
+    return {"bytes": size, "crc32": _crc(_blocks(path)), "pieces_crc32": _crc(_pieces(path))}
 
 
 def changed_file(
@@ -33,16 +32,14 @@ def changed_file(
     Files are read whole once, and again after any write to them; `memo` notes their state then.
     The pieces find the damage that leaves no trace in that state, as a power cut's does.
     """
-    state: list[Any] = [recorded]
     for name, noted in recorded.items():
         try:
-            status = (path := folder / name).stat()
-            if status.st_size != noted["bytes"] or _crc(_pieces(path)) != noted["pieces_crc32"]:
+            size = (path := folder / name).stat().st_size
+            if size != noted["bytes"] or _crc(_pieces(path)) != noted["pieces_crc32"]:
                 return path
         except OSError:
             return path
-        state += [status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
-    stamp = json.dumps(state).encode()
+    stamp = stamp_of(folder, recorded)
     with suppress(OSError):
         if not thoroughly and memo.read_bytes() == stamp:
             return None
@@ -53,6 +50,16 @@ def changed_file(
         memo.parent.mkdir(parents=True, exist_ok=True)
         memo.write_bytes(stamp)
     return None
+
+
+def stamp_of(folder: Path, recorded: Checksums) -> bytes:
+    """What a memo holds for as long as nothing has written to the files."""
+    return json.dumps([recorded, *(_state(folder / name) for name in recorded)]).encode()
+
+
+def _state(path: Path) -> tuple[int, ...]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
 
 def _crc(parts: Iterable[bytes]) -> int:

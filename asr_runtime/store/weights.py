@@ -1,6 +1,9 @@
 """Reads a checkpoint's tensors one at a time, whatever their shards and float type."""
 
+import hashlib
 from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -42,6 +45,16 @@ class Weights:
         if not np.isfinite(tensor).all():  # Rounding to integers would hide it.
             raise DamagedFile.at(path, f"'{name}' has values that are not finite")
         return tensor
+
+    def fingerprint(self) -> str:
+        """Of the first row of every matrix, which any training changes."""
+        digest = hashlib.sha256()
+        for path, homes in groupby(sorted(self._homes.values()), itemgetter(0)):
+            with safe_open(path, framework="numpy") as file:
+                for tensor in (file.get_slice(name) for _, name in homes):
+                    if len(tensor.get_shape()) > 1:
+                        digest.update(tensor[:1].tobytes())
+        return digest.hexdigest()[:16]
 
     def get(self, name: str) -> Floats | None:
         return self[name] if name in self._homes else None

@@ -74,6 +74,14 @@ def test_a_usual_start_reads_no_weights_whole(bundle, monkeypatch):
     Recognizer(bundle), Recognizer("whisper-tiny")
 
 
+def test_a_build_reads_its_weights_back_only_once(tmp_path, monkeypatch):
+    monkeypatch.setenv("ASR_RUNTIME_CACHE", str(tmp_path))
+    read, blocks = [], checksums._blocks
+    monkeypatch.setattr(checksums, "_blocks", lambda path: read.append(path.name) or blocks(path))
+    Recognizer("whisper-tiny"), Recognizer("whisper-tiny")
+    assert read.count("encoder.onnx.data") == 1
+
+
 def test_a_bundle_without_checksums_opens(bundle, sample):
     forget_checksums(bundle)
     assert words(Recognizer(bundle).transcribe(sample)) == SAMPLE_WORDS

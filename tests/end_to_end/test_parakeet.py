@@ -4,6 +4,7 @@ import re
 from itertools import pairwise
 
 import numpy as np
+import onnx
 import pytest
 from helpers.audio import RATE, join, read
 from helpers.needs import parakeet
@@ -35,6 +36,13 @@ def test_the_main_job_and_what_it_refuses(recognizer, sample):
     ]:
         with pytest.raises(AsrError, match=message):
             recognizer.transcribe(sample, **keywords)
+
+
+def test_its_dead_units_are_left_out(graphs):
+    folder = graphs("parakeet", "cpu", "int8")["model"]
+    graph = onnx.load(folder / "encoder.onnx", load_external_data=False).graph
+    widths = [max(t.dims) for t in graph.initializer if len(t.dims) == 2 and max(t.dims) > 1024]
+    assert 0.85 < np.mean(widths) / 4096 < 0.9
 
 
 def test_a_letter_that_it_has_no_token_for_is_written(recognizer, speech):
