@@ -24,6 +24,7 @@ class ModelInfo:
     languages: tuple[str, ...]  # Empty where the model declares none.
     span_seconds: tuple[float, float]  # Speech that runs on is cut between these lengths.
     joined_seconds: float = 0.0  # Spans are joined, without their pauses, up to this length.
+    shortens_pauses: bool = False  # Whether it does as well without the middle of each pause.
     overlooks_words: bool = False  # Whether it may write nothing for a few words amid silence.
     tasks: tuple[str, ...] = ("transcribe",)
     untrained_tasks: tuple[str, ...] = ()  # Those of them that it takes, but mostly fails at.

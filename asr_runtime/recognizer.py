@@ -84,7 +84,7 @@ class Recognizer:
             hotwords: names and terms to prefer.
             word_timestamps: fill in `Segment.words`.
             vad: pass over silence and noise (True).
-            exact_window: give Whisper all 30 s of padding instead of folding it.
+            exact_window: give Whisper all 30 s of padding, and other models every pause whole.
             fillers: False drops "uh" and "um".
             numerals: write English numbers as figures. Left out, only auto does.
             replacements: such as {"post gress": "Postgres"}, whole words or phrases in any case.

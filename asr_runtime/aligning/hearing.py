@@ -112,7 +112,7 @@ class Listener(Ensemble):
     def _hear(self, span: Span, times: int) -> list[HeardWord]:
         """Speech that the model passes over in a meeting, it mostly writes if it hears it alone."""
         lead = self.lead
-        with lead.encode(edged := lead.with_edges(span)) as encoded:
+        with lead.encode(edged := lead.with_edges(span), exact=True) as encoded:
             recognised = lead.search(encoded, lead.request(self.plan.given_language)).words
             kept = HeardSpan(edged, cast(AligningSpan, encoded).aligner())
         heard = kept.heard(words := kept.align(texts_of(recognised)))

@@ -51,7 +51,7 @@ def add_decoding_flags(parser: argparse.ArgumentParser) -> None:
         help="give the model everything, silence included",
     )
     add("--verify", action="store_true", help="a second model hears everything (slower)")
-    add("--exact-window", action="store_true", help="do not fold Whisper's padding (slower)")
+    add("--exact-window", action="store_true", help="shorten no padding or pause (slower)")
     add_cleaning_flags(parser)
     add_running_flags(parser)
 

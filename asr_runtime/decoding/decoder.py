@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
-from asr_runtime.decoding import no_speech
+from asr_runtime.decoding import no_speech, pauses
 from asr_runtime.decoding.config import DecodeConfig
 from asr_runtime.decoding.guards import LONGEST_SKIP, find_fault, gaps, is_unsure
 from asr_runtime.decoding.language import detect_language, split_by_language
@@ -58,8 +58,12 @@ class SpanDecoder:
     def encode(self, span: Span, *, exact: bool = False) -> AbstractContextManager[EncodedSpan]:
         self.check()
         options = self.config.options
-        exact = exact or options.exact_window
-        return self.model().encode(self.level(span), exact=exact, beam_size=options.beam_size)
+        exact, samples = exact or options.exact_window, self.level(span)
+        encode = partial(self.model().encode, exact=exact, beam_size=options.beam_size)
+        if exact or not self.config.info.shortens_pauses:
+            return encode(samples)
+        kept = pauses.frames_to_hear(span)
+        return pauses.in_full_time(encode(pauses.shortened(samples, kept)), kept)
 
     def with_edges(self, span: Span) -> Span:
         """Brief speech needs silence before it for some models, and none for others."""

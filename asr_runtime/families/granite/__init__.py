@@ -54,6 +54,7 @@ class Granite(CtcFamily):
             languages=settings.languages,
             span_seconds=SPAN_SECONDS,
             joined_seconds=SPAN_SECONDS[1],
+            shortens_pauses=True,
             relative_cost=3.5,
             doubt_below=0.7,
         )

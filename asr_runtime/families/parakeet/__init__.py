@@ -68,6 +68,7 @@ class Parakeet(FramewiseFamily):
             languages=settings.languages,
             span_seconds=SPAN_SECONDS,
             joined_seconds=SPAN_SECONDS[1],
+            shortens_pauses=True,
             overlooks_words=True,
             relative_cost=4.0,
             doubt_below=0.8,
