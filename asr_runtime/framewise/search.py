@@ -7,8 +7,9 @@ frames. RNN-T, TDT and CTC differ only in how far.
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -17,6 +18,7 @@ from asr_runtime.hotwords import SPARE_ROWS, Node, best_tokens, follow
 from asr_runtime.tensors import Floats, Ints, log_sum_exp
 
 NOTABLE_LOGPROB = -7.0  # Of a foreign token. Less is not worth sharing out.
+MOST_SEARCHES = 4
 
 
 class Scorer(Protocol):
@@ -74,6 +76,7 @@ class Rules:
     joins_word: Callable[[int], bool]
     alphabet: Alphabet | None = None
     hotwords: Node | None = None
+    stuck_frames: frozenset[int] = frozenset()  # No word begins there, unless it moves on.
 
     def extend(self, parent: Hypothesis, row: int, scores: Floats, count: int) -> list[Hypothesis]:
         """With at least the `count` best choices, with and without bonuses. Uses up the scores."""
@@ -95,6 +98,8 @@ class Rules:
 
     def _child(self, parent: Hypothesis, label: int, logprob: float, duration: int) -> Hypothesis:
         child = parent._replace(total=parent.total + logprob, label=label)
+        if parent.frame in self.stuck_frames and not (duration or self.joins_word(label)):
+            label = self.blank
         if label == self.blank or (self.merges_repeats and label == parent.label):
             return child._replace(frame=parent.frame + max(duration, 1), written=None, at_frame=0)
         match, owed, on_loan = follow(
@@ -142,6 +147,21 @@ def search(
         kept = _prune(children, width)
         best = max([best, *(h for h in kept if h.frame >= scorer.frames)], key=lambda h: h.earned)
         running = [h for h in kept if h.frame < scorer.frames and h.total > best.earned]
+    return best
+
+
+def search_past_loops(search_with: Callable[[Rules], Hypothesis], rules: Rules) -> Hypothesis:
+    """A TDT model can write one word again and again at a frame, most often a digit.
+
+    The first of those came too early as well, so a new search waits for a later frame.
+    """
+    for _ in range(MOST_SEARCHES):
+        best = search_with(rules)
+        counts = Counter(emission.frame for emission in best.emissions)
+        full = {frame for frame, count in counts.items() if count >= rules.most_tokens_per_frame}
+        if not rules.durations or full <= rules.stuck_frames:
+            break
+        rules = replace(rules, stuck_frames=rules.stuck_frames | full)
     return best
 
 

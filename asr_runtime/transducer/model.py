@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from asr_runtime.framewise.emissions import confidence_of, kept_after, words_of
 from asr_runtime.framewise.family import SECONDS_BEFORE_RELOAD
-from asr_runtime.framewise.search import Hypothesis, Rules, Scorer, search
+from asr_runtime.framewise.search import Hypothesis, Rules, Scorer, search, search_past_loops
 from asr_runtime.hotwords import SPARE_ROWS
 from asr_runtime.model import Attempt, DecodeRequest
 from asr_runtime.sessions.devices import Placement
@@ -95,8 +96,9 @@ class TransducerSpan:
             joins_word=family.info.vocabulary.joins_word,
             hotwords=request.hotwords,
         )
-        if request.resumes_at is None:
-            return search(self.scorer, rules, request.beam_size, request.check)
-        known = [token for word in request.prefix for token in word.spelling][-REPLAYED_TOKENS:]
-        frame = max(int(request.resumes_at / family.frame_seconds) - 1, 0)
-        return search(self.scorer, rules, request.beam_size, request.check, known, frame)
+        run = partial(search, self.scorer, width=request.beam_size, check=request.check)
+        if request.resumes_at is not None:
+            known = [token for word in request.prefix for token in word.spelling]
+            frame = max(int(request.resumes_at / family.frame_seconds) - 1, 0)
+            run = partial(run, known=known[-REPLAYED_TOKENS:], frame=frame)
+        return search_past_loops(run, rules)

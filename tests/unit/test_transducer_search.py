@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 
-from asr_runtime.framewise.search import Alphabet, Rules, search
+from asr_runtime.framewise.search import Alphabet, Rules, search, search_past_loops
 from asr_runtime.hotwords import Node
 
 BLANK = 4
+USUAL = {"durations": (), "merges_repeats": False, "most_tokens_per_frame": 3}
+USUAL |= {"vocabulary_size": 5, "blank": BLANK, "joins_word": lambda token: False}
 
 
 class Script:
@@ -31,9 +33,7 @@ class Script:
 
 
 def found(frames, choose, width=1, **rules):
-    usual = {"durations": (), "merges_repeats": False, "most_tokens_per_frame": 3}
-    usual |= {"vocabulary_size": 5, "blank": BLANK, "joins_word": lambda token: False}
-    best = search(Script(frames, choose), Rules(**usual | rules), width, lambda: None)
+    best = search(Script(frames, choose), Rules(**USUAL | rules), width, lambda: None)
     return [(emission.token, emission.frame) for emission in best.emissions]
 
 
@@ -50,6 +50,15 @@ def test_durations_skip_frames_and_a_blank_always_moves_on():
 @pytest.mark.parametrize("durations", [(), (0, 1, 2, 3, 4)], ids=["RNN-T", "TDT"])
 def test_a_frame_that_never_gives_a_blank_is_left_after_a_few_tokens(durations):
     assert found(2, lambda *_: ({1: 1}, 0), durations=durations) == [(1, 0)] * 3 + [(1, 1)] * 3
+
+
+def test_a_word_that_loops_at_a_frame_is_written_once_at_a_later_one():
+    def choose(frame, written):
+        return ({1: 1}, 0) if frame == 1 else ({2 if frame == 0 else 1: 1}, 1)
+
+    rules = Rules(**USUAL | {"durations": (0, 1, 2, 3, 4)})
+    best = search_past_loops(lambda r: search(Script(3, choose), r, 1, lambda: None), rules)
+    assert [(emission.token, emission.frame) for emission in best.emissions] == [(2, 0), (1, 2)]
 
 
 def test_ctc_merges_repeats_unless_a_blank_parts_them():
