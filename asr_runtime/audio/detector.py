@@ -16,7 +16,7 @@ FFT_SIZE = 256
 FFT_HOP = 128
 # Periodic. Only with a norm does numpy's FFT stay in float32, so the window undoes that norm.
 HANN = (np.hanning(FFT_SIZE + 1)[:-1] * FFT_SIZE).astype(np.float32)
-STATE_SHAPE = (1, 1, 128)
+STATE_SIZE = 128
 # Silero misses two fifths of speech at -35 dB, so quiet passages are raised to a usual level.
 USUAL_LEVEL = 0.1
 MOST_GAIN = 300
@@ -35,17 +35,19 @@ def load_silero() -> Session:
 
 
 class Silero:
-    """The network, and its state."""
+    """The network, and its state for each row. Rows share one reading of the weights."""
 
-    def __init__(self) -> None:
+    def __init__(self, rows: int) -> None:
         self._session = load_silero()
-        self._state = {name: np.zeros(STATE_SHAPE, np.float32) for name in ("hidden", "cell")}
+        shape = (1, rows, STATE_SIZE)
+        self._state = {name: np.zeros(shape, np.float32) for name in ("hidden", "cell")}
 
-    def __call__(self, spectra: Floats) -> Floats:
-        inputs = {"spectra": spectra.reshape(len(spectra), -1), **self._state}
-        speech, *state = self._session.run(inputs)
+    def __call__(self, *spectra: Floats) -> Floats:
+        """[rows, frames]"""
+        stacked = np.stack([row.reshape(len(row), -1) for row in spectra], axis=1)
+        speech, *state = self._session.run({"spectra": stacked, **self._state})
         self._state = dict(zip(self._state, state, strict=True))
-        return speech
+        return speech.T
 
 
 class VoiceDetector:
@@ -54,7 +56,7 @@ class VoiceDetector:
     def __init__(self, *, frame_by_frame: bool = False) -> None:
         """Rounding depends on how many frames run at once, unless they all run by themselves."""
         self._frame_by_frame = frame_by_frame
-        self._plain, self._filled = Silero(), Silero()
+        self._silero = Silero(rows=2)
         self._recent: Flags = np.zeros(RECENT_FRAMES - 1, bool)
         self._context: Floats = np.zeros(CONTEXT, np.float32)
         self._levels: Floats = np.zeros(LEVEL_FRAMES - 1, np.float32)
@@ -81,7 +83,7 @@ class VoiceDetector:
 
     def _run(self, windows: Floats) -> Floats:
         spectra = _spectra(windows)
-        plain, filled = self._plain(spectra), self._filled(_with_bass(spectra))
+        plain, filled = self._silero(spectra, _with_bass(spectra.copy()))
         recent = np.concatenate([self._recent, filled >= 0.5])
         self._recent = recent[1 - RECENT_FRAMES :]
         is_sustained = np.convolve(recent, np.ones(RECENT_FRAMES), "valid") >= SUSTAINED_FRAMES

@@ -9,7 +9,7 @@ import struct
 
 import numpy as np
 
-from asr_runtime.graph.writer import Graph
+from asr_runtime.graph.writer import Graph, Shape
 from asr_runtime.store.voice_detector import voice_detector_weights
 from asr_runtime.tensors import Floats
 
@@ -23,8 +23,9 @@ FIRST_TENSOR_OFFSET = 0x6A  # The ggml header before it only repeats the layers'
 def silero_graph() -> bytes:
     weights = _read_ggml(voice_detector_weights().read_bytes())
     graph = Graph("silero")
-    x = graph.input("spectra", np.float32, ["frames", SPECTRA * BINS])
-    state = [graph.input(name, np.float32, [1, 1, STATE_SIZE]) for name in ("hidden", "cell")]
+    x = graph.input("spectra", np.float32, ["frames", "rows", SPECTRA * BINS])
+    state_shape: Shape = [1, "rows", STATE_SIZE]
+    state = [graph.input(name, np.float32, state_shape) for name in ("hidden", "cell")]
 
     length = SPECTRA
     for layer, stride in enumerate(STRIDES):
@@ -38,13 +39,13 @@ def silero_graph() -> bytes:
         return np.concatenate([parts[index] for index in (0, 3, 1, 2)])[None]
 
     bias = np.concatenate([gates("bias_ih"), gates("bias_hh")], axis=1)
-    inputs = (x.unsqueeze(1), gates("weight_ih"), gates("weight_hh"), bias, None, *state)
+    inputs = (x, gates("weight_ih"), gates("weight_hh"), bias, None, *state)
     x, hidden, cell = graph.op_with_outputs(3, "LSTM", *inputs, hidden_size=STATE_SIZE)
-    x = graph.op("Relu", x).reshape(-1, STATE_SIZE) @ weights["decoder.decoder.2.weight"].ravel()
+    x = graph.op("Relu", x).reshape(0, -1, STATE_SIZE) @ weights["decoder.decoder.2.weight"].ravel()
     speech = graph.op("Sigmoid", x + weights["decoder.decoder.2.bias"].ravel())
-    graph.output("speech", speech, np.float32, ["frames"])
-    graph.output("next_hidden", hidden, np.float32, [1, 1, STATE_SIZE])
-    graph.output("next_cell", cell, np.float32, [1, 1, STATE_SIZE])
+    graph.output("speech", speech, np.float32, ["frames", "rows"])
+    graph.output("next_hidden", hidden, np.float32, state_shape)
+    graph.output("next_cell", cell, np.float32, state_shape)
     return graph.serialise()
 
 

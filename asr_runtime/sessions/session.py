@@ -49,6 +49,7 @@ CPU_SETTINGS = {
     "session.use_device_allocator_for_initializers": "1",  # So that weights go with their session.
     "session.dynamic_block_base": "4",  # A thread that was held up is left less of the work.
 }
+SLOW_FUSIONS = ["SkipLayerNormFusion"]  # It takes several times as long as its two parts.
 ARENA_BYTES = 2**27  # In one piece, freed blocks merge. Only pages that are written cost memory.
 ALIASES = {"float": "float32", "double": "float64"}
 
@@ -163,6 +164,7 @@ class Session:
                 _options(placement, spins=self._spins, packs=self._packs),
                 providers,
                 enable_fallback=0,
+                disabled_optimizers=SLOW_FUSIONS if device == "cpu" else None,
             )
         except Exception as error:  # onnxruntime's errors have no narrower common base.
             if isinstance(graph, Path):
