@@ -16,6 +16,7 @@ from asr_runtime.text.words import TimedWord
 NOTABLE_GAP, NOTABLE_IF_VERBATIM = 1.5, 0.4
 IF_VERIFIED = 0.7  # Of the certainty that a word needs, once a second model has heard it alike.
 NO_WORDS = "no words were found in what may be speech"
+LONE_GUESS = "a word of this brief speech is a guess"
 
 
 def with_doubts(part: SpanResult, config: DecodeConfig) -> SpanResult:
@@ -24,6 +25,15 @@ def with_doubts(part: SpanResult, config: DecodeConfig) -> SpanResult:
     words = tuple(_marked(word, least) for word in part.attempt.words)
     part = part.with_words(words)
     return replace(part, notes=(*part.notes, *_notes(part, config)))
+
+
+def with_lone_guess_noted(part: SpanResult) -> SpanResult:
+    """Where no second model is asked. About one such reply in three is wrong."""
+    words = part.attempt.words
+    is_guess = any(word.doubtful for word in words) and not (part.notes or part.attempt.fault)
+    if not is_guess or part.span.speech_seconds >= SHORTEST_SENTENCE:
+        return part
+    return replace(part, notes=(warning(words[0].start, words[-1].end, LONE_GUESS),))
 
 
 def may_be_foreign(part: SpanResult, config: DecodeConfig) -> bool:

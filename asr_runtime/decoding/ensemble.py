@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from asr_runtime.decoding import cuts, second_opinion
 from asr_runtime.decoding.config import DecodeConfig
 from asr_runtime.decoding.decoder import SpanDecoder
-from asr_runtime.decoding.doubts import may_be_foreign, with_doubts
+from asr_runtime.decoding.doubts import may_be_foreign, with_doubts, with_lone_guess_noted
 from asr_runtime.decoding.language import MIXED_PROB, SHORTEST_SENTENCE, Probs, likeliest
 from asr_runtime.decoding.naming import FEWEST_WORDS, language_shown, named
 from asr_runtime.decoding.no_speech import cannot_be_speech
@@ -98,7 +98,9 @@ class Ensemble:
             if len(decoded) == 1 and result.span.seconds < span.seconds:
                 result = replace(result, span=span)  # As it was before the writer trimmed it.
             if result.language_probs and plan.writer(result.language) is not writer:
-                results.append(self._rewritten(result, result.language))
+                again = self._rewritten(result, result.language)
+                is_worse = again.attempt.fault and not result.attempt.fault
+                results.append(self._reviewed(result, writer) if is_worse else again)
             elif plan.routes and writer is plan.lead:
                 known = [code for code in writer.info.languages if code in plan.candidates]
                 results += named(self._reviewed(result, writer), known, self._router.hear_language)
@@ -112,6 +114,8 @@ class Ensemble:
             parts = tuple(self._reviewed(part, writer) for part in result.parts)
             return replace(result, split_into=parts)
         result = with_doubts(self._checked(result, writer), writer)
+        if writer.info.overlooks_words and not self.plan.checks(writer.info.name):
+            result = with_lone_guess_noted(result)
         if may_be_foreign(result, writer) and not (self.plan.is_auto and self.plan.quickest()):
             return replace(result, attempt=replace(result.attempt, fault=Fault.FOREIGN))
         return result

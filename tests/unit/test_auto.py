@@ -126,6 +126,13 @@ def test_clear_english_needs_parakeet_alone_and_nothing_is_fetched_before(hub):
     assert (result.language, result.language_probability, hub.downloaded) == ("en", 1, [PARAKEET])
 
 
+def test_text_is_not_given_up_for_a_better_models_if_that_one_is_lost(hub):
+    hub.models[BASE].language_of = lambda found: {"ja": 0.3, "tr": 0.3, "en": 0.4}
+    lost = knowing("de")
+    hub.models[GRANITE].spoil = lambda attempt, call: replace(lost(attempt, call), confidence=0.15)
+    assert outline(Recognizer().transcribe(say(JAPANESE))) == [(JAPANESE, "ja", TURBO)]
+
+
 def test_a_model_that_was_done_without_is_an_error_once_it_is_needed(hub):
     models = LoadedModels(ModelChoice("auto"))
     assert models.best_if_any([GRANITE], "to check", downloads=False) is None
