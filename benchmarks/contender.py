@@ -34,8 +34,8 @@ class Contender:
             subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         )
 
-    def ask(self, audio: Path) -> Answer:
-        print(audio, file=self._process.stdin, flush=True)
+    def ask(self, audio: Path, language: str = "en") -> Answer:
+        print(language, audio, file=self._process.stdin, flush=True)
         if not self._process.stdout or not (line := self._process.stdout.readline()):
             sys.exit(f"{self.name} stopped; its reason is above")
         return Answer(*json.loads(line))

@@ -2,23 +2,13 @@
 
 import argparse
 import statistics
-import subprocess
-import sys
-import time
-from pathlib import Path
 
 from asr_runtime.audio.load import SAMPLE
 from benchmarks import corpus, peers
+from benchmarks.command import seconds_for
 from benchmarks.speed import race
 
 CONTENDERS = ("asr-runtime parakeet", "asr-runtime auto", "asr-runtime-no-flags auto")
-
-
-def start_seconds(path: Path) -> float:
-    began = time.perf_counter()
-    command = [Path(sys.executable).with_name("transcribe"), path]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - began
 
 
 def main() -> None:
@@ -35,7 +25,7 @@ def main() -> None:
         clips = corpus.utterances(name)[:: flags.every if name == "clean" else 1]
         race(setups, clips, flags, warm_up=doubted)
     for path in (SAMPLE, hard):
-        seconds = statistics.median(start_seconds(path) for _ in range(3))
+        seconds = statistics.median(seconds_for(path) for _ in range(3))
         print(f"A whole process on {path.name}: {seconds:.2f} s")
     print(corpus.machine())
 

@@ -1,7 +1,7 @@
 """This machine's arithmetic and memory rates, and each model's speed as a share of their limit.
 
 A call of a graph can take no less than its products at those rates, nor than reading its weights.
-Convolutions, norms, caches and everything outside the graphs count as free.
+Convolutions, norms, positions, caches and everything outside the graphs count as free.
 """
 
 import argparse
@@ -18,6 +18,7 @@ import onnx
 
 from asr_runtime import Recognizer
 from asr_runtime.cli.tables import table
+from asr_runtime.ctc.model import CtcModel
 from asr_runtime.graph.writer import Graph
 from asr_runtime.sessions.binding import Binding
 from asr_runtime.sessions.devices import Placement
@@ -86,14 +87,13 @@ def work_of(graph: str) -> Work:
             weights += size * 8 // bits
         elif node.op_type == "LayerNormalization":
             (width,) = shapes[node.input[1]]
-    # Scores and values take 2 each. A conformer, which has no fused attention, adds positions.
-    by_kind = {"MultiHeadAttention": 4, "Softmax": 6}
-    return Work(weights, weight_bytes, width * sum(by_kind.get(n.op_type, 0) for n in model.node))
+    layers = sum(node.op_type in ("MultiHeadAttention", "Softmax") for node in model.node)
+    return Work(weights, weight_bytes, 4 * width * layers)  # Scores and values take 2 each.
 
 
 def record_calls(calls: list[tuple[str, int]]) -> None:
     """The graph of each, and its frames or tokens."""
-    run, encode = Binding.run, TransducerEngine.encode
+    run, encode, score = Binding.run, TransducerEngine.encode, CtcModel._run
 
     def noting_run(binding: Binding, *arguments: Any) -> None:
         run(binding, *arguments)
@@ -106,20 +106,27 @@ def record_calls(calls: list[tuple[str, int]]) -> None:
         calls.append((engine.encoder.name, len(frames := encode(engine, features))))
         return frames
 
-    Binding.run, TransducerEngine.encode = noting_run, noting_encode
+    def noting_score(model: CtcModel, features: Any) -> Any:
+        calls.append((model.encoder.name, len(frames := score(model, features))))
+        return frames
+
+    Binding.run, TransducerEngine.encode, CtcModel._run = noting_run, noting_encode, noting_score
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", nargs="+", default=["parakeet", "whisper-base"])
+    parser.add_argument("--sets", nargs="+", default=["long", "clean"])
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth clip")
     parser.add_argument("--minutes", type=float, help="of the long recording (default: all)")
     flags = parser.parse_args()
     cores, calls = default_threads(), list[tuple[str, int]]()
     record_calls(calls)
     workloads = {
-        "long": [corpus.long_recording(flags.minutes)],
-        "utterances": corpus.utterances("clean")[:: flags.every],
+        name: [corpus.long_recording(flags.minutes)]
+        if name == "long"
+        else corpus.utterances(name)[:: flags.every]
+        for name in flags.sets
     }
     rows = [("MODEL", "WORK", "INT8 GOP/S", "FLOAT32 GFLOP/S", "LIMIT", "TIMES REAL TIME", "SHARE")]
     for model in flags.models:
@@ -131,7 +138,7 @@ def main() -> None:
             calls.clear()
             began = time.perf_counter()
             for clip in clips:
-                recognizer.transcribe(clip.samples, language="en")
+                recognizer.transcribe(clip.samples, language=clip.language)
             seconds, least = time.perf_counter() - began, 0.0
             for graph, count in calls:
                 work = work_of(graph)

@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
+from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -66,8 +67,8 @@ def _usual_peers(workload: str, flags: argparse.Namespace) -> list[str]:
     is_long = workload in ("long", "conversations")
     if "moonshine" in flags.model:  # Its makers' loop cannot cut a long recording.
         return [] if is_long else ["asr-runtime-no-vad", "moonshine-makers"]
-    if "parakeet" in flags.model:  # Nor can onnx-asr, so it gets the pieces where they are known.
-        whole = {"long": ["onnx-asr-ready-cut"], "conversations": []}
+    if "parakeet" in flags.model or flags.model == "auto":  # Nor can onnx-asr, so it gets pieces.
+        whole = {"long": ["onnx-asr-ready-cut"], "conversations": ["onnx-asr-in-pieces"]}
         return whole.get(workload, ["onnx-asr", "onnx-asr-all-int8"])
     if workload == "conversations":
         return ["faster-whisper-batched", "faster-whisper-batched-5", "faster-whisper-vad-5"]
@@ -102,7 +103,7 @@ def race(
             contenders.append(Contender(name, setup, flags.threads, flags.beam_size, stack))
             contenders[-1].ask(first)
         for _ in range(flags.runs):
-            _take_turns(contenders, files)
+            _take_turns(contenders, [*zip(files, (clip.language for clip in clips), strict=True)])
 
     audio = sum(clip.seconds for clip in clips)
     results = {}
@@ -126,13 +127,13 @@ def race(
     return results
 
 
-def _take_turns(contenders: Sequence[Contender], files: Sequence[Path]) -> None:
+def _take_turns(contenders: Sequence[Contender], files: Sequence[tuple[Path, str]]) -> None:
     for contender in contenders:
         contender.runs.append([])
     for start in range(0, len(files), TURN):
         for contender in contenders:
             time.sleep(REST_SECONDS)
-            contender.runs[-1] += map(contender.ask, files[start : start + TURN])
+            contender.runs[-1] += starmap(contender.ask, files[start : start + TURN])
 
 
 def _race_cold(setups: dict[str, peers.Setup], flags: argparse.Namespace) -> None:

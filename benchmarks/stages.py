@@ -11,11 +11,11 @@ from asr_runtime import Recognizer
 from asr_runtime.cli.tables import table
 from asr_runtime.decoding.decoder import SpanDecoder
 from asr_runtime.families.parakeet import Parakeet
+from asr_runtime.framewise import search
 from asr_runtime.seq2seq.family import Seq2SeqFamily
 from asr_runtime.seq2seq.search import Beam
 from asr_runtime.seq2seq.span import Seq2SeqSpan
 from asr_runtime.sessions.binding import Binding
-from asr_runtime.transducer import search
 from asr_runtime.transducer.engines import TransducerEngine
 from asr_runtime.vad.segmenter import Segmenter
 from benchmarks import corpus

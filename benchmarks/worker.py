@@ -1,7 +1,7 @@
 """Runs one contender in a process of its own, so that its memory and threads are its alone.
 
 It imports nothing but that contender, since peers have their own environments. Each line on
-standard input names an .npy file, and is answered by a line of JSON.
+standard input has a language and names an .npy file, and is answered by a line of JSON.
 """
 
 import json
@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-Transcribe = Callable[[Any], str]
+Transcribe = Callable[[Any, str], str]  # From the samples and their language.
 CUTS = "BENCHMARK_CUTS"  # Names a file of the places where the long recording's utterances end.
 
 
@@ -23,14 +23,15 @@ def ours(model: str, threads: int, beam: int, **options: Any) -> Transcribe:
     from asr_runtime import Recognizer
 
     recognizer = Recognizer(model, threads=threads)
-    return lambda audio: recognizer.transcribe(audio, language="en", beam_size=beam, **options).text
+    transcribe = partial(recognizer.transcribe, beam_size=beam, **options)
+    return lambda audio, language: transcribe(audio, language=language).text
 
 
 def ours_without_flags(model: str, threads: int, beam: int) -> Transcribe:
     from asr_runtime import Recognizer
 
     recognizer = Recognizer(model, threads=threads)
-    return lambda audio: recognizer.transcribe(audio).text
+    return lambda audio, _: recognizer.transcribe(audio).text
 
 
 def ours_on_one_core(model: str, threads: int, beam: int) -> Transcribe:
@@ -64,12 +65,12 @@ def faster_whisper(
     whisper = WhisperModel(model, device="cpu", compute_type="int8", cpu_threads=threads)
     runner = BatchedInferencePipeline(whisper) if batched else whisper
 
-    def transcribe(audio: Any) -> str:
+    def transcribe(audio: Any, language: str) -> str:
         # It needs timestamp tokens only to move through a recording longer than its window.
         plain = batched or (len(audio) <= 30 * 16_000 and not timestamps)
         found, _ = runner.transcribe(
             audio,
-            language="en",
+            language=language,
             beam_size=beam,
             without_timestamps=plain,
             vad_filter=vad or batched,
@@ -85,8 +86,8 @@ def openvino(folder: str, threads: int, beam: int) -> Transcribe:
     # Its cache of compiled models is what makes its later starts quick.
     cache = str(Path(folder, "compiled"))
     whisper = WhisperPipeline(folder, "CPU", INFERENCE_NUM_THREADS=threads, CACHE_DIR=cache)
-    settings = {"language": "<|en|>", "task": "transcribe", "num_beams": beam}
-    return lambda audio: str(whisper.generate(audio, **settings).texts[0])
+    generate = partial(whisper.generate, task="transcribe", num_beams=beam)
+    return lambda audio, language: str(generate(audio, language=f"<|{language}|>").texts[0])
 
 
 def whisper_cpp(file: str, threads: int, beam: int) -> Transcribe:
@@ -97,15 +98,14 @@ def whisper_cpp(file: str, threads: int, beam: int) -> Transcribe:
         params_sampling_strategy=int(beam > 1),
         beam_search={"beam_size": beam, "patience": -1.0},
         n_threads=threads,
-        language="en",
         print_progress=False,
         redirect_whispercpp_logs_to=None,
     )
-    return lambda audio: " ".join(segment.text for segment in whisper.transcribe(audio))
+    return lambda audio, code: " ".join(s.text for s in whisper.transcribe(audio, language=code))
 
 
 def onnx_asr(
-    folder: str, threads: int, beam: int, *, graphs: str, is_cut: bool = False
+    folder: str, threads: int, beam: int, *, graphs: str, cuts: Callable[[Any], Any] = lambda _: []
 ) -> Transcribe:
     """`graphs` is the suffix of the files: `matmul` has only its products in 8 bits."""
     import onnxruntime
@@ -115,14 +115,21 @@ def onnx_asr(
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.force_spinning_stop", "1")
     model = load_model("nemo-conformer-tdt", folder, quantization=graphs, sess_options=options)
-    if not is_cut:
-        return lambda audio: str(model.recognize(audio))
+    return lambda audio, _: " ".join(str(model.recognize(p)) for p in np.split(audio, cuts(audio)))
 
-    def transcribe(audio: Any) -> str:
-        cuts = np.load(os.environ[CUTS])
-        return " ".join(str(model.recognize(p)) for p in np.split(audio, cuts[cuts < len(audio)]))
 
-    return transcribe
+def known_cuts(audio: Any) -> Any:
+    cuts = np.load(os.environ[CUTS])
+    return cuts[cuts < len(audio)]
+
+
+def quiet_cuts(audio: Any) -> list[int]:
+    """In the quietest half second between 15 and 30 s after the last cut."""
+    levels = audio[: len(audio) // 8000 * 8000].reshape(-1, 8000).std(axis=1)
+    cuts = [0]
+    while cuts[-1] + 60 < len(levels):
+        cuts.append(cuts[-1] + 30 + int(levels[cuts[-1] + 30 : cuts[-1] + 59].argmin()))
+    return [8000 * cut + 4000 for cut in cuts[1:]]
 
 
 def optimum(folder: str, threads: int, beam: int) -> Transcribe:
@@ -140,10 +147,10 @@ def optimum(folder: str, threads: int, beam: int) -> Transcribe:
     extract, tokenizer = (
         kind.from_pretrained(folder) for kind in (AutoFeatureExtractor, AutoTokenizer)
     )
-    settings = {"language": "en"} if model.config.model_type == "whisper" else {}
 
-    def transcribe(audio: Any) -> str:
+    def transcribe(audio: Any, language: str) -> str:
         inputs = extract(audio, sampling_rate=16_000, return_tensors="pt")
+        settings = {"language": language} if model.config.model_type == "whisper" else {}
         tokens = model.generate(**inputs, num_beams=beam, **settings)[0]
         return str(tokenizer.decode(tokens, skip_special_tokens=True))
 
@@ -169,7 +176,7 @@ def moonshine_makers(folder: str, threads: int, beam: int) -> Transcribe:
     def run(session: Any, inputs: dict[str, Any]) -> Any:
         return session.run(None, {name: inputs[name] for name in inputs.keys() & declared})
 
-    def transcribe(audio: Any) -> str:
+    def transcribe(audio: Any, language: str) -> str:
         mask = np.ones((1, len(audio)), np.int64)
         states = run(encoder, {"input_values": audio[None], "attention_mask": mask})[0]
         inputs = dict.fromkeys(caches, np.zeros((0, 8, 1, 36), np.float32))
@@ -208,7 +215,8 @@ LOADERS: dict[str, Callable[[str, int, int], Transcribe]] = {
     "openvino": openvino,
     "whisper.cpp": whisper_cpp,
     "onnx-asr": partial(onnx_asr, graphs="matmul"),
-    "onnx-asr-ready-cut": partial(onnx_asr, graphs="matmul", is_cut=True),
+    "onnx-asr-ready-cut": partial(onnx_asr, graphs="matmul", cuts=known_cuts),
+    "onnx-asr-in-pieces": partial(onnx_asr, graphs="matmul", cuts=quiet_cuts),
     "onnx-asr-all-int8": partial(onnx_asr, graphs="int8"),
     "optimum": optimum,
     "moonshine-makers": moonshine_makers,
@@ -233,9 +241,10 @@ def main(name: str, model: str, threads: str, beam: str) -> None:
     os.dup2(2, 1)  # Some peers print.
     transcribe = LOADERS[name](model, int(threads), int(beam))
     for line in sys.stdin:
-        audio = np.load(line.strip())
+        language, path = line.strip().split(" ", 1)
+        audio = np.load(path)
         began, cpu_began = time.perf_counter(), time.process_time()
-        text = transcribe(audio)
+        text = transcribe(audio, language)
         seconds, cpu_seconds = time.perf_counter() - began, time.process_time() - cpu_began
         print(json.dumps([text, seconds, cpu_seconds, peak_megabytes()]), file=answers, flush=True)
         del audio  # Or two recordings would count towards the peak.
