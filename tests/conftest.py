@@ -17,6 +17,8 @@ from asr_runtime.store.names import resolve
 
 def pytest_configure():
     """Each process of a parallel run keeps to its own cores, where spinning threads do no harm."""
+    # For the workers. They load numpy before this, so its threads would roam over every core.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
         cores, count = sorted(os.sched_getaffinity(0)), int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
         os.sched_setaffinity(0, cores[int(worker.removeprefix("gw")) :: count] or cores)
