@@ -19,6 +19,7 @@ Continue: TypeAlias = Callable[[Span, Words], Attempt]
 # Seconds of speech that fall to one word, beyond what its letters take. Less is usually an "um".
 LEAST_SURPLUS = 0.8
 LETTER_SECONDS = 0.07
+FASTEST = 2.0  # Times that pace. "Thank you for watching" can be written for a mere breath.
 CONTEXT_WORDS = 2
 CONTEXT_LEAD = 0.06  # Word times are not exact.
 FEWEST_NEW_WORDS = 3
@@ -62,7 +63,8 @@ def _new_words(part: Span, context: Words, decode: Continue, before: Words, afte
     """None unless they are credible, and without any that repeat their neighbours."""
     found, prefix = decode(part, context), retimed(context, part.seconds_at)
     least = SURE_CONFIDENCE if len(found.words) <= STOCK_PHRASE_WORDS else LEAST_CONFIDENCE
-    if found.fault or found.confidence < least:
+    seconds = LETTER_SECONDS * spoken_length(found.text)
+    if found.fault or found.confidence < least or seconds > FASTEST * part.speech_seconds:
         return ()
     # With the prefix, or the first new word would be stretched over its sound.
     placed = place_words(replace(found, words=prefix + found.words), part, are_timed=True).words

@@ -28,6 +28,18 @@ def test_skipped_speech_is_found_wherever_it_lies(fake, model, skipped):
     assert (timed[0].start, timed[7].start) == pytest.approx((spoken[0][1], spoken[1][1]), abs=0.2)
 
 
+def test_a_find_that_nobody_could_say_in_that_time_is_not_put_in(fake, model):
+    def skip(attempt, call):
+        if len(model.calls) == 1:
+            return replace(attempt, words=attempt.words[:2] + attempt.words[6:])
+        longer = (word._replace(text=f"{word.text}{'thanks' * 4}") for word in attempt.words)
+        return replace(attempt, words=tuple(longer))
+
+    model.spoil = skip
+    assert "thanks" not in fake.transcribe(say(SENTENCES[0])).text
+    assert len(model.calls) > 1
+
+
 def test_an_unsure_find_is_not_put_in(fake, model):
     def skip(attempt, call):
         if len(model.calls) == 1:
