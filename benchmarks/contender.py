@@ -14,6 +14,7 @@ import soundfile
 
 from asr_runtime.tensors import SAMPLE_RATE, Floats
 from benchmarks import worker
+from benchmarks.command import seconds_for
 from benchmarks.peers import Setup
 
 
@@ -50,12 +51,10 @@ def cold_start(name: str, setup: Setup, threads: int, beam: int, samples: Floats
     with tempfile.TemporaryDirectory() as folder:
         np.save(array := Path(folder, "clip.npy"), samples)
         soundfile.write(wav := Path(folder, "clip.wav"), samples, SAMPLE_RATE)
-        began = time.perf_counter()
         if name == "asr-runtime":
             flags = f"-l en --threads {threads} --beam-size {beam}".split()
-            command = [Path(sys.executable).with_name("transcribe"), wav, "-m", setup.model, *flags]
-            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        else:
-            with ExitStack() as stack:
-                Contender(name, setup, threads, beam, stack).ask(array)
+            return seconds_for(wav, "-m", setup.model, *flags)
+        began = time.perf_counter()
+        with ExitStack() as stack:
+            Contender(name, setup, threads, beam, stack).ask(array)
         return time.perf_counter() - began

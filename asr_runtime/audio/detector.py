@@ -16,7 +16,6 @@ FFT_SIZE = 256
 FFT_HOP = 128
 # Periodic. Only with a norm does numpy's FFT stay in float32, so the window undoes that norm.
 HANN = (np.hanning(FFT_SIZE + 1)[:-1] * FFT_SIZE).astype(np.float32)
-STATE_SIZE = 128
 # Silero misses two fifths of speech at -35 dB, so quiet passages are raised to a usual level.
 USUAL_LEVEL = 0.1
 MOST_GAIN = 300
@@ -39,7 +38,7 @@ class Silero:
 
     def __init__(self, rows: int) -> None:
         self._session = load_silero()
-        shape = (1, rows, STATE_SIZE)
+        shape = self._session.inputs["hidden"].shape(rows=rows)
         self._state = {name: np.zeros(shape, np.float32) for name in ("hidden", "cell")}
 
     def __call__(self, *spectra: Floats) -> Floats:

@@ -19,8 +19,7 @@ def record(paths: Iterable[Path]) -> Checksums:
 
 
 @lru_cache  # A new build's files are recorded in its manifest, and again in the cache's receipt.
-def _checksums(path: Path, *_as_of: int) -> Mapping[str, int]:
-    size = path.stat().st_size
+def _checksums(path: Path, size: int, *_as_of: int) -> Mapping[str, int]:
     return {"bytes": size, "crc32": _crc(_blocks(path)), "pieces_crc32": _crc(_pieces(path))}
 
 
