@@ -51,6 +51,11 @@ PLAYS_FLAC = """() => {
   const { src, duration } = document.querySelector("audio");
   return duration > 0 && blobs.get(src).type === "audio/flac";
 }"""
+REFUSALS = {
+    "full disk": 'throw new DOMException("", "QuotaExceededError")',
+    # It then has no error, as when Firefox ends it for a reload.
+    "ended transaction": "this.transaction.abort()",
+}
 STORED_RECORDS = """async () => {
   const done = (it) => new Promise((resolve) => (it.onsuccess = () => resolve(it.result)));
   const database = await done(indexedDB.open("asr-runtime"));
@@ -330,12 +335,12 @@ def test_two_tabs_share_one_transcript(page):
     assert other.evaluate(STORED_RECORDS) == [0, 0, 0]
 
 
-@chromium_only
-def test_a_full_disk_is_reported_and_the_edit_is_saved_once_there_is_room(page):
-    page.evaluate("""() => {
+@pytest.mark.parametrize("refusal", REFUSALS)
+def test_a_refused_write_is_reported_and_the_edit_is_saved_with_the_next(page, refusal):
+    page.evaluate(f"""() => {{
       window.put = IDBObjectStore.prototype.put;
-      IDBObjectStore.prototype.put = () => { throw new DOMException("", "QuotaExceededError") };
-    }""")
+      IDBObjectStore.prototype.put = function () {{ {REFUSALS[refusal]} }};
+    }}""")
     select(page, "Hello")
     page.keyboard.type("H")
     expect(page.get_by_role("alert")).to_contain_text("could not save it")

@@ -1,5 +1,6 @@
 // The browser's database. A passage is a record of its own, so a keystroke writes only one.
 
+import { attempt } from "./local.js";
 import { patched } from "./patches.js";
 
 const VERSION = 2; // Version 1 lay in localStorage, and migration.js moves it here.
@@ -90,8 +91,8 @@ async function transact(names, mode, work) {
     transaction.oncomplete = resolve;
     transaction.onabort = () => reject(transaction.error);
   });
-  const working = work(...names.map((name) => transaction.objectStore(name)));
-  working.catch(() => transaction.error ?? transaction.abort());
+  const working = (async () => work(...names.map((name) => transaction.objectStore(name))))();
+  working.catch(() => attempt(() => transaction.abort())); // The browser may have ended it already.
   const [outcome] = await Promise.all([working, committed]);
   return outcome;
 }
