@@ -1,5 +1,6 @@
 """Error rates as they are usually published: Whisper's normalisers, jiwer, and all clips pooled."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
@@ -20,6 +21,12 @@ except ImportError as error:
 # Written without spaces, so that their "words" are characters.
 UNSPACED_LANGUAGES = ("zh", "yue", "ja", "th", "lo", "my", "km", "bo")
 RESAMPLES = 2000
+# What a writer may add or leave out: Arabic's and Hebrew's vowel marks, Arabic's stretching line,
+# stress on Cyrillic letters, and the dot that is left over when Turkish İ is put in lower case.
+OPTIONAL_MARKS = re.compile(
+    r"[\u064b-\u0652\u0670\u0640\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7]"
+    r"|(?<=[\u0400-\u04ff])\u0301|(?<=i)\u0307"
+)
 
 
 class Count(NamedTuple):
@@ -47,7 +54,8 @@ class Rate(NamedTuple):
 
 def normalise(text: str, language: str | None) -> str:
     # Word processors curl apostrophes, and the English normaliser knows only straight ones.
-    words = _normaliser(language in ("en", None))(text.replace("\u2019", "'")).split()
+    text = _normaliser(language in ("en", None))(text.replace("\u2019", "'"))
+    words = OPTIONAL_MARKS.sub("", text).split()
     return " ".join("".join(words) if _is_unspaced(language) else words)
 
 
@@ -86,8 +94,9 @@ def _is_unspaced(language: str | None) -> bool:
 
 @cache
 def _normaliser(is_english: bool) -> Callable[[str], str]:
+    """Whisper's own turns marks into spaces, which breaks up words in Hindi or pointed Arabic."""
     normaliser: Callable[[str], str] = (
-        EnglishTextNormalizer() if is_english else BasicTextNormalizer()
+        EnglishTextNormalizer() if is_english else BasicTextNormalizer(preserve_marks=True)
     )
     return normaliser
 

@@ -79,6 +79,21 @@ def test_scores_use_the_standard_normalisers():
     assert score("", "invented", "de").words == (1, 0)
 
 
+@pytest.mark.parametrize(
+    ("language", "reference", "heard", "count"),
+    [
+        ("ar", "كَتَبَ الْوَلَدُ", "كتـب الولد", (0, 2)),
+        ("he", "שָׁלוֹם לְךָ", "שלום לך", (0, 2)),
+        ("ru", "Большо́й дом", "большой дом", (0, 2)),
+        ("tr", "İyi günler", "iyi günler", (0, 2)),
+        ("hi", "मेरी किताब", "मेरा किताब", (1, 2)),
+        ("th", "ดี", "ดู", (1, 2)),
+    ],
+)
+def test_words_stay_whole_and_only_optional_marks_are_ignored(language, reference, heard, count):
+    assert score(reference, heard, language).words == count
+
+
 def test_rates_pool_clips_and_narrow_with_more():
     counts = [Count(0, 30), Count(5, 10), Count(1, 20)]
     few, many = rate(counts * 3), rate(counts * 100)
