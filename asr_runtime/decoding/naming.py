@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from asr_runtime.decoding.language import SHORTEST_SENTENCE, Probs, likeliest, normalised
+from asr_runtime.decoding.language import Probs, likeliest, normalised
 from asr_runtime.decoding.result import SpanResult
 from asr_runtime.text.identify import text_language_probs
 from asr_runtime.text.scripts import alphabet_of, ends_sentence
@@ -27,8 +27,7 @@ def named(
             yield each
             continue
         probs = text_language_probs(each.attempt.text, known)
-        is_close = max(probs.values()) < SURE and each.span.speech_seconds >= SHORTEST_SENTENCE
-        if is_close and (heard := hear(each.span)):
+        if max(probs.values()) < SURE and (heard := hear(each.span)):
             probs = normalised({c: p * (heard.get(c, 0.0) + UNHEARD) for c, p in probs.items()})
         yield replace(each, language=likeliest(probs), language_probs=probs, is_language_read=True)
 

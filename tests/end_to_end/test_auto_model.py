@@ -115,6 +115,12 @@ def test_replies_are_never_empty_and_better_than_parakeets(auto, alone, speech):
     assert wer(references, ours) < wer(references, its)
 
 
+@pytest.mark.parametrize("name", ["call-02e4-0626", "call-02e4-0654", "call-3a20-0536"])
+def test_a_word_that_many_languages_spell_alike_is_named_by_its_sound(auto, speech, name):
+    (clip,) = (clip for clip in speech.clips("replies") if clip.path.stem == name)
+    assert auto.transcribe(clip.path).language == "en"
+
+
 def test_no_text_from_animals_machines_or_music(auto, speech):
     paths = sorted((speech.folder / "nonspeech").glob("*.ogg"))
     assert [result.text for result in auto.transcribe_many(paths)] == [""] * 13
