@@ -71,7 +71,16 @@ def split_by_language(
     if len(halves) < 2 or min(half.speech_seconds for half in halves) < SHORTEST_SENTENCE:
         return [result]
     parts = [p for half in halves for p in split_by_language(detect(half), detect, splits - 1)]
-    return parts if len({part.language for part in parts}) > 1 else [result]
+    is_mixed = len({part.language for part in parts}) > 1
+    return parts if is_mixed and any(_rules_out(p, result.language) for p in parts) else [result]
+
+
+def _rules_out(part: SpanResult, language: str | None) -> bool:
+    """An accent shares the probability too, and its parts differ only by chance."""
+    probs = part.language_probs
+    return not probs or (
+        probs.get(language or "", 0) < MIXED_PROB and max(probs.values()) >= LEAST_PROB
+    )
 
 
 def _hides_another_language(result: SpanResult, detect: Callable[[Span], SpanResult]) -> bool:

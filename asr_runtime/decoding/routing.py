@@ -29,6 +29,7 @@ from asr_runtime.vad.phrases import at_long_pauses, is_long_pause, phrases_of
 from asr_runtime.vad.spans import Span
 
 LOST = 0.1  # The share of its probability that a language keeps, where its model was lost.
+ACCENTED = "en"  # It keeps all, since a strong accent is as likely to have lost the model.
 
 
 class Stretch(NamedTuple):
@@ -128,9 +129,10 @@ class Router(NamedTuple):
         return stretch._replace(writer=plan.writer(language), probs=probs) if is_believed else None
 
     def _joined(self, group: list[Stretch]) -> Stretch:
-        heard, own = [each.probs or {} for each in group], self.plan.lead.info.languages
+        heard = [each.probs or {} for each in group]
+        lost = {*self.plan.lead.info.languages} - {ACCENTED}
         probs = {
-            code: (UNHEARD + fmean(each.get(code, 0.0) for each in heard)) * LOST ** (code in own)
+            code: (UNHEARD + fmean(each.get(code, 0.0) for each in heard)) * LOST ** (code in lost)
             for code in self.plan.candidates
         }
         return group[0]._replace(last=group[-1].last, probs=probs)

@@ -133,6 +133,13 @@ def test_text_is_not_given_up_for_a_better_models_if_that_one_is_lost(hub):
     assert outline(Recognizer().transcribe(say(JAPANESE))) == [(JAPANESE, "ja", TURBO)]
 
 
+def test_an_accent_that_loses_the_smaller_models_is_still_english_if_turbo_hears_that(hub):
+    hub.models[PARAKEET].spoil, hub.models[GRANITE].spoil = knowing("de"), knowing("fr")
+    hub.models[BASE].language_of = lambda found: {"zh": 0.7, "en": 0.3}
+    hub.models[TURBO].language_of = lambda found: {"zh": 0.1, "en": 0.9}
+    assert Recognizer().transcribe(say(ENGLISH)).language == "en"
+
+
 def test_a_model_that_was_done_without_is_an_error_once_it_is_needed(hub):
     models = LoadedModels(ModelChoice("auto"))
     assert models.best_if_any([GRANITE], "to check", downloads=False) is None

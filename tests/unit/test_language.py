@@ -56,6 +56,18 @@ def test_each_clear_sentence_gets_its_own_language(fake, model, gap):
     assert (result.language, result.language_probability) == ("en", pytest.approx(1, abs=0.01))
 
 
+@pytest.mark.parametrize(
+    "doubt",
+    [{"de": 0.7, "en": 0.3}, {"de": 0.495, "fr": 0.485, "en": 0.02}],
+    ids=["leans to another", "favours none"],
+)
+def test_a_span_is_not_divided_for_a_half_that_is_merely_unclear(fake, model, doubt):
+    model.language_of = lambda words: {"en": 0.8, "de": 0.2} if "dog" in words else doubt
+    result = fake.transcribe(join(say(GERMAN), 0.6, say(ENGLISH)))
+    assert {*languages(result)} == {"en"}
+    assert [call.request.language for call in model.calls] == ["en"]
+
+
 def test_a_brief_span_is_decoded_again_in_the_language_around_it(fake, model):
     model.language_of = by_animal
     result = fake.transcribe(join(1, say("brown dog"), 3, say(GERMAN)))
