@@ -77,10 +77,11 @@ def test_lone_words_amid_silence_are_not_lost(recognizer, speech):
     assert texts.count("") <= 0.06 * len(texts)
 
 
-def test_a_hotword_helps_and_others_do_not_leak(recognizer, sample):
-    audio, terms = say("We met Brennick at the station."), ["Brennick", "Kubernetes", "Łódź"]
-    assert "Brennick" not in recognizer.transcribe(audio).text
-    assert words(recognizer.transcribe(audio, hotwords=terms)) == "we met brennick at the station"
+@pytest.mark.parametrize("name", ["Brennick", "Brenick"])
+def test_a_hotword_helps_and_others_do_not_leak(recognizer, sample, name):
+    """Without it, the spelling depends on the processor's rounding."""
+    audio, terms = say("We met Brennick at the station."), [name, "Kubernetes", "Łódź"]
+    assert recognizer.transcribe(audio, hotwords=terms).text == f"We met {name} at the station."
     assert words(recognizer.transcribe(sample, hotwords=terms)) == SAMPLE_WORDS
 
 
