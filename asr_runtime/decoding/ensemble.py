@@ -113,12 +113,27 @@ class Ensemble:
         if result.split_into:
             parts = tuple(self._reviewed(part, writer) for part in result.parts)
             return replace(result, split_into=parts)
+        if again := self._by_stand_in(result, writer):
+            return again
         result = with_doubts(self._checked(result, writer), writer)
         if writer.info.overlooks_words and not self.plan.checks(writer.info.name):
             result = with_lone_guess_noted(result)
         if may_be_foreign(result, writer) and not (self.plan.is_auto and self.plan.quickest()):
             return replace(result, attempt=replace(result.attempt, fault=Fault.FOREIGN))
         return result
+
+    def _by_stand_in(self, part: SpanResult, writer: DecodeConfig) -> SpanResult | None:
+        """Where the writer was lost and wrote another language, unless the other is lost too."""
+        language = part.language
+        if not (language and part.attempt.fault and self.plan.may_stray(writer.info.name)):
+            return None
+        if language_shown(part, writer.info.languages) in (None, language):
+            return None
+        if not (other := self.plan.stand_in(language)):
+            return None
+        again = self.decoder(other).decode_in(part.span, language)
+        is_better = again.attempt.words and not again.attempt.fault
+        return self._reviewed(again, other) if is_better else None
 
     def _checked(self, part: SpanResult, writer: DecodeConfig) -> SpanResult:
         plan, name = self.plan, writer.info.name

@@ -12,6 +12,7 @@ TRANSLATORS = (SMALL, *LARGER, BASE, "whisper-tiny")
 QUICKEST = (BASE, "whisper-tiny")
 CHECKERS = (GRANITE, PARAKEET)
 CHECKED = (PARAKEET,)  # Their doubts get a second opinion even without `verify`.
+STRAYING = (GRANITE,)  # Where they are lost, they write another language than the one given.
 EVERY_MODEL = (PARAKEET, GRANITE, *WHISPERS)
 
 

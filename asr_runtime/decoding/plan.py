@@ -74,6 +74,13 @@ class Plan:
         purpose = f"to write what may be {NAMES[language]}"
         return self._config(self._models.best(lineup.WHISPERS, purpose, downloads=self._downloads))
 
+    def may_stray(self, writer: str) -> bool:
+        return self.is_auto and writer in lineup.STRAYING
+
+    def stand_in(self, language: str) -> DecodeConfig | None:
+        """One that can be told the language, for a writer that strayed from it."""
+        return self._helper(lineup.WHISPERS, _writing((language,), self._options.task))
+
     def checks(self, writer: str) -> bool:
         return self.options.verify or (self.is_auto and writer in lineup.CHECKED)
 

@@ -126,11 +126,31 @@ def test_clear_english_needs_parakeet_alone_and_nothing_is_fetched_before(hub):
     assert (result.language, result.language_probability, hub.downloaded) == ("en", 1, [PARAKEET])
 
 
-def test_text_is_not_given_up_for_a_better_models_if_that_one_is_lost(hub):
-    hub.models[BASE].language_of = lambda found: {"ja": 0.3, "tr": 0.3, "en": 0.4}
+def lose(model):
     lost = knowing("de")
-    hub.models[GRANITE].spoil = lambda attempt, call: replace(lost(attempt, call), confidence=0.15)
+    model.spoil = lambda attempt, call: replace(lost(attempt, call), confidence=0.15)
+
+
+def test_text_is_not_given_up_for_a_better_models_if_that_one_is_lost(hub, monkeypatch):
+    monkeypatch.setattr(naming, "text_language_probs", lambda text, known: {"ja": 1.0})
+    hub.models[BASE].language_of = lambda found: {"ja": 0.3, "tr": 0.3, "en": 0.4}
+    lose(hub.models[GRANITE])
     assert outline(Recognizer().transcribe(say(JAPANESE))) == [(JAPANESE, "ja", TURBO)]
+
+
+@pytest.mark.parametrize("language", [None, "ja"])
+def test_japanese_that_granite_writes_as_english_goes_to_whisper(hub, language):
+    lose(hub.models[GRANITE])
+    result = Recognizer().transcribe(say(JAPANESE), language=language)
+    assert (outline(result), result.warnings) == ([(JAPANESE, "ja", TURBO)], ())
+
+
+def test_granites_text_stays_with_a_warning_where_no_whisper_can_be_had(hub):
+    hub.present, hub.is_online = {GRANITE}, False
+    lose(hub.models[GRANITE])
+    result = Recognizer().transcribe(say(JAPANESE), language="ja")
+    assert [segment.model for segment in result.segments] == [GRANITE]
+    assert any("low confidence" in warning for warning in result.warnings)
 
 
 def test_an_accent_that_loses_the_smaller_models_is_still_english_if_turbo_hears_that(hub):
