@@ -7,7 +7,8 @@ import numpy as np
 
 from asr_runtime.cli.tables import table
 from asr_runtime.graph import quantize
-from asr_runtime.graph.fused import INT8_ARITHMETIC
+from asr_runtime.graph.fused import project_by_block
+from asr_runtime.graph.layers import Affine
 from asr_runtime.graph.writer import FUSED_DOMAIN, Graph, Value
 from asr_runtime.sessions.devices import Placement
 from asr_runtime.sessions.limits import default_threads
@@ -19,7 +20,6 @@ from benchmarks.limit import best_seconds
 INPUTS, OUTPUTS = 1024, 4096
 LAYERS = 24  # Enough that their weights do not stay in the processor's cache.
 ROWS = (1, 12, 100)  # A decoder's step, and Parakeet's frames for 1 and 8 seconds.
-BLOCK = 128
 
 Kernel = Callable[[Value, Floats], Value]
 
@@ -37,12 +37,7 @@ def unsigned(x: Value, weight: Floats) -> Value:
 
 
 def in_blocks(bits: int, x: Value, weight: Floats) -> Value:
-    levels, scales = quantize.by_block(weight, bits, BLOCK)
-    layout = {"K": INPUTS, "N": OUTPUTS, "bits": bits, "block_size": BLOCK}
-    inputs = (x, levels, scales.ravel())
-    return x.graph.op(
-        "MatMulNBits", *inputs, **layout, accuracy_level=INT8_ARITHMETIC, domain=FUSED_DOMAIN
-    )
+    return project_by_block(x, Affine(weight, None), bits)
 
 
 KERNELS: dict[str, Kernel] = {
