@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import IO, cast
+from typing import IO, Any, cast
 
 import av
 import numpy as np
@@ -49,6 +49,10 @@ ALTERNATIVE_ROLES = (
     "descriptions",
 )
 ALTERNATIVE_TITLE = re.compile(r"[ck]omment|descri|interpret|translat|\bdub", re.IGNORECASE)
+# Tags come in any code page. PyAV 19, which needs Python 3.12, always reads them in this way.
+LENIENT_TAGS: dict[str, Any] = (
+    {"metadata_errors": "surrogateescape"} if int(av.__version__.split(".")[0]) < 19 else {}
+)
 
 
 def open_container(file: FromHere | Spool, reading: Reading, *, to_the_end: bool = False) -> Source:
@@ -61,7 +65,7 @@ def open_container(file: FromHere | Spool, reading: Reading, *, to_the_end: bool
     if isinstance(file, Spool):
         options["probesize"] = "32768"  # By default it waits for 5 MB before it decodes.
     try:
-        opened = av.open(cast(IO[bytes], file), "r", options=options, metadata_errors="ignore")
+        opened = av.open(cast(IO[bytes], file), "r", options=options, **LENIENT_TAGS)
     except av.FFmpegError as error:
         file.raise_any_failure()
         raise AudioError("it is not audio or video in a known format, or it is damaged") from error

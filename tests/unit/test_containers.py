@@ -263,3 +263,12 @@ def test_speakers_keep_their_letters_in_a_range(fake, sample):
     data = mux("matroska", np.zeros((RATE, 2), np.float32), later, layout="stereo")
     result = fake.transcribe(data, start=5, track="all", split_channels=True)
     assert [turn.speaker for turn in result.turns] == ["C"]
+
+
+@pytest.mark.parametrize("kind", ["mp4", "matroska"])
+def test_tags_in_any_code_page_are_read(sample, kind, caplog):
+    titles = ["Caf~", "Kommentar f~r alle"] if kind == "matroska" else []
+    data = mux(kind, *[sample] * max(len(titles), 1), titles=titles).replace(b"Lavf", b"L\xe4\xfcf")
+    data = data.replace(b"Caf~", b"Caf\xe9").replace(b" f~r", b" f\xfcr")
+    assert len(load_audio(data)) == pytest.approx(len(sample), abs=0.1 * RATE)
+    assert ["track 2" in m and m.isprintable() for m in caplog.messages] == [True] * bool(titles)
