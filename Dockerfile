@@ -1,10 +1,10 @@
-FROM python:3.13-slim
+FROM python:3.14-slim
 
 WORKDIR /source
-COPY pyproject.toml README.md LICENSE ./
+COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY asr_runtime asr_runtime
 # hadolint ignore=DL3013
-RUN pip install --no-cache-dir '.[serve,speakers]' \
+RUN pip install --no-cache-dir --constraint constraints.txt '.[serve,speakers]' \
     && useradd --system --uid 10001 --home-dir /models asr \
     && install --directory --owner asr /models
 
