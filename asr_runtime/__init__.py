@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from asr_runtime.errors import AsrError
+from asr_runtime.errors import AsrError, AudioError, ModelError, OptionError
 from asr_runtime.transcript import Cancelled, Partial, Segment, Transcript, Turn, Word
 
 if TYPE_CHECKING:
@@ -11,7 +11,10 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AsrError",
+    "AudioError",
     "Cancelled",
+    "ModelError",
+    "OptionError",
     "Partial",
     "Recognizer",
     "Segment",

@@ -20,6 +20,17 @@ class NameTaken(AsrError):
     """A file that must not be replaced is in the way."""
 
 
+class HeldOpen(AsrError):
+    """Windows cannot replace a file that Word, Excel or a player has open."""
+
+
+def failure(action: str, error: OSError) -> AsrError:
+    is_refused_rename = isinstance(error, PermissionError) and error.filename2
+    if sys.platform == "win32" and is_refused_rename:
+        return HeldOpen(f"cannot {action}: {reason(error)}; close any program that has it open")
+    return AsrError(f"cannot {action}: {reason(error)}")
+
+
 def rename(source: Path, target: Path) -> None:
     for wait in WAITS if sys.platform == "win32" else ():
         try:
@@ -52,7 +63,7 @@ def write_whole(
         elif not _claim(temporary, target):
             raise NameTaken(f"{path} exists; add --overwrite to replace it")
     except OSError as error:
-        raise AsrError(f"cannot write {path}: {reason(error)}") from error
+        raise failure(f"write {path}", error) from error
     finally:
         with suppress(OSError):
             temporary.unlink()

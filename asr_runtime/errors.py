@@ -1,5 +1,12 @@
 """The errors that callers can catch."""
 
+import os
+import re
+import shlex
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -34,6 +41,36 @@ class DamagedFile(ModelError):
 
 class NoWeights(ModelError):
     """A hub model has no checkpoint to build from. It may still have graphs."""
+
+
+class UnexpectedError(AsrError):
+    """A fault in this program or a library. Its cause is the original error."""
+
+
+# These end one input, and leave the others to go on.
+INPUT_FAILURES = (AudioError, ModelError, UnexpectedError)
+
+
+@contextmanager
+def containing_faults() -> Iterator[None]:
+    try:
+        yield
+    except AsrError:
+        raise
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        raise UnexpectedError(
+            f"an unexpected {type(error).__name__} in {Path(place.filename).name}, line "
+            f"{place.lineno} ({reason(error)}); please report it"
+        ) from error
+
+
+def quoted(argument: str | os.PathLike[str]) -> str:
+    """As it is typed in this system's shell, for a command that a message suggests."""
+    text = os.fspath(argument)
+    if sys.platform != "win32":
+        return shlex.quote(text)
+    return text if re.fullmatch(r"[\w.:/\\-]+", text) else f'"{text}"'
 
 
 def reason(error: BaseException) -> str:

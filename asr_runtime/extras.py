@@ -22,5 +22,5 @@ def require(extra: str) -> None:
     purpose, modules = EXTRAS[extra]
     if not all(map(find_spec, modules)):
         raise MissingExtra(
-            f"{purpose} needs the `{extra}` extra; in the clone, run: pip install '.[{extra}]'"
+            f'{purpose} needs the `{extra}` extra; in the clone, run: pip install ".[{extra}]"'
         )

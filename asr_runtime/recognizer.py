@@ -12,7 +12,7 @@ import numpy as np
 
 from asr_runtime.aligning.script import read_script
 from asr_runtime.audio.inputs import Audio
-from asr_runtime.errors import AsrError, AudioError, ModelError, OptionError
+from asr_runtime.errors import INPUT_FAILURES, AsrError, OptionError
 from asr_runtime.live.devices import find_device
 from asr_runtime.live.listener import Listener
 from asr_runtime.live.microphone import Microphone
@@ -232,7 +232,7 @@ def _transcripts(
             name = names.popleft() if names else None  # None was taken if it is cancelled.
             try:
                 yield replace(transcription.result(), source=name)
-            except (AudioError, ModelError) as error:
+            except INPUT_FAILURES as error:
                 if raising:
                     raise
                 yield error

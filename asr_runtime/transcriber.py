@@ -15,13 +15,14 @@ from asr_runtime.aligning.languages import language_shares, listening_plan
 from asr_runtime.aligning.result import aligned
 from asr_runtime.aligning.script import Script
 from asr_runtime.assembly.assembler import Assembler
+from asr_runtime.assembly.shortfalls import ShortfallTally
 from asr_runtime.audio.inputs import Audio
+from asr_runtime.decoding import lineup
 from asr_runtime.decoding.config import DecodeConfig
 from asr_runtime.decoding.ensemble import Ensemble
 from asr_runtime.decoding.plan import Plan
 from asr_runtime.decoding.revision import Reviser
-from asr_runtime.errors import ModelError
-from asr_runtime.loading.builds import is_present
+from asr_runtime.errors import ModelError, UnexpectedError, containing_faults
 from asr_runtime.loading.choice import ModelChoice
 from asr_runtime.options import Options
 from asr_runtime.running.call import Abandoned, Call, LiveCall, live_call
@@ -36,6 +37,8 @@ from asr_runtime.running.messages import (
     Warned,
 )
 from asr_runtime.running.resources import Resources
+from asr_runtime.running.supply import Supply
+from asr_runtime.store.catalogue import CATALOGUE
 from asr_runtime.transcript import Cancelled, Segment, Transcript
 
 if TYPE_CHECKING:
@@ -54,7 +57,7 @@ class Transcriber:
 
     def load(self) -> Transcriber:
         """Now, rather than on first use. `auto` still fetches nothing until it knows the job."""
-        if not self.choice.is_auto or is_present(self.choice.source.name):
+        if not self.choice.is_auto or self.choice.is_present():
             self.plan(Options())
         self.choice.devices()  # It raises if there is no such device.
         return self
@@ -69,18 +72,23 @@ class Transcriber:
 
         Unless it `insists`, it makes do with what can be had.
         """
-        models = self._resources.scheduler().models
-        Plan(models, options).prepare(tasks)
-        if insists and models.failures:
-            raise next(iter(models.failures.values()))
+        supply = self._supply(options, tasks, downloads=True, is_live=options.partials)
+        Plan(supply, options).prepare(tasks)
+        if insists and supply.failures:
+            raise next(iter(supply.failures.values()))
+
+    def can_have(self, name: str) -> bool:
+        """Whether that catalogue model can be used now. It is fetched if need be."""
+        supply = Supply(self._resources.scheduler().models, {}, downloads=self.downloads)
+        return name in CATALOGUE and bool(supply.best_if_any([name], "to redo lesser transcripts"))
 
     def plan(self, options: Options) -> Plan:
         """Raises if the models cannot do what is asked."""
-        return Plan(self._resources.scheduler().models, options, downloads=self.downloads)
+        return Plan(self._supply(options, downloads=self.downloads), options)
 
     def transcribe(self, audios: Iterable[Audio], options: Options) -> Transcriptions:
         """One for each input, in order. Each must be run through before the next is taken."""
-        if options.diarizes and self._resources.scheduler().models.are_loaded:
+        if options.diarizes and self._resources.scheduler().models.names:
             self.plan(options)  # It costs nothing now, and may spare the speaker models' download.
         # First, so that a missing extra or a bad sample is reported before a long download.
         finder = self._resources.speaker_finder() if options.diarizes else None
@@ -96,7 +104,8 @@ class Transcriber:
 
     def align(self, audio: Audio, script: Script, options: Options) -> Alignment:
         scheduler, shares = self._resources.scheduler(), language_shares(script, options)
-        plan = listening_plan(scheduler.models, script, shares, options, downloads=self.downloads)
+        supply = Supply(scheduler.models, {}, downloads=self.downloads)
+        plan = listening_plan(supply, script, shares, options)
         ensemble = Listener if plan.lead.info.aligns_text else Ensemble
         return Alignment(Call(scheduler, plan, [audio], None, ensemble), plan.lead, script, shares)
 
@@ -105,8 +114,18 @@ class Transcriber:
         scheduler = self._resources.scheduler()
         if self.downloads:
             self.prepare(options)
-        plan = Plan(scheduler.models, options, downloads=False)
-        return live_call(scheduler, plan, is_slow=self.choice.device in ("cpu", "auto"))
+        supply = self._supply(options, downloads=False)
+        return live_call(scheduler, supply, options, is_slow=self.choice.device in ("cpu", "auto"))
+
+    def _supply(
+        self, options: Options, tasks: Sequence[str] = (), *, downloads: bool, is_live: bool = False
+    ) -> Supply:
+        models = self._resources.scheduler().models
+        if not self.downloads:  # What a server failed to fetch at its start.
+            models.retries.in_background(lambda name: self.choice.of(name).build())
+        tasks = [options.task or "transcribe", *tasks]
+        foreseen = lineup.foreseen(options.language_codes, tasks, is_live=is_live)
+        return Supply(models, foreseen if self.choice.is_auto else {}, downloads=downloads)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,6 +148,8 @@ class Transcription:
         self._assembler.warn(config.warnings)
         self._seconds = config.options.start  # How far it has come.
         self._update = Update()
+        self.is_over = False  # Whether it has been heard to its end.
+        self.shortfalls = ShortfallTally()
 
     @property
     def transcript(self) -> Transcript:
@@ -147,7 +168,8 @@ class Transcription:
     def __iter__(self) -> Iterator[Update]:
         try:
             for message in self._call.messages():
-                segments = self._take(message)
+                with containing_faults():
+                    segments = self._take(message)
                 if isinstance(message, Ended) and message.error:
                     if segments:
                         yield replace(self._update, segments=tuple(segments))
@@ -156,6 +178,9 @@ class Transcription:
                     yield self._report(segments, is_last=isinstance(message, Ended))
         except Abandoned:
             raise Cancelled(self.transcript) from None
+        self.is_over = True
+        if self.shortfalls.is_failure:
+            raise self.shortfalls.failure(self.transcript)
 
     def _take(self, message: Message) -> list[Segment] | None:
         """The new segments, or None if the transcription has not moved on."""
@@ -175,7 +200,7 @@ class Transcription:
                 return self._advance(settled)
             case Passed(settled):
                 return self._advance(settled)
-            case Ended(error=ModelError()):
+            case Ended(error=ModelError() | UnexpectedError()):
                 return None  # What the speaker networks have not reached gets no speaker.
             case Ended(seconds):
                 return self._advance(seconds, finishes=True)
@@ -186,6 +211,7 @@ class Transcription:
         for channel, reviser in self._revisers.items():
             for revised in reviser.take(finishes=finishes):
                 self._assembler.add(revised, channel)
+                self._assembler.warn(self.shortfalls.add(revised.result))
         undecided = (reviser.tracker.undecided_from for reviser in self._revisers.values())
         return self._assembler.take(math.inf if finishes else min([self._seconds, *undecided]))
 

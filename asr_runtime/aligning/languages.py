@@ -33,23 +33,23 @@ def language_shares(script: Script, options: Options) -> dict[str, float]:
 
 
 def listening_plan(
-    models: Models, script: Script, shares: dict[str, float], options: Options, *, downloads: bool
+    models: Models, script: Script, shares: dict[str, float], options: Options
 ) -> Plan:
     """Its lead aligns text where a model that can knows the language. Otherwise it transcribes."""
     options = replace(options, task="transcribe", word_timestamps=True, numerals=False)
     known: Sequence[str] = (*NAMES,)
     if models.named:
-        known = models.best([models.named], "", downloads=True).languages
+        known = models.best([models.named], "").languages
     else:
         share = sum(share for code, share in shares.items() if lineup.knows(GRANITE, code))
         aligners = [GRANITE] if share >= COVERED else []
-        if info := models.best_if_any(aligners, "to align text", downloads=downloads):
+        if info := models.best_if_any(aligners, "to align text"):
             return Plan(_Only(info), replace(options, language=()))
     language = max(shares, key=shares.__getitem__)
     is_long = sum(width(segment.text) for segment in script.segments) >= SHORTEST_SURE
     if not options.language and is_long and shares[language] >= SURE and language in known:
         options = replace(options, language=(language,))
-    return Plan(models, options, downloads=downloads)
+    return Plan(models, options)
 
 
 @dataclass
@@ -61,10 +61,10 @@ class _Only:
     def __post_init__(self) -> None:
         self.named: str | None = self.info.name
 
-    def best(self, names: Sequence[str], purpose: str, *, downloads: bool) -> ModelInfo:
+    def best(self, names: Sequence[str], purpose: str) -> ModelInfo:
         return self.info
 
-    def best_if_any(self, names: Sequence[str], purpose: str, *, downloads: bool) -> None:
+    def best_if_any(self, names: Sequence[str], purpose: str) -> None:
         return None
 
     def fetch(self, names: Sequence[str], purpose: str) -> None:

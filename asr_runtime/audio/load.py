@@ -12,6 +12,7 @@ from asr_runtime.options.selection import Track
 from asr_runtime.tensors import SAMPLE_RATE, Floats
 
 SAMPLE = Path(__file__).parents[1] / "assets" / "sample.flac"  # Speech to check models on.
+SAMPLE_TEXT = "The quick brown fox jumps over the lazy dog."
 
 log = logging.getLogger("asr_runtime")
 

@@ -13,12 +13,12 @@ from asr_runtime.tensors import SAMPLE_RATE, Floats
 Resampler: TypeAlias = Callable[[Floats, bool], Floats]  # The flag marks the last block.
 
 
-def resampler(rate: float, channels: int) -> Resampler:
+def resampler(rate: float, channels: int, to: int = SAMPLE_RATE) -> Resampler:
     if not find_spec("soxr"):  # It has no wheel for Windows on Arm.
-        return FFmpegResampler(rate, channels)
+        return FFmpegResampler(rate, channels, to)
     import soxr
 
-    resample: Resampler = soxr.ResampleStream(rate, SAMPLE_RATE, channels).resample_chunk
+    resample: Resampler = soxr.ResampleStream(rate, to, channels).resample_chunk
     return resample
 
 
@@ -42,11 +42,11 @@ def _through(parts: Iterable[Floats], rate: float, channels: int) -> Iterator[Fl
 class FFmpegResampler:
     """It takes each channel by itself, since FFmpeg would mix a layout that it does not know."""
 
-    def __init__(self, rate: float, channels: int) -> None:
+    def __init__(self, rate: float, channels: int, to: int = SAMPLE_RATE) -> None:
         import av
 
         self._rate = round(rate)
-        self._channels = [av.AudioResampler("flt", "mono", SAMPLE_RATE) for _ in range(channels)]
+        self._channels = [av.AudioResampler("flt", "mono", to) for _ in range(channels)]
 
     def __call__(self, samples: Floats, last: bool) -> Floats:
         import av

@@ -17,7 +17,13 @@ from asr_runtime.cli.outputs import open_outputs
 from asr_runtime.cli.screen import Screen
 from asr_runtime.cli.settings import Settings
 from asr_runtime.cli.shell import FAILED, say
-from asr_runtime.errors import AudioError, ModelError, OptionError
+from asr_runtime.errors import (
+    INPUT_FAILURES,
+    AudioError,
+    OptionError,
+    UnexpectedError,
+    containing_faults,
+)
 from asr_runtime.options import Options
 from asr_runtime.transcriber import Transcriber, Transcription, Transcriptions
 from asr_runtime.transcript import Transcript
@@ -32,9 +38,9 @@ def transcribe_inputs(flags: argparse.Namespace, options: Options) -> int:
         raise OptionError(f"-O takes one input, not {len(inputs)}; use -o FOLDER for several")
     if len(inputs) > 1 and not flags.output_dir and flags.format[0] not in STREAMED_FORMATS:
         raise OptionError(f"several inputs in {flags.format[0]} need a folder: add -o FOLDER")
-    if (queue := InputQueue(flags, inputs, options)).waiting:
+    if (queue := InputQueue(flags, inputs, options, transcriber)).waiting:
         transcriber.choice.is_brief = len(queue.waiting) == 1
-        queue.transcribe(transcriber)
+        queue.transcribe()
     return queue.summarise()
 
 
@@ -48,7 +54,14 @@ def _checked(item: Input) -> Input:
 
 
 class InputQueue:
-    def __init__(self, flags: argparse.Namespace, inputs: list[Input], options: Options) -> None:
+    def __init__(
+        self,
+        flags: argparse.Namespace,
+        inputs: list[Input],
+        options: Options,
+        transcriber: Transcriber,
+    ) -> None:
+        self._transcriber = transcriber
         self._count, self._begun = len(inputs), 0
         self._failed = [item.path for item in inputs if item.problem]
         for problem in filter(None, (item.problem for item in inputs)):
@@ -56,14 +69,14 @@ class InputQueue:
         readable = [item for item in inputs if not item.problem]
         self._options = options
         self._folder = open_outputs(flags, [i.path for i in inputs]) if readable else None
-        settings = Settings.of(flags, options) if self._folder else Settings()
+        settings = Settings.of(flags, options, transcriber.can_have) if self._folder else Settings()
         jobs = (Job(item, options, self._folder, settings) for item in readable)
         self.waiting = [job for job in jobs if job.is_due(say)]
         self._skipped = len(readable) - len(self.waiting)
         shown = "txt" if self._folder else flags.format[0]
         self._screen = Screen(shown, flags.limits, is_only_output=not self._folder)
 
-    def transcribe(self, transcriber: Transcriber) -> None:
+    def transcribe(self) -> None:
         # What feeds a pipe would die with the terminal, and that would pass for the audio's end.
         if self._folder and all(job.recording.is_file for job in self.waiting):
             outlive_terminal()
@@ -71,12 +84,12 @@ class InputQueue:
             # Those that start at the same time share a call, and so keep every worker busy.
             for start, group in groupby(self.waiting, attrgetter("start")):
                 jobs = list(group)
-                with closing(self._call(transcriber, jobs, start)) as transcriptions:
+                with closing(self._call(jobs, start)) as transcriptions:
                     if jobs[0] is self.waiting[0]:  # Only now that the model has loaded.
                         screen.enter_context(self._screen)
                     for job in jobs:
                         self._begin(job)
-                        self._transcribe_one(transcriber, job, next(transcriptions))
+                        self._transcribe_one(job, next(transcriptions))
 
     def summarise(self) -> int:
         done = self._count - self._skipped - len(self._failed)
@@ -91,9 +104,9 @@ class InputQueue:
             say(", ".join(parts))
         return FAILED if self._failed else 0
 
-    def _call(self, transcriber: Transcriber, jobs: list[Job], start: float) -> Transcriptions:
+    def _call(self, jobs: list[Job], start: float) -> Transcriptions:
         options = dataclasses.replace(self._options, start=start)
-        return transcriber.transcribe(map(Job.audio, jobs), options)
+        return self._transcriber.transcribe(map(Job.audio, jobs), options)
 
     def _begin(self, job: Job) -> None:
         self._begun += 1
@@ -104,9 +117,7 @@ class InputQueue:
             heading = ("\n" if self._begun > 1 else "") + f"==> {one_line(job.path)} <=="
             self._screen.begin(f"{self._begun}/{len(self.waiting)} {label}", heading)
 
-    def _transcribe_one(
-        self, transcriber: Transcriber, job: Job, transcription: Transcription
-    ) -> None:
+    def _transcribe_one(self, job: Job, transcription: Transcription) -> None:
         if job.start != self._options.start:
             self._screen.say(f"{job.path}: resuming at {job.start:.1f} s")
         try:
@@ -114,7 +125,7 @@ class InputQueue:
         except SeamMismatch:
             self._screen.say(f"{job.path}: it does not join up there, so it starts again")
             job.start_again()
-            with closing(self._call(transcriber, [job], job.start)) as transcriptions:
+            with closing(self._call([job], job.start)) as transcriptions:
                 self._follow(job, next(transcriptions))
 
     def _follow(self, job: Job, transcription: Transcription) -> None:
@@ -132,11 +143,15 @@ class InputQueue:
                         finished = True
                 except AudioError as error:  # It names its file itself.
                     errors.append(error)
-                except ModelError as error:
+                except INPUT_FAILURES as error:
                     errors.append(f"{job.path}: {error}")
                 finally:
-                    transcript = job.transcript(transcription, finished=finished)
-                    errors += job.save(transcription, transcript, finished=finished)
+                    try:
+                        with containing_faults():
+                            transcript = job.transcript(transcription, finished=finished)
+                            errors += job.save(transcription, transcript, finished=finished)
+                    except UnexpectedError as error:
+                        errors.append(f"{job.path}: {error}")
         finally:
             self._report(job, transcript, errors, finished=finished)
 

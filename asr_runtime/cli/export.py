@@ -6,7 +6,7 @@ from pathlib import Path
 
 from asr_runtime.cli.shell import say
 from asr_runtime.cli.tables import table
-from asr_runtime.errors import OptionError
+from asr_runtime.errors import OptionError, quoted
 from asr_runtime.sessions.devices import PRECISIONS, TARGET_PRECISIONS
 
 SUMMARY = "write a model as a bundle that runs offline, here or on another machine"
@@ -50,5 +50,5 @@ def run(flags: argparse.Namespace) -> int:
     print(f"Against float32: {report}")
     if precision in ("float16", "mixed"):
         say("The CPU computes most float16 operators in float32, so check on your device as well.")
-    say(f"Wrote {folder}; use it with `transcribe AUDIO -m {folder}`")
+    say(f"Wrote {folder}; use it with `transcribe AUDIO -m {quoted(folder)}`")
     return 0

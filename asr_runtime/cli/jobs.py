@@ -67,7 +67,8 @@ class Job:
 
     def start_again(self) -> None:
         self._seam = None
-        if self._progress:
+        if self._outputs and self._progress:
+            self._outputs.lacking.clear()
             self._progress.clear()
 
     def follow(self, transcription: Transcription) -> Iterator[Update]:
@@ -86,7 +87,7 @@ class Job:
     def transcript(self, transcription: Transcription, *, finished: bool) -> Transcript | None:
         """None where it stopped before there was anything new."""
         whole = replace(self._whole(transcription), source=self.recording.name_from(None))
-        if finished:
+        if finished or (whole.segments and transcription.is_over):
             return whole
         if not whole.segments or (self._seam and not self._settled):
             return None
@@ -102,6 +103,7 @@ class Job:
         if not (transcript and self._outputs and self._progress):
             return []
         errors = []
+        self._outputs.lacking |= transcription.shortfalls.lacking
         if self.recording.was_rewritten():
             errors.append(f"{self.path} changed while it was read; run this again once it is whole")
         try:
@@ -112,7 +114,7 @@ class Job:
             self._progress.clear()
         else:
             self._save_progress(transcription)
-        if finished and self._outputs.is_displaced:
+        if finished and self._outputs.is_displaced and not errors:
             errors.append(f"{self._outputs.base} appeared during the run, and was left as it is")
         self._settled.clear()  # A batch holds every job to its end.
         self._seam = None
@@ -135,5 +137,9 @@ class Job:
         return self._seam.joined(transcript) if self._seam else transcript
 
     def _save_progress(self, transcription: Transcription) -> None:
-        if self._progress and self._progress.is_kept and not self.recording.was_rewritten():
+        if not (self._outputs and self._progress and self._progress.is_kept):
+            return
+        self._outputs.lacking |= transcription.shortfalls.lacking
+        # A run that resumed after speech that could not be written would pass for a success.
+        if not (self.recording.was_rewritten() or transcription.shortfalls.is_failure):
             self._progress.save(replace(self._whole(transcription), segments=tuple(self._settled)))

@@ -13,11 +13,12 @@ from asr_runtime.options.checks import TASKS
 from asr_runtime.sessions.devices import PRECISIONS
 from asr_runtime.store.cache import CacheEntry, built_models, cache_folder
 from asr_runtime.store.catalogue import AUTO, CATALOGUE, DEFAULT_MODEL
+from asr_runtime.store.downloads import delete_downloads
 from asr_runtime.store.names import HubModel, resolve
 
 SUMMARY = "list the models, fetch some ahead of time, free their downloads, or remove them"
 ACTIONS = ("list", "fetch", "trim", "remove")
-ACTION_HELP = "trim deletes the downloads of built models, which run without them"
+ACTION_HELP = "trim deletes what was downloaded for built models, which run without it"
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -43,16 +44,16 @@ def run(flags: argparse.Namespace) -> int:
 
 def _list() -> None:
     built = built_models()
-    rows = [("MODEL", "PARAMETERS", "LANGUAGES", "LICENCE", "BUILT")]
+    rows = [("MODEL", "PARAMETERS", "LANGUAGES", "LICENCE", "TESTED", "BUILT")]
     for entry in CATALOGUE.values():
         size, codes = f"{entry.million_parameters} M", entry.languages
         languages = codes[0] if len(codes) == 1 else str(len(codes) or "multilingual")
-        rows.append(
-            (entry.name, size, languages, entry.licence, _describe(built.pop(entry.name, [])))
-        )
-    rows += [(name, "", "", "", _describe(folders)) for name, folders in built.items()]
+        tested, builds = entry.pin.commit[:7] if entry.pin else "never", built.pop(entry.name, [])
+        rows.append((entry.name, size, languages, entry.licence, tested, _describe(builds)))
+    rows += [(name, "", "", "", "", _describe(folders)) for name, folders in built.items()]
     print(table(rows))
     say("")
+    say("TESTED is the revision that has been run with asr-runtime, and the one that is fetched.")
     say(f"The default is {DEFAULT_MODEL}, which chooses. Built models are kept in {cache_folder()}")
 
 
@@ -76,16 +77,15 @@ def _fetch(names: list[str], precision: str, language: str | None) -> None:
 
 
 def _trim(names: list[str]) -> None:
-    from asr_runtime.store.cache import built_models
-    from asr_runtime.store.downloads import delete_download
-
     built = built_models()
     from_hub = [name for name in built if not Path(name).is_absolute()]
     for name in _each_model(names, built) if names else from_hub:
         if str(source := resolve(name)) not in built:
             raise OptionError(f"{source} is not built, so its download is still needed")
-        freed = delete_download(source) if isinstance(source, HubModel) else 0
-        say(f"Freed {freed / 1e6:,.0f} MB that {source} was built from")
+        if isinstance(source, HubModel) and (freed := delete_downloads(source)):
+            say(f"Freed {freed / 1e6:,.0f} MB that {source} was built from")
+        else:
+            say(f"Nothing that asr-runtime downloaded for {source} is left")
 
 
 def _each_model(names: list[str], built: Container[str]) -> list[str]:

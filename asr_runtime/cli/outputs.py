@@ -9,7 +9,7 @@ from pathlib import Path
 
 from asr_runtime.atomic import temporary_beside
 from asr_runtime.cli.shell import say
-from asr_runtime.errors import OptionError, reason
+from asr_runtime.errors import OptionError, quoted, reason
 from asr_runtime.transcript.writers import FORMATS
 from asr_runtime.transcript.writers.cues import Limits
 
@@ -57,7 +57,7 @@ def open_outputs(flags: argparse.Namespace, inputs: Sequence[str] = ()) -> Outpu
         if folder and folder.suffix[1:].lower() in FORMATS and not folder.is_dir():
             if folder.exists():
                 raise OptionError(f"-o names a folder, and {folder} is a file; use -O for a file")
-            say(f"warning: -o makes a folder named {folder}; for one file, use -O {folder}")
+            say(f"warning: -o makes a folder named {folder}; for one file, use -O {quoted(folder)}")
         return folder and OutputFolder(folder, flags.format, flags.limits, flags.overwrite)
     if file.exists() and not file.is_file():
         raise OptionError(f"-O names a plain file, and {file} is not one; use -o for a folder")

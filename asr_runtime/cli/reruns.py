@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from enum import Enum, auto
-from itertools import chain, count, islice, takewhile
+from itertools import chain, count, filterfalse, islice, takewhile
 from pathlib import Path
 
-from asr_runtime.atomic import NameTaken, rename, write_whole
+from asr_runtime.atomic import HeldOpen, NameTaken, failure, rename, write_whole
 from asr_runtime.cli.outputs import OutputFolder
 from asr_runtime.cli.recordings import UNKNOWN, Recording, file_digest, last_touched
 from asr_runtime.cli.records import Record, read_record, record_path, write_record
-from asr_runtime.cli.settings import Described, Settings
-from asr_runtime.errors import AsrError, reason
+from asr_runtime.cli.settings import Described, Settings, lacking_in, with_lacking
+from asr_runtime.errors import AsrError
 from asr_runtime.transcript import Transcript
 from asr_runtime.transcript.writers import can_write, file_content
 
@@ -42,6 +42,7 @@ class Outputs:
         self.base = folder.folder / (folder.file_name or stem)  # What all its formats share.
         self.written: list[Path] = []
         self.notes: list[str] = []  # For the user.
+        self.lacking: set[str] = set()  # The models that this run's text had to do without.
         self._folder = folder
         # Where there can be no rerun, no record is left lying about.
         self._keeps_records = not folder.file_name and settings != Settings()
@@ -57,6 +58,8 @@ class Outputs:
         return False
 
     def write(self, transcript: Transcript, *, finished: bool) -> None:
+        """An output that another program holds open is written beside it, and is then an error."""
+        held: list[HeldOpen] = []
         for name, path in self.paths.items():
             if not can_write(transcript, name):
                 continue
@@ -65,11 +68,20 @@ class Outputs:
             settings = self.settings.for_format(name)
             record = replace(self.record(settings), output=hashlib.sha256(data).hexdigest())
             if finished:
-                self._write_finished(path, data, record)
+                try:
+                    self._write_finished(path, data, record, settings)
+                except HeldOpen as error:
+                    held.append(error)
+                    free = next(filterfalse(os.path.lexists, _places(path)))
+                    self._put(
+                        free, path, State.MISSING, data, record if self._keeps_records else None
+                    )
                 self._clear_partials(path)
             elif self._folder.overwrite or self._find(path, settings)[1] is not State.CURRENT:
                 seconds = max((float(each.end) for each in transcript.segments), default=0.0)
                 self._write_partial(path, data, replace(record, seconds=seconds))
+        if held:
+            raise held[0]
 
     @property
     def is_displaced(self) -> bool:
@@ -78,6 +90,7 @@ class Outputs:
 
     def record(self, settings: Described) -> Record:
         digest, stamp = self.recording.digest, self.recording.stamp
+        settings = with_lacking(settings, self.lacking)
         return Record(recording=digest, stamp=stamp, part=self.settings.part, settings=settings)
 
     def has_this_audio(self, record: Record) -> bool:
@@ -97,6 +110,8 @@ class Outputs:
         record = read_record(record_path(place)) if state is State.CURRENT else None
         if record and record.stamp != self.recording.stamp:
             write_record(record_path(place), replace(record, stamp=self.recording.stamp))
+        if record and (lacking := lacking_in(record.settings)):
+            self.notes.append(f"kept {place}, since {' and '.join(lacking)} still cannot be had")
         return state is State.CURRENT
 
     def _is_inherited(self, path: Path) -> bool:
@@ -123,7 +138,7 @@ class Outputs:
             return State.EARLIER if is_older else State.KEPT
         if not self.has_this_audio(record):
             return State.EARLIER
-        if record.settings == settings:
+        if settings is not None and self.settings.would_repeat(record.settings, settings):
             return State.CURRENT
         return State.OUTDATED if UNKNOWN != record.output == file_digest(place) else State.KEPT
 
@@ -138,7 +153,9 @@ class Outputs:
             or (will_do and will_do(place))
         )
 
-    def _write_finished(self, usual: Path, data: bytes, record: Record) -> None:
+    def _write_finished(
+        self, usual: Path, data: bytes, record: Record, settings: Described
+    ) -> None:
         def has_this_text(place: Path) -> bool:
             """Or had, before it was edited. Another recording keeps a transcript of its own."""
             old = read_record(record_path(place))
@@ -151,7 +168,7 @@ class Outputs:
         if self._folder.overwrite:
             self._put(usual, usual, State.OUTDATED, data, record if keeps else None)
             return
-        place, state = self._find(usual, record.settings, has_this_text)
+        place, state = self._find(usual, settings, has_this_text)
         if state is State.CURRENT:
             return
         if state is not State.MISSING and has_this_text(place):
@@ -224,7 +241,7 @@ class Outputs:
         try:
             rename(place, aside)
         except OSError as error:
-            raise AsrError(f"cannot move {place} to {aside}: {reason(error)}") from error
+            raise failure(f"move {place} to {aside}", error) from error
         self.notes.append(f"moved {place}, which was made from other audio, to {aside}")
         return aside
 

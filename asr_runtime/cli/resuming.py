@@ -10,6 +10,7 @@ from asr_runtime.assembly.languages import LanguageTally
 from asr_runtime.cli.recordings import UNKNOWN
 from asr_runtime.cli.records import read_record, record_path, write_record
 from asr_runtime.cli.reruns import Outputs
+from asr_runtime.cli.settings import lacking_in
 from asr_runtime.errors import AsrError
 from asr_runtime.options import Options
 from asr_runtime.text.scripts import ends_sentence
@@ -82,9 +83,12 @@ class Progress:
 
     def load(self) -> Seam | None:
         record = read_record(self._path) if self._is_possible else None
-        if record and record.settings == self._settings and self._outputs.has_this_audio(record):
+        if not (record and self._outputs.has_this_audio(record)):
+            return None
+        if self._outputs.settings.would_repeat(record.settings, self._settings):
             with suppress(AsrError):
                 settled, self._seconds = Transcript.from_json(record.transcript), record.seconds
+                self._outputs.lacking.update(lacking_in(record.settings))
                 return last_seam(settled)
         return None
 

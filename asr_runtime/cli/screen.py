@@ -7,7 +7,7 @@ import time
 from typing import TYPE_CHECKING, Self, TextIO, cast
 
 from asr_runtime.cli.shell import MessageStream, say, write_output
-from asr_runtime.store.watchers import WATCHERS
+from asr_runtime.store.progress import WATCHERS
 from asr_runtime.transcript import Segment, Transcript
 from asr_runtime.transcript.writers import STREAMED_FORMATS, can_write, render
 from asr_runtime.transcript.writers.cues import Limits

@@ -5,7 +5,7 @@ import dataclasses
 import hashlib
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -22,6 +22,7 @@ from asr_runtime.transcript.writers.cues import Limits
 Described: TypeAlias = dict[str, Any]  # Plain JSON values, by name.
 
 PART = ("start", "end", "track")  # With others, it is other audio that is transcribed.
+LACKING = "lacking"  # The models that `auto` wanted, and had to do without.
 DIGEST_LETTERS = 16
 
 
@@ -32,9 +33,12 @@ class Settings:
     part: Described = field(default_factory=dict)
     decoding: Described = field(default_factory=dict)
     subtitles: Described = field(default_factory=dict)
+    can_have: Callable[[str], bool] = field(default=lambda name: False, compare=False)  # A model.
 
     @classmethod
-    def of(cls, flags: argparse.Namespace, options: Options) -> Self:
+    def of(
+        cls, flags: argparse.Namespace, options: Options, can_have: Callable[[str], bool]
+    ) -> Self:
         # `prefers_words` follows from the formats, and a new format must not redo the others.
         voices = _with_files_read(options.voices, cache(file_digest))  # Many may share a file.
         decoding = _not_default(dataclasses.replace(options, prefers_words=False, voices=voices))
@@ -47,10 +51,23 @@ class Settings:
         if flags.speaker_model and options.diarizes:
             name = os.path.expanduser(flags.speaker_model)
             decoding["speaker_model"] = _digest(_with_files_read(name))
-        return cls(part, decoding, _not_default(flags.limits))
+        return cls(part, decoding, _not_default(flags.limits), cache(can_have))
 
     def for_format(self, format: str) -> Described:
         return self.decoding | (self.subtitles if format in SUBTITLE_FORMATS else {})
+
+    def would_repeat(self, recorded: Described, asked: Described) -> bool:
+        """Not if a model that the recorded run lacked can be had now."""
+        is_same = {name: value for name, value in recorded.items() if name != LACKING} == asked
+        return is_same and not any(map(self.can_have, lacking_in(recorded)))
+
+
+def with_lacking(settings: Described, models: Collection[str]) -> Described:
+    return settings | ({LACKING: ",".join(sorted(models))} if models else {})
+
+
+def lacking_in(settings: Described) -> list[str]:
+    return str(settings[LACKING]).split(",") if LACKING in settings else []
 
 
 def _not_default(given: Options | Limits) -> Described:

@@ -10,12 +10,14 @@ from asr_runtime.decoding.language import NATIVE_CONFIDENCE, SHORTEST_SENTENCE
 from asr_runtime.decoding.result import SpanResult, warning
 from asr_runtime.text.fillers import may_be_filler
 from asr_runtime.text.words import TimedWord
+from asr_runtime.vad.phrases import phrases_of
 
 # Seconds of speech without words that get a warning. Most models leave out "um" on purpose, but
 # one that overlooks words writes those.
 NOTABLE_GAP, NOTABLE_IF_VERBATIM = 1.5, 0.4
 IF_VERIFIED = 0.7  # Of the certainty that a word needs, once a second model has heard it alike.
 NO_WORDS = "no words were found in what may be speech"
+UNWRITTEN = "the speech seems to be in a language that no model at hand can write"
 LONE_GUESS = "a word of this brief speech is a guess"
 
 
@@ -44,6 +46,15 @@ def may_be_foreign(part: SpanResult, config: DecodeConfig) -> bool:
         part.span
     )
     return is_blind and is_sentence and part.word_confidence < NATIVE_CONFIDENCE
+
+
+def with_unwritten_noted(result: SpanResult, config: DecodeConfig) -> SpanResult:
+    """Where the writer is lost, and there is no model to ask which language that is."""
+    phrases = (result.between(*phrase) for phrase in phrases_of(result.span))
+    lost = [phrase.span for phrase in phrases if may_be_foreign(phrase, config)]
+    notes = [warning(span.speech_start, span.speech_end, UNWRITTEN) for span in lost]
+    seconds = sum(span.speech_seconds for span in lost)
+    return replace(result, notes=(*result.notes, *notes), unwritten_seconds=seconds)
 
 
 def _marked(word: TimedWord, least: float) -> TimedWord:

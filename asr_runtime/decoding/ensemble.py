@@ -6,7 +6,12 @@ from dataclasses import dataclass, replace
 from asr_runtime.decoding import cuts, second_opinion
 from asr_runtime.decoding.config import DecodeConfig
 from asr_runtime.decoding.decoder import SpanDecoder
-from asr_runtime.decoding.doubts import may_be_foreign, with_doubts, with_lone_guess_noted
+from asr_runtime.decoding.doubts import (
+    may_be_foreign,
+    with_doubts,
+    with_lone_guess_noted,
+    with_unwritten_noted,
+)
 from asr_runtime.decoding.language import MIXED_PROB, SHORTEST_SENTENCE, Probs, likeliest
 from asr_runtime.decoding.naming import FEWEST_WORDS, language_shown, named
 from asr_runtime.decoding.no_speech import cannot_be_speech
@@ -36,6 +41,17 @@ class Ensemble:
 
     def decode_span(self, span: Span, first: SpanResult | None = None) -> list[SpanResult]:
         """One result, or several if the span mixes languages. A batch supplies the `first` try."""
+        own = replace(self, plan=self.plan.for_span())
+        results = own._decode_span(span, first)
+        return [replace(each, shortfalls=(*own.plan.shortfalls,)) for each in results]
+
+    def in_language(self, result: SpanResult, language: str | None) -> SpanResult:
+        """Has the writer of that language decode it again, unless that would change nothing."""
+        own = replace(self, plan=self.plan.for_span())
+        again = own._in_language(result, language)
+        return replace(again, shortfalls=(*result.shortfalls, *own.plan.shortfalls))
+
+    def _decode_span(self, span: Span, first: SpanResult | None) -> list[SpanResult]:
         plan = self.plan
         if cannot_be_speech(span):
             return [SpanResult(span, plan.given_language)]
@@ -48,7 +64,10 @@ class Ensemble:
         for start, end, writer, probs in (stretches := self._router.stretches(first)):
             part = first.span.part(start, end) if stretches[1:] else span
             if writer is plan.lead:
-                results += self._write(writer, part, None if stretches[1:] else first)
+                for result in self._write(writer, part, None if stretches[1:] else first):
+                    noted = with_unwritten_noted(result, writer)
+                    is_lost = noted.unwritten_seconds and not plan.identifier()
+                    results.append(noted if is_lost else result)
             elif writer.info.detects_language or not probs:
                 results += self._write(writer, part, prior=probs)
             else:
@@ -56,8 +75,7 @@ class Ensemble:
                 results.append(self._rewritten(SpanResult(part, None, {language: 1.0}), language))
         return results
 
-    def in_language(self, result: SpanResult, language: str | None) -> SpanResult:
-        """Has the writer of that language decode it again, unless that would change nothing."""
+    def _in_language(self, result: SpanResult, language: str | None) -> SpanResult:
         if language == result.language:
             return result
         if not self.plan.is_auto:
@@ -118,8 +136,9 @@ class Ensemble:
         result = with_doubts(self._checked(result, writer), writer)
         if writer.info.overlooks_words and not self.plan.checks(writer.info.name):
             result = with_lone_guess_noted(result)
-        if may_be_foreign(result, writer) and not (self.plan.is_auto and self.plan.quickest()):
-            return replace(result, attempt=replace(result.attempt, fault=Fault.FOREIGN))
+        if may_be_foreign(result, writer) and not (self.plan.is_auto and self.plan.identifier()):
+            fault = Fault.UNSURE if self.plan.is_auto else Fault.FOREIGN
+            return replace(result, attempt=replace(result.attempt, fault=fault))
         return result
 
     def _by_stand_in(self, part: SpanResult, writer: DecodeConfig) -> SpanResult | None:

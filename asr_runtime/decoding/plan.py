@@ -1,11 +1,13 @@
 """One call's models, each with its own view of the options, and loaded when first asked for."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
-from typing import Protocol
+from typing import Protocol, Self
 
 from asr_runtime.decoding import lineup
 from asr_runtime.decoding.config import DecodeConfig, check_known
+from asr_runtime.decoding.result import Shortfall
 from asr_runtime.errors import OptionError
 from asr_runtime.model import ModelInfo
 from asr_runtime.options import Options
@@ -14,19 +16,14 @@ from asr_runtime.store.catalogue import AUTO
 from asr_runtime.text.languages import NAMES
 from asr_runtime.text.terms import terms_in
 
-CHECKING = "to check doubtful words"
-IDENTIFYING = "to name languages and show live words"
-
 
 class Models(Protocol):
     named: str | None  # The one that the caller chose. None is `auto`.
 
-    def best(self, names: Sequence[str], purpose: str, *, downloads: bool) -> ModelInfo:
+    def best(self, names: Sequence[str], purpose: str) -> ModelInfo:
         """The first that can be had. Raises if none can."""
 
-    def best_if_any(
-        self, names: Sequence[str], purpose: str, *, downloads: bool
-    ) -> ModelInfo | None:
+    def best_if_any(self, names: Sequence[str], purpose: str) -> ModelInfo | None:
         """For a job that can go undone."""
 
     def fetch(self, names: Sequence[str], purpose: str) -> None:
@@ -34,14 +31,14 @@ class Models(Protocol):
 
 
 class Plan:
-    def __init__(self, models: Models, options: Options, *, downloads: bool = True) -> None:
-        """Without `downloads`, it makes do with the models that are on this machine."""
-        self._models, self._downloads = models, downloads
+    def __init__(self, models: Models, options: Options) -> None:
+        self._models = models
+        self.shortfalls: dict[Shortfall, None] = {}  # Of the jobs that it has been asked about.
         self._configs: dict[str, DecodeConfig] = {}
         self.is_auto = models.named is None
         self._options = options
         if models.named:
-            self.lead = DecodeConfig(models.best([models.named], "", downloads=True), options)
+            self.lead = DecodeConfig(models.best([models.named], ""), options)
         else:
             check_known(options.language_codes)
             # Its models differ in how they write numbers, and people write figures.
@@ -57,6 +54,15 @@ class Plan:
         self.candidates = codes or (*NAMES,)
         # Whether the lead, which names no language, listens first, and others may take over.
         self.routes = self.is_auto and not (self.lead.info.detects_language or self.given_language)
+        # A lead that finds the language may turn out to be the best for it, which `writer` tells.
+        is_open = self.lead.info.detects_language and not self.given_language
+        self._lead_shortfalls = {} if is_open else self.shortfalls.copy()
+
+    def for_span(self) -> Self:
+        """The same, but with only the shortfalls that concern one span's text."""
+        own = copy(self)
+        own.shortfalls = self._lead_shortfalls.copy()
+        return own
 
     @property
     def info(self) -> ModelInfo:
@@ -72,7 +78,7 @@ class Plan:
     def general_writer(self, language: str) -> DecodeConfig:
         """One that finds the language itself. `language` is only a guess."""
         purpose = f"to write what may be {NAMES[language]}"
-        return self._config(self._models.best(lineup.WHISPERS, purpose, downloads=self._downloads))
+        return self._best(lineup.WHISPERS, purpose)
 
     def may_stray(self, writer: str) -> bool:
         return self.is_auto and writer in lineup.STRAYING
@@ -86,10 +92,13 @@ class Plan:
 
     def checker(self, writer: str, language: str | None) -> DecodeConfig | None:
         """None where no other model knows the language, or none can be had."""
-        return self._helper(lineup.checkers(writer, language), CHECKING)
+        return self._helper(lineup.checkers(writer, language), lineup.CHECKING)
 
     def quickest(self) -> DecodeConfig | None:
-        return self._helper(lineup.QUICKEST, IDENTIFYING)
+        return self._helper(lineup.QUICKEST, lineup.PREVIEWING)
+
+    def identifier(self) -> DecodeConfig | None:
+        return self._helper(lineup.IDENTIFIERS, lineup.IDENTIFYING)
 
     def prepare(self, tasks: Sequence[str]) -> None:
         """Loads what any speech may need, and fetches what only some languages or `tasks` do."""
@@ -100,16 +109,24 @@ class Plan:
         if self.checks(lead.info.name):
             for language in (code for code in self.candidates if code in lead.info.languages):
                 self.checker(lead.info.name, language)
-        if self.is_auto and (options.partials or self.routes):
+        if self.routes:
+            self.identifier()
+        if self.is_auto and options.partials:
             self.quickest()
 
     def _writer(self, languages: tuple[str, ...]) -> DecodeConfig:
         task = self._options.task
-        names, purpose = lineup.writers(languages, task), _writing(languages, task)
-        return self._config(self._models.best(names, purpose, downloads=self._downloads))
+        return self._best(lineup.writers(languages, task), _writing(languages, task))
+
+    def _best(self, names: Sequence[str], purpose: str) -> DecodeConfig:
+        if (info := self._models.best(names, purpose)).name != names[0]:
+            self.shortfalls[Shortfall(names[0], info.name)] = None
+        return self._config(info)
 
     def _helper(self, names: Sequence[str], purpose: str) -> DecodeConfig | None:
-        info = self._models.best_if_any(names, purpose, downloads=self._downloads)
+        info = self._models.best_if_any(names, purpose)
+        if names and (used := info.name if info else None) != names[0]:
+            self.shortfalls[Shortfall(names[0], used, purpose)] = None
         return self._config(info) if info else None
 
     def _config(self, info: ModelInfo) -> DecodeConfig:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from statistics import fmean
+from typing import NamedTuple
 
 from asr_runtime.model import Attempt, Fault
 from asr_runtime.text.scripts import ends_sentence
@@ -16,6 +17,21 @@ from asr_runtime.vad.spans import Span
 
 SURE_STOP = math.log(0.6)  # Of a sentence's last mark. Below this, the sentence may go on.
 PROBABILITY_DIGITS = 4
+
+
+class Shortfall(NamedTuple):
+    """The best model for a job could not be had."""
+
+    wanted: str
+    used: str | None
+    purpose: str = ""  # Empty where the job is to write.
+
+    @property
+    def warning(self) -> str:
+        """Without the reason, which may name this machine's folders. That is logged."""
+        job = f"was used {self.purpose}" if self.purpose else "wrote text"
+        outcome = f"{self.used} {job} in its place" if self.used else f"nothing {job}"
+        return f"{self.wanted} could not be had, so {outcome}"
 
 
 @dataclass(frozen=True)
@@ -29,6 +45,8 @@ class SpanResult:
     is_checked: bool = False  # Whether a second model has heard its doubts.
     notes: tuple[str, ...] = ()  # Warnings that concern only a moment of it.
     split_into: tuple[SpanResult, ...] = ()  # Where its parts did better; their text then counts.
+    shortfalls: tuple[Shortfall, ...] = ()
+    unwritten_seconds: float = 0.0  # Of speech in a language that no model at hand seems to know.
 
     @property
     def parts(self) -> tuple[SpanResult, ...]:
@@ -56,6 +74,12 @@ class SpanResult:
         cuts = [0, *(bisect_left(starts, piece.end) for piece in pieces[:-1]), len(words)]
         attempts = (replace(self.attempt, words=words[a:b]) for a, b in pairwise(cuts))
         return [replace(self, span=p, attempt=a) for p, a in zip(pieces, attempts, strict=True)]
+
+    def between(self, first: int, last: int) -> SpanResult:
+        """Those frames, with the words whose middles lie in them."""
+        frame_at, words = self.span.frame_at, self.attempt.words
+        own = tuple(w for w in words if first <= frame_at((w.start + w.end) / 2) < last)
+        return replace(self.with_words(own), span=self.span.part(first, last))
 
     def with_words(self, words: tuple[TimedWord, ...]) -> SpanResult:
         return replace(self, attempt=replace(self.attempt, words=words))

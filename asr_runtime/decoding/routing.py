@@ -65,7 +65,7 @@ class Router(NamedTuple):
 
     def hear_language(self, span: Span) -> Probs | None:
         """None where no model can tell, or it hears no speech."""
-        if not (config := self.plan.quickest()):
+        if not (config := self.plan.identifier()):
             return None
         known = [code for code in self.plan.candidates if code in config.info.languages]
         decoder = self.decoder(config)
@@ -89,17 +89,19 @@ class Router(NamedTuple):
 
     def _judged(self, first: SpanResult, stretch: Stretch, *, is_whole: bool) -> Stretch:
         """The cheapest witness that is sure decides. `is_whole` says that nothing near is sure."""
+        heard = first.between(stretch.first, stretch.last)
+        part, words = heard.span, heard.attempt.words
+        if not self.plan.identifier():
+            return self._checked(stretch, part, words) or stretch
         if not (probs := stretch.probs):
             return stretch
         plan, own, language = self.plan, self.plan.lead.info.languages, likeliest(probs)
         if stretch.is_sure:
             return stretch._replace(writer=plan.writer(language))
-        words = _words_in(first, stretch.first, stretch.last)
         # Nonsense mostly looks like English, so for that the words must be fair, amid sure ones.
         is_believed = language != "en" or (not is_whole and _sureness(words) >= LEAST_PROB)
         if is_believed and language == language_shown(first.with_words(words), own):
             return stretch
-        part = first.span.part(stretch.first, stretch.last)
         if checked := self._checked(stretch, part, words):
             return checked
         is_likely = probs[language] >= LEAST_PROB
@@ -139,14 +141,9 @@ class Router(NamedTuple):
 
 
 def _is_unsure(result: SpanResult, phrase: tuple[int, int]) -> bool:
-    words = _words_in(result, *phrase)
-    is_speech = bool(words) or no_speech.is_mostly_clear(result.span.part(*phrase))
+    words = (own := result.between(*phrase)).attempt.words
+    is_speech = bool(words) or no_speech.is_mostly_clear(own.span)
     return is_speech and _sureness(words) < SURE
-
-
-def _words_in(result: SpanResult, first: int, last: int) -> Words:
-    frame_at = result.span.frame_at
-    return tuple(w for w in result.attempt.words if first <= frame_at((w.start + w.end) / 2) < last)
 
 
 def _may_agree(one: Stretch, other: Stretch) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 
-from asr_runtime.errors import AudioError, ModelError
+from asr_runtime.errors import INPUT_FAILURES
 from asr_runtime.evaluation.clips import Clip
 from asr_runtime.evaluation.scoring import Rate, Score, rate, score
 from asr_runtime.evaluation.speakers import SpeakerRates, SpeakerScore, score_speakers
@@ -101,7 +101,7 @@ def evaluate(
         with closing(transcriber.transcribe([clip.path], options_for(clip))) as transcriptions:
             try:
                 transcript = (transcription := next(transcriptions)).result()
-            except (AudioError, ModelError) as failure:
+            except INPUT_FAILURES as failure:
                 transcript, error = transcription.transcript, str(failure)
         seconds = time.perf_counter() - began
         written_in = "en" if "translate" in tasks else clip.language or transcript.language

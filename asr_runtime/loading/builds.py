@@ -11,15 +11,18 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from asr_runtime.errors import DamagedFile, ModelError, NoWeights, OptionError
+from asr_runtime.errors import DamagedFile, ModelError, NoWeights, OptionError, reason
 from asr_runtime.families import open_family
 from asr_runtime.loading import room
+from asr_runtime.loading.compact import CompactParts, prove
 from asr_runtime.loading.origins import Parts, fingerprint
 from asr_runtime.sessions.providers import choose_variant
 from asr_runtime.store import checkpoint
+from asr_runtime.store.attribution import write_attribution
 from asr_runtime.store.bundle import Manifest, write_manifest
-from asr_runtime.store.cache import SOURCE_FILE, CacheEntry, built_models, model_folder
-from asr_runtime.store.catalogue import CATALOGUE, TUNED
+from asr_runtime.store.cache import SOURCE_FILE, CacheEntry, model_folder
+from asr_runtime.store.catalogue import TUNED, CompactFile
+from asr_runtime.store.downloads import has_downloads
 from asr_runtime.store.names import HubModel
 from asr_runtime.store.pruning import pruned
 
@@ -29,14 +32,16 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def is_present(name: str) -> bool:
+def is_present(model: HubModel, target: str, precision: str) -> bool:
     """Whether a catalogue model has been built here, or can be without a download."""
-    if name in built_models():
+    if _bundle_entry(model, target, precision, None).is_intact():
         return True
     from asr_runtime.store.hub import cached_folder
 
-    folder = cached_folder(HubModel(CATALOGUE[name].repository))
-    return bool(folder and any(folder.glob("*.safetensors")))
+    folder, small = cached_folder(model), _compact_file(model, precision)
+    return bool(
+        folder and (any(folder.glob("*.safetensors")) or (small and (folder / small.name).exists()))
+    )
 
 
 def cached_graphs(
@@ -76,7 +81,7 @@ def _cached_download(source: HubModel, precision: str, fetched: CacheEntry) -> C
         # The files are links to the downloads, so damage to them is damage to those too.
         download = Download(source, afresh=fetched.folder.exists(), first=names[0])
         room.require_memory(source.name, sum(download.size(name) or 0 for name in names))
-        _keep(_fetch(source, download, names, {}), folder)
+        _keep(_fetch(download, names, {}), folder)
 
     return _ensure(fetched, source, fetch)
 
@@ -88,8 +93,11 @@ def cached_bundle(
 
     def build(folder: Path) -> None:
         log.info("Preparing %s for its first use", source)
-        build_bundle(source, folder, target, precision, lender, or_portable=True)
-        if isinstance(source, HubModel) and source.purpose:
+        if isinstance(source, Path) or not _build_from_compact_file(
+            source, folder, target, precision
+        ):
+            build_bundle(source, folder, target, precision, lender, or_portable=True)
+        if isinstance(source, HubModel) and source.purpose and has_downloads(source):
             log.info("Prepared %s; `asr-runtime models trim` frees its download", source)
 
     return _ensure(_bundle_entry(source, target, precision, lender), source, build)
@@ -127,11 +135,32 @@ def build_bundle(
         build(Parts(source, lender, afresh=True))
 
 
+def _build_from_compact_file(source: HubModel, folder: Path, target: str, precision: str) -> bool:
+    """False where there is none, or it does not help, or anything is wrong with it."""
+    if not (file := _compact_file(source, precision)):
+        return False
+    if not (parts := CompactParts(source, file)).saves_a_download:
+        return False
+    try:
+        _build(folder, target, precision, True, True, parts)
+        prove(folder)
+    except (room.NoRoom, OSError):
+        raise  # The checkpoint would need still more.
+    except Exception as error:
+        log.warning("%s cannot be used (%s), so the full weights are", file.name, reason(error))
+        return False
+    return True
+
+
+def _compact_file(source: HubModel, precision: str) -> CompactFile | None:
+    return source.pin.compact if source.pin and precision == "int8" else None
+
+
 def _build(
     folder: Path, target: str, precision: str, or_portable: bool, calibrates: bool, parts: Parts
 ) -> None:
     source, base = parts.own.source, parts.base
-    sizes = base.weight_sizes()  # First, since a hub model without weights may have graphs.
+    sizes = parts.weight_sizes()  # First, since a hub model without weights may have graphs.
     parts.write_settings(folder)
     licence, languages = declared(source, parts.own.folder)
     family = open_family(folder, source.name, languages)
@@ -141,15 +170,15 @@ def _build(
         )
     target = target if target in family.targets else "portable"
 
-    config = checkpoint.read_json(folder / checkpoint.CONFIG)
-    built = room.graph_bytes(sum(sizes.values()), config, precision)
+    built = room.graph_bytes(parts.parameters(sum(sizes.values())), precision)
     room.require_memory(source.name, built)
     if base.download:
-        _fetch(base.source, base.download, [*sizes], {folder: built})
+        _fetch(base.download, [*sizes], {folder: built})
     else:
         room.require_disk(source.name, {folder: built})
 
-    weights = pruned(parts.weights()) if precision == "int8" else parts.weights()
+    whole = parts.weights()
+    weights = pruned(whole) if precision == "int8" else whole
     try:
         family.write_graphs(weights, folder, target, precision)
     except ValueError as error:
@@ -159,17 +188,16 @@ def _build(
         family.calibrate(folder, target, is_tuned=bool(entry and entry.name in TUNED))
     origin = source.repository if isinstance(source, HubModel) else source.name
     commit = parts.own.download.commit if parts.own.download else None
-    write_manifest(folder, Manifest(target, precision, origin, commit, licence, languages))
+    manifest = Manifest(target, precision, origin, commit, licence, languages)
+    sources = [source] if base is parts.own else [source, base.source]
+    write_attribution(folder, manifest, sources, is_pruned=weights is not whole)
+    write_manifest(folder, manifest)
 
 
-def _fetch(
-    source: HubModel | Path, download: Download, names: list[str], also: Mapping[Path, float]
-) -> list[Path]:
+def _fetch(download: Download, names: list[str], also: Mapping[Path, float]) -> list[Path]:
     """`also` has the bytes that will be written elsewhere afterwards."""
-    size = sum(download.size(name) or 0 for name in names if not download.has(name))
-    room.require_disk(source.name, {download.folder: size, **also})
-    room.announce(source.name, size, source.purpose if isinstance(source, HubModel) else "")
-    return [download.file(name) for name in names]
+    room.require_disk(download.model.name, {download.folder: download.missing_bytes(names), **also})
+    return download.large_files(names)
 
 
 def declared(source: HubModel | Path, files: Path) -> checkpoint.Card:

@@ -15,7 +15,7 @@ from asr_runtime.loading.origins import borrows
 from asr_runtime.model import SpeechModel
 from asr_runtime.sessions.devices import PRECISIONS, Placement, parse_device
 from asr_runtime.sessions.limits import default_threads
-from asr_runtime.sessions.providers import has_cuda, require_device
+from asr_runtime.sessions.providers import choose_variant, has_cuda, require_device
 from asr_runtime.store.bundle import check_bundle, is_bundle
 from asr_runtime.store.catalogue import AUTO, CATALOGUE, PARAKEET
 from asr_runtime.store.names import HubModel, ModelName, resolve
@@ -66,10 +66,10 @@ class ModelChoice:
     def name(self) -> str:
         return AUTO if self.is_auto else self.source.name
 
-    def of(self, name: str, purpose: str) -> ModelChoice:
+    def of(self, name: str, purpose: str = "", outlook: str = "") -> ModelChoice:
         """A catalogue model, to run in the same way."""
         other = copy(self)
-        other.source = HubModel(CATALOGUE[name].repository, purpose=purpose)
+        other.source = HubModel(CATALOGUE[name].repository, purpose=purpose, outlook=outlook)
         other.is_auto, other.checkpoint = False, None
         return other
 
@@ -77,6 +77,11 @@ class ModelChoice:
         narrow = copy(self)
         narrow.threads = 1
         return narrow
+
+    def is_present(self) -> bool:
+        """Whether it loads without a download."""
+        variant = choose_variant(self.devices()[0], self.precision)
+        return isinstance(self.source, Path) or builds.is_present(self.source, *variant)
 
     def build(self) -> None:
         """A catalogue model, so that it later loads without the network."""

@@ -67,7 +67,7 @@ class Parts:
 
     def write_settings(self, folder: Path) -> None:
         """They are read where they lie first, so that an error names the user's own file."""
-        for name in (checkpoint.CONFIG, checkpoint.GENERATION_CONFIG, "LICENSE"):
+        for name in (checkpoint.CONFIG, checkpoint.GENERATION_CONFIG, *checkpoint.LEGAL_TEXTS):
             paths = (origin.folder / name for origin in (self.own, self.base))
             if path := next(filter(Path.exists, paths), None):
                 if path.suffix == ".json":
@@ -84,6 +84,15 @@ class Parts:
                 "stock model's; name a model that has it with checkpoint= or --checkpoint"
             )
         checkpoint.write_tokenizer(home, folder)
+
+    def weight_sizes(self) -> dict[str, int]:
+        return self.base.weight_sizes()
+
+    def parameters(self, stored_bytes: int) -> float:
+        config = checkpoint.read_json(self.base.folder / checkpoint.CONFIG)
+        return stored_bytes / (
+            2 if "16" in str(config.get("dtype") or config.get("torch_dtype")) else 4
+        )
 
     def weights(self) -> Weights:
         paths = (checkpoint.existing(self.base.folder / n) for n in self.base.weight_sizes())
@@ -104,7 +113,7 @@ def borrows(folder: Path) -> bool:
 
 
 def fingerprint(source: HubModel | Path, lender: HubModel | Path | None = None) -> str:
-    """Changes when a folder's checkpoint does. A hub model stays as it was first fetched."""
+    """Changes when a folder's checkpoint or a pin does. Other hub models stay as first fetched."""
     if isinstance(source, Path) and is_adapter(source) and not lender:
         with suppress(AsrError):  # Building it will say what is wrong.
             lender = resolve(str(checkpoint.read_json(source / adapter.CONFIG).get(adapter.BASE)))
@@ -113,7 +122,7 @@ def fingerprint(source: HubModel | Path, lender: HubModel | Path | None = None) 
 
 def _state(source: HubModel | Path) -> str:
     if isinstance(source, HubModel):
-        return ""
+        return source.pin.commit if source.pin else ""
     names = (*checkpoint.SETTINGS, *checkpoint.SPLIT_TOKENIZER, checkpoint.CARD, adapter.CONFIG)
     paths = (source / n for n in (*names, adapter.WEIGHTS, *checkpoint.weight_names(source)))
     return " ".join(f"{p.stat().st_size}:{p.stat().st_mtime_ns}" for p in paths if p.exists())

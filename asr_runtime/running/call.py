@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import takewhile
 from typing import TYPE_CHECKING, NamedTuple, cast
@@ -15,20 +15,41 @@ from asr_runtime.decoding.decoder import SpanDecoder
 from asr_runtime.decoding.ensemble import Ensemble
 from asr_runtime.decoding.plan import Plan
 from asr_runtime.decoding.revision import Result
+from asr_runtime.errors import AsrError
 from asr_runtime.model import StreamingModel
+from asr_runtime.options import Options
+from asr_runtime.options.keywords import Cancel
 from asr_runtime.running.messages import Began, Ended, Message
 from asr_runtime.running.prefetcher import POLL_SECONDS, Prefetcher
 from asr_runtime.running.priority import Priority
 from asr_runtime.running.reading import read
 from asr_runtime.running.scheduler import Scheduler
+from asr_runtime.running.supply import Supply
 from asr_runtime.vad.level import levelled_in_steps
 
 if TYPE_CHECKING:
     from asr_runtime.running.speakers import SpeakerFinder
 
 
-class Abandoned(Exception):
+class Abandoned(AsrError):
     """The call was cancelled or closed."""
+
+
+@dataclass
+class _Gate:
+    """Apart from its call, since a cycle would keep the models in memory until a collection."""
+
+    cancel: Cancel | None
+    priority: Priority
+    is_closed: bool = False
+
+    def check(self) -> None:
+        if self.is_closed or (self.cancel and self.cancel.is_set()):
+            raise Abandoned
+
+    def between_steps(self) -> None:
+        self.priority.give_way()
+        self.check()
 
 
 class Call:
@@ -40,15 +61,16 @@ class Call:
         finder: SpeakerFinder | None,
         ensemble: type[Ensemble] = Ensemble,
     ) -> None:
-        self._scheduler, self._cancel = scheduler, plan.options.cancel
-        self._ensemble = ensemble(plan, scheduler.current_model, self._between_steps)
+        self._scheduler, self._gate = scheduler, _Gate(plan.options.cancel, scheduler.priority)
+        scheduler.models.lead = plan.lead.info.name
+        self._ensemble = ensemble(plan, scheduler.current_model, self._gate.between_steps)
         submit = partial(scheduler.decode, self._ensemble)
         reader = partial(read, submit=submit, config=plan.lead, finder=finder)
         lookahead = scheduler.models.cores * (
             plan.lead.info.batch_size + 1
         )  # Keeps every row filled.
         self._prefetcher = Prefetcher(audios, reader, lookahead)
-        self._is_closed = self._is_in_input = False
+        self._is_in_input = False
 
     @property
     def waiting(self) -> Iterator[Message]:
@@ -82,16 +104,11 @@ class Call:
         return result.result()
 
     def check(self) -> None:
-        if self._is_closed or (self._cancel and self._cancel.is_set()):
-            raise Abandoned
+        self._gate.check()
 
     def close(self) -> None:
-        self._is_closed = True
+        self._gate.is_closed = True
         self._prefetcher.close()
-
-    def _between_steps(self) -> None:
-        self._scheduler.priority.give_way()
-        self.check()
 
 
 class LiveCall(NamedTuple):
@@ -101,10 +118,14 @@ class LiveCall(NamedTuple):
 
 
 @contextmanager
-def live_call(scheduler: Scheduler, plan: Plan, *, is_slow: bool) -> Iterator[LiveCall]:
+def live_call(
+    scheduler: Scheduler, supply: Supply, options: Options, *, is_slow: bool
+) -> Iterator[LiveCall]:
     """Where the device `is_slow`, `auto` has its quickest model write the partials."""
-    options, lead = plan.options, plan.lead
-    with scheduler.serving_live(), ExitStack() as leases:
+    with scheduler.serving_live(), scheduler.models.keeping(supply.given), ExitStack() as leases:
+        (plan := Plan(supply, options)).prepare(())
+        options, lead = plan.options, plan.lead
+        scheduler.models.lead = lead.info.name
         ensemble = Ensemble(plan, scheduler.current_model)
         quickest = plan.quickest() if plan.is_auto and is_slow and options.partials else None
         partials = ensemble.decoder(quickest or lead)

@@ -16,7 +16,7 @@ from asr_runtime.audio.source import Block
 from asr_runtime.decoding.config import DecodeConfig
 from asr_runtime.decoding.no_speech import cannot_be_speech
 from asr_runtime.decoding.result import SpanResult
-from asr_runtime.errors import AudioError, ModelError
+from asr_runtime.errors import AsrError, AudioError, containing_faults
 from asr_runtime.options.selection import Selection
 from asr_runtime.running.messages import (
     Ended,
@@ -54,8 +54,9 @@ def read(
             return _Channel(name, config, submit, phrases)
 
         try:
-            yield from _messages(audio, config, open_channel)
-        except ModelError as error:
+            with containing_faults():
+                yield from _messages(audio, config, open_channel)
+        except AsrError as error:
             yield Ended(0.0, error)
 
 

@@ -10,7 +10,7 @@ from starlette.responses import JSONResponse
 from asr_runtime.errors import AsrError, AudioError, OptionError
 from asr_runtime.extras import MissingExtra
 from asr_runtime.server.records import note
-from asr_runtime.transcript import Cancelled
+from asr_runtime.transcript import Cancelled, UnwrittenSpeech
 
 RETRY_SECONDS = 1
 CLIENT_LEFT = 499  # Nobody reads it.
@@ -55,6 +55,8 @@ def refusal_for(error: Exception) -> Refusal:
             refusal = Refusal(400, f"on this server, {error}", "unsupported_value")
         case OptionError():
             refusal = Refusal(400, str(error), "invalid_value")
+        case UnwrittenSpeech():
+            refusal = Refusal(503, f"on this server, {error}", "model_not_available")
         case Cancelled():
             refusal = Refusal(CLIENT_LEFT, str(error), "cancelled")
         case _:  # Its message can name the server's own files.

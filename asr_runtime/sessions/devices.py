@@ -88,5 +88,5 @@ def installed_builds() -> list[str]:
 def how_to_install(package: str) -> str:
     builds = installed_builds()
     clash = f"{' and '.join(builds)} overwrite each other's files, so " if len(builds) > 1 else ""
-    removal = f"pip uninstall -y {' '.join(builds)} && " if builds else ""
-    return f"{clash}run `{removal}pip install {INSTALLED_AS.get(package, package)}`"
+    removal = f"`pip uninstall -y {' '.join(builds)}` and then " if builds else ""
+    return f"{clash}run {removal}`pip install {INSTALLED_AS.get(package, package)}`"

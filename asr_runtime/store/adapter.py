@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from asr_runtime.errors import DamagedFile, ModelError
+from asr_runtime.errors import DamagedFile, ModelError, quoted
 from asr_runtime.store import checkpoint
 from asr_runtime.store.weights import Weights
 from asr_runtime.tensors import Floats
@@ -47,9 +47,10 @@ class Adapter:
         if variant := next(filter(config.get, VARIANTS), None):
             raise self._unmergeable(f"uses {variant}")
         if (folder / PICKLED).exists() and not (folder / WEIGHTS).exists():
+            files = f"{quoted(folder / PICKLED)} {quoted(folder / WEIGHTS)}"
             raise ModelError(
                 f"{folder} has its weights only in {PICKLED}; where torch is installed, convert "
-                f'them with `python -c "{CONVERSION}" "{folder / PICKLED}" "{folder / WEIGHTS}"`'
+                f'them with `python -c "{CONVERSION}" {files}`'
             )
         self._weights = Weights([checkpoint.existing(folder / WEIGHTS)])
         # For each tensor of the model that it changes, its own tensors by their roles.

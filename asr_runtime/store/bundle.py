@@ -14,9 +14,10 @@ from asr_runtime.store.cache import memo_for
 from asr_runtime.store.integrity import check_graph_files
 
 MANIFEST = "manifest.json"
+ATTRIBUTION = "ATTRIBUTION.txt"
 FORMAT_VERSION = 1
 # All other files have a checksum. People edit these, and Git may change their line ends.
-UNCHECKED = ("*.json", "LICENSE")
+UNCHECKED = ("*.json", ATTRIBUTION, *checkpoint.LEGAL_TEXTS)
 
 
 class Manifest(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from tokenizers import Tokenizer
 
-from asr_runtime.errors import DamagedFile, ModelError, reason
+from asr_runtime.errors import DamagedFile, ModelError, quoted, reason
 from asr_runtime.store.integrity import refuse_pointer
 from asr_runtime.store.tokenizer import from_merges, read_pieces, read_tokenizer, write_detokenizer
 
@@ -21,6 +21,7 @@ SETTINGS = (CONFIG, GENERATION_CONFIG, TOKENIZER)
 # What transformers 4 saves instead of tokenizer.json. Either of the last two has the added tokens.
 SPLIT_TOKENIZER = ("vocab.json", "merges.txt", "added_tokens.json", "tokenizer_config.json")
 CARD = "README.md"
+LEGAL_TEXTS = ("LICENSE", "NOTICE")  # Whoever passes a model on must pass these on too.
 WEIGHTS = "model.safetensors"
 WEIGHTS_INDEX = "model.safetensors.index.json"
 PICKLED_WEIGHTS = ("pytorch_model.bin", "pytorch_model.bin.index.json")
@@ -78,11 +79,11 @@ def _joined_tokenizer(folder: Path) -> Tokenizer:
     return from_merges(existing(vocabulary), existing(merges), tokens)
 
 
-def how_to_convert(model: object, folder: object) -> str:
+def how_to_convert(model: str | Path, folder: str | Path) -> str:
     """Reading a pickle would need torch, and could run any code that its author chose."""
     return (
         f"{model} has its weights only in {PICKLED_WEIGHTS[0]}; where torch and transformers are "
-        f'installed, convert them with `python -c "{CONVERSION}" "{model}" "{folder}"`'
+        f'installed, convert them with `python -c "{CONVERSION}" {quoted(model)} {quoted(folder)}`'
     )
 
 

@@ -2,7 +2,8 @@
 
 import re
 import sys
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,29 +16,49 @@ from huggingface_hub.utils.tqdm import tqdm
 from asr_runtime.errors import ModelError, NoWeights
 from asr_runtime.store import adapter, checkpoint
 from asr_runtime.store.bundle import MANIFEST
+from asr_runtime.store.downloads import note_download
 from asr_runtime.store.foreign import choose_graphs, only_graphs
 from asr_runtime.store.hub_advice import advice
 from asr_runtime.store.names import HubModel
-from asr_runtime.store.watchers import WATCHERS
+from asr_runtime.store.progress import WATCHERS, announce
 
 SMALLEST_SHOWN_BYTES = 5_000_000
 COMMIT = re.compile("[0-9a-f]{40}")
 
+# Windows seldom allows links. Without them only a second revision costs more, and we keep to one.
+warnings.filterwarnings("ignore", "`huggingface_hub` cache-system uses symlinks")
+
 
 class _Progress(tqdm):
-    """A bar only for large files, and only on a terminal where nobody else draws one."""
+    """A bar only for large files, and only on a terminal where nobody else draws one.
+
+    Xet counts the bytes that it has received apart from those that it has written, and either may
+    lead. A class with `update_transfer` is given both, where any other would get a bar for each.
+    """
 
     def __init__(self, *arguments: Any, **settings: Any) -> None:
-        self._done, self._size = settings.get("initial") or 0, settings.get("total") or 0
+        self._written = self._received = self._done = settings.get("initial") or 0
+        self._size = settings.get("total") or 0
         if self._size < SMALLEST_SHOWN_BYTES or WATCHERS or not sys.stderr.isatty():
             settings["disable"] = True
         super().__init__(*arguments, **settings)  # type: ignore[no-untyped-call]
 
-    def update(self, n: float | None = 1) -> Any:
-        self._done += n or 0
+    def update(self, n: float | None = 1) -> None:
+        self._written += n or 0
+        self._show()
+
+    def update_transfer(self, count: int) -> None:
+        self._received += count
+        self._show()
+
+    def set_transfer_postfix_str(self, text: str, refresh: bool = False) -> None:
+        self.set_postfix_str(text, refresh)
+
+    def _show(self) -> None:
+        before, self._done = self._done, min(max(self._written, self._received), self._size)
         for watcher in WATCHERS if self._size >= SMALLEST_SHOWN_BYTES else ():
             watcher(self._done, self._size)
-        return super().update(n)
+        super().update(self._done - before)
 
 
 class Download:
@@ -46,9 +67,9 @@ class Download:
     def __init__(
         self, model: HubModel, *, afresh: bool = False, first: str = checkpoint.CONFIG
     ) -> None:
-        self._model = model
+        self.model = model
         self._afresh = afresh
-        self._revision = model.revision
+        self._revision = model.wanted_revision
         self._unreachable = _connection_failure(model)
         self.folder = self.file(first).parents[first.count("/")]
         # The snapshot's folder is named for its commit. Asking for that keeps the files together.
@@ -60,9 +81,12 @@ class Download:
             for name in checkpoint.SPLIT_TOKENIZER:
                 self.optional_file(name)
         self.optional_file(checkpoint.GENERATION_CONFIG)
-        if not self._model.entry:
+        if not self.model.entry:
             with suppress(ModelError):
                 self.file(checkpoint.CARD)
+        for name in checkpoint.LEGAL_TEXTS:
+            with suppress(ModelError):
+                self.file(name)
         return self.folder
 
     def weight_names(self) -> list[str]:
@@ -70,7 +94,7 @@ class Download:
         is_whole = not is_sharded and self.size(checkpoint.WEIGHTS) is not None
         if not is_whole and not self.optional_file(checkpoint.WEIGHTS_INDEX):
             pickles = (name for name in checkpoint.PICKLED_WEIGHTS if self.size(name))
-            raise _no_weights(self._model, pickles)
+            raise _no_weights(self.model, pickles)
         return checkpoint.weight_names(self.folder)
 
     def checkpoint(self) -> Path:
@@ -79,6 +103,18 @@ class Download:
             self.file(name)
         return self.folder
 
+    def missing_bytes(self, names: Iterable[str]) -> int:
+        return sum(self.size(name) or 0 for name in names if not self.has(name))
+
+    def large_files(self, names: Sequence[str]) -> list[Path]:
+        """They are announced, and `models trim` may delete those that were not here before."""
+        announce(self.model, self.missing_bytes(names))
+        for name in names:
+            is_new, path = not (self.folder / name).exists(), self.file(name)
+            if is_new:
+                note_download(self.model, path)
+        return [self.folder / name for name in names]
+
     def has(self, name: str) -> bool:
         return not self._afresh and (self.folder / name).exists()
 
@@ -86,20 +122,16 @@ class Download:
         """None where the model has no such file. 0 where the hub cannot say."""
         if (self.folder / name).exists():
             return (self.folder / name).stat().st_size
-        url = huggingface_hub.hf_hub_url(self._model.repository, name, revision=self._revision)
-        try:
-            return 0 if self._unreachable else huggingface_hub.get_hf_file_metadata(url).size or 0
-        except Exception as error:
-            return None if isinstance(error, errors.RemoteEntryNotFoundError) else 0
+        return 0 if self._unreachable else _remote_size(self.model, name, self._revision)
 
     def file(self, name: str) -> Path:
         if path := self.optional_file(name):
             return path
-        raise NoWeights(f"{self._model} has no {name}; choose a model in the transformers format")
+        raise NoWeights(f"{self.model} has no {name}; choose a model in the transformers format")
 
     def optional_file(self, name: str) -> Path | None:
         """None where the model has no such file; an error where that cannot be known."""
-        repository, revision = self._model.repository, self._revision
+        repository, revision = self.model.repository, self._revision
         known = huggingface_hub.try_to_load_from_cache(repository, name, revision=revision)
         # That is known of one commit, and a branch may have moved on to one that has the file.
         is_settled = self._unreachable or COMMIT.fullmatch(revision or "")
@@ -120,7 +152,7 @@ class Download:
             return None
         except Exception as error:  # Its HTTP client's errors come through unwrapped.
             raise ModelError(
-                f"cannot download {self._model}: {advice(self._unreachable or error, self._model)}"
+                f"cannot download {self.model}: {advice(self._unreachable or error, self.model)}"
             ) from error
 
 
@@ -146,6 +178,7 @@ def model_or_adapter(model: HubModel, *, afresh: bool) -> Download:
 
 def single_file(model: HubModel, name: str, *, afresh: bool) -> Path:
     with suppress(NoWeights):
+        announce(model, _remote_size(model, name, model.wanted_revision) or 0)
         return Download(model, afresh=afresh, first=name).folder / name
     raise ModelError(f"{model} has no file {name}; check the name")
 
@@ -155,7 +188,10 @@ def cached_folder(model: HubModel) -> Path | None:
     with suppress(Exception):
         return Path(
             huggingface_hub.snapshot_download(
-                model.repository, revision=model.revision, local_files_only=True, allow_patterns=[]
+                model.repository,
+                revision=model.wanted_revision,
+                local_files_only=True,
+                allow_patterns=[],
             )
         )
     return None
@@ -163,7 +199,7 @@ def cached_folder(model: HubModel) -> Path | None:
 
 def file_names(model: HubModel) -> list[str]:
     try:
-        return huggingface_hub.list_repo_files(model.repository, revision=model.revision)
+        return huggingface_hub.list_repo_files(model.repository, revision=model.wanted_revision)
     except Exception as error:
         raise ModelError(f"cannot list the files of {model}: {advice(error, model)}") from error
 
@@ -199,6 +235,14 @@ def _no_weights(model: HubModel, names: Iterable[str]) -> NoWeights:
     )
 
 
+def _remote_size(model: HubModel, name: str, revision: str | None) -> int | None:
+    try:
+        url = huggingface_hub.hf_hub_url(model.repository, name, revision=revision)
+        return huggingface_hub.get_hf_file_metadata(url).size or 0
+    except Exception as error:
+        return None if isinstance(error, errors.RemoteEntryNotFoundError) else 0
+
+
 def _remove_abandoned(repository: Path) -> None:
     """What killed downloads left. The library cannot resume those that have a name of their own."""
     locks = repository.parent / ".locks" / repository.name
@@ -212,7 +256,7 @@ def _connection_failure(model: HubModel) -> Exception | None:
     """One try, because a download would go on retrying for half a minute before it gave up."""
     try:
         url = huggingface_hub.hf_hub_url(
-            model.repository, checkpoint.CONFIG, revision=model.revision
+            model.repository, checkpoint.CONFIG, revision=model.wanted_revision
         )
         huggingface_hub.get_hf_file_metadata(url)
     except (errors.HfHubHTTPError, errors.HFValidationError):

@@ -23,11 +23,11 @@ def fetch(file: HubFile | Path) -> Path:
 
     folder = hub.cached_folder(file.model)
     cached = _find(folder, file.name) if folder else None
-    if cached and _is_sound(cached, file):
+    if cached and is_sound(cached, file.sha256):
         return cached
     name = file.name or _only_graph(file.model, hub.file_names(file.model))
     path = hub.single_file(file.model, name, afresh=cached is not None)
-    if not _is_sound(path, file):
+    if not is_sound(path, file.sha256):
         raise DamagedFile(f"{name} of {file.model} is not the file that this release expects")
     return path
 
@@ -47,7 +47,7 @@ def _only_graph(model: HubModel, names: list[str]) -> str:
     return graphs[0]
 
 
-def _is_sound(path: Path, file: HubFile) -> bool:
+def is_sound(path: Path, sha256: str | None) -> bool:
     with suppress(OSError), path.open("rb") as opened:
-        return not file.sha256 or hashlib.file_digest(opened, "sha256").hexdigest() == file.sha256
+        return not sha256 or hashlib.file_digest(opened, "sha256").hexdigest() == sha256
     return False

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from asr_runtime.errors import OptionError
-from asr_runtime.store.catalogue import AUTO, BY_REPOSITORY, CATALOGUE, SHORT_NAMES, Entry
+from asr_runtime.store.catalogue import AUTO, BY_REPOSITORY, CATALOGUE, SHORT_NAMES, Entry, Pin
 
 ModelName: TypeAlias = str | os.PathLike[str]
 
@@ -20,10 +20,21 @@ class HubModel:
     repository: str
     revision: str | None = None
     purpose: str = field(default="", compare=False)  # Why it is fetched, as in "to translate".
+    outlook: str = field(default="", compare=False)  # What else may be fetched after it.
 
     @property
     def entry(self) -> Entry | None:
         return BY_REPOSITORY.get(self.repository.lower())
+
+    @property
+    def pin(self) -> Pin | None:
+        """Unless another revision was asked for."""
+        pin = self.entry.pin if self.entry else None
+        return pin if pin and self.revision in (None, pin.commit) else None
+
+    @property
+    def wanted_revision(self) -> str | None:
+        return self.pin.commit if self.pin else self.revision
 
     def __str__(self) -> str:
         return self.name

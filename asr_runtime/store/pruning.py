@@ -27,7 +27,7 @@ def pruned(weights: Weights) -> Weights:
 
 class _PrunedWeights(Weights):
     def __init__(self, whole: Weights, table: Path) -> None:
-        self._homes = whole._homes
+        self._whole, self._homes = whole, whole._homes
         self._kept: dict[str, tuple[Flags, int]] = {}  # With the tensor's axis of units.
         with np.load(table) as units:
             for names, is_live in units.items():
@@ -36,7 +36,7 @@ class _PrunedWeights(Weights):
                 self._kept[f"{after}.weight"] = is_live, 1
 
     def __getitem__(self, name: str) -> Floats:
-        tensor = super().__getitem__(name)
+        tensor = self._whole[name]
         if name not in self._kept:
             return tensor
         is_live, axis = self._kept[name]

@@ -10,7 +10,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from asr_runtime.errors import DamagedFile, ModelError, reason
-from asr_runtime.tensors import Floats
+from asr_runtime.tensors import Array, Floats
 
 
 class Weights:
@@ -39,9 +39,7 @@ class Weights:
                 f"the checkpoint has no tensor '{name}': its weights do not fit its config.json"
             )
         path, stored_name = self._homes[name]
-        # Opened anew for each tensor, so that the pages already read leave memory.
-        with safe_open(path, framework="numpy") as file:
-            tensor: Floats = np.require(file.get_tensor(stored_name), np.float32, "W")
+        tensor: Floats = np.require(self._read(path, stored_name), np.float32, "W")
         if not np.isfinite(tensor).all():  # Rounding to integers would hide it.
             raise DamagedFile.at(path, f"'{name}' has values that are not finite")
         return tensor
@@ -58,3 +56,9 @@ class Weights:
 
     def get(self, name: str) -> Floats | None:
         return self[name] if name in self._homes else None
+
+    def _read(self, path: Path, stored_name: str) -> Array:
+        """Opened anew for each tensor, so that the pages already read leave memory."""
+        with safe_open(path, framework="numpy") as file:
+            tensor: Array = file.get_tensor(stored_name)
+        return tensor

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from asr_runtime.atomic import write_whole
-from asr_runtime.errors import AsrError, OptionError
+from asr_runtime.errors import AsrError, ModelError, OptionError
 from asr_runtime.text.scripts import joined
 from asr_runtime.transcript.speakers import check_name
 from asr_runtime.validation import check_keywords
@@ -164,3 +164,14 @@ class Cancelled(AsrError):
 
     def __str__(self) -> str:
         return "the transcription was cancelled"
+
+
+class UnwrittenSpeech(ModelError):
+    """No model at hand could write some of the speech. `transcript` has all the rest."""
+
+    def __init__(self, transcript: Transcript, message: str) -> None:
+        super().__init__(transcript, message)
+        self.transcript = transcript
+
+    def __str__(self) -> str:
+        return str(self.args[1])

@@ -44,7 +44,7 @@ def test_a_device_of_another_system_says_so(device, system):
 
 def test_two_builds_of_onnxruntime_are_noticed(tmp_path):
     both = pretend_installed(tmp_path, "onnxruntime-gpu")
-    remedy = 'pip uninstall -y onnxruntime onnxruntime-gpu && pip install "onnxruntime-gpu[cuda'
+    remedy = '-y onnxruntime onnxruntime-gpu` and then `pip install "onnxruntime-gpu[cuda'
     assert_one_line(run("transcribe", SAMPLE, "--device", "cuda", env=both), 1, "overwrite", remedy)
     done = run("transcribe", SAMPLE, "-m", "whisper-tiny", "--device", "auto", env=both)
     assert words(done.stdout) == SAMPLE_WORDS

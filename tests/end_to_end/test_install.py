@@ -56,9 +56,9 @@ def test_a_wheel_and_a_git_url_both_work_without_torch(tmp_path):
         assert list((tmp_path / "env").rglob("asr_runtime/py.typed"))
         assert words(run("transcribe", SAMPLE, "-m", "whisper-tiny", "--numerals")) == SAMPLE_WORDS
         refused = subprocess.run([programs / "asr-runtime", "serve"], env=env, capture_output=True)
-        assert b"'.[serve]'" in refused.stderr
+        assert b'".[serve]"' in refused.stderr
         command = [programs / "transcribe", SAMPLE, "-m", "whisper-tiny", "--diarize"]
-        assert b"'.[speakers]'" in subprocess.run(command, env=env, capture_output=True).stderr
+        assert b'".[speakers]"' in subprocess.run(command, env=env, capture_output=True).stderr
         run("python", "-m", "pip", "uninstall", "--yes", "asr-runtime")
         shutil.rmtree(tmp_path / "cache")
 

@@ -8,9 +8,7 @@ import re
 import shutil
 import subprocess
 import sys
-import threading
 import time
-from http.server import ThreadingHTTPServer
 
 import numpy as np
 import pytest
@@ -18,7 +16,7 @@ from filelock import FileLock
 from helpers import random_models
 from helpers.audio import SAMPLE
 from helpers.commands import assert_one_line, program, run
-from helpers.hub import COMMITS, HubHandler
+from helpers.hub import COMMITS, serving
 from helpers.models import whisper_checkpoint
 from helpers.scoring import words
 from helpers.speech import SAMPLE_WORDS
@@ -49,14 +47,8 @@ def cache(tmp_path, monkeypatch):
 
 @pytest.fixture
 def hub(checkpoint, cache, tmp_path, monkeypatch):
-    with ThreadingHTTPServer(("127.0.0.1", 0), HubHandler) as server:
-        server.folder, server.requests, server.cuts_weights = checkpoint, [], False
-        server.claimed_bytes, server.refusals = None, []
-        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "downloads"))
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    with serving(checkpoint, tmp_path / "downloads", monkeypatch) as server:
         yield server
-        server.shutdown()
 
 
 def fetch(name, **env):
@@ -100,8 +92,10 @@ def test_models_are_pinned_listed_and_removed(hub):
         "Moonshine",
         "Community",
         "License",
+        "never",
         "no",
     ]
+    assert rows["whisper-base"].split()[-2:] == ["e37978b", "no"]
     assert run("asr-runtime", "models", "remove", "acme/model@v1").returncode == 0
     assert built_models() == {}
     assert_one_line(fetch("acme/model@v9"), 1, "no such revision")
@@ -399,7 +393,8 @@ def test_a_load_that_fails_on_whole_files_builds_nothing_again(cache, checkpoint
 
 
 def fetch_in_python(setup):
-    script = f"import shutil, asr_runtime.loading.room as room\n{setup}\n"
+    script = "import shutil, asr_runtime.loading.room as room\n"
+    script += f"from asr_runtime.store import progress\n{setup}\n"
     script += "import asr_runtime; asr_runtime.Recognizer('acme/model')"
     return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
 
@@ -423,9 +418,9 @@ def test_a_model_that_has_no_room_is_refused_before_its_weights_come(hub, tmp_pa
 
 
 def test_a_large_download_is_announced_once(hub, cache):
-    assert "Downloading 1 MB for acme/model" in fetch_in_python("room.NOTABLE_BYTES = 1").stderr
+    assert "Downloading 1 MB for acme/model" in fetch_in_python("progress.NOTABLE_BYTES = 1").stderr
     shutil.rmtree(cache)
-    done = fetch_in_python("room.NOTABLE_BYTES = 1")
+    done = fetch_in_python("progress.NOTABLE_BYTES = 1")
     assert (done.returncode, "Downloading" in done.stderr) == (0, False)
 
 

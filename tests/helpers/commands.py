@@ -1,13 +1,17 @@
 """Runs the project's commands as a user would."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
+import sysconfig
 import time
 from pathlib import Path
 
 SMALL_MODEL = "whisper-base"
+# On Windows, only a virtual environment has the commands beside Python itself.
+PROGRAMS = os.pathsep.join([sysconfig.get_path("scripts"), str(Path(sys.executable).parent)])
 NOTICES = ("Preparing ", "Downloading ", "Prepared ")
 
 
@@ -15,7 +19,7 @@ def program(name):
     """The command line that starts it. `fake-transcribe` is `transcribe` with the fake model."""
     if name.startswith("fake-"):
         return [sys.executable, str(Path(__file__).with_name("with_fake.py")), name[len("fake-") :]]
-    return [str(Path(sys.executable).parent / name)]
+    return [str(shutil.which(name, path=PROGRAMS))]
 
 
 def command_line(name, *arguments):

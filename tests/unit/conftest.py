@@ -3,10 +3,12 @@
 from dataclasses import replace
 
 import pytest
+from helpers.auto import Hub
 from helpers.fake import FakeModel
 
 from asr_runtime import Recognizer
 from asr_runtime.cli import transcribe
+from asr_runtime.decoding import naming, routing
 from asr_runtime.loading.choice import ModelChoice
 
 
@@ -35,3 +37,15 @@ def nothing_to_download(tmp_path_factory):
         patch.setenv("HF_HUB_OFFLINE", "1")
         patch.setenv("HF_HUB_CACHE", str(tmp_path_factory.mktemp("no-downloads")))
         yield
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    """Makes `auto` run on fakes."""
+    hub = Hub()
+    monkeypatch.setattr(ModelChoice, "open", lambda choice: hub.open(choice))
+    monkeypatch.setattr(ModelChoice, "build", lambda choice: hub.build(choice))
+    monkeypatch.setattr(ModelChoice, "is_present", lambda choice: choice.name in hub.present)
+    for module in (naming, routing):  # The seven words are English in every "language".
+        monkeypatch.setattr(module, "text_language_probs", lambda text, known: {"en": 1.0})
+    return hub

@@ -1,121 +1,32 @@
 """`auto` and the second opinion, on fakes of its models. Each hears the same seven words."""
 
-import math
 import pickle
 from dataclasses import replace
 
 import pytest
 from helpers.audio import join
-from helpers.fake import SENTENCES, FakeModel, say
+from helpers.auto import ENGLISH, JAPANESE, TURKISH, changed, knowing, misheard, outline, sure_of
+from helpers.fake import say
 from helpers.scoring import words
 from helpers.streams import finals, play
 
 from asr_runtime import AsrError, Partial, Recognizer, Transcript
 from asr_runtime.cli import main
-from asr_runtime.decoding import naming, routing
+from asr_runtime.decoding import naming
 from asr_runtime.decoding.lineup import BASE, SMALL, TURBO
 from asr_runtime.decoding.merging import merge
 from asr_runtime.errors import ModelError
-from asr_runtime.loading import builds, room
+from asr_runtime.loading import room
 from asr_runtime.loading.choice import ModelChoice
 from asr_runtime.model import Attempt
 from asr_runtime.options import Options
 from asr_runtime.running.loaded import LoadedModels
+from asr_runtime.running.supply import Supply
 from asr_runtime.server.models import ServedModel
-from asr_runtime.store.catalogue import CATALOGUE, GRANITE, PARAKEET
-from asr_runtime.text.languages import NAMES
+from asr_runtime.store.catalogue import GRANITE, PARAKEET
 from asr_runtime.text.terms import terms_in
 from asr_runtime.text.words import TimedWord
 from asr_runtime.transcriber import Transcriber
-
-# A sentence's first two words stand for its language.
-ENGLISH, TURKISH, JAPANESE = SENTENCES[:3]
-OPENINGS = {"lazy fox": "tr", "quick dog": "ja"}
-
-
-def language_of(found):
-    return OPENINGS.get(" ".join(found[:2]).lower(), "en")
-
-
-def sure_of(word, certainty):
-    return word._replace(certainty=certainty, logprobs=(math.log(certainty),))
-
-
-def knowing(*languages):
-    """It is lost in any other language, sentence by sentence."""
-
-    def spoil(attempt, call):
-        heard, sentence = [], []
-        for word in attempt.words:
-            sentence.append(word)
-            if word.text.endswith("."):
-                is_known = language_of([each.text.strip() for each in sentence]) in languages
-                lost = (
-                    sure_of(w._replace(text=f"{w.text[:3]}{languages[-1]}"), 0.4) for w in sentence
-                )
-                heard += sentence if is_known else lost
-                sentence = []
-        return replace(attempt, words=tuple(heard))
-
-    return spoil
-
-
-class Hub:
-    """Which models are on the machine, which were downloaded, and the fakes that they load as."""
-
-    def __init__(self):
-        self.present, self.downloaded, self.is_online = set(), [], True
-        self.models = {
-            name: FakeModel(name, cores=1) for name in (PARAKEET, GRANITE, BASE, SMALL, TURBO)
-        }
-        for name, model in self.models.items():
-            model.info = replace(model.info, languages=(*NAMES,), batch_size=1)
-            model.language_of = lambda found: {language_of(found): 1.0}
-            if languages := CATALOGUE[name].languages:
-                plain = {"detects_language": False, "longest_prompt": 0, "tasks": ("transcribe",)}
-                model.info = replace(model.info, languages=languages, doubt_below=0.8, **plain)
-                model.no_speech_prob = lambda exact: None
-        self.models[PARAKEET].spoil = knowing("en")
-        self.models[GRANITE].spoil = knowing("en", "ja")
-
-    def build(self, choice):
-        if choice.name not in self.present:
-            if not self.is_online:
-                raise ModelError("the hub cannot be reached")
-            self.downloaded.append(choice.name)
-            self.present.add(choice.name)
-
-    def open(self, choice):
-        self.build(choice)
-        return (self.models[choice.name],) * 2
-
-
-@pytest.fixture
-def hub(monkeypatch):
-    hub = Hub()
-    monkeypatch.setattr(ModelChoice, "open", lambda choice: hub.open(choice))
-    monkeypatch.setattr(ModelChoice, "build", lambda choice: hub.build(choice))
-    monkeypatch.setattr(builds, "built_models", lambda: hub.present)
-    monkeypatch.setattr("asr_runtime.store.hub.cached_folder", lambda model: None)
-    for module in (naming, routing):  # The seven words are English in every "language".
-        monkeypatch.setattr(module, "text_language_probs", lambda text, known: {"en": 1.0})
-    return hub
-
-
-def outline(result):
-    return [(segment.text, segment.language, segment.model) for segment in result.segments]
-
-
-def changed(model, change):
-    model.spoil = lambda attempt, call: replace(attempt, words=tuple(change(attempt.words)))
-
-
-def misheard(text, certainty):
-    """With that text in place of "jumps"."""
-    return lambda found: (
-        sure_of(word._replace(text=text), certainty) if word.text == " jumps" else word
-        for word in found
-    )
 
 
 def test_clear_english_needs_parakeet_alone_and_nothing_is_fetched_before(hub):
@@ -161,10 +72,10 @@ def test_an_accent_that_loses_the_smaller_models_is_still_english_if_turbo_hears
 
 
 def test_a_model_that_was_done_without_is_an_error_once_it_is_needed(hub):
-    models = LoadedModels(ModelChoice("auto"))
-    assert models.best_if_any([GRANITE], "to check", downloads=False) is None
+    models = Supply(LoadedModels(ModelChoice("auto")), {}, downloads=False)
+    assert models.best_if_any([GRANITE], "to check") is None
     with pytest.raises(ModelError, match="has not been fetched"):
-        models.best([GRANITE], "to write", downloads=False)
+        models.best([GRANITE], "to write")
 
 
 def test_each_sentence_of_a_changing_recording_gets_its_own_writer(hub):

@@ -1,6 +1,7 @@
 """What other systems and processors do differently, played here."""
 
 import errno
+import subprocess
 import sys
 from pathlib import Path
 
@@ -8,12 +9,15 @@ import numpy as np
 import pytest
 import soxr
 from helpers.audio import RATE, join
+from helpers.fake import SENTENCES
+from helpers.reruns import record, rerun
 from numpy._core._multiarray_umath import __cpu_features__ as features
 
 from asr_runtime import AsrError, atomic
 from asr_runtime.atomic import write_whole
 from asr_runtime.audio.resampling import FFmpegResampler
 from asr_runtime.cli import shell
+from asr_runtime.errors import quoted
 from asr_runtime.loading.choice import ModelChoice
 from asr_runtime.sessions import providers
 
@@ -44,7 +48,7 @@ def test_windows_waits_for_a_virus_scanner(tmp_path, monkeypatch, refusals, is_w
 
     def replace(source, target):
         if next(held, None) is not None:
-            raise PermissionError(errno.EACCES, "The file is being used by another process")
+            raise PermissionError(errno.EACCES, "Used by another process", source, 32, target)
         return real(source, target)
 
     monkeypatch.setattr(Path, "replace", replace)
@@ -53,9 +57,48 @@ def test_windows_waits_for_a_virus_scanner(tmp_path, monkeypatch, refusals, is_w
     if is_written:
         write_whole(tmp_path / "talk.txt", "text")
     else:
-        with pytest.raises(AsrError, match="used by another process"):
+        with pytest.raises(AsrError, match="Used by another process; close any program"):
             write_whole(tmp_path / "talk.txt", "text")
     assert [path.name for path in tmp_path.iterdir()] == ["talk.txt"] * is_written
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows refuses")
+@pytest.mark.parametrize("flags", [["-o", "."], ["-O", "a.txt", "--overwrite"]])
+def test_an_output_that_is_held_open_costs_no_text(fake, tmp_path, monkeypatch, capsys, flags):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(atomic, "WAITS", ())
+    record("a.wav", SENTENCES[0])
+    assert rerun("a.wav", *flags) == 0
+    record("a.wav", SENTENCES[1], SENTENCES[2])
+    with Path("a.txt").open() as held:
+        assert rerun("a.wav", *flags) == 1
+        assert held.read().strip() == SENTENCES[0]
+    assert capsys.readouterr().err.strip().endswith("close any program that has it open")
+    assert SENTENCES[2] in Path("a.new.txt").read_text()
+
+
+@pytest.mark.parametrize(
+    ("system", "path", "typed"),
+    [
+        ("linux", "models/a-1.b", "models/a-1.b"),
+        ("linux", "my $HOME/a", "'my $HOME/a'"),
+        ("win32", r"C:\models\a-1.b", r"C:\models\a-1.b"),
+        ("win32", r"C:\My Files\R&D", r'"C:\My Files\R&D"'),
+    ],
+)
+def test_a_path_in_a_hint_can_be_pasted(monkeypatch, system, path, typed):
+    monkeypatch.setattr(sys, "platform", system)
+    assert quoted(path) == typed
+
+
+def test_the_server_needs_no_soxr():
+    script = """if True:
+        import sys
+        sys.modules["soxr"] = None
+        import numpy, asr_runtime.server.app
+        from asr_runtime.audio.resampling import resampler
+        print(len(resampler(8000, 1, 24_000)(numpy.zeros((800, 1), "f4"), True)))"""
+    assert int(subprocess.check_output([sys.executable, "-c", script])) == 2400
 
 
 def test_a_closed_pipe_on_windows_does_not_cost_the_files(monkeypatch):

@@ -1,8 +1,11 @@
 """Choosing among another exporter's files, and checking our own."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from asr_runtime import AsrError
+from asr_runtime.store import hub
 from asr_runtime.store.bundle import Manifest, check_bundle, write_manifest
 from asr_runtime.store.foreign import choose_graphs
 from asr_runtime.store.names import resolve
@@ -66,3 +69,18 @@ def test_every_file_of_a_bundle_but_its_texts_has_a_checksum(tmp_path, monkeypat
     (bundle / name).write_bytes(b"as wrItten")
     with pytest.raises(AsrError, match=f"{name} is damaged.*checksum"):
         check_bundle(bundle)
+
+
+def test_xets_two_counts_make_one_progress_that_only_grows(monkeypatch):
+    from huggingface_hub.utils._xet_progress_reporting import XetDownloadProgressReporter
+
+    shown = []
+    monkeypatch.setattr(hub, "WATCHERS", [lambda *both: shown.append(both)])
+    names = {"reconstruction_desc": "", "log_level": 0, "tqdm_class": hub._Progress}
+    with XetDownloadProgressReporter(total=100e6, **names) as reporter:
+        for received, written in ((30e6, 0), (60e6, 20e6), (80e6, 50e6), (80e6, 100e6)):
+            counts = {"total_transfer_bytes_completed": received, "total_bytes_completed": written}
+            rates = {"total_transfer_bytes_completion_rate": 1, "total_bytes_completion_rate": 1}
+            reporter.update_progress(SimpleNamespace(total_bytes=100e6, **counts, **rates))
+    assert shown == sorted(shown)
+    assert sorted({*shown}) == [(done * 1e6, 100e6) for done in (30, 60, 80, 100)]

@@ -4,9 +4,9 @@ import json
 from contextlib import aclosing, suppress
 from typing import Any
 
-import soxr
 from fastapi import APIRouter, WebSocket
 
+from asr_runtime.audio.resampling import resampler
 from asr_runtime.errors import OptionError
 from asr_runtime.live.stream import Event, Stream
 from asr_runtime.server.errors import Refusal, refusal_for
@@ -112,7 +112,7 @@ class Session:
         if (settings.format, settings.rate) != (before.format, before.rate):
             self._audio = AudioDecoder(settings.format)
         if unsettled is not None:  # A turn goes on, and is heard again with the new settings.
-            samples = soxr.resample(unsettled, before.rate, settings.rate)
+            samples = resampler(before.rate, 1, settings.rate)(unsettled[:, None], True)[:, 0]
             feeder = await self._begin(self._seconds - len(samples) / settings.rate)
             await feeder.take_over(samples)
 
