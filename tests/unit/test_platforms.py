@@ -9,7 +9,9 @@ import numpy as np
 import pytest
 import soxr
 from helpers.audio import RATE, join
+from helpers.commands import run
 from helpers.fake import SENTENCES
+from helpers.hub import serving
 from helpers.reruns import record, rerun
 from numpy._core._multiarray_umath import __cpu_features__ as features
 
@@ -136,3 +138,17 @@ def test_ffmpeg_resamples_as_soxr_does_whatever_the_blocks(sample, rate):
 def test_wrong_devices_and_provider_options(device, options):
     with pytest.raises(ValueError, match=r"device|provider_options"):
         ModelChoice("whisper-tiny", device=device, provider_options=options)
+
+
+def test_a_download_without_symbolic_links_is_quiet(tmp_path, monkeypatch):
+    script = """if True:
+        import os
+        from asr_runtime.store import hub
+        def refuse(*_, **__):
+            raise OSError(22, "A required privilege is not held by the client")
+        os.symlink = refuse
+        print(hub.single_file(hub.HubModel("acme/model"), "a.txt", afresh=False).read_text())"""
+    (tmp_path / "a.txt").write_text("fetched")
+    with serving(tmp_path, tmp_path / "downloads", monkeypatch):
+        done = run("python", "-c", script, env={"HF_HUB_OFFLINE": 0})
+    assert (done.stdout, done.stderr) == ("fetched\n", "")
