@@ -89,7 +89,7 @@ def open_container(file: FromHere | Spool, reading: Reading, *, to_the_end: bool
     if problem:
         reading.warn(f"{problem}, so track {reading.track} is left out")
     blocks = itertools.chain([first] if first else [], blocks)
-    channels = max(stream.channels, 1) if stream.codec_context else 1
+    channels = max(stream.codec_context.layout.nb_channels, 1) if stream.codec_context else 1
     is_guess = not track.promised_seconds
     return Source(blocks, track.seconds, is_guess, len(streams), channels, number, listed)
 
