@@ -44,7 +44,8 @@ class Scale:
 def to_floats(samples: Array, scale: float | None = None) -> Floats:
     """A copy around zero. `scale` becomes 1, and by default it is the range of their type."""
     scale = scale or (1.0 if samples.dtype.kind == "f" else 2.0 ** (8 * samples.itemsize - 1))
-    floats = np.divide(samples, scale, dtype=np.result_type(samples, np.float32), order="C")
+    with np.errstate(invalid="ignore"):  # NaN is found and reported later.
+        floats = np.divide(samples, scale, dtype=np.result_type(samples, np.float32), order="C")
     if samples.dtype.kind == "u":
         floats -= 1
     if floats.dtype != np.float32:

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import Self
 
-from asr_runtime.cli.shell import ENDING_SIGNALS
-
-SIGNALS = [signal.SIGINT, *ENDING_SIGNALS]
+SIGNALS = [
+    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
+]
 
 
 class DeferredInterrupts:

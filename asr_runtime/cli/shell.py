@@ -17,10 +17,6 @@ from asr_runtime.errors import AsrError, OptionError, reason
 from asr_runtime.transcript.writers.text import one_line
 
 FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
-# SIGBREAK is Windows' Ctrl-Break.
-ENDING_SIGNALS = [
-    getattr(signal, n) for n in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, n)
-]
 
 
 class Parser(argparse.ArgumentParser):
@@ -77,19 +73,21 @@ def _is_closed_pipe(error: OSError) -> bool:
 
 
 class _Terminated(KeyboardInterrupt):
-    """So that those signals keep what was done, as Ctrl-C does."""
+    """So that SIGTERM and SIGHUP keep what was done, as Ctrl-C does."""
 
     def __init__(self, number: int) -> None:
         self.status = 128 + number
 
 
 def _interrupt_on_signals() -> None:
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
     def interrupt(number: int, frame: object) -> None:
-        for each in ENDING_SIGNALS:  # A closing terminal sends two, and the save must go on.
+        for each in numbers:  # A closing terminal sends two, and the second must not stop the save.
             signal.signal(each, signal.SIG_IGN)
         raise _Terminated(number)
 
-    for number in ENDING_SIGNALS if threading.current_thread() is threading.main_thread() else ():
+    for number in numbers if threading.current_thread() is threading.main_thread() else ():
         if signal.getsignal(number) is signal.SIG_DFL:  # Not under nohup.
             signal.signal(number, interrupt)
 

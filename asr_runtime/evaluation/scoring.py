@@ -1,6 +1,7 @@
 """Error rates as they are usually published: Whisper's normalisers, jiwer, and all clips pooled."""
 
 import re
+import warnings
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
@@ -11,8 +12,10 @@ from asr_runtime.errors import AsrError
 
 try:
     import jiwer
-    from whisper_normalizer.basic import BasicTextNormalizer
-    from whisper_normalizer.english import EnglishTextNormalizer
+
+    with warnings.catch_warnings(action="ignore", category=SyntaxWarning):  # Of its docstrings.
+        from whisper_normalizer.basic import BasicTextNormalizer
+        from whisper_normalizer.english import EnglishTextNormalizer
 except ImportError as error:
     raise AsrError(
         "scoring needs the `evaluate` extra; run: pip install jiwer whisper-normalizer"

@@ -59,7 +59,7 @@ def _warp(scores: Array) -> Array:
         best = np.maximum.accumulate(offers)
         entries.append(np.maximum.accumulate(np.where(offers == best, frames, 0)))
         totals = best + sums
-        entering = np.maximum(np.append(-np.inf, totals[:-1]), totals - CROWDING_COST)
+        entering = np.maximum(np.append([-np.inf], totals[:-1]), totals - CROWDING_COST)
     starts = [len(frames)]
     for entry in reversed(entries):
         starts.append(entry[max(starts[-1] - 1, 0)])

@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection
 from typing import Any
 
+from python_multipart.exceptions import FormParserError
 from starlette.datastructures import FormData, ImmutableMultiDict
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
@@ -36,6 +37,8 @@ async def parse_form(request: Request) -> FormData:
         return await _Parser(request.headers, request.stream(), **limits).parse()
     except MultiPartException as error:
         raise Refusal(400, error.message, None) from error
+    except FormParserError as error:  # Older versions of Starlette let it through.
+        raise Refusal(400, "the multipart form is malformed", None) from error
 
 
 class Fields:

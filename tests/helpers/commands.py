@@ -12,6 +12,12 @@ from pathlib import Path
 SMALL_MODEL = "whisper-base"
 # On Windows, only a virtual environment has the commands beside Python itself.
 PROGRAMS = os.pathsep.join([sysconfig.get_path("scripts"), str(Path(sys.executable).parent)])
+CTRL_C = """if True:
+    import ctypes, signal, sys
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    (windows := ctypes.windll.kernel32).FreeConsole()
+    assert windows.AttachConsole(int(sys.argv[1]))
+    assert windows.GenerateConsoleCtrlEvent(signal.CTRL_C_EVENT, 0)"""
 NOTICES = ("Preparing ", "Downloading ", "Prepared ")
 
 
@@ -52,15 +58,31 @@ def _enable_signals():
         signal.signal(number, signal.SIG_DFL)
 
 
+class Started(subprocess.Popen):
+    def __exit__(self, failure, *details):
+        if failure:  # It may never end by itself.
+            self.kill()
+        super().__exit__(failure, *details)
+
+
 def start(*command, **settings):
     """In the background, with Ctrl-C enabled even where the test runner has it ignored."""
-    return subprocess.Popen(
+    return Started(
         command_line(*command),
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         preexec_fn=_enable_signals if os.name == "posix" else None,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),  # A console of its own.
         **settings,
     )
+
+
+def send(process, name):
+    """On Windows, SIGINT comes from the process's console, as it does when Ctrl-C is pressed."""
+    if (os.name, name) == ("nt", "SIGINT"):
+        subprocess.run([sys.executable, "-c", CTRL_C, str(process.pid)], check=True)
+    else:
+        process.send_signal(getattr(signal, name))
 
 
 def read_until(process, wanted):

@@ -1,6 +1,7 @@
 """What a test may need and a machine may lack."""
 
 import os
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,8 @@ ROOT = Path(__file__).resolve().parents[2]
 
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals, limits or a terminal")
+# From its version, so that the product's own probe is put to the test.
+HAS_CPU_TARGET = tuple(map(int, version("onnxruntime").split(".")[:2])) >= (1, 30)
 
 
 def needed(present, problem):

@@ -277,8 +277,8 @@ def test_a_failing_disk_is_an_error_not_an_early_end(sample):
 
 
 def test_invalid_floats_in_a_file_become_silence(sample):
-    samples, warnings = load(wav_bytes(np.append(sample, np.nan), subtype="FLOAT"))
-    assert np.array_equal(samples, np.append(sample, 0))
+    samples, warnings = load(wav_bytes(np.append(sample, [np.nan]), subtype="FLOAT"))
+    assert np.array_equal(samples, np.append(sample, [0]))
     assert "not valid numbers" in warnings[0]
 
 

@@ -13,7 +13,7 @@ import pytest
 import soundfile
 import srt
 from helpers.audio import RATE, SAMPLE, encode, join
-from helpers.commands import assert_one_line, program, read_until, run, start
+from helpers.commands import assert_one_line, program, read_until, run, send, start
 from helpers.fake import ENDLESS, SAMPLE_WORDS, SENTENCES, say, sentences
 from helpers.needs import posix_only
 from helpers.scoring import words
@@ -135,15 +135,16 @@ def test_jsonl_names_each_file():
     ]
 
 
-@posix_only
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+@pytest.mark.parametrize(
+    "name", ["SIGINT", *(pytest.param(name, marks=posix_only) for name in ("SIGTERM", "SIGHUP"))]
+)
 def test_a_signal_keeps_finished_files_and_the_text_so_far(lecture, name):
     command = ["fake-transcribe", SAMPLE, lecture, "-o", "out", "-f", "txt,json"]
     with start(*command, stdin=subprocess.DEVNULL) as process:
         read_until(process, b"brown dog.")
-        process.send_signal(number := getattr(signal, name))
+        send(process, name)
         messages = process.communicate()[1].decode()
-    assert process.returncode == 128 + number
+    assert process.returncode == 128 + getattr(signal, name)
     assert "Traceback" not in messages
     assert files_in("out") == [
         "lecture.json.partial",
@@ -167,7 +168,6 @@ def test_a_signal_keeps_finished_files_and_the_text_so_far(lecture, name):
     ]
 
 
-@posix_only
 def test_ctrl_c_while_waiting_for_a_pipe_is_not_the_end_of_the_file():
     soundfile.write("talk.wav", sentences(3, gap=3)[0], RATE)
     with start("fake-transcribe", "-", "-o", "out", stdin=subprocess.PIPE) as process:
@@ -175,7 +175,7 @@ def test_ctrl_c_while_waiting_for_a_pipe_is_not_the_end_of_the_file():
         process.stdin.flush()
         read_until(process, b"brown dog.")
         time.sleep(1)  # Whenever it comes the result is the same, but this is the hard moment.
-        process.send_signal(signal.SIGINT)
+        send(process, "SIGINT")
         assert process.wait(60) == 130
     assert files_in("out") == ["stdin.txt.partial"]
 
@@ -197,7 +197,6 @@ def test_a_files_name_cannot_drive_the_terminal():
         assert "\nb" not in shown
 
 
-@posix_only
 def test_a_reader_that_leaves_ends_the_run_quietly():
     soundfile.write("talk.wav", sentences(3, gap=3)[0], RATE)
     with start("fake-transcribe", "talk.wav") as process:

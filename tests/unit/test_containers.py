@@ -225,7 +225,7 @@ def test_a_voice_outside_an_unused_centre_is_kept_at_its_level(sample, channel):
 
 def test_channels_without_a_layout_are_averaged(sample):
     data = as_file("wav", np.eye(6, dtype="f4")[2] * sample[:, None])
-    assert av.open(io.BytesIO(data)).streams.audio[0].layout.name == "6 channels"
+    assert av.open(io.BytesIO(data)).streams.audio[0].codec_context.layout.name == "6 channels"
     np.testing.assert_allclose(load_audio(data), sample / 6, atol=1e-4)
 
 

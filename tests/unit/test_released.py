@@ -7,7 +7,7 @@ import tarfile
 import numpy as np
 import pytest
 from helpers.audio import RATE
-from helpers.needs import ROOT
+from helpers.needs import HAS_CPU_TARGET, ROOT
 from helpers.released import TOKENS, VARIANTS
 
 from asr_runtime import AsrError, Recognizer, Transcript
@@ -66,6 +66,10 @@ def test_a_transcript_with_doubts_opens_whole_and_counts_as_unedited():
 @pytest.mark.parametrize("family", ["whisper", "moonshine"])
 def test_a_bundle_gives_the_scores_that_it_gave(stored, sample, family, target):
     folder = stored / f"{family}-{target}"
+    if target == "cpu" and not HAS_CPU_TARGET:
+        with pytest.raises(AsrError, match="upgrade onnxruntime"):
+            Recognizer(folder)
+        return
     before = {path: path.read_bytes() for path in folder.iterdir()}
     expected = np.array(json.loads((stored / "scores.json").read_text())[folder.name])
     _, found = ModelChoice(folder).load().logits(sample, TOKENS)

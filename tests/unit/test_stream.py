@@ -1,7 +1,7 @@
 """Live audio without a device: the same blocks give the same events."""
 
 import json
-import signal
+import os
 import subprocess
 import threading
 import time
@@ -14,9 +14,8 @@ import numpy as np
 import pytest
 import soxr
 from helpers.audio import RATE, join, noise, pcm
-from helpers.commands import assert_one_line, read_until, run, start
+from helpers.commands import assert_one_line, read_until, run, send, start
 from helpers.fake import SAMPLE_WORDS, SENTENCES, say, sentences
-from helpers.needs import posix_only
 from helpers.scoring import wer, words
 from helpers.streams import assert_partials_grow_into_finals, finals, play, said
 
@@ -263,7 +262,6 @@ def test_the_command_reads_pcm():
     assert_one_line(run("fake-transcribe", "--live", "a.wav"), 2, "standard input")
 
 
-@posix_only
 def test_ctrl_c_flushes_the_last_words_and_writes_the_files(tmp_path):
     command = ("fake-transcribe", "--live", "-", "-f", "txt,srt", "-o", tmp_path)
     with start(*command, stdin=subprocess.PIPE) as process:
@@ -273,13 +271,16 @@ def test_ctrl_c_flushes_the_last_words_and_writes_the_files(tmp_path):
         process.stdin.write(pcm(say(SENTENCES[1])))
         process.stdin.flush()
         wait_until_drained(process.stdin)
-        process.send_signal(signal.SIGINT)
+        send(process, "SIGINT")
         assert process.wait(60) == 130
     assert words(next(tmp_path.glob("live-*.txt")).read_text()) == words(" ".join(SENTENCES[:2]))
     assert next(tmp_path.glob("live-*.srt")).read_text().count("-->") == 2
 
 
 def wait_until_drained(pipe):
+    if os.name == "nt":
+        os.fsync(pipe.fileno())  # FlushFileBuffers waits for a pipe's reader.
+        return
     import fcntl
     import termios
 
