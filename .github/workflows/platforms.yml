@@ -15,8 +15,10 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, macos-15-intel, windows-latest]
-        python: ["3.11", "3.13"]
+        python: ["3.11", "3.14"]
         unit: [true]
+        exclude:
+          - { os: macos-15-intel, python: "3.14" } # onnxruntime has no wheel for it.
         include:
           # Some of the unit tier's own libraries have no wheels here.
           - { os: windows-11-arm, python: "3.13", unit: false }

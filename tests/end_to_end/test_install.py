@@ -18,20 +18,26 @@ from asr_runtime.server.page_routes import FILES as PAGE_FILES
 
 
 @pytest.mark.parametrize(
-    ("platform", "python"),
+    ("platform", "pythons"),
     [
-        *((f"{machine}-manylinux_2_28", "3.11") for machine in ("x86_64", "aarch64")),
-        *((f"{machine}-apple-darwin", "3.11") for machine in ("x86_64", "aarch64")),
-        ("x86_64-pc-windows-msvc", "3.11"),
-        ("aarch64-pc-windows-msvc", "3.12"),
+        *((f"{machine}-manylinux_2_28", "3.11 3.14") for machine in ("x86_64", "aarch64")),
+        ("x86_64-apple-darwin", "3.11 3.13"),
+        ("aarch64-apple-darwin", "3.11 3.14"),
+        ("x86_64-pc-windows-msvc", "3.11 3.14"),
+        ("aarch64-pc-windows-msvc", "3.12 3.14"),
     ],
 )
-def test_the_base_install_needs_no_compiler(platform, python):
+def test_the_tested_versions_need_no_compiler(platform, pythons):
     """With uv, since pip's --platform would read the markers as on this machine."""
     command = [sys.executable, "-m", "uv", "pip", "compile", "--quiet", ROOT / "pyproject.toml"]
-    command += ["--only-binary=:all:", "--python-platform", platform, "--python-version", python]
+    command += ["--only-binary=:all:", "--python-platform", platform, "--extra=serve"]
+    command += ["--no-annotate", "--no-header", "--constraint", ROOT / "constraints.txt"]
     env = {**os.environ, "MACOSX_DEPLOYMENT_TARGET": "14.0"}
-    assert "\nonnxruntime==" in subprocess.check_output(command, env=env, text=True)
+    pinned = {*(ROOT / "constraints.txt").read_text().split()}
+    for python in pythons.split():
+        chosen = subprocess.check_output([*command, "--python-version", python], env=env, text=True)
+        assert "\nonnxruntime==" in chosen
+        assert {*chosen.split()} <= pinned, "run `python run.py constraints`"
 
 
 def test_a_wheel_and_a_git_url_both_work_without_torch(tmp_path):
