@@ -43,6 +43,10 @@ class NoWeights(ModelError):
     """A hub model has no checkpoint to build from. It may still have graphs."""
 
 
+class FailedTransfer(ModelError):
+    """The network, the hub or the disk failed. The same download may work another time."""
+
+
 class UnexpectedError(AsrError):
     """A fault in this program or a library. Its cause is the original error."""
 

@@ -80,7 +80,9 @@ class Transcriber:
     def can_have(self, name: str) -> bool:
         """Whether that catalogue model can be used now. It is fetched if need be."""
         supply = Supply(self._resources.scheduler().models, {}, downloads=self.downloads)
-        return name in CATALOGUE and bool(supply.best_if_any([name], "to redo lesser transcripts"))
+        return name in CATALOGUE and bool(
+            supply.best_if_any([name], "to improve earlier transcripts")
+        )
 
     def plan(self, options: Options) -> Plan:
         """Raises if the models cannot do what is asked."""

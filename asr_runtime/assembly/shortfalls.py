@@ -27,5 +27,5 @@ class ShortfallTally:
         return UnwrittenSpeech(
             transcript,
             f"no model at hand can write {self._unwritten:.0f} s of its speech, which seems to be "
-            "in another language; run `asr-runtime models fetch auto`, or name the language",
+            "in another language; run `asr-runtime models fetch auto`, or give its one language",
         )

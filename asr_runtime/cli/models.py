@@ -85,7 +85,7 @@ def _trim(names: list[str]) -> None:
         if isinstance(source, HubModel) and (freed := delete_downloads(source)):
             say(f"Freed {freed / 1e6:,.0f} MB that {source} was built from")
         else:
-            say(f"Nothing that asr-runtime downloaded for {source} is left")
+            say(f"Nothing that asr-runtime downloaded for {source} is left; see `hf cache ls`")
 
 
 def _each_model(names: list[str], built: Container[str]) -> list[str]:

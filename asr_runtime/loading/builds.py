@@ -11,7 +11,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from asr_runtime.errors import DamagedFile, ModelError, NoWeights, OptionError, reason
+from asr_runtime.errors import (
+    DamagedFile,
+    FailedTransfer,
+    ModelError,
+    NoWeights,
+    OptionError,
+    reason,
+)
 from asr_runtime.families import open_family
 from asr_runtime.loading import room
 from asr_runtime.loading.compact import CompactParts, prove
@@ -92,7 +99,6 @@ def cached_bundle(
     """The entry, built and intact. Where it already is, no network is used."""
 
     def build(folder: Path) -> None:
-        log.info("Preparing %s for its first use", source)
         if isinstance(source, Path) or not _build_from_compact_file(
             source, folder, target, precision
         ):
@@ -144,10 +150,11 @@ def _build_from_compact_file(source: HubModel, folder: Path, target: str, precis
     try:
         _build(folder, target, precision, True, True, parts)
         prove(folder)
-    except (room.NoRoom, OSError):
-        raise  # The checkpoint would need still more.
+    except (room.NoRoom, OSError, FailedTransfer):
+        raise  # The checkpoint would ask still more of the disk and the network.
     except Exception as error:
-        log.warning("%s cannot be used (%s), so the full weights are", file.name, reason(error))
+        problem = reason(error) if parts.is_here else "the hub does not give it out"
+        log.warning("fetching the full weights in place of %s: %s", file.name, problem)
         return False
     return True
 
@@ -161,6 +168,8 @@ def _build(
 ) -> None:
     source, base = parts.own.source, parts.base
     sizes = parts.weight_sizes()  # First, since a hub model without weights may have graphs.
+    if or_portable:  # For the cache. It is said only now that the model is known to be there.
+        log.info("Preparing %s for its first use", source)
     parts.write_settings(folder)
     licence, languages = declared(source, parts.own.folder)
     family = open_family(folder, source.name, languages)
@@ -206,16 +215,16 @@ def declared(source: HubModel | Path, files: Path) -> checkpoint.Card:
     return checkpoint.read_card(files)
 
 
-def _entry(
-    source: HubModel | Path, name: str, origin: str = "", *, is_built: bool = False
-) -> CacheEntry:
-    return CacheEntry(model_folder(source.name, str(source)) / name, origin, is_built=is_built)
+def _entry(source: HubModel, name: str) -> CacheEntry:
+    return CacheEntry(model_folder(source.name, str(source)) / name, is_built=False)
 
 
 def _bundle_entry(
     source: HubModel | Path, target: str, precision: str, lender: HubModel | Path | None
 ) -> CacheEntry:
-    return _entry(source, f"{target}-{precision}", fingerprint(source, lender), is_built=True)
+    folder = model_folder(source.name, str(source)) / f"{target}-{precision}"
+    pin = source.pin if isinstance(source, HubModel) else None
+    return CacheEntry(folder, fingerprint(source, lender), revision=pin.commit if pin else None)
 
 
 def _ensure(entry: CacheEntry, source: HubModel | Path, fill: Callable[[Path], None]) -> CacheEntry:

@@ -31,6 +31,10 @@ class CompactParts(Parts):
     def saves_a_download(self) -> bool:
         return not (self.base.folder / checkpoint.WEIGHTS).exists()
 
+    @property
+    def is_here(self) -> bool:
+        return (self.base.folder / self.file.name).exists()
+
     def weight_sizes(self) -> dict[str, int]:
         download = self.base.download
         return {self.file.name: (download and download.size(self.file.name)) or 0}

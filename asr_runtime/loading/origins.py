@@ -113,7 +113,7 @@ def borrows(folder: Path) -> bool:
 
 
 def fingerprint(source: HubModel | Path, lender: HubModel | Path | None = None) -> str:
-    """Changes when a folder's checkpoint or a pin does. Other hub models stay as first fetched."""
+    """Changes when a folder's checkpoint does. A hub model stays as it was first fetched."""
     if isinstance(source, Path) and is_adapter(source) and not lender:
         with suppress(AsrError):  # Building it will say what is wrong.
             lender = resolve(str(checkpoint.read_json(source / adapter.CONFIG).get(adapter.BASE)))
@@ -122,7 +122,7 @@ def fingerprint(source: HubModel | Path, lender: HubModel | Path | None = None) 
 
 def _state(source: HubModel | Path) -> str:
     if isinstance(source, HubModel):
-        return source.pin.commit if source.pin else ""
+        return ""
     names = (*checkpoint.SETTINGS, *checkpoint.SPLIT_TOKENIZER, checkpoint.CARD, adapter.CONFIG)
     paths = (source / n for n in (*names, adapter.WEIGHTS, *checkpoint.weight_names(source)))
     return " ".join(f"{p.stat().st_size}:{p.stat().st_mtime_ns}" for p in paths if p.exists())

@@ -48,6 +48,7 @@ class Supply:
         if not self._downloads or name in {*self._models.names, *self.failures, *self._fetched}:
             return
         self._fetched.add(name)
+        purpose = self._foreseen.get(name, purpose)  # Of all its languages, and not the first's.
         try:
             self._models.retries.attempt(name, self._choice(name, purpose).build)
         except ModelError as error:

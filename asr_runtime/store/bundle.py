@@ -10,10 +10,9 @@ from typing import NamedTuple
 from asr_runtime.atomic import rename
 from asr_runtime.errors import DamagedFile, ModelError, OptionError, reason
 from asr_runtime.store import checkpoint, checksums
-from asr_runtime.store.cache import memo_for
+from asr_runtime.store.cache import MANIFEST, memo_for
 from asr_runtime.store.integrity import check_graph_files
 
-MANIFEST = "manifest.json"
 ATTRIBUTION = "ATTRIBUTION.txt"
 FORMAT_VERSION = 1
 # All other files have a checksum. People edit these, and Git may change their line ends.

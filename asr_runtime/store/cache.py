@@ -17,6 +17,7 @@ from asr_runtime.errors import ModelError, reason
 from asr_runtime.store import checksums
 
 RECIPE = 6  # Raise it whenever the graphs that are written change.
+MANIFEST = "manifest.json"
 RECEIPT = "receipt.json"
 CHECKED = ".checked"  # The state of its files when they were last read whole.
 SOURCE_FILE = "source.txt"  # Names the model that an entry was built from.
@@ -32,15 +33,27 @@ def cache_folder() -> Path:
 class CacheEntry:
     """A folder that appears whole or not at all, with a receipt of what it should hold."""
 
-    def __init__(self, folder: Path, fingerprint: str = "", *, is_built: bool = True) -> None:
-        """A changed `fingerprint`, which describes what it is built from, makes it stale."""
-        self.folder = folder
+    def __init__(
+        self,
+        folder: Path,
+        fingerprint: str = "",
+        *,
+        is_built: bool = True,
+        revision: str | None = None,
+    ) -> None:
+        """It is stale once the `fingerprint` of its source changes, or at another `revision`."""
+        self.folder, self._revision = folder, revision
         self._origin = f"{RECIPE} {fingerprint}" if is_built else fingerprint
 
     def is_intact(self, *, thoroughly: bool = False) -> bool:
         try:
             receipt = json.loads((self.folder / RECEIPT).read_bytes())
-            return receipt["origin"] == self._origin and not checksums.changed_file(
+            manifest = json.loads((self.folder / MANIFEST).read_bytes()) if self._revision else {}
+            is_current = (receipt["origin"], manifest.get("revision")) == (
+                self._origin,
+                self._revision,
+            )
+            return is_current and not checksums.changed_file(
                 self.folder, receipt["files"], self.folder / CHECKED, thoroughly=thoroughly
             )
         except (OSError, ValueError, KeyError, TypeError, AttributeError):

@@ -13,12 +13,12 @@ from filelock import FileLock
 from huggingface_hub import errors
 from huggingface_hub.utils.tqdm import tqdm
 
-from asr_runtime.errors import ModelError, NoWeights
+from asr_runtime.errors import FailedTransfer, ModelError, NoWeights
 from asr_runtime.store import adapter, checkpoint
-from asr_runtime.store.bundle import MANIFEST
+from asr_runtime.store.cache import MANIFEST
 from asr_runtime.store.downloads import note_download
 from asr_runtime.store.foreign import choose_graphs, only_graphs
-from asr_runtime.store.hub_advice import advice
+from asr_runtime.store.hub_advice import advice, is_refusal
 from asr_runtime.store.names import HubModel
 from asr_runtime.store.progress import WATCHERS, announce
 
@@ -151,9 +151,9 @@ class Download:
         except errors.RemoteEntryNotFoundError:
             return None
         except Exception as error:  # Its HTTP client's errors come through unwrapped.
-            raise ModelError(
-                f"cannot download {self.model}: {advice(self._unreachable or error, self.model)}"
-            ) from error
+            kind = ModelError if is_refusal(error) else FailedTransfer
+            problem = advice(self._unreachable or error, self.model)
+            raise kind(f"cannot download {self.model}: {problem}") from error
 
 
 def model_or_adapter(model: HubModel, *, afresh: bool) -> Download:

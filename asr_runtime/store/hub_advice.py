@@ -12,6 +12,7 @@ from asr_runtime.store.names import HubModel
 
 # The Xet client reports the system's errors only as text.
 FULL_DISK = ("No space left", "Disk quota exceeded", "not enough space on the disk")
+REFUSALS = (401, 403, 404)
 
 
 def advice(error: BaseException, model: HubModel) -> str:
@@ -35,8 +36,16 @@ def advice(error: BaseException, model: HubModel) -> str:
     )
 
 
+def is_refusal(error: BaseException) -> bool:
+    return any(_status(cause) in REFUSALS for cause in _causes(error))
+
+
+def _status(error: BaseException) -> int:
+    return error.response.status_code if isinstance(error, errors.HfHubHTTPError) else 0
+
+
 def _known(error: BaseException, model: HubModel) -> str | None:
-    status = error.response.status_code if isinstance(error, errors.HfHubHTTPError) else 0
+    status = _status(error)
     if isinstance(error, errors.HFValidationError):
         return "that is not a valid model id; check the name"
     if isinstance(error, errors.RevisionNotFoundError):
@@ -44,7 +53,7 @@ def _known(error: BaseException, model: HubModel) -> str | None:
     if isinstance(error, errors.GatedRepoError):
         page = f"{constants.ENDPOINT}/{model.repository}"
         return f"it is gated; accept its terms at {page}, and set HF_TOKEN to that account's token"
-    if status in (401, 403, 404):
+    if status in REFUSALS:
         return "the hub has no such model for you; check the name, or set HF_TOKEN if it is private"
     if status == 407:
         return "the proxy wants a login; give it in HTTPS_PROXY, as http://USER:PASSWORD@HOST:PORT"

@@ -79,9 +79,8 @@ def test_the_readmes_first_command_fetches_under_800_mb(hub):
     for name in checkpoint.SETTINGS:
         shutil.copyfile(real / name, hub.folder / name)
     digest = write_gguf(real / WHOLE, hub.folder / COMPACT, PLANAR)
-    assert (fingerprint := Weights([real / WHOLE]).fingerprint()) == PINS[
-        PARAKEET
-    ].compact.fingerprint
+    fingerprint = Weights([real / WHOLE]).fingerprint()
+    assert fingerprint == PINS[PARAKEET].compact.fingerprint
 
     done = run("python", "-c", WITH_DIGEST, digest, fingerprint, "transcribe", SAMPLE)
     assert (done.stdout.strip(), weights_fetched(hub)) == (SAMPLE_TEXT, [COMPACT])
@@ -110,7 +109,7 @@ def test_every_tensor_is_read_in_each_layout(hub, layouts):
 @pytest.mark.parametrize(
     ("fault", "reason"),
     [
-        ("missing", f"has no {COMPACT}"),
+        ("missing", "does not give it out"),
         ("damaged", "checksum is wrong"),
         ("unreadable", "magic"),
         ("other weights", "misheard a known sentence"),
@@ -133,6 +132,13 @@ def test_any_fault_of_the_compact_file_ends_in_the_checkpoint(hub, fault, reason
     )
 
 
+def test_a_broken_transfer_does_not_lead_to_the_larger_download(hub):
+    digest = write_gguf(hub.folder / WHOLE, hub.folder / COMPACT)
+    hub.cuts_weights = True
+    done = fetch("parakeet", digest=digest)
+    assert (done.returncode, {*weights_fetched(hub)}) == (1, {COMPACT})
+
+
 def test_the_compact_file_is_not_fetched_where_it_saves_nothing(hub):
     digest = write_gguf(hub.folder / WHOLE, hub.folder / COMPACT)
     assert fetch("parakeet", "--precision", "float32", digest=digest).returncode == 0
@@ -151,6 +157,14 @@ def test_a_catalogue_model_keeps_to_its_pin_and_is_built_again_for_a_new_one(hub
     run("python", "-c", f"{earlier}import asr_runtime; asr_runtime.Recognizer('granite')")
     assert revision(GRANITE) == COMMITS["main"]
     assert (fetch("granite").returncode, revision(GRANITE)) == (0, PINS[GRANITE].commit)
+    # A build of that revision stays, though it was made before there was a pin.
+    shutil.rmtree(built_models()[GRANITE][0])
+    shutil.rmtree(tmp_path / "downloads")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(COMMITS, "main", PINS[GRANITE].commit)
+        run("python", "-c", f"{earlier}import asr_runtime; asr_runtime.Recognizer('granite')")
+    hub.requests.clear()
+    assert (fetch("granite").returncode, hub.requests) == (0, [])
     assert (fetch("granite@main").returncode, revision(f"{GRANITE}@main")) == (0, COMMITS["main"])
 
 

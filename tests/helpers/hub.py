@@ -58,7 +58,7 @@ class HubHandler(BaseHTTPRequestHandler):
         if self.command == "GET":
             hub.sent_bytes += status.st_size
             with path.open("rb") as content:
-                if hub.cuts_weights and file.endswith(".safetensors"):
+                if hub.cuts_weights and file.endswith((".safetensors", ".gguf")):
                     self.wfile.write(content.read(1000))
                 else:
                     shutil.copyfileobj(content, self.wfile)

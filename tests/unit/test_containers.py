@@ -143,7 +143,8 @@ def test_a_hole_keeps_time_and_is_not_called_cut_short(late, sample, kind):
 @pytest.mark.parametrize("kind", ["mp3", "adts"])
 def test_a_hole_in_a_stream_without_a_clock_says_that_times_are_off(late, kind):
     _, warnings = load(with_hole(as_file(kind, late)))
-    assert re.match(r"at (9|10)\.\d s: sound is damaged.*later times may be early", warnings[0])
+    place = r"(at|(9|10)\.\d to) (9|10)\.\d s"  # A lost frame may lie across two tenths.
+    assert re.match(rf"{place}: sound is damaged.*later times may be early", warnings[0])
     assert "cut short" not in " ".join(warnings)
 
 
