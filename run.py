@@ -33,7 +33,7 @@ EXTRAS = {
     "speakers": {"--diarize", "--speakers", "--voice", "--voices-from", "evaluate", "serve"},
 }
 NEWEST_ON_INTEL_MACS = 13  # Python 3.13.
-PAGE_CHECKS = (["typescript@7.1.2"], ["prettier@3.10.3", "--check", "asr_runtime/server/page"])
+PAGE_CHECKS = (["typescript@7.1.2"], ["prettier@3.10.3", "--check", "asr_runtime/apps/server/page"])
 
 
 def install(extra: str) -> None:

@@ -6,7 +6,7 @@ from asr_runtime.errors import AsrError, AudioError, ModelError, OptionError
 from asr_runtime.transcript import Cancelled, Partial, Segment, Transcript, Turn, Word
 
 if TYPE_CHECKING:
-    from asr_runtime.audio.load import load_audio
+    from asr_runtime.audio.reading.load import load_audio
     from asr_runtime.recognizer import Recognizer
 
 __all__ = [
@@ -31,7 +31,9 @@ if not TYPE_CHECKING:
         """These bring in numpy and onnxruntime, which `--help` should not wait for."""
         from importlib import import_module
 
-        if not (module := {"Recognizer": "recognizer", "load_audio": "audio.load"}.get(name)):
+        if not (
+            module := {"Recognizer": "recognizer", "load_audio": "audio.reading.load"}.get(name)
+        ):
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module(f"{__name__}.{module}"), name)
 

@@ -10,22 +10,22 @@ from typing import Literal, Self, TypedDict, Unpack, overload
 
 import numpy as np
 
-from asr_runtime.aligning.script import read_script
-from asr_runtime.audio.inputs import Audio
+from asr_runtime.audio.reading.inputs import Audio
 from asr_runtime.errors import INPUT_FAILURES, AsrError, OptionError
-from asr_runtime.live.devices import find_device
-from asr_runtime.live.listener import Listener
-from asr_runtime.live.microphone import Microphone
-from asr_runtime.live.stream import Stream
-from asr_runtime.loading.choice import ModelChoice
+from asr_runtime.models.loading.choice import ModelChoice
 from asr_runtime.options import Options
 from asr_runtime.options.keywords import Cancel, FileKeywords, LiveKeywords, Progress
 from asr_runtime.options.selection import Track
+from asr_runtime.pipeline.aligning.script import read_script
+from asr_runtime.pipeline.live.devices import find_device
+from asr_runtime.pipeline.live.listener import Listener
+from asr_runtime.pipeline.live.microphone import Microphone
+from asr_runtime.pipeline.live.stream import Stream
+from asr_runtime.pipeline.transcriber import Transcriber, Transcriptions
 from asr_runtime.store.catalogue import AUTO, DEFAULT_MODEL
 from asr_runtime.store.names import ModelName
-from asr_runtime.transcriber import Transcriber, Transcriptions
+from asr_runtime.support.validation import check_choice
 from asr_runtime.transcript import Segment, Transcript
-from asr_runtime.validation import check_choice
 
 log = logging.getLogger("asr_runtime")
 

@@ -14,12 +14,12 @@ from unittest.mock import patch
 import numpy as np
 
 from asr_runtime import Recognizer
-from asr_runtime.cli.tables import table
-from asr_runtime.evaluation.scoring import score
+from asr_runtime.apps.cli.tables import table
+from asr_runtime.apps.evaluation.scoring import score
 from benchmarks import replay, trials
 from benchmarks.corpus import Utterance
 
-DECODER = "decoding.decoder.SpanDecoder"
+DECODER = "pipeline.decoding.decoder.SpanDecoder"
 
 
 def _unchanged(self: object, value: Any, *_: object) -> Any:
@@ -33,13 +33,16 @@ SWITCHES: dict[str, tuple[str, object]] = {
     "filling skips": (f"{DECODER}._fill_skips", _unchanged),
     "decoding pieces again": (f"{DECODER}._retry_pieces", _unchanged),
     "splitting": (f"{DECODER}._split", _unchanged),
-    "guard on skips": ("decoding.guards._skips_speech", lambda *_: False),
-    "guard on confidence": ("decoding.guards.LEAST_CONFIDENCE", 0),
-    "screening brief noise": ("decoding.no_speech._is_noise", lambda *_: False),
-    "screening a din": ("decoding.no_speech.LEAST_SWING", 1e-9),
-    "screening clicks": ("decoding.no_speech.SHORTEST_UNCLEAR_WORD", 0),
-    "mending cuts": ("decoding.cuts.needs_mending", lambda *_: False),
-    "raising faint speech": ("vad.level._with_faint_speech_raised", lambda samples, _: samples),
+    "guard on skips": ("pipeline.decoding.guards._skips_speech", lambda *_: False),
+    "guard on confidence": ("pipeline.decoding.guards.LEAST_CONFIDENCE", 0),
+    "screening brief noise": ("pipeline.decoding.no_speech._is_noise", lambda *_: False),
+    "screening a din": ("pipeline.decoding.no_speech.LEAST_SWING", 1e-9),
+    "screening clicks": ("pipeline.decoding.no_speech.SHORTEST_UNCLEAR_WORD", 0),
+    "mending cuts": ("pipeline.decoding.cuts.needs_mending", lambda *_: False),
+    "raising faint speech": (
+        "audio.speech.level._with_faint_speech_raised",
+        lambda samples, _: samples,
+    ),
 }
 
 

@@ -10,10 +10,10 @@ from unittest.mock import patch
 import numpy as np
 
 from asr_runtime import Recognizer, Segment
-from asr_runtime.evaluation.clips import load_clips
-from asr_runtime.evaluation.scoring import Count, rate, score
-from asr_runtime.tensors import SAMPLE_RATE
-from asr_runtime.vad.spans import SpanCutter
+from asr_runtime.apps.evaluation.clips import load_clips
+from asr_runtime.apps.evaluation.scoring import Count, rate, score
+from asr_runtime.audio.speech.spans import SpanCutter
+from asr_runtime.support.tensors import SAMPLE_RATE
 from benchmarks import corpus
 
 SETS = ("clean", "other", "chapters", "long", "spontaneous", "calls", "conversations")
@@ -34,7 +34,9 @@ def long_spans(recognizer: Recognizer, flags: argparse.Namespace) -> str:
     clip, reports = corpus.long_recording(10), []
     exact = Recognizer(corpus.model_source(flags.model), precision="float32", threads=flags.threads)
     for label, runner in (("int8", recognizer), ("float32", exact)):
-        with patch("asr_runtime.running.reading.SpanCutter", lambda *_: SpanCutter((27, 30), None)):
+        with patch(
+            "asr_runtime.pipeline.running.reading.SpanCutter", lambda *_: SpanCutter((27, 30), None)
+        ):
             text = runner.transcribe(clip.samples, language="en").text
         reports.append(f"{label} WER {corpus.word_error_rate([clip], [text]):.2f}%")
     return ", ".join(reports)

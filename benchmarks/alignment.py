@@ -15,7 +15,7 @@ import numpy as np
 import soundfile
 
 from asr_runtime import AsrError, Recognizer, Transcript, Word
-from asr_runtime.tensors import SAMPLE_RATE
+from asr_runtime.support.tensors import SAMPLE_RATE
 from benchmarks import corpus
 from benchmarks.corpus import Utterance
 

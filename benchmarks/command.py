@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from asr_runtime.audio.load import SAMPLE
-from asr_runtime.tensors import SAMPLE_RATE
+from asr_runtime.audio.reading.load import SAMPLE
+from asr_runtime.support.tensors import SAMPLE_RATE
 from benchmarks import corpus
 
 

@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from asr_runtime import Recognizer
-from asr_runtime.evaluation.scoring import score
-from asr_runtime.families import open_family
-from asr_runtime.loading.builds import build_bundle
+from asr_runtime.apps.evaluation.scoring import score
+from asr_runtime.models.families import open_family
+from asr_runtime.models.loading.builds import build_bundle
 from asr_runtime.store.bundle import read_manifest, write_manifest
 from asr_runtime.store.catalogue import CATALOGUE, PARAKEET, PINS
 from asr_runtime.store.names import resolve
 from asr_runtime.store.nemo_gguf import GgufWeights
 from asr_runtime.store.pruning import pruned
-from asr_runtime.tensors import Array
+from asr_runtime.support.tensors import Array
 from benchmarks import corpus
 
 SETS = ("other", "conversations", "commonvoice")

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import soundfile
 
-from asr_runtime.tensors import SAMPLE_RATE, Floats
+from asr_runtime.support.tensors import SAMPLE_RATE, Floats
 from benchmarks import worker
 from benchmarks.command import seconds_for
 from benchmarks.peers import Setup

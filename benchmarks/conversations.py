@@ -10,10 +10,10 @@ from numpy.random import Generator
 from scipy import signal
 
 from asr_runtime.audio.conditioner import FRAME, FRAME_SECONDS
-from asr_runtime.audio.detector import SPEECH_BEGINS, VoiceDetector
-from asr_runtime.tensors import SAMPLE_RATE, Flags, Floats, Ints
+from asr_runtime.audio.speech.detector import SPEECH_BEGINS, VoiceDetector
+from asr_runtime.audio.speech.spans import frame_levels, runs
+from asr_runtime.support.tensors import SAMPLE_RATE, Flags, Floats, Ints
 from asr_runtime.transcript import TURN_PAUSE, Turn, merged_turns
-from asr_runtime.vad.spans import frame_levels, runs
 from benchmarks import corpus
 
 SETTINGS = ("headsets", "room", "telephone")

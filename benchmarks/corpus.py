@@ -12,10 +12,10 @@ import numpy as np
 import soundfile
 import soxr
 
-from asr_runtime.evaluation.clips import load_clips
-from asr_runtime.evaluation.scoring import rate, score
-from asr_runtime.sessions.limits import default_threads
-from asr_runtime.tensors import SAMPLE_RATE, Floats
+from asr_runtime.apps.evaluation.clips import load_clips
+from asr_runtime.apps.evaluation.scoring import rate, score
+from asr_runtime.engine.sessions.limits import default_threads
+from asr_runtime.support.tensors import SAMPLE_RATE, Floats
 
 WORK = Path(__file__).resolve().parents[1] / "build" / "benchmarks"
 

@@ -3,7 +3,7 @@
 import argparse
 import statistics
 
-from asr_runtime.audio.load import SAMPLE
+from asr_runtime.audio.reading.load import SAMPLE
 from benchmarks import corpus, peers
 from benchmarks.command import seconds_for
 from benchmarks.speed import race

@@ -11,9 +11,9 @@ import time
 import numpy as np
 
 from asr_runtime import AsrError, Recognizer, load_audio
-from asr_runtime.audio.load import SAMPLE
-from asr_runtime.cli.tables import table
-from asr_runtime.tensors import SAMPLE_RATE
+from asr_runtime.apps.cli.tables import table
+from asr_runtime.audio.reading.load import SAMPLE
+from asr_runtime.support.tensors import SAMPLE_RATE
 from benchmarks import corpus
 
 MOST_DIFFERENT_WORDS = 3.0  # In percent. Rounding alone changes about 1.

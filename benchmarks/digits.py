@@ -15,8 +15,8 @@ from huggingface_hub import hf_hub_download
 from piper import PiperVoice, SynthesisConfig
 
 from asr_runtime import Recognizer, Segment
-from asr_runtime.cli.tables import table
-from asr_runtime.tensors import SAMPLE_RATE, Floats
+from asr_runtime.apps.cli.tables import table
+from asr_runtime.support.tensors import SAMPLE_RATE, Floats
 from benchmarks import corpus, replay
 
 VOICES = ("en_US-ljspeech-medium", "en_US-john-medium")

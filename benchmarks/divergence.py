@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from asr_runtime.cli.tables import table
-from asr_runtime.loading.choice import ModelChoice
-from asr_runtime.model import DecodeRequest
-from asr_runtime.tensors import Floats, divergences
+from asr_runtime.apps.cli.tables import table
+from asr_runtime.models.loading.choice import ModelChoice
+from asr_runtime.models.seam import DecodeRequest
+from asr_runtime.support.tensors import Floats, divergences
 from benchmarks import corpus
 
 VARIANTS = {"folded": ("float32", False), "int8": ("int8", True), "both": ("int8", False)}

@@ -12,8 +12,8 @@ from itertools import pairwise
 import numpy as np
 
 from asr_runtime import Recognizer, Segment
-from asr_runtime.cli.tables import table
-from asr_runtime.tensors import SAMPLE_RATE, Floats
+from asr_runtime.apps.cli.tables import table
+from asr_runtime.support.tensors import SAMPLE_RATE, Floats
 from asr_runtime.text.alignment import align
 from asr_runtime.text.scripts import ends_sentence
 from benchmarks import corpus, replay

@@ -9,8 +9,8 @@ import jiwer
 import wordfreq
 
 from asr_runtime import Recognizer
-from asr_runtime.cli.tables import table
-from asr_runtime.evaluation.scoring import normalise
+from asr_runtime.apps.cli.tables import table
+from asr_runtime.apps.evaluation.scoring import normalise
 from benchmarks import corpus
 
 COMMON = set(wordfreq.top_n_list("en", 5000))

@@ -5,15 +5,15 @@ from functools import partial
 
 import numpy as np
 
-from asr_runtime.cli.tables import table
-from asr_runtime.graph import quantize
-from asr_runtime.graph.fused import project_by_block
-from asr_runtime.graph.layers import Affine
-from asr_runtime.graph.writer import FUSED_DOMAIN, Graph, Value
-from asr_runtime.sessions.devices import Placement
-from asr_runtime.sessions.limits import default_threads
-from asr_runtime.sessions.session import Session
-from asr_runtime.tensors import Floats
+from asr_runtime.apps.cli.tables import table
+from asr_runtime.engine.graph import quantize
+from asr_runtime.engine.graph.fused import project_by_block
+from asr_runtime.engine.graph.layers import Affine
+from asr_runtime.engine.graph.writer import FUSED_DOMAIN, Graph, Value
+from asr_runtime.engine.sessions.devices import Placement
+from asr_runtime.engine.sessions.limits import default_threads
+from asr_runtime.engine.sessions.session import Session
+from asr_runtime.support.tensors import Floats
 from benchmarks import corpus
 from benchmarks.limit import best_seconds
 

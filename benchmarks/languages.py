@@ -8,11 +8,11 @@ from operator import attrgetter
 import numpy as np
 
 from asr_runtime import Recognizer, load_audio
-from asr_runtime.cli.tables import table
-from asr_runtime.decoding import lineup
-from asr_runtime.evaluation.clips import Clip, load_clips
-from asr_runtime.evaluation.scoring import rate, score
-from asr_runtime.tensors import SAMPLE_RATE
+from asr_runtime.apps.cli.tables import table
+from asr_runtime.apps.evaluation.clips import Clip, load_clips
+from asr_runtime.apps.evaluation.scoring import rate, score
+from asr_runtime.pipeline.decoding import lineup
+from asr_runtime.support.tensors import SAMPLE_RATE
 from benchmarks import corpus, replay
 
 SETS = ("commonvoice", "multilingual", "learners", "other", "conversations", "replies", "clean")

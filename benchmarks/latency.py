@@ -16,8 +16,8 @@ from typing import NamedTuple
 import numpy as np
 
 from asr_runtime import Cancelled, Partial, Recognizer, Segment, Word
-from asr_runtime.cli.tables import table
-from asr_runtime.tensors import SAMPLE_RATE, Floats
+from asr_runtime.apps.cli.tables import table
+from asr_runtime.support.tensors import SAMPLE_RATE, Floats
 from benchmarks import corpus
 
 BLOCK = 512  # As a microphone delivers it.

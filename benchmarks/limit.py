@@ -17,14 +17,14 @@ import numpy as np
 import onnx
 
 from asr_runtime import Recognizer
-from asr_runtime.cli.tables import table
-from asr_runtime.ctc.model import CtcModel
-from asr_runtime.graph.writer import Graph
-from asr_runtime.sessions.binding import Binding
-from asr_runtime.sessions.devices import Placement
-from asr_runtime.sessions.limits import default_threads
-from asr_runtime.sessions.session import Session
-from asr_runtime.transducer.engines import TransducerEngine
+from asr_runtime.apps.cli.tables import table
+from asr_runtime.engine.graph.writer import Graph
+from asr_runtime.engine.sessions.binding import Binding
+from asr_runtime.engine.sessions.devices import Placement
+from asr_runtime.engine.sessions.limits import default_threads
+from asr_runtime.engine.sessions.session import Session
+from asr_runtime.models.ctc.model import CtcModel
+from asr_runtime.models.transducer.engines import TransducerEngine
 from benchmarks import corpus
 
 ROWS, WIDTH = 512, 2048

@@ -7,8 +7,8 @@ import jiwer
 import numpy as np
 
 from asr_runtime import Transcript
-from asr_runtime.cli.tables import table
-from asr_runtime.evaluation.scoring import normalise
+from asr_runtime.apps.cli.tables import table
+from asr_runtime.apps.evaluation.scoring import normalise
 from asr_runtime.text.alignment import align
 from benchmarks import corpus, replay, trials
 

@@ -18,18 +18,18 @@ import numpy as np
 import wordfreq
 
 from asr_runtime import load_audio
-from asr_runtime.families import open_family
-from asr_runtime.graph.conformer import ConformerLayers
-from asr_runtime.graph.layers import Layers
-from asr_runtime.graph.writer import Value
-from asr_runtime.loading.choice import ModelChoice
-from asr_runtime.loading.origins import Parts
-from asr_runtime.sessions.devices import Placement
-from asr_runtime.sessions.limits import default_threads
-from asr_runtime.sessions.session import Session
+from asr_runtime.engine.graph.conformer import ConformerLayers
+from asr_runtime.engine.graph.layers import Layers
+from asr_runtime.engine.graph.writer import Value
+from asr_runtime.engine.sessions.devices import Placement
+from asr_runtime.engine.sessions.limits import default_threads
+from asr_runtime.engine.sessions.session import Session
+from asr_runtime.models.families import open_family
+from asr_runtime.models.loading.choice import ModelChoice
+from asr_runtime.models.loading.origins import Parts
 from asr_runtime.store import pruning
 from asr_runtime.store.weights import Weights
-from asr_runtime.tensors import SAMPLE_RATE, Array, Floats
+from asr_runtime.support.tensors import SAMPLE_RATE, Array, Floats
 from benchmarks import corpus
 
 # A unit is dead if it never adds this share of the size of its layer's usual output. At ten times

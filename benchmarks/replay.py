@@ -18,9 +18,9 @@ from typing import Any
 from unittest.mock import patch
 
 from asr_runtime import Recognizer
-from asr_runtime.loading.choice import ModelChoice
-from asr_runtime.model import DecodeRequest, SpeechModel
-from asr_runtime.tensors import Floats
+from asr_runtime.models.loading.choice import ModelChoice
+from asr_runtime.models.seam import DecodeRequest, SpeechModel
+from asr_runtime.support.tensors import Floats
 from benchmarks import corpus
 
 

@@ -12,10 +12,10 @@ import numpy as np
 import psutil
 
 from asr_runtime import Recognizer, Segment
-from asr_runtime.loading.builds import build_bundle
+from asr_runtime.models.loading.builds import build_bundle
 from asr_runtime.store.hub import Download
 from asr_runtime.store.names import resolve
-from asr_runtime.tensors import SAMPLE_RATE, Floats
+from asr_runtime.support.tensors import SAMPLE_RATE, Floats
 from benchmarks import corpus
 from benchmarks.worker import peak_megabytes
 

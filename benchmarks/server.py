@@ -27,7 +27,7 @@ import soundfile
 from websockets.sync.client import connect
 
 from asr_runtime import Recognizer
-from asr_runtime.tensors import SAMPLE_RATE, Floats
+from asr_runtime.support.tensors import SAMPLE_RATE, Floats
 from benchmarks import corpus
 
 CLIENTS = 20

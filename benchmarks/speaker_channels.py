@@ -9,8 +9,8 @@ from itertools import combinations
 import numpy as np
 from scipy import signal
 
-from asr_runtime.speakers.voices import DIRECTIONS_FILE
-from asr_runtime.tensors import SAMPLE_RATE, Floats
+from asr_runtime.pipeline.speakers.voices import DIRECTIONS_FILE
+from asr_runtime.support.tensors import SAMPLE_RATE, Floats
 from benchmarks import conversations, corpus
 from benchmarks.speaker_weights import finder
 

@@ -15,15 +15,15 @@ from scipy.optimize import minimize
 
 from asr_runtime.audio.source import Block
 from asr_runtime.options.speakers import ANY_COUNT, LONGEST_SAMPLE
-from asr_runtime.running.speakers import SpeakerFinder
-from asr_runtime.speakers import groups, known_voices
-from asr_runtime.speakers.activity import Activity
-from asr_runtime.speakers.clustering import cluster, first_groups, seeds_among
-from asr_runtime.speakers.links import Links, link
-from asr_runtime.speakers.phrases import Phrase
-from asr_runtime.speakers.voices import Voices
+from asr_runtime.pipeline.running.speakers import SpeakerFinder
+from asr_runtime.pipeline.speakers import groups, known_voices
+from asr_runtime.pipeline.speakers.activity import Activity
+from asr_runtime.pipeline.speakers.clustering import cluster, first_groups, seeds_among
+from asr_runtime.pipeline.speakers.links import Links, link
+from asr_runtime.pipeline.speakers.phrases import Phrase
+from asr_runtime.pipeline.speakers.voices import Voices
 from asr_runtime.store.speaker_models import resolve_speaker_model
-from asr_runtime.tensors import SAMPLE_RATE, Array, Flags, Floats
+from asr_runtime.support.tensors import SAMPLE_RATE, Array, Flags, Floats
 from asr_runtime.transcript import Turn
 from benchmarks import conversations, corpus
 

@@ -17,16 +17,21 @@ import numpy as np
 import soundfile
 
 from asr_runtime import Recognizer, Segment, Transcript, Turn, Word, load_audio
-from asr_runtime.cli.named_voices import named_voices
-from asr_runtime.evaluation.speakers import SpeakerRates, SpeakerScore, read_rttm, score_speakers
+from asr_runtime.apps.cli.named_voices import named_voices
+from asr_runtime.apps.evaluation.speakers import (
+    SpeakerRates,
+    SpeakerScore,
+    read_rttm,
+    score_speakers,
+)
 from asr_runtime.options import Options
 from asr_runtime.options.speakers import ANY_COUNT
-from asr_runtime.speakers.activity import Activity
-from asr_runtime.speakers.diarization import Diarization
-from asr_runtime.speakers.finding import find_speakers
+from asr_runtime.pipeline.speakers.activity import Activity
+from asr_runtime.pipeline.speakers.diarization import Diarization
+from asr_runtime.pipeline.speakers.finding import find_speakers
 from asr_runtime.store.hub_files import fetch
 from asr_runtime.store.speaker_models import SEGMENTATION, resolve_speaker_model
-from asr_runtime.tensors import SAMPLE_RATE, Floats
+from asr_runtime.support.tensors import SAMPLE_RATE, Floats
 from benchmarks import corpus, peers
 from benchmarks.conversations import conversation, is_reader, tapes
 from benchmarks.speaker_weights import SPEAKER_MODEL, heard, phrases_in

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asr_runtime.cli.tables import table
-from asr_runtime.sessions.limits import default_threads
-from asr_runtime.tensors import Floats
+from asr_runtime.apps.cli.tables import table
+from asr_runtime.engine.sessions.limits import default_threads
+from asr_runtime.support.tensors import Floats
 from benchmarks import corpus, peers, worker
 from benchmarks.contender import Contender, cold_start
 

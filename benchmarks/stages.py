@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from asr_runtime import Recognizer
-from asr_runtime.cli.tables import table
-from asr_runtime.decoding.decoder import SpanDecoder
-from asr_runtime.families.parakeet import Parakeet
-from asr_runtime.framewise import search
-from asr_runtime.seq2seq.family import Seq2SeqFamily
-from asr_runtime.seq2seq.search import Beam
-from asr_runtime.seq2seq.span import Seq2SeqSpan
-from asr_runtime.sessions.binding import Binding
-from asr_runtime.transducer.engines import TransducerEngine
-from asr_runtime.vad.segmenter import Segmenter
+from asr_runtime.apps.cli.tables import table
+from asr_runtime.audio.speech.segmenter import Segmenter
+from asr_runtime.engine.sessions.binding import Binding
+from asr_runtime.models.families.parakeet import Parakeet
+from asr_runtime.models.framewise import search
+from asr_runtime.models.seq2seq.family import Seq2SeqFamily
+from asr_runtime.models.seq2seq.search import Beam
+from asr_runtime.models.seq2seq.span import Seq2SeqSpan
+from asr_runtime.models.transducer.engines import TransducerEngine
+from asr_runtime.pipeline.decoding.decoder import SpanDecoder
 from benchmarks import corpus
 
 

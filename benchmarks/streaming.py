@@ -13,11 +13,11 @@ import numpy as np
 import transformers
 from tokenizers import Tokenizer, models
 
-from asr_runtime.cli.tables import table
-from asr_runtime.loading.builds import build_bundle
-from asr_runtime.loading.choice import ModelChoice
-from asr_runtime.seq2seq.streaming import LIVE_BLOCK, StreamingSeq2SeqModel
-from asr_runtime.tensors import SAMPLE_RATE
+from asr_runtime.apps.cli.tables import table
+from asr_runtime.models.loading.builds import build_bundle
+from asr_runtime.models.loading.choice import ModelChoice
+from asr_runtime.models.seq2seq.streaming import LIVE_BLOCK, StreamingSeq2SeqModel
+from asr_runtime.support.tensors import SAMPLE_RATE
 from benchmarks import corpus
 
 SIZES = {"tiny": (320, 6, 8, 40), "small": (620, 10, 8, 64), "medium": (768, 14, 10, 64)}

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 import soxr
 
-from asr_runtime.tensors import SAMPLE_RATE, Floats
+from asr_runtime.support.tensors import SAMPLE_RATE, Floats
 from benchmarks import corpus
 from benchmarks.corpus import Utterance
 

@@ -18,8 +18,8 @@ import soundfile
 import soxr
 
 from asr_runtime import Recognizer, Segment
-from asr_runtime.cli.tables import table
-from asr_runtime.tensors import SAMPLE_RATE, Floats
+from asr_runtime.apps.cli.tables import table
+from asr_runtime.support.tensors import SAMPLE_RATE, Floats
 from benchmarks import corpus, replay
 
 SIDES = ("agent", "caller")  # By channel.

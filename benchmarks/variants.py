@@ -4,8 +4,8 @@ import argparse
 import time
 
 from asr_runtime import Recognizer, Segment
-from asr_runtime.loading.builds import cached_bundle
-from asr_runtime.sessions.devices import TARGET_PRECISIONS
+from asr_runtime.engine.sessions.devices import TARGET_PRECISIONS
+from asr_runtime.models.loading.builds import cached_bundle
 from asr_runtime.store.names import resolve
 from benchmarks import corpus
 

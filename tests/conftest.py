@@ -10,8 +10,8 @@ from helpers.needs import granite, moonshine_folder, needed, parakeet
 from helpers.speech import Speech
 
 from asr_runtime import Recognizer
-from asr_runtime.loading.builds import cached_bundle
-from asr_runtime.loading.choice import ModelChoice
+from asr_runtime.models.loading.builds import cached_bundle
+from asr_runtime.models.loading.choice import ModelChoice
 from asr_runtime.store.names import resolve
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from asr_runtime.audio.resampling import Resampler, resampler
 from asr_runtime.audio.source import Block, check_format
-from asr_runtime.tensors import SAMPLE_RATE, Floats
+from asr_runtime.support.tensors import SAMPLE_RATE, Floats
 
 FRAME = 512  # Samples in which voice activity is judged: 32 ms.
 FRAME_SECONDS = FRAME / SAMPLE_RATE

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from asr_runtime.audio.source import Block, check_format
-from asr_runtime.tensors import SAMPLE_RATE, Floats
+from asr_runtime.support.tensors import SAMPLE_RATE, Floats
 
 Resampler: TypeAlias = Callable[[Floats, bool], Floats]  # The flag marks the last block.
 

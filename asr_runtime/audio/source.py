@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from asr_runtime.errors import AudioError
 from asr_runtime.options.checks import HIGHEST_RATE, LOWEST_RATE
-from asr_runtime.tensors import Floats
+from asr_runtime.support.tensors import Floats
 
 MOST_CHANNELS = 64
 BLOCK_SECONDS = 2.0  # Long enough to spread the cost of each call, short enough to react quickly.

@@ -1,4 +1,7 @@
-"""What a caller may ask, as one object. Each keyword is a field, with its default and its check."""
+"""What a caller may ask, validated once.
+
+Start with `Options`, here: each keyword is a field, with its default and its check.
+"""
 
 import math
 from collections.abc import Callable, Mapping
@@ -12,7 +15,7 @@ from asr_runtime.options.keywords import Cancel, Progress
 from asr_runtime.options.replacements import check_replacements
 from asr_runtime.options.selection import Selection, Track, check_time, check_track
 from asr_runtime.options.speakers import check_speakers, check_voices
-from asr_runtime.validation import check_count, check_keywords
+from asr_runtime.support.validation import check_count, check_keywords
 
 WIDEST_BEAM = 64
 DEFAULT_PAUSE = 0.5  # Seconds of silence that end a live utterance.

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from asr_runtime.errors import OptionError
+from asr_runtime.support.validation import check_choice, check_number
 from asr_runtime.text.languages import language_tag
-from asr_runtime.validation import check_choice, check_number
 
 TASKS = ("transcribe", "translate")
 TURN_ENDS = ("pause", "words")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, cast
 
 from asr_runtime.errors import OptionError
-from asr_runtime.validation import shown
+from asr_runtime.support.validation import shown
 
 Track: TypeAlias = int | Literal["all"] | None
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from asr_runtime.errors import OptionError
 from asr_runtime.options.selection import Selection, check_time
+from asr_runtime.support.validation import check_count
 from asr_runtime.transcript.speakers import check_name
-from asr_runtime.validation import check_count
 
 MOST_SPEAKERS = 100
 ANY_COUNT = (1, MOST_SPEAKERS)

@@ -10,7 +10,7 @@ import numpy as np
 from asr_runtime.errors import DamagedFile, ModelError, quoted
 from asr_runtime.store import checkpoint
 from asr_runtime.store.weights import Weights
-from asr_runtime.tensors import Floats
+from asr_runtime.support.tensors import Floats
 
 CONFIG, WEIGHTS, PICKLED = "adapter_config.json", "adapter_model.safetensors", "adapter_model.bin"
 CONVERSION = (

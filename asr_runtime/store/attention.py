@@ -11,7 +11,7 @@ import numpy as np
 
 from asr_runtime.errors import DamagedFile
 from asr_runtime.store.checkpoint import read_json
-from asr_runtime.tensors import Floats
+from asr_runtime.support.tensors import Floats
 
 ATTENTION = "attention.json"
 

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from asr_runtime.atomic import rename
 from asr_runtime.errors import DamagedFile, ModelError, OptionError, reason
 from asr_runtime.store import checkpoint, checksums
 from asr_runtime.store.cache import MANIFEST, memo_for
 from asr_runtime.store.integrity import check_graph_files
+from asr_runtime.support.atomic import rename
 
 ATTRIBUTION = "ATTRIBUTION.txt"
 FORMAT_VERSION = 1

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import platformdirs
 
-from asr_runtime.atomic import rename
 from asr_runtime.errors import ModelError, reason
 from asr_runtime.store import checksums
+from asr_runtime.support.atomic import rename
 
 RECIPE = 6  # Raise it whenever the graphs that are written change.
 MANIFEST = "manifest.json"

@@ -7,7 +7,7 @@ import numpy as np
 from gguf import GGMLQuantizationType, GGUFReader, dequantize
 
 from asr_runtime.store.weights import Weights
-from asr_runtime.tensors import Array
+from asr_runtime.support.tensors import Array
 
 NAMES = {
     r"pre_encode\.conv": "subsampling.layers",

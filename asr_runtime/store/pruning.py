@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from asr_runtime.store.weights import Weights
-from asr_runtime.tensors import Flags, Floats
+from asr_runtime.support.tensors import Flags, Floats
 
 TABLES = Path(__file__).with_name("live_units")
 

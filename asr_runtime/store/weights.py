@@ -10,7 +10,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from asr_runtime.errors import DamagedFile, ModelError, reason
-from asr_runtime.tensors import Array, Floats
+from asr_runtime.support.tensors import Array, Floats
 
 
 class Weights:

@@ -1,4 +1,7 @@
-"""Results. Times are in seconds from the start of the audio."""
+"""The results, with times in seconds from the start of the audio.
+
+Start with `Transcript`, here. `writers/` has its formats, and `edits/` reads users' changes to one.
+"""
 
 from __future__ import annotations
 
@@ -8,11 +11,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
-from asr_runtime.atomic import write_whole
 from asr_runtime.errors import AsrError, ModelError, OptionError
+from asr_runtime.support.atomic import write_whole
+from asr_runtime.support.validation import check_keywords
 from asr_runtime.text.scripts import joined
 from asr_runtime.transcript.speakers import check_name
-from asr_runtime.validation import check_keywords
 
 if TYPE_CHECKING:
     from asr_runtime.transcript.writers.cues import LimitKeywords, Limits

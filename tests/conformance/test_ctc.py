@@ -16,12 +16,12 @@ from helpers.needs import granite
 from onnxruntime.tools.mobile_helpers import usability_checker
 
 from asr_runtime import Recognizer
-from asr_runtime.audio.load import load_audio
-from asr_runtime.families.granite import frontend
-from asr_runtime.hotwords import build_context_graph
-from asr_runtime.loading.choice import ModelChoice
-from asr_runtime.loading.export import compare, write_checked
-from asr_runtime.model import DecodeRequest
+from asr_runtime.audio.reading.load import load_audio
+from asr_runtime.models.families.granite import frontend
+from asr_runtime.models.hotwords import build_context_graph
+from asr_runtime.models.loading.choice import ModelChoice
+from asr_runtime.models.loading.export import compare, write_checked
+from asr_runtime.models.seam import DecodeRequest
 from asr_runtime.store.hub import Download
 from asr_runtime.store.names import resolve
 

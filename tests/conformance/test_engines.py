@@ -14,9 +14,9 @@ from helpers.models import ENGINES, search
 from helpers.needs import needed
 
 from asr_runtime import AsrError
-from asr_runtime.model import DecodeRequest
-from asr_runtime.sessions.binding import Binding, DeviceArray
-from asr_runtime.tensors import divergences
+from asr_runtime.engine.sessions.binding import Binding, DeviceArray
+from asr_runtime.models.seam import DecodeRequest
+from asr_runtime.support.tensors import divergences
 
 
 @pytest.fixture(scope="module", params=ENGINES, ids="-".join)
@@ -199,7 +199,7 @@ def test_an_engine_error_reaches_the_caller_and_returns_the_lease(model, sample,
 SATURATION_SCRIPT = """
 import sys
 import numpy as np
-from asr_runtime.loading.choice import ModelChoice
+from asr_runtime.models.loading.choice import ModelChoice
 
 model = ModelChoice(sys.argv[1], threads=1).load()
 window = model.family.window(np.load(sys.argv[2]), exact=True)

@@ -14,10 +14,10 @@ from helpers.scoring import words
 from helpers.speech import SAMPLE_WORDS
 
 from asr_runtime import AsrError, Recognizer
-from asr_runtime.families.whisper import folding, frontend
-from asr_runtime.families.whisper.sinks import find_sinks
-from asr_runtime.loading.builds import build_bundle
-from asr_runtime.loading.choice import ModelChoice
+from asr_runtime.models.families.whisper import folding, frontend
+from asr_runtime.models.families.whisper.sinks import find_sinks
+from asr_runtime.models.loading.builds import build_bundle
+from asr_runtime.models.loading.choice import ModelChoice
 from asr_runtime.store.attention import read_attention, write_attention
 
 

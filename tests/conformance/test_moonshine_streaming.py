@@ -12,9 +12,9 @@ from helpers.models import TARGETS, model_of, search
 from helpers.streams import finals, play
 
 from asr_runtime import AsrError, Recognizer
-from asr_runtime.loading.builds import build_bundle, cached_bundle
-from asr_runtime.loading.choice import ModelChoice
-from asr_runtime.seq2seq import streaming, streaming_loader
+from asr_runtime.models.loading.builds import build_bundle, cached_bundle
+from asr_runtime.models.loading.choice import ModelChoice
+from asr_runtime.models.seq2seq import streaming, streaming_loader
 
 
 @pytest.fixture(scope="module")

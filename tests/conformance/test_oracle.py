@@ -14,7 +14,7 @@ from helpers.models import ENGINES, MOONSHINES, WHISPERS, search
 from helpers.speech import SENTENCES, say
 
 from asr_runtime import Recognizer
-from asr_runtime.families.whisper import folding, frontend
+from asr_runtime.models.families.whisper import folding, frontend
 
 ALL_CLIPS = bool(os.environ.get("ASR_RUNTIME_TEST_ALL_CLIPS"))
 REAL_MODELS = [*WHISPERS, *MOONSHINES, ("whisper-base", "cpu"), ("whisper-base", "portable")]

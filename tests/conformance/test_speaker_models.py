@@ -10,9 +10,9 @@ from helpers.needs import speaker_model
 from transformers.audio_utils import mel_filter_bank, spectrogram, window_function
 
 from asr_runtime import AsrError
-from asr_runtime.sessions.devices import ONE_THREAD
-from asr_runtime.sessions.session import Session
-from asr_runtime.speakers.embedding import Embedder
+from asr_runtime.engine.sessions.devices import ONE_THREAD
+from asr_runtime.engine.sessions.session import Session
+from asr_runtime.pipeline.speakers.embedding import Embedder
 
 
 def banks(samples, window, full_scale):

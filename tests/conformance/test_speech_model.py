@@ -13,8 +13,8 @@ from helpers.scoring import words
 from helpers.speech import SAMPLE_WORDS
 
 from asr_runtime import Recognizer
-from asr_runtime.hotwords import build_context_graph
-from asr_runtime.model import DecodeRequest
+from asr_runtime.models.hotwords import build_context_graph
+from asr_runtime.models.seam import DecodeRequest
 from asr_runtime.transcript.words import split_words
 
 MODELS = [

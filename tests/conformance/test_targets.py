@@ -12,8 +12,8 @@ from helpers.speech import SAMPLE_WORDS
 from onnxruntime.tools.mobile_helpers import usability_checker
 
 from asr_runtime import Recognizer
-from asr_runtime.loading.export import compare
-from asr_runtime.sessions.binding import DeviceArray
+from asr_runtime.engine.sessions.binding import DeviceArray
+from asr_runtime.models.loading.export import compare
 
 
 def test_version_1_graphs_keep_their_inputs_and_outputs(load, tmp_path):

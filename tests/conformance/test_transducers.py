@@ -14,12 +14,12 @@ from helpers.framewise import assert_the_whole_runtime_works
 from helpers.needs import parakeet
 
 from asr_runtime import AsrError, Recognizer
-from asr_runtime.families.parakeet import frontend
-from asr_runtime.hotwords import build_context_graph
-from asr_runtime.loading.choice import ModelChoice
-from asr_runtime.loading.export import compare
-from asr_runtime.model import DecodeRequest
-from asr_runtime.running.loaded import LoadedModel
+from asr_runtime.models.families.parakeet import frontend
+from asr_runtime.models.hotwords import build_context_graph
+from asr_runtime.models.loading.choice import ModelChoice
+from asr_runtime.models.loading.export import compare
+from asr_runtime.models.seam import DecodeRequest
+from asr_runtime.pipeline.running.loaded import LoadedModel
 from asr_runtime.store.hub import Download
 from asr_runtime.store.names import resolve
 

@@ -6,7 +6,7 @@ from helpers.commands import run
 from helpers.needs import parakeet
 
 from asr_runtime import Recognizer
-from asr_runtime.audio.load import SAMPLE_TEXT
+from asr_runtime.audio.reading.load import SAMPLE_TEXT
 
 
 @pytest.mark.parametrize(("name", "codec"), [("talk.mp3", "mp3"), ("talk.m4a", "aac")])

@@ -60,7 +60,7 @@ def test_auto_is_the_cpu_where_there_is_nothing_else(tiny, sample):
 
 @pytest.mark.filterwarnings("ignore:Specified provider")
 def test_a_device_that_does_not_start_is_never_replaced(graphs, monkeypatch):
-    monkeypatch.setattr("asr_runtime.sessions.providers.has_provider", lambda device: True)
+    monkeypatch.setattr("asr_runtime.engine.sessions.providers.has_provider", lambda device: True)
     with pytest.raises(AsrError, match="'cuda'"):
         Recognizer(**graphs("whisper-tiny", "portable"), device="cuda")
 
@@ -76,7 +76,7 @@ def opened(monkeypatch):
         session.get_providers = lambda: [providers[0][0]]
         return session
 
-    monkeypatch.setattr("asr_runtime.sessions.providers.has_provider", lambda device: True)
+    monkeypatch.setattr("asr_runtime.engine.sessions.providers.has_provider", lambda device: True)
     monkeypatch.setattr(onnxruntime, "InferenceSession", on_the_cpu)
     return lambda provider: [
         (g, options) for g, name, options in calls if name.startswith(provider)
@@ -98,8 +98,8 @@ def test_coreml_gets_graphs_with_their_weights_inside(graphs, opened, sample, mo
     bundle = graphs("whisper-tiny", "static")
     assert words(Recognizer(**bundle, device="coreml").transcribe(sample)) == SAMPLE_WORDS
     assert {type(graph) for graph, _ in opened("CoreML")} == {bytes}
-    monkeypatch.setattr("asr_runtime.sessions.session.LARGEST_GRAPH", 1000)
-    monkeypatch.setattr("asr_runtime.sessions.session.VERSION", (1, 24))
+    monkeypatch.setattr("asr_runtime.engine.sessions.session.LARGEST_GRAPH", 1000)
+    monkeypatch.setattr("asr_runtime.engine.sessions.session.VERSION", (1, 24))
     with pytest.raises(AsrError, match=r"1\.25 or later"):
         Recognizer(**bundle, device="coreml")
 
@@ -109,7 +109,7 @@ def test_coreml_gets_graphs_with_their_weights_inside(graphs, opened, sample, mo
     [("cpu", "int8", "cuda"), ("cpu", "float32", "cuda"), ("cuda", "float32", "coreml")],
 )
 def test_a_bundle_for_another_device_is_refused(graphs, monkeypatch, target, precision, device):
-    monkeypatch.setattr("asr_runtime.sessions.providers.has_provider", lambda device: True)
+    monkeypatch.setattr("asr_runtime.engine.sessions.providers.has_provider", lambda device: True)
     with pytest.raises(AsrError, match=f"target '{target}'.*'{device}' cannot run.*--target"):
         Recognizer(**graphs("whisper-tiny", target, precision), device=device)
 

@@ -9,7 +9,7 @@ from helpers.needs import moonshine_folder, speaker_model
 from helpers.scoring import wer
 
 from asr_runtime import Recognizer
-from asr_runtime.audio.echo import cancel
+from asr_runtime.audio.channels.echo import cancel
 
 LENGTH = 34 * RATE
 

@@ -8,8 +8,8 @@ from helpers.scoring import words
 from helpers.speech import SAMPLE_WORDS
 
 from asr_runtime import Recognizer
-from asr_runtime.cli.main import main
-from asr_runtime.loading.export import TOLERANCES
+from asr_runtime.apps.cli.main import main
+from asr_runtime.models.loading.export import TOLERANCES
 
 
 def test_a_bundle_runs_elsewhere_without_network_or_cache(tmp_path):

@@ -21,10 +21,10 @@ from helpers.speech import SAMPLE_WORDS
 from safetensors.torch import load_file, save_file
 
 from asr_runtime import AsrError, Recognizer
-from asr_runtime.decoding.config import DecodeConfig
-from asr_runtime.families import open_family
-from asr_runtime.loading.choice import ModelChoice
+from asr_runtime.models.families import open_family
+from asr_runtime.models.loading.choice import ModelChoice
 from asr_runtime.options import Options
+from asr_runtime.pipeline.decoding.config import DecodeConfig
 from asr_runtime.store.hub import Download
 from asr_runtime.store.names import resolve
 
@@ -215,7 +215,9 @@ def large_shape(folder, decoder_layers, card):
 
 
 def test_distil_large_is_english_only(tmp_path, monkeypatch):
-    monkeypatch.setattr("asr_runtime.seq2seq.loader.Seq2SeqLoader.calibrate", lambda *_, **__: None)
+    monkeypatch.setattr(
+        "asr_runtime.models.seq2seq.loader.Seq2SeqLoader.calibrate", lambda *_, **__: None
+    )
     info = large_shape(tmp_path, 2, "en")
     assert DecodeConfig(info, Options()).given_language == "en"
     with pytest.raises(AsrError, match="does not know German"):
@@ -223,7 +225,9 @@ def test_distil_large_is_english_only(tmp_path, monkeypatch):
 
 
 def test_turbo_warns_that_it_does_not_translate(tmp_path, monkeypatch):
-    monkeypatch.setattr("asr_runtime.seq2seq.loader.Seq2SeqLoader.calibrate", lambda *_, **__: None)
+    monkeypatch.setattr(
+        "asr_runtime.models.seq2seq.loader.Seq2SeqLoader.calibrate", lambda *_, **__: None
+    )
     info = large_shape(tmp_path, 4, "[en, de]")
     assert DecodeConfig(info, Options()).warnings == []
     assert "not trained to translate" in DecodeConfig(info, Options(task="translate")).warnings[0]

@@ -14,7 +14,7 @@ from helpers.gguf_files import BLOCK, PLANAR, write_gguf
 from helpers.hub import COMMITS, serving
 from helpers.needs import parakeet
 
-from asr_runtime.audio.load import SAMPLE_TEXT
+from asr_runtime.audio.reading.load import SAMPLE_TEXT
 from asr_runtime.store import checkpoint
 from asr_runtime.store.cache import built_models
 from asr_runtime.store.catalogue import GRANITE, PARAKEET, PINS
@@ -27,7 +27,7 @@ COMPACT, WHOLE = PINS[PARAKEET].compact.name, checkpoint.WEIGHTS
 # A stand-in has another digest than NVIDIA's file.
 WITH_DIGEST = f"""if True:
     import sys
-    from asr_runtime.cli import main, transcribe
+    from asr_runtime.apps.cli import main, transcribe
     from asr_runtime.store.catalogue import PINS
     pin, (digest, fingerprint, command, *arguments) = PINS["{PARAKEET}"], sys.argv[1:]
     compact = pin.compact._replace(sha256=digest, fingerprint=fingerprint)

@@ -6,7 +6,7 @@ from helpers.models import model_of
 from helpers.scoring import wer, words
 from helpers.speech import SAMPLE_WORDS, SENTENCES, say, sentences
 
-from asr_runtime.seq2seq.rules import Rules
+from asr_runtime.models.seq2seq.rules import Rules
 
 APART = 19.2  # Seconds of silence across which spans are not joined.
 
@@ -27,7 +27,9 @@ def test_music_seldom_gives_text_wherever_the_detectors_frames_fall(
         return sum(bool(r.text) for r in request.getfixturevalue(name).transcribe_many(shifted))
 
     assert offsets_with_text() <= most
-    monkeypatch.setattr("asr_runtime.decoding.no_speech.screen", lambda attempt, *_, **__: attempt)
+    monkeypatch.setattr(
+        "asr_runtime.pipeline.decoding.no_speech.screen", lambda attempt, *_, **__: attempt
+    )
     assert offsets_with_text() > most, "it is the guard that keeps this music out"
 
 

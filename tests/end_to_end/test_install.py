@@ -14,7 +14,7 @@ from helpers.scoring import words
 from helpers.serving import Server
 from helpers.speech import SAMPLE_WORDS
 
-from asr_runtime.server.page_routes import FILES as PAGE_FILES
+from asr_runtime.apps.server.page_routes import FILES as PAGE_FILES
 
 
 @pytest.mark.parametrize(

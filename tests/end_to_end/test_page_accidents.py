@@ -32,7 +32,7 @@ from helpers.serving import Server
 from playwright.sync_api import expect
 from websockets.sync.client import connect
 
-from asr_runtime.server.settings import Settings
+from asr_runtime.apps.server.settings import Settings
 
 HTML = "<img src=x onerror=document.title=1><b>bold"
 KEY = "ключ’"

@@ -19,8 +19,8 @@ from helpers.speech import in_turns
 from helpers.uploads import transcribe
 
 from asr_runtime import AsrError, Cancelled, Recognizer, Transcript, load_audio
-from asr_runtime.evaluation.speakers import read_rttm, score_speakers
-from asr_runtime.speakers.segmentation import Segmentation
+from asr_runtime.apps.evaluation.speakers import read_rttm, score_speakers
+from asr_runtime.pipeline.speakers.segmentation import Segmentation
 
 ORDER = "ABCAB"
 CALL = "conversations/call-01cefd6f5c044a6f"

@@ -16,7 +16,7 @@ from helpers.scoring import words
 from helpers.speech import SAMPLE_WORDS, SENTENCES, say, sentences
 
 from asr_runtime import Recognizer
-from asr_runtime.seq2seq.batch import Seq2SeqBatch
+from asr_runtime.models.seq2seq.batch import Seq2SeqBatch
 
 
 def outline(result):

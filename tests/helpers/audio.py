@@ -11,7 +11,7 @@ import soxr
 
 import asr_runtime
 from asr_runtime.audio.conditioner import Conditioner
-from asr_runtime.audio.inputs import open_audio
+from asr_runtime.audio.reading.inputs import open_audio
 
 SAMPLE = Path(asr_runtime.__file__).parent / "assets" / "sample.flac"
 

@@ -15,11 +15,11 @@ import numpy as np
 import soxr
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
-from asr_runtime.loading.choice import ModelChoice
-from asr_runtime.model import Attempt, DecodeRequest, ModelInfo
+from asr_runtime.models.loading.choice import ModelChoice
+from asr_runtime.models.seam import Attempt, DecodeRequest, ModelInfo
+from asr_runtime.pipeline.transcriber import Transcriber
 from asr_runtime.text.detokenizer import Vocabulary
 from asr_runtime.text.words import TimedWord
-from asr_runtime.transcriber import Transcriber
 from helpers.audio import RATE, SAMPLE, in_turn, read
 
 # Where each lies in the sample, in seconds.

@@ -5,7 +5,7 @@
 
 from functools import cache
 
-from asr_runtime.model import DecodeRequest
+from asr_runtime.models.seam import DecodeRequest
 from asr_runtime.store.hub import Download
 from asr_runtime.store.names import resolve
 

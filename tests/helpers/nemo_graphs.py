@@ -4,10 +4,10 @@ import json
 
 import numpy as np
 
-from asr_runtime.families.parakeet import ParakeetTransducer, network
-from asr_runtime.graph.conformer import ConformerLayers
-from asr_runtime.graph.heads import Heads
-from asr_runtime.graph.writer import writing
+from asr_runtime.engine.graph.conformer import ConformerLayers
+from asr_runtime.engine.graph.heads import Heads
+from asr_runtime.engine.graph.writer import writing
+from asr_runtime.models.families.parakeet import ParakeetTransducer, network
 from asr_runtime.store.checkpoint import ModelSettings
 from asr_runtime.store.weights import Weights
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from asr_runtime.families.whisper import Whisper
-from asr_runtime.graph.layers import Layers
-from asr_runtime.graph.writer import writing
+from asr_runtime.engine.graph.layers import Layers
+from asr_runtime.engine.graph.writer import writing
+from asr_runtime.models.families.whisper import Whisper
 from asr_runtime.store.checkpoint import ModelSettings
 from asr_runtime.store.weights import Weights
 

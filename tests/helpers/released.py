@@ -35,8 +35,8 @@ def write_checkpoints(folder):
 
 def write(folder, scratch):
     from asr_runtime import Recognizer
-    from asr_runtime.loading.builds import build_bundle
-    from asr_runtime.loading.choice import ModelChoice
+    from asr_runtime.models.loading.builds import build_bundle
+    from asr_runtime.models.loading.choice import ModelChoice
     from helpers.audio import SAMPLE, read
 
     (folder / "transcript.json").write_text(

@@ -6,8 +6,8 @@ from contextlib import suppress
 import pytest
 import soundfile
 
-from asr_runtime.cli import transcribe
-from asr_runtime.cli.screen import Screen
+from asr_runtime.apps.cli import transcribe
+from asr_runtime.apps.cli.screen import Screen
 from helpers.audio import RATE, join
 from helpers.fake import say
 

@@ -1,6 +1,6 @@
 """Compares texts as the error rates do."""
 
-from asr_runtime.evaluation.scoring import normalise, rate, score
+from asr_runtime.apps.evaluation.scoring import normalise, rate, score
 
 
 def words(text):

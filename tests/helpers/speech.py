@@ -7,7 +7,7 @@ import soundfile
 import soxr
 
 from asr_runtime import Turn
-from asr_runtime.evaluation.clips import load_clips
+from asr_runtime.apps.evaluation.clips import load_clips
 from helpers.audio import RATE, in_turn, read
 
 SAMPLE_WORDS = "the quick brown fox jumps over the lazy dog"

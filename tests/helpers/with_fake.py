@@ -12,8 +12,8 @@ if __name__ == "__main__":
 
     catalogue.DEFAULT_MODEL = "whisper-base"  # The fake is one model. test_auto.py has several.
 
-    from asr_runtime.cli import main, transcribe
-    from asr_runtime.loading.choice import ModelChoice
+    from asr_runtime.apps.cli import main, transcribe
+    from asr_runtime.models.loading.choice import ModelChoice
     from helpers.fake import FakeModel
 
     ModelChoice.open = lambda choice: (FakeModel(choice.source.name),) * 2

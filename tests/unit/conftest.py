@@ -7,9 +7,9 @@ from helpers.auto import Hub
 from helpers.fake import FakeModel
 
 from asr_runtime import Recognizer
-from asr_runtime.cli import transcribe
-from asr_runtime.decoding import naming, routing
-from asr_runtime.loading.choice import ModelChoice
+from asr_runtime.apps.cli import transcribe
+from asr_runtime.models.loading.choice import ModelChoice
+from asr_runtime.pipeline.decoding import naming, routing
 
 
 @pytest.fixture

@@ -14,9 +14,9 @@ from helpers.commands import assert_one_line, run
 from helpers.fake import SENTENCES, say
 
 from asr_runtime import AsrError, Cancelled, Segment, Transcript
-from asr_runtime.aligning.hearing import HeardWord
-from asr_runtime.aligning.result import aligned
-from asr_runtime.aligning.script import read_script
+from asr_runtime.pipeline.aligning.hearing import HeardWord
+from asr_runtime.pipeline.aligning.result import aligned
+from asr_runtime.pipeline.aligning.script import read_script
 from asr_runtime.transcript.writers.cues import Limits
 
 WORD = 0.4  # Seconds.

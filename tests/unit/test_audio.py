@@ -15,8 +15,8 @@ from helpers.fake import SAMPLE_WORDS, sentences
 from helpers.scoring import words
 
 from asr_runtime import AsrError
-from asr_runtime.audio.blocks import BlockReader
 from asr_runtime.audio.conditioner import Conditioner
+from asr_runtime.audio.reading.blocks import BlockReader
 from asr_runtime.audio.source import Block
 
 

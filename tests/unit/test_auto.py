@@ -11,22 +11,22 @@ from helpers.scoring import words
 from helpers.streams import finals, play
 
 from asr_runtime import AsrError, Partial, Recognizer, Transcript
-from asr_runtime.cli import main
-from asr_runtime.decoding import naming
-from asr_runtime.decoding.lineup import BASE, SMALL, TURBO
-from asr_runtime.decoding.merging import merge
+from asr_runtime.apps.cli import main
+from asr_runtime.apps.server.models import ServedModel
 from asr_runtime.errors import ModelError
-from asr_runtime.loading import room
-from asr_runtime.loading.choice import ModelChoice
-from asr_runtime.model import Attempt
+from asr_runtime.models.loading import room
+from asr_runtime.models.loading.choice import ModelChoice
+from asr_runtime.models.seam import Attempt
 from asr_runtime.options import Options
-from asr_runtime.running.loaded import LoadedModels
-from asr_runtime.running.supply import Supply
-from asr_runtime.server.models import ServedModel
+from asr_runtime.pipeline.decoding import naming
+from asr_runtime.pipeline.decoding.lineup import BASE, SMALL, TURBO
+from asr_runtime.pipeline.decoding.merging import merge
+from asr_runtime.pipeline.running.loaded import LoadedModels
+from asr_runtime.pipeline.running.supply import Supply
+from asr_runtime.pipeline.transcriber import Transcriber
 from asr_runtime.store.catalogue import GRANITE, PARAKEET
 from asr_runtime.text.terms import terms_in
 from asr_runtime.text.words import TimedWord
-from asr_runtime.transcriber import Transcriber
 
 
 def test_clear_english_needs_parakeet_alone_and_nothing_is_fetched_before(hub):

@@ -1,7 +1,7 @@
 import pytest
 
 from asr_runtime import Segment, Transcript, Word
-from asr_runtime.cleaning import Cleaner
+from asr_runtime.pipeline.cleaning import Cleaner
 
 
 def spoken(text, language="en", **fields):

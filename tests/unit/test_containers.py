@@ -12,7 +12,7 @@ from helpers.containers import find, mux, shifted, spoilt
 from helpers.fake import SAMPLE_TEXT, SENTENCES, say, sentences
 
 from asr_runtime import AsrError, load_audio
-from asr_runtime.audio import containers
+from asr_runtime.audio.reading import containers
 
 SNDFILE = ["wav", "flac", "ogg", "mp3", "aiff", "caf", "w64", "rf64"]
 FFMPEG = {"mp4": "aac", "matroska": "aac", "webm": "libopus", "adts": "aac", "mpegts": "aac"}

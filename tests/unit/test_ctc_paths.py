@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-from asr_runtime.ctc.alignment import Spellings, viterbi
-from asr_runtime.ctc.family import CtcFamily
-from asr_runtime.ctc.model import CtcSpan
-from asr_runtime.hotwords import Node
-from asr_runtime.model import DecodeRequest, ModelInfo
+from asr_runtime.models.ctc.alignment import Spellings, viterbi
+from asr_runtime.models.ctc.family import CtcFamily
+from asr_runtime.models.ctc.model import CtcSpan
+from asr_runtime.models.hotwords import Node
+from asr_runtime.models.seam import DecodeRequest, ModelInfo
 from asr_runtime.text.detokenizer import Vocabulary
 
 PIECES = ["_", "<|nospeech|>", ".", "▁No", "▁no", "▁go", "▁to", "day", "▁today", "東京", "へ"]

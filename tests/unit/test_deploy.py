@@ -6,9 +6,9 @@ import re
 import yaml
 from helpers.needs import ROOT
 
-from asr_runtime.cli import serve
-from asr_runtime.cli.environment import PREFIX
-from asr_runtime.cli.shell import Parser
+from asr_runtime.apps.cli import serve
+from asr_runtime.apps.cli.environment import PREFIX
+from asr_runtime.apps.cli.shell import Parser
 
 
 def test_compose_takes_every_variable_of_the_server():

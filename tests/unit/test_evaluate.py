@@ -8,8 +8,8 @@ from helpers.commands import assert_one_line, run
 from helpers.fake import SENTENCES, sentences
 
 from asr_runtime import AsrError
-from asr_runtime.evaluation.clips import Clip, load_clips
-from asr_runtime.evaluation.scoring import Count, rate, score
+from asr_runtime.apps.evaluation.clips import Clip, load_clips
+from asr_runtime.apps.evaluation.scoring import Count, rate, score
 
 TEXT = '"Well," said Zoë; go on'
 QUOTED = '"""Well,"" said Zoë; go on"'

@@ -10,8 +10,8 @@ from helpers.containers import mux
 from helpers.fake import SENTENCES, say, sentences
 
 from asr_runtime import load_audio
-from asr_runtime.running import reading
-from asr_runtime.vad.overlaps import Unmixed
+from asr_runtime.audio.channels.overlaps import Unmixed
+from asr_runtime.pipeline.running import reading
 
 FIRST, SECOND, THIRD, FOURTH = SENTENCES[:4]
 REPLY = "Quick lazy quick over."  # The fake's few words would make most sentences sound alike.

@@ -7,7 +7,7 @@ import pytest
 from helpers.audio import RATE, join, noise, silence
 from helpers.fake import SAMPLE_TEXT, SENTENCES, say, sentences
 
-from asr_runtime.model import Attempt, Fault
+from asr_runtime.models.seam import Attempt, Fault
 from asr_runtime.text.words import TimedWord
 
 TIMES = np.arange(5 * RATE) / RATE

@@ -5,8 +5,8 @@ import pytest
 from helpers.audio import RATE, join, noise
 from helpers.fake import SENTENCES, say
 
-from asr_runtime.families.whisper import folding, frontend
-from asr_runtime.families.whisper.sinks import find_sinks
+from asr_runtime.models.families.whisper import folding, frontend
+from asr_runtime.models.families.whisper.sinks import find_sinks
 
 FOLDINGS = [value for value in vars(folding).values() if isinstance(value, folding.Folding)]
 

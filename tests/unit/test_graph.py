@@ -5,12 +5,12 @@ import onnx
 import pytest
 from onnx.reference import ReferenceEvaluator
 
-from asr_runtime.graph import quantize
-from asr_runtime.graph.conformer import ConformerLayers
-from asr_runtime.graph.layers import Layers
-from asr_runtime.graph.writer import Graph
-from asr_runtime.sessions.devices import Placement
-from asr_runtime.sessions.session import Session
+from asr_runtime.engine.graph import quantize
+from asr_runtime.engine.graph.conformer import ConformerLayers
+from asr_runtime.engine.graph.layers import Layers
+from asr_runtime.engine.graph.writer import Graph
+from asr_runtime.engine.sessions.devices import Placement
+from asr_runtime.engine.sessions.session import Session
 
 
 @pytest.mark.parametrize("bits", [4, 8])

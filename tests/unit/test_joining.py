@@ -14,11 +14,11 @@ from helpers.scoring import words
 
 from asr_runtime import Cancelled
 from asr_runtime.audio.conditioner import FRAME
-from asr_runtime.decoding.timing import place_words
-from asr_runtime.model import Attempt
+from asr_runtime.audio.speech import joining
+from asr_runtime.audio.speech.spans import Span
+from asr_runtime.models.seam import Attempt
+from asr_runtime.pipeline.decoding.timing import place_words
 from asr_runtime.text.words import TimedWord
-from asr_runtime.vad import joining
-from asr_runtime.vad.spans import Span
 
 
 @pytest.fixture

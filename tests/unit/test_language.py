@@ -9,11 +9,11 @@ from helpers.fake import FakeModel, say
 from helpers.streams import finals, play
 
 from asr_runtime import AsrError
-from asr_runtime.decoding.config import DecodeConfig
-from asr_runtime.decoding.language import LanguageTracker
-from asr_runtime.decoding.result import SpanResult
+from asr_runtime.audio.speech.spans import Span
 from asr_runtime.options import Options
-from asr_runtime.vad.spans import Span
+from asr_runtime.pipeline.decoding.config import DecodeConfig
+from asr_runtime.pipeline.decoding.language import LanguageTracker
+from asr_runtime.pipeline.decoding.result import SpanResult
 
 
 @pytest.mark.parametrize(

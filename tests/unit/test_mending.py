@@ -7,9 +7,9 @@ from helpers.audio import RATE, join
 from helpers.fake import SENTENCES, say, sentences
 from helpers.scoring import words
 
-from asr_runtime.decoding import cuts
-from asr_runtime.decoding.result import SpanResult
-from asr_runtime.model import Attempt
+from asr_runtime.models.seam import Attempt
+from asr_runtime.pipeline.decoding import cuts
+from asr_runtime.pipeline.decoding.result import SpanResult
 from asr_runtime.text.words import TimedWord
 
 

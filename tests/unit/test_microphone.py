@@ -14,8 +14,8 @@ from helpers.portaudio import FakePortAudio
 from helpers.scoring import words
 
 from asr_runtime import AsrError, Partial, Segment
-from asr_runtime.live import microphone
-from asr_runtime.live.devices import find_device
+from asr_runtime.pipeline.live import microphone
+from asr_runtime.pipeline.live.devices import find_device
 
 
 def test_files_work_without_portaudio(tmp_path):

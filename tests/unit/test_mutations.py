@@ -12,8 +12,8 @@ from helpers.audio import RATE, SAMPLE, Pipe, noise
 from helpers.needs import ROOT
 
 from asr_runtime import AsrError, Transcript, load_audio
-from asr_runtime.evaluation.clips import load_clips
-from asr_runtime.evaluation.speakers import read_rttm
+from asr_runtime.apps.evaluation.clips import load_clips
+from asr_runtime.apps.evaluation.speakers import read_rttm
 from asr_runtime.store.bundle import Manifest, check_bundle, write_manifest
 from asr_runtime.text.files import read_text, split_terms
 from asr_runtime.transcript.writers import FORMATS

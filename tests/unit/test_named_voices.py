@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from asr_runtime import AsrError, Segment, Transcript, Turn
-from asr_runtime.cli import speaker_flags
+from asr_runtime.apps.cli import speaker_flags
 from asr_runtime.options import Options
 
 SAID = [(0, 4, "Ann"), (4, 20, "Bob"), (21, 23, "A"), (24, 26, "Ann"), (30, 130, "JB")]

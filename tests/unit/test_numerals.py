@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pytest
 
 from asr_runtime import Word
-from asr_runtime.cleaning.numerals import with_numerals
+from asr_runtime.pipeline.cleaning.numerals import with_numerals
 
 CONVERTED = """
 twenty one-dollar bills | 20 one-dollar bills

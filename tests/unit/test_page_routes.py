@@ -7,10 +7,10 @@ from helpers.audio import join, wav
 from helpers.fake import SAMPLE_TEXT, FakeModel, say, transcriber_of
 from starlette.testclient import TestClient
 
+from asr_runtime.apps.server.app import create_app
+from asr_runtime.apps.server.service import Service
+from asr_runtime.apps.server.settings import Settings
 from asr_runtime.options import Options
-from asr_runtime.server.app import create_app
-from asr_runtime.server.service import Service
-from asr_runtime.server.settings import Settings
 
 
 @pytest.fixture

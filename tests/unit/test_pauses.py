@@ -10,12 +10,12 @@ from helpers.audio import RATE
 from helpers.fake import SENTENCES, FakeModel, say, transcriber_of
 
 from asr_runtime.audio.conditioner import FRAME, FRAME_SECONDS
-from asr_runtime.decoding.pauses import MARGIN, frames_to_hear, in_full_time, shortened
-from asr_runtime.model import Attempt, DecodeRequest
+from asr_runtime.audio.speech.joining import join
+from asr_runtime.audio.speech.spans import Span
+from asr_runtime.models.seam import Attempt, DecodeRequest
 from asr_runtime.options import Options
+from asr_runtime.pipeline.decoding.pauses import MARGIN, frames_to_hear, in_full_time, shortened
 from asr_runtime.text.words import TimedWord
-from asr_runtime.vad.joining import join
-from asr_runtime.vad.spans import Span
 
 LATE_ENDING = {" Good": (0.1, 0.4), " day.": (0.6, 0.95)}
 

@@ -15,13 +15,14 @@ from helpers.hub import serving
 from helpers.reruns import record, rerun
 from numpy._core._multiarray_umath import __cpu_features__ as features
 
-from asr_runtime import AsrError, atomic
-from asr_runtime.atomic import write_whole
+from asr_runtime import AsrError
+from asr_runtime.apps.cli import shell
 from asr_runtime.audio.resampling import FFmpegResampler
-from asr_runtime.cli import shell
+from asr_runtime.engine.sessions import providers
 from asr_runtime.errors import quoted
-from asr_runtime.loading.choice import ModelChoice
-from asr_runtime.sessions import providers
+from asr_runtime.models.loading.choice import ModelChoice
+from asr_runtime.support import atomic
+from asr_runtime.support.atomic import write_whole
 
 
 @pytest.mark.parametrize(
@@ -97,7 +98,7 @@ def test_the_server_needs_no_soxr():
     script = """if True:
         import sys
         sys.modules["soxr"] = None
-        import numpy, asr_runtime.server.app
+        import numpy, asr_runtime.apps.server.app
         from asr_runtime.audio.resampling import resampler
         print(len(resampler(8000, 1, 24_000)(numpy.zeros((800, 1), "f4"), True)))"""
     assert int(subprocess.check_output([sys.executable, "-c", script])) == 2400

@@ -17,8 +17,8 @@ from helpers.serving import Server
 from websockets.sync.client import connect
 
 from asr_runtime import Segment
-from asr_runtime.server.realtime.items import Item
-from asr_runtime.server.realtime.settings import SessionSettings
+from asr_runtime.apps.server.realtime.items import Item
+from asr_runtime.apps.server.realtime.settings import SessionSettings
 
 
 @pytest.fixture(scope="module")

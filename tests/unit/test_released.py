@@ -11,7 +11,7 @@ from helpers.needs import HAS_CPU_TARGET, ROOT
 from helpers.released import TOKENS, VARIANTS
 
 from asr_runtime import AsrError, Recognizer, Transcript
-from asr_runtime.loading.choice import ModelChoice
+from asr_runtime.models.loading.choice import ModelChoice
 
 RELEASES = sorted((ROOT / "tests/released").glob("*.tar.xz"))
 

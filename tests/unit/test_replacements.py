@@ -8,8 +8,8 @@ from helpers.commands import assert_one_line, run
 from helpers.streams import finals, play
 
 from asr_runtime import AsrError, Segment, Word
-from asr_runtime.cleaning import Cleaner
-from asr_runtime.cli.replacements import read_replacements
+from asr_runtime.apps.cli.replacements import read_replacements
+from asr_runtime.pipeline.cleaning import Cleaner
 from asr_runtime.text.matching import PhraseTable
 from asr_runtime.transcript.words import split_words
 

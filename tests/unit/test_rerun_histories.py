@@ -14,7 +14,7 @@ from helpers.fake import PLACES
 from helpers.reruns import ctrl_c, record, rerun, rerun_with, speech
 from helpers.scoring import words
 
-from asr_runtime.cli import jobs
+from asr_runtime.apps.cli import jobs
 
 NAMES = ("a", "b", "a.new")  # The last is also a name that the outputs of `a` can take.
 STEPS = 45

@@ -21,13 +21,13 @@ from helpers.needs import posix_only
 from helpers.reruns import ctrl_c, record, rerun, rerun_with, speech
 
 from asr_runtime import AsrError, Segment, Transcript
-from asr_runtime.atomic import NameTaken, write_whole
-from asr_runtime.cli import jobs, recordings, reruns, settings
-from asr_runtime.cli.outputs import OutputFolder
-from asr_runtime.cli.resuming import Progress
-from asr_runtime.cli.settings import Settings
-from asr_runtime.loading.choice import ModelChoice
+from asr_runtime.apps.cli import jobs, recordings, reruns, settings
+from asr_runtime.apps.cli.outputs import OutputFolder
+from asr_runtime.apps.cli.resuming import Progress
+from asr_runtime.apps.cli.settings import Settings
+from asr_runtime.models.loading.choice import ModelChoice
 from asr_runtime.options import Options
+from asr_runtime.support.atomic import NameTaken, write_whole
 from asr_runtime.transcript.writers import json_format
 from asr_runtime.transcript.writers.cues import Limits
 
@@ -175,7 +175,9 @@ def test_source_is_a_users_own_note_before_version_3(monkeypatch, version, sourc
 def test_a_resumed_file_is_whole(model, kind, capsys, monkeypatch):
     samples, name, flags = speech(SENTENCES, gap=2), "a.wav", ["-f", "json", "--word-timestamps"]
     if kind == "channels":  # They overlap, with the same sounds, which would pass for crosstalk.
-        monkeypatch.setattr("asr_runtime.audio.inputs.without_crosstalk", lambda blocks: blocks)
+        monkeypatch.setattr(
+            "asr_runtime.audio.reading.inputs.without_crosstalk", lambda blocks: blocks
+        )
         samples = np.stack([join(samples, 1), join(1, speech(SENTENCES[::-1], gap=2))], axis=1)
         flags.append("--split-channels")
     soundfile.write(name, samples, RATE)

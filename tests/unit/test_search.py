@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-from asr_runtime.hotwords import Node, build_context_graph
-from asr_runtime.seq2seq.backtracking import backtrack
-from asr_runtime.seq2seq.hypothesis import Hypothesis
-from asr_runtime.seq2seq.loops import loop_period, without_loop
-from asr_runtime.seq2seq.prompts import is_swayed
-from asr_runtime.seq2seq.protocol import Step
-from asr_runtime.seq2seq.rules import Rules
-from asr_runtime.seq2seq.search import Beam, search
+from asr_runtime.models.hotwords import Node, build_context_graph
+from asr_runtime.models.seq2seq.backtracking import backtrack
+from asr_runtime.models.seq2seq.hypothesis import Hypothesis
+from asr_runtime.models.seq2seq.loops import loop_period, without_loop
+from asr_runtime.models.seq2seq.prompts import is_swayed
+from asr_runtime.models.seq2seq.protocol import Step
+from asr_runtime.models.seq2seq.rules import Rules
+from asr_runtime.models.seq2seq.search import Beam, search
 
 
 def test_a_loop_is_caught_while_it_forms_and_trimmed():

@@ -19,8 +19,8 @@ from helpers.scoring import words
 from helpers.serving import Server
 from helpers.uploads import KEY, ask, begin_upload, finish_upload, multipart, transcribe
 
-from asr_runtime.audio.inputs import open_audio
-from asr_runtime.server.openai_replies import warning_headers
+from asr_runtime.apps.server.openai_replies import warning_headers
+from asr_runtime.audio.reading.inputs import open_audio
 
 
 @pytest.fixture(scope="module")

@@ -26,13 +26,13 @@ from wyoming.error import Error
 from wyoming.event import Event
 from wyoming.info import Describe, Info
 
-from asr_runtime.hotwords import context_graph
+from asr_runtime.apps.server import live_route
+from asr_runtime.apps.server.fields import Fields
+from asr_runtime.apps.server.service import Service
+from asr_runtime.apps.server.settings import Settings
+from asr_runtime.apps.server.wyoming_handler import Handler
+from asr_runtime.models.hotwords import context_graph
 from asr_runtime.options import Options
-from asr_runtime.server import live_route
-from asr_runtime.server.fields import Fields
-from asr_runtime.server.service import Service
-from asr_runtime.server.settings import Settings
-from asr_runtime.server.wyoming_handler import Handler
 
 FINISH = json.dumps({"type": "finish"})
 

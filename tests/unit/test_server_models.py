@@ -7,9 +7,9 @@ from helpers.fake import SAMPLE_TEXT, FakeModel, transcriber_of
 from helpers.serving import Server
 from helpers.uploads import transcribe
 
-from asr_runtime import hotwords
+from asr_runtime.apps.server.models import ServedModel
+from asr_runtime.models import hotwords
 from asr_runtime.options import Options
-from asr_runtime.server.models import ServedModel
 
 MODELS = (
     "-m",

@@ -9,8 +9,8 @@ import pytest
 from helpers.needs import HAS_CPU_TARGET
 
 from asr_runtime import AsrError
-from asr_runtime.sessions.limits import default_threads, memory_bytes
-from asr_runtime.sessions.providers import choose_variant
+from asr_runtime.engine.sessions.limits import default_threads, memory_bytes
+from asr_runtime.engine.sessions.providers import choose_variant
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_memory_follows_a_containers_limit(tmp_path, membership, file):
 def test_an_array_is_mapped_by_itself_even_after_a_larger_one_was_freed(is_set):
     program = f"""
 import numpy as np
-from asr_runtime.sessions.pool import keep_arrays_off_the_heap
+from asr_runtime.engine.sessions.pool import keep_arrays_off_the_heap
 if {is_set}: keep_arrays_off_the_heap()
 np.empty(2**24, "u1")
 print(np.empty(2**23, "u1").ctypes.data % 4096 == 16 == np.empty(2**22, "u1").ctypes.data % 4096)

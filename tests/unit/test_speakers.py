@@ -4,21 +4,21 @@ import numpy as np
 import pytest
 
 from asr_runtime import AsrError, Segment, Transcript, Turn, Word
-from asr_runtime.evaluation.speakers import read_rttm, score_speakers
+from asr_runtime.apps.evaluation.speakers import read_rttm, score_speakers
+from asr_runtime.audio.channels.overlaps import Shared
 from asr_runtime.options import Options
-from asr_runtime.speakers.activity import Activity
-from asr_runtime.speakers.attribution import attribute
-from asr_runtime.speakers.channel_turns import ChannelTurns
-from asr_runtime.speakers.clustering import BLOCK
-from asr_runtime.speakers.diarization import Diarization
-from asr_runtime.speakers.finding import Speaker, find_speakers, main_voice
-from asr_runtime.speakers.known_voices import recognise
-from asr_runtime.speakers.phrases import Phrase, PhraseCutter
-from asr_runtime.speakers.segmentation import FRAME_SECONDS, HOP, WINDOW
-from asr_runtime.speakers.spectrum import BANDS, frame_powers, timbre
-from asr_runtime.speakers.voices import CHANNEL_DIRECTIONS
-from asr_runtime.speakers.windows import STEP, Window
-from asr_runtime.vad.overlaps import Shared
+from asr_runtime.pipeline.speakers.activity import Activity
+from asr_runtime.pipeline.speakers.attribution import attribute
+from asr_runtime.pipeline.speakers.channel_turns import ChannelTurns
+from asr_runtime.pipeline.speakers.clustering import BLOCK
+from asr_runtime.pipeline.speakers.diarization import Diarization
+from asr_runtime.pipeline.speakers.finding import Speaker, find_speakers, main_voice
+from asr_runtime.pipeline.speakers.known_voices import recognise
+from asr_runtime.pipeline.speakers.phrases import Phrase, PhraseCutter
+from asr_runtime.pipeline.speakers.segmentation import FRAME_SECONDS, HOP, WINDOW
+from asr_runtime.pipeline.speakers.spectrum import BANDS, frame_powers, timbre
+from asr_runtime.pipeline.speakers.voices import CHANNEL_DIRECTIONS
+from asr_runtime.pipeline.speakers.windows import STEP, Window
 
 ANY = (1, 100)
 

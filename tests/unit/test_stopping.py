@@ -8,8 +8,8 @@ from helpers.audio import RATE, join
 from helpers.fake import SAMPLE_TEXT, SENTENCES, say, sentences
 
 from asr_runtime import Cancelled
-from asr_runtime.audio.detector import VoiceDetector
-from asr_runtime.cli import transcribe
+from asr_runtime.apps.cli import transcribe
+from asr_runtime.audio.speech.detector import VoiceDetector
 from asr_runtime.errors import ModelError
 
 

@@ -20,7 +20,7 @@ from helpers.scoring import wer, words
 from helpers.streams import assert_partials_grow_into_finals, finals, play, said
 
 from asr_runtime import AsrError, Partial, Segment
-from asr_runtime.live.settling import Guess, count_settled
+from asr_runtime.pipeline.live.settling import Guess, count_settled
 from asr_runtime.text.words import TimedWord
 
 

@@ -15,15 +15,15 @@ from helpers.fake import say
 from helpers.reruns import ctrl_c, record, rerun, rerun_with
 
 from asr_runtime import ModelError, Recognizer, Transcript
-from asr_runtime.decoding import routing
-from asr_runtime.decoding.lineup import BASE, SMALL, TURBO
-from asr_runtime.loading.choice import ModelChoice
-from asr_runtime.model import Attempt
+from asr_runtime.apps.server.models import ServedModel
+from asr_runtime.models.loading.choice import ModelChoice
+from asr_runtime.models.seam import Attempt
 from asr_runtime.options import Options
-from asr_runtime.running import loaded, retries
-from asr_runtime.server.models import ServedModel
+from asr_runtime.pipeline.decoding import routing
+from asr_runtime.pipeline.decoding.lineup import BASE, SMALL, TURBO
+from asr_runtime.pipeline.running import loaded, retries
+from asr_runtime.pipeline.transcriber import Transcriber
 from asr_runtime.store.catalogue import GRANITE, PARAKEET
-from asr_runtime.transcriber import Transcriber
 
 INTO_FOLDER = ("a.wav", "-o", "out", "-f", "txt,json", "-m", "auto")
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from asr_runtime.framewise.search import Alphabet, Rules, search, search_past_loops
-from asr_runtime.hotwords import Node
+from asr_runtime.models.framewise.search import Alphabet, Rules, search, search_past_loops
+from asr_runtime.models.hotwords import Node
 
 BLANK = 4
 USUAL = {"durations": (), "merges_repeats": False, "most_tokens_per_frame": 3}

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from helpers.audio import RATE, noise
 
-from asr_runtime.audio import detector
 from asr_runtime.audio.conditioner import FRAME
-from asr_runtime.graph import silero
+from asr_runtime.audio.speech import detector
+from asr_runtime.audio.speech.spans import FEWEST_VOICED, SpanCutter
+from asr_runtime.engine.graph import silero
 from asr_runtime.store.voice_detector import voice_detector_weights
-from asr_runtime.vad.spans import FEWEST_VOICED, SpanCutter
 
 
 def cut(samples, speech, cuts, pause):

@@ -5,6 +5,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from asr_runtime.errors import OptionError
+from asr_runtime.support.validation import check_choice
 from asr_runtime.transcript import Transcript
 from asr_runtime.transcript.writers.cues import Limits
 from asr_runtime.transcript.writers.json_format import to_json, to_jsonl
@@ -15,7 +16,6 @@ from asr_runtime.transcript.writers.subtitles import to_srt, to_vtt
 from asr_runtime.transcript.writers.tables import to_csv, to_tsv
 from asr_runtime.transcript.writers.web_page import to_html
 from asr_runtime.transcript.writers.word_document import to_docx
-from asr_runtime.validation import check_choice
 
 
 class Format(NamedTuple):

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise, takewhile
 from typing import NamedTuple, TypedDict
 
+from asr_runtime.support.validation import check_count, check_number
 from asr_runtime.text.scripts import width
 from asr_runtime.transcript import Transcript
 from asr_runtime.transcript.writers.breaks import break_cost
 from asr_runtime.transcript.writers.text import label
 from asr_runtime.transcript.writers.units import Unit, Voice, make_units
-from asr_runtime.validation import check_count, check_number
 
 LONGEST_PAUSE = 1.5  # Seconds of silence that one cue may span.
 # Costs, on a scale where a break in mid-phrase is 1.

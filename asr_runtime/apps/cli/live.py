@@ -1,0 +1,133 @@
+"""`transcribe --mic`, `--live` and `--list-devices`."""
+
+import argparse
+import signal
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+from asr_runtime.apps.cli import arguments
+from asr_runtime.apps.cli.interrupts import DeferredInterrupts
+from asr_runtime.apps.cli.outputs import OutputFolder, open_outputs
+from asr_runtime.apps.cli.recordings import Recording
+from asr_runtime.apps.cli.replacements import as_lines
+from asr_runtime.apps.cli.reruns import Outputs
+from asr_runtime.apps.cli.settings import Settings
+from asr_runtime.apps.cli.shell import INTERRUPTED, say, write_output
+from asr_runtime.apps.cli.tables import table
+from asr_runtime.errors import OptionError
+from asr_runtime.options import Options, checks
+from asr_runtime.pipeline.assembly.languages import LanguageTally
+from asr_runtime.pipeline.assembly.segments import joined_up
+from asr_runtime.pipeline.live.devices import find_device, input_devices
+from asr_runtime.pipeline.live.listener import Listener
+from asr_runtime.pipeline.live.microphone import Microphone
+from asr_runtime.pipeline.live.stream import Stream
+from asr_runtime.pipeline.running.pipe import Pipe
+from asr_runtime.transcript import Segment, Transcript
+from asr_runtime.transcript.writers import STREAMED_FORMATS, render
+from asr_runtime.transcript.writers.json_format import event_line
+
+
+def list_devices() -> int:
+    rows = [("NUMBER", "NAME", "SYSTEM", "RATE", "CHANNELS", "")]
+    for number, name, system, rate, channels, is_default in input_devices():
+        rows.append((str(number), name, system, f"{rate:g}", str(channels), "default" * is_default))
+    print(table(rows))
+    return 0
+
+
+def transcribe_live(flags: argparse.Namespace, options: Options) -> int:
+    options = options.updated(pause=flags.pause, turn_end=flags.turn_end)
+    checks.sample_rate("--sample-rate", flags.sample_rate)
+    if flags.live and sys.stdin.isatty():
+        raise OptionError("standard input is a terminal; pipe 16-bit PCM in, or use --mic")
+    transcriber = arguments.transcriber(flags, flags.model)
+    device = find_device(flags.input_device) if flags.mic else None
+    flags.overwrite &= bool(flags.output_file)  # In a folder, each run gets a name of its own.
+    folder = open_outputs(flags)
+    shown = "txt" if folder else flags.format[0]
+
+    rate = device.sample_rate if device else flags.sample_rate
+    shows_partials = not flags.no_partials and (shown == "jsonl" or sys.stderr.isatty())
+    stream = Stream(transcriber, options.updated(sample_rate=rate, partials=shows_partials))
+    capture = Microphone(device) if device else Pipe(sys.stdin.fileno(), rate)
+    name = time.strftime("live-%Y-%m-%d-%H%M%S")
+    segments: list[Segment] = []
+    with Listener(capture, stream) as listener:
+        interrupts = _stop_on_signals(listener)
+        try:
+            _follow(listener, segments, shown, is_only_output=not folder)
+        finally:
+            transcript = _transcript(listener, segments, stream.given_language)
+            if folder:
+                _save(transcript, folder, Path(name))
+            elif shown not in STREAMED_FORMATS:
+                write_output(render(transcript, shown, flags.limits), is_only_output=True)
+    return INTERRUPTED if signal.SIGINT in interrupts else 0
+
+
+def _save(transcript: Transcript, folder: OutputFolder, stem: Path) -> None:
+    outputs = Outputs(folder, folder.unused(stem), Recording(None), Settings())
+    with DeferredInterrupts():
+        outputs.write(transcript, finished=True)
+    for note in outputs.notes:
+        say(note)
+    if outputs.written:
+        say(f"wrote {', '.join(map(str, outputs.written))}")
+
+
+def _transcript(listener: Listener, segments: list[Segment], given: str | None) -> Transcript:
+    languages = LanguageTally(given)
+    for segment in segments:
+        languages.add(segment.language, segment.end - segment.start)
+    (language, probability), lost = languages.winner, listener.lost_seconds
+    return Transcript(
+        segments=tuple(joined_up(segments)),
+        language=language,
+        language_probability=probability,
+        duration=listener.seconds,
+        warnings=(f"about {lost:.2f} s of audio were lost",) if lost else (),
+    )
+
+
+def _stop_on_signals(listener: Listener) -> list[int]:
+    """The first Ctrl-C lets the last words through; a second one does not wait for them."""
+    received: list[int] = []
+
+    def stop(number: int, frame: object) -> None:
+        received.append(number)
+        listener.stop()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        if number and (name != "SIGHUP" or signal.getsignal(number) is not signal.SIG_IGN):  # nohup
+            signal.signal(number, stop)
+    return received
+
+
+def _follow(
+    listener: Listener, segments: list[Segment], shown: str, *, is_only_output: bool
+) -> None:
+    with ExitStack() as stack:
+        captions = None
+        on_screen = shown == "txt" and sys.stdout.isatty() and sys.stderr.isatty()
+        if sys.stderr.isatty():
+            from asr_runtime.apps.cli.captions import Captions
+
+            keeps_finals = on_screen or shown not in STREAMED_FORMATS
+            captions = Captions(listener, keeps_finals=keeps_finals)
+            stack.enter_context(captions.display)
+        elif listener.name != Pipe.name:
+            say(f"Listening to {listener.name}; Ctrl-C stops")
+        for event in listener:
+            if isinstance(event, Segment) and event.text:
+                segments.append(event)
+                if shown == "txt" and not on_screen:
+                    write_output(as_lines(event.text) + "\n", is_only_output=is_only_output)
+            if shown == "jsonl":
+                write_output(event_line(event), is_only_output=is_only_output)
+            if captions:
+                captions.show(event)

@@ -1,0 +1,62 @@
+"""The flags that say what to write and where, shared by `transcribe`, `convert` and `align`."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from asr_runtime.apps.cli.arguments import add_limit_flags
+from asr_runtime.errors import OptionError
+from asr_runtime.support.validation import check_choice
+from asr_runtime.transcript.writers import FORMATS, WORD_FORMATS, format_of
+from asr_runtime.transcript.writers.cues import Limits
+
+LIMIT_HELP = {
+    "max_line_length": "characters in a line",
+    "max_lines": "lines in a cue",
+    "min_duration": "seconds a cue stays at least",
+    "max_duration": "seconds a cue stays at most",
+    "reading_speed": "characters a second, where gaps allow",
+}
+
+
+def add_output_flags(
+    parser: argparse.ArgumentParser, overwrite_help: str, usual: str = "txt"
+) -> Any:
+    """Returns their group, for a command's own."""
+    output = parser.add_argument_group("output")
+    formats = f"one or several of {','.join(FORMATS)} (default: {usual})"
+    output.add_argument("-f", "--format", action="append", help=formats)
+    either = output.add_mutually_exclusive_group().add_argument
+    either("-o", "--output-dir", type=Path, metavar="FOLDER", help="write files here")
+    either("-O", "--output-file", type=Path, metavar="FILE", help="its suffix gives the format")
+    output.add_argument("--overwrite", action="store_true", help=overwrite_help)
+    add_limit_flags(parser.add_argument_group("subtitles"), Limits(), LIMIT_HELP)
+    return output
+
+
+def settle(flags: argparse.Namespace, usual: str = "txt") -> None:
+    """Checks them, makes `format` a list and adds `limits`."""
+    flags.format = _formats(flags, usual)
+    if len(flags.format) > 1 and not flags.output_dir:
+        raise OptionError("several formats need a folder to go to: add -o FOLDER")
+    if not (FORMATS[name := flags.format[0]].encoding or flags.output_dir or flags.output_file):
+        raise OptionError(f"{name} needs a file to go to: add -O NAME.{name} or -o FOLDER")
+    flags.limits = Limits(**{name: getattr(flags, name) for name in LIMIT_HELP})
+
+
+def needs_words(flags: argparse.Namespace) -> bool:
+    return bool({*flags.format} & {*WORD_FORMATS})
+
+
+def _formats(flags: argparse.Namespace, usual: str) -> list[str]:
+    """As `-f` gives them, or else as the suffix of `-O` does."""
+    if not flags.format and flags.output_file:
+        try:
+            return [format_of(flags.output_file)]
+        except OptionError as error:
+            raise OptionError(f"{error}, or add -f") from None
+    typed = (name.strip().lower() for given in flags.format or [usual] for name in given.split(","))
+    formats = list(dict.fromkeys(typed))
+    for name in formats:
+        check_choice("--format", name, FORMATS)
+    return formats

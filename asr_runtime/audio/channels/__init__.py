@@ -1,0 +1,1 @@
+"""Keeps each voice of several channels or tracks once, without its echo and crosstalk."""

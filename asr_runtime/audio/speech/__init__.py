@@ -1,0 +1,1 @@
+"""Detects speech, and cuts it into spans. Start with `segmenter.py`."""

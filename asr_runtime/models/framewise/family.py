@@ -1,0 +1,42 @@
+"""What any family provides whose tokens are written frame by frame."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING
+
+from asr_runtime.models.framewise.search import Alphabet
+from asr_runtime.models.seam import ModelInfo
+from asr_runtime.support.tensors import Floats
+
+if TYPE_CHECKING:
+    from asr_runtime.engine.graph.conformer import ConformerLayers
+    from asr_runtime.engine.graph.writer import Value
+
+# Of audio. By then, separate workers would have saved about as much as loading again costs.
+SECONDS_BEFORE_RELOAD = 300.0
+
+
+class FramewiseFamily(ABC):
+    """One architecture with one checkpoint's settings: front end, tokens and network."""
+
+    info: ModelInfo
+    vocabulary_size: int  # With the blank.
+    blank: int
+    frame_seconds: float
+    # A token's sound begins this many seconds before its frames, and ends that many after them.
+    lead: float
+    tail = 0.0
+    doubt_weight: float  # The power that brings its mean probability to the scale of Whisper's.
+
+    @abstractmethod
+    def features(self, samples: Floats) -> Floats:
+        """[time, width]"""
+
+    @abstractmethod
+    def encoder(self, nn: ConformerLayers) -> Value:
+        """Write its network, from the features to [1, frames, width]."""
+
+    def alphabet(self, language: str | None) -> Alphabet | None:
+        """None where there is nothing to keep out."""
+        return None

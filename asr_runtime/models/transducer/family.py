@@ -1,0 +1,23 @@
+"""What a transducer family provides."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING
+
+from asr_runtime.models.framewise.family import FramewiseFamily
+
+if TYPE_CHECKING:
+    from asr_runtime.engine.graph.writer import Value
+    from asr_runtime.models.transducer.layers import StepLayers
+
+
+class TransducerFamily(FramewiseFamily):
+    bands: int
+    frame_width: int  # Of the encoder's output.
+    durations: tuple[int, ...]  # In frames. A TDT model scores them after its tokens.
+    most_tokens_per_frame: int
+
+    @abstractmethod
+    def decoder(self, nn: StepLayers) -> Value:
+        """Write its prediction and joint networks."""

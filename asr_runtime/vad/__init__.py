@@ -1,1 +1,0 @@
-"""From samples and their voice activity to spans of speech."""
