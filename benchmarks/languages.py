@@ -11,7 +11,7 @@ from asr_runtime import Recognizer, load_audio
 from asr_runtime.apps.cli.tables import table
 from asr_runtime.apps.evaluation.clips import Clip, load_clips
 from asr_runtime.apps.evaluation.scoring import rate, score
-from asr_runtime.pipeline.decoding import lineup
+from asr_runtime.store import lineup
 from asr_runtime.support.tensors import SAMPLE_RATE
 from benchmarks import corpus, replay
 

@@ -17,13 +17,13 @@ import numpy as np
 import soundfile
 
 from asr_runtime import Recognizer, Segment, Transcript, Turn, Word, load_audio
-from asr_runtime.apps.cli.named_voices import named_voices
 from asr_runtime.apps.evaluation.speakers import (
     SpeakerRates,
     SpeakerScore,
     read_rttm,
     score_speakers,
 )
+from asr_runtime.apps.jobs.named_voices import named_voices
 from asr_runtime.options import Options
 from asr_runtime.options.speakers import ANY_COUNT
 from asr_runtime.pipeline.speakers.activity import Activity

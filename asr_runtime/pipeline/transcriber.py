@@ -20,7 +20,6 @@ from asr_runtime.pipeline.aligning.result import aligned
 from asr_runtime.pipeline.aligning.script import Script
 from asr_runtime.pipeline.assembly.assembler import Assembler
 from asr_runtime.pipeline.assembly.shortfalls import ShortfallTally
-from asr_runtime.pipeline.decoding import lineup
 from asr_runtime.pipeline.decoding.config import DecodeConfig
 from asr_runtime.pipeline.decoding.ensemble import Ensemble
 from asr_runtime.pipeline.decoding.plan import Plan
@@ -38,6 +37,7 @@ from asr_runtime.pipeline.running.messages import (
 )
 from asr_runtime.pipeline.running.resources import Resources
 from asr_runtime.pipeline.running.supply import Supply
+from asr_runtime.store import lineup
 from asr_runtime.store.catalogue import CATALOGUE
 from asr_runtime.transcript import Cancelled, Segment, Transcript
 

@@ -6,8 +6,8 @@ from copy import copy
 from dataclasses import replace
 
 from asr_runtime.errors import ModelError
-from asr_runtime.pipeline.decoding.lineup import BASE, SMALL, TURBO
 from asr_runtime.store.catalogue import CATALOGUE, GRANITE, PARAKEET
+from asr_runtime.store.lineup import BASE, SMALL, TURBO
 from asr_runtime.text.languages import NAMES
 from helpers.fake import SENTENCES, FakeModel
 

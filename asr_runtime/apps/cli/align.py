@@ -8,9 +8,9 @@ from pathlib import Path
 
 from asr_runtime.apps.cli import arguments, output_flags
 from asr_runtime.apps.cli.delivery import Delivery, read_input
-from asr_runtime.apps.cli.recordings import Recording
 from asr_runtime.apps.cli.screen import Screen
 from asr_runtime.apps.cli.shell import say
+from asr_runtime.apps.jobs.recordings import Recording
 from asr_runtime.errors import AsrError, AudioError, OptionError
 from asr_runtime.options import Options
 from asr_runtime.options.selection import parse_track
@@ -40,7 +40,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> int:
-    from asr_runtime.apps.cli.inputs import STANDARD_INPUT
+    from asr_runtime.apps.jobs.inputs import STANDARD_INPUT
     from asr_runtime.audio.reading.inputs import no_such_file
     from asr_runtime.engine.sessions.pool import keep_arrays_off_the_heap
     from asr_runtime.pipeline.aligning.script import read_script

@@ -9,13 +9,13 @@ from itertools import groupby
 from operator import attrgetter
 
 from asr_runtime.apps.cli import arguments
-from asr_runtime.apps.cli.inputs import STANDARD_INPUT, Input, find_inputs
-from asr_runtime.apps.cli.interrupts import DeferredInterrupts, outlive_terminal
-from asr_runtime.apps.cli.jobs import Job, SeamMismatch
-from asr_runtime.apps.cli.outputs import open_outputs
 from asr_runtime.apps.cli.screen import Screen
-from asr_runtime.apps.cli.settings import Settings
 from asr_runtime.apps.cli.shell import FAILED, say
+from asr_runtime.apps.jobs.inputs import STANDARD_INPUT, Input, find_inputs
+from asr_runtime.apps.jobs.interrupts import DeferredInterrupts, outlive_terminal
+from asr_runtime.apps.jobs.job import Job, SeamMismatch
+from asr_runtime.apps.jobs.outputs import open_outputs
+from asr_runtime.apps.jobs.settings import Settings
 from asr_runtime.audio.reading.inputs import no_such_file
 from asr_runtime.errors import (
     INPUT_FAILURES,

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from asr_runtime.apps.cli import arguments, output_flags
 from asr_runtime.apps.cli.delivery import Delivery, read_input
-from asr_runtime.apps.cli.recordings import Recording
 from asr_runtime.apps.cli.shell import say
+from asr_runtime.apps.jobs.recordings import Recording
 from asr_runtime.errors import AsrError
 from asr_runtime.transcript import Transcript
 from asr_runtime.transcript.edits import CONFLICT

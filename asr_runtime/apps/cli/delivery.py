@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from asr_runtime.apps.cli.outputs import open_outputs
-from asr_runtime.apps.cli.recordings import Recording
 from asr_runtime.apps.cli.shell import say, write_output
+from asr_runtime.apps.jobs.outputs import open_outputs
+from asr_runtime.apps.jobs.recordings import Recording
 from asr_runtime.errors import AsrError
 from asr_runtime.support.atomic import write_whole
 from asr_runtime.text.files import decode_text, read_text

@@ -8,14 +8,14 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from asr_runtime.apps.cli import arguments
-from asr_runtime.apps.cli.interrupts import DeferredInterrupts
-from asr_runtime.apps.cli.outputs import OutputFolder, open_outputs
-from asr_runtime.apps.cli.recordings import Recording
 from asr_runtime.apps.cli.replacements import as_lines
-from asr_runtime.apps.cli.reruns import Outputs
-from asr_runtime.apps.cli.settings import Settings
 from asr_runtime.apps.cli.shell import INTERRUPTED, say, write_output
 from asr_runtime.apps.cli.tables import table
+from asr_runtime.apps.jobs.interrupts import DeferredInterrupts
+from asr_runtime.apps.jobs.outputs import OutputFolder, open_outputs
+from asr_runtime.apps.jobs.recordings import Recording
+from asr_runtime.apps.jobs.reruns import Outputs
+from asr_runtime.apps.jobs.settings import Settings
 from asr_runtime.errors import OptionError
 from asr_runtime.options import Options, checks
 from asr_runtime.pipeline.assembly.languages import LanguageTally
@@ -23,8 +23,8 @@ from asr_runtime.pipeline.assembly.segments import joined_up
 from asr_runtime.pipeline.live.devices import find_device, input_devices
 from asr_runtime.pipeline.live.listener import Listener
 from asr_runtime.pipeline.live.microphone import Microphone
+from asr_runtime.pipeline.live.pipe import Pipe
 from asr_runtime.pipeline.live.stream import Stream
-from asr_runtime.pipeline.running.pipe import Pipe
 from asr_runtime.transcript import Segment, Transcript
 from asr_runtime.transcript.writers import STREAMED_FORMATS, render
 from asr_runtime.transcript.writers.json_format import event_line

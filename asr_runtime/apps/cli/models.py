@@ -10,10 +10,10 @@ from asr_runtime.engine.sessions.devices import PRECISIONS
 from asr_runtime.errors import OptionError
 from asr_runtime.options import Options
 from asr_runtime.options.checks import TASKS
-from asr_runtime.pipeline.decoding.lineup import EVERY_MODEL
 from asr_runtime.store.cache import CacheEntry, built_models, cache_folder
 from asr_runtime.store.catalogue import AUTO, CATALOGUE, DEFAULT_MODEL
 from asr_runtime.store.downloads import delete_downloads
+from asr_runtime.store.lineup import EVERY_MODEL
 from asr_runtime.store.names import HubModel, resolve
 
 SUMMARY = "list the models, fetch some ahead of time, free their downloads, or remove them"

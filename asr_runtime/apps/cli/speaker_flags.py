@@ -34,7 +34,7 @@ def keywords(flags: argparse.Namespace) -> dict[str, object]:
     """A mistyped name is reported here, before a model is downloaded."""
     voices: dict[str, object] = {}
     for path in flags.voices_from:
-        from asr_runtime.apps.cli.named_voices import named_voices
+        from asr_runtime.apps.jobs.named_voices import named_voices
 
         voices |= named_voices(path.expanduser(), flags.encoding)
     voices |= {name: _sample(name, typed) for name, typed in (flags.voice or {}).items()}

@@ -9,10 +9,10 @@ from asr_runtime.apps.server.records import note
 from asr_runtime.errors import OptionError
 from asr_runtime.options import Options
 from asr_runtime.options.checks import TASKS
-from asr_runtime.pipeline.decoding.lineup import EVERY_MODEL
 from asr_runtime.pipeline.live.stream import Stream
 from asr_runtime.pipeline.transcriber import Transcriber
 from asr_runtime.store.catalogue import AUTO, CATALOGUE, SHORT_NAMES
+from asr_runtime.store.lineup import EVERY_MODEL
 from asr_runtime.text.languages import language_tag
 from asr_runtime.text.terms import listed_terms
 

@@ -2,7 +2,7 @@
 
 import re
 
-from asr_runtime.pipeline.cleaning.numerals.values import (
+from asr_runtime.text.numbers import (
     BELOW_HUNDRED,
     DECADES,
     DIGITS,

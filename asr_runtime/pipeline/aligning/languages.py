@@ -7,9 +7,9 @@ from statistics import fmean
 from asr_runtime.models.seam import ModelInfo
 from asr_runtime.options import Options
 from asr_runtime.pipeline.aligning.script import Script
-from asr_runtime.pipeline.decoding import lineup
 from asr_runtime.pipeline.decoding.config import check_known
 from asr_runtime.pipeline.decoding.plan import Models, Plan
+from asr_runtime.store import lineup
 from asr_runtime.store.catalogue import GRANITE
 from asr_runtime.text.identify import text_language_probs
 from asr_runtime.text.languages import NAMES

@@ -6,9 +6,9 @@ from dataclasses import replace
 from itertools import pairwise
 
 from asr_runtime.audio.speech.spans import UTTERANCE_PAUSE
-from asr_runtime.pipeline.cleaning.numerals.values import DIGITS
 from asr_runtime.pipeline.decoding.cuts import LONGEST_HESITATION
 from asr_runtime.pipeline.decoding.result import SpanResult, mean_probability
+from asr_runtime.text.numbers import DIGITS
 from asr_runtime.text.scripts import ends_sentence, letters, starts_sentence
 from asr_runtime.text.words import TimedWord
 from asr_runtime.transcript import Segment, Word

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from asr_runtime.pipeline.cleaning.numerals.values import BELOW_HUNDRED, DIGITS, ONES, REPEATS, TENS
 from asr_runtime.text.alignment import align
+from asr_runtime.text.numbers import BELOW_HUNDRED, DIGITS, ONES, REPEATS, TENS
 from asr_runtime.text.scripts import letters
 from asr_runtime.text.words import TimedWord, Words, texts_of
 

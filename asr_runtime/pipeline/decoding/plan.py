@@ -9,9 +9,9 @@ from asr_runtime.errors import OptionError
 from asr_runtime.models.seam import ModelInfo
 from asr_runtime.options import Options
 from asr_runtime.options.checks import TASKS
-from asr_runtime.pipeline.decoding import lineup
 from asr_runtime.pipeline.decoding.config import DecodeConfig, check_known
 from asr_runtime.pipeline.decoding.result import Shortfall
+from asr_runtime.store import lineup
 from asr_runtime.store.catalogue import AUTO
 from asr_runtime.text.languages import NAMES
 from asr_runtime.text.terms import terms_in

@@ -19,7 +19,7 @@ from helpers.needs import posix_only
 from helpers.scoring import words
 
 from asr_runtime import Transcript
-from asr_runtime.apps.cli.inputs import find_inputs
+from asr_runtime.apps.jobs.inputs import find_inputs
 
 
 @pytest.fixture(autouse=True)

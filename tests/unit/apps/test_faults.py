@@ -7,7 +7,7 @@ from helpers.fake import SENTENCES, say
 from helpers.reruns import record, rerun
 
 from asr_runtime import AsrError, AudioError, ModelError, OptionError, Recognizer
-from asr_runtime.apps.cli import reruns
+from asr_runtime.apps.jobs import reruns
 from asr_runtime.audio.reading import files
 from asr_runtime.pipeline.assembly import assembler
 

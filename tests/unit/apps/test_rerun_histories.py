@@ -14,7 +14,7 @@ from helpers.fake import PLACES
 from helpers.reruns import ctrl_c, record, rerun, rerun_with, speech
 from helpers.scoring import words
 
-from asr_runtime.apps.cli import jobs
+from asr_runtime.apps.jobs import job
 
 NAMES = ("a", "b", "a.new")  # The last is also a name that the outputs of `a` can take.
 STEPS = 45
@@ -134,7 +134,7 @@ def test_every_recording_ends_with_its_own_transcript_and_no_edit_is_lost(
     seed, fake, model, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(jobs, "SAVING_SECONDS", 0)
+    monkeypatch.setattr(job, "SAVING_SECONDS", 0)
     monkeypatch.setattr(os, "fsync", lambda file: None)
     Path("in").mkdir()
     history = History(seed, model)

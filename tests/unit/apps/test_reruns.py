@@ -21,10 +21,10 @@ from helpers.needs import posix_only
 from helpers.reruns import ctrl_c, record, rerun, rerun_with, speech
 
 from asr_runtime import AsrError, Segment, Transcript
-from asr_runtime.apps.cli import jobs, recordings, reruns, settings
-from asr_runtime.apps.cli.outputs import OutputFolder
-from asr_runtime.apps.cli.resuming import Progress
-from asr_runtime.apps.cli.settings import Settings
+from asr_runtime.apps.jobs import job, recordings, reruns, settings
+from asr_runtime.apps.jobs.outputs import OutputFolder
+from asr_runtime.apps.jobs.resuming import Progress
+from asr_runtime.apps.jobs.settings import Settings
 from asr_runtime.models.loading.choice import ModelChoice
 from asr_runtime.options import Options
 from asr_runtime.support.atomic import NameTaken, write_whole
@@ -212,9 +212,9 @@ def test_a_seam_that_does_not_fit_starts_the_file_again(capsys):
 
 def test_a_run_that_cannot_save_at_its_end_resumes_too(monkeypatch, capsys):
     record("a.wav", *SENTENCES[:4])
-    monkeypatch.setattr(jobs, "SAVING_SECONDS", 0)
+    monkeypatch.setattr(job, "SAVING_SECONDS", 0)
     with monkeypatch.context() as patch:
-        patch.setattr(jobs.Job, "save", lambda *_, **__: [])
+        patch.setattr(job.Job, "save", lambda *_, **__: [])
         rerun_with(ctrl_c, 3, *COMMAND)
     assert (rerun(*COMMAND), texts()) == (0, {"a.txt": " ".join(SENTENCES[:4])})
     assert "resuming at" in capsys.readouterr().err

@@ -19,12 +19,12 @@ from asr_runtime.models.loading.choice import ModelChoice
 from asr_runtime.models.seam import Attempt
 from asr_runtime.options import Options
 from asr_runtime.pipeline.decoding import naming
-from asr_runtime.pipeline.decoding.lineup import BASE, SMALL, TURBO
 from asr_runtime.pipeline.decoding.merging import merge
 from asr_runtime.pipeline.running.loaded import LoadedModels
 from asr_runtime.pipeline.running.supply import Supply
 from asr_runtime.pipeline.transcriber import Transcriber
 from asr_runtime.store.catalogue import GRANITE, PARAKEET
+from asr_runtime.store.lineup import BASE, SMALL, TURBO
 from asr_runtime.text.terms import terms_in
 from asr_runtime.text.words import TimedWord
 

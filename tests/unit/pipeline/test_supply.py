@@ -20,10 +20,10 @@ from asr_runtime.models.loading.choice import ModelChoice
 from asr_runtime.models.seam import Attempt
 from asr_runtime.options import Options
 from asr_runtime.pipeline.decoding import routing
-from asr_runtime.pipeline.decoding.lineup import BASE, SMALL, TURBO
 from asr_runtime.pipeline.running import loaded, retries
 from asr_runtime.pipeline.transcriber import Transcriber
 from asr_runtime.store.catalogue import GRANITE, PARAKEET
+from asr_runtime.store.lineup import BASE, SMALL, TURBO
 
 INTO_FOLDER = ("a.wav", "-o", "out", "-f", "txt,json", "-m", "auto")
 

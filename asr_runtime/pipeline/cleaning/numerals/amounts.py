@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from asr_runtime.pipeline.cleaning.numerals import values
 from asr_runtime.pipeline.cleaning.numerals.context import (
     CURRENCIES,
     FUNCTION_WORDS,
@@ -12,6 +11,7 @@ from asr_runtime.pipeline.cleaning.numerals.context import (
     word_set,
 )
 from asr_runtime.pipeline.cleaning.numerals.phrases import NUMBER_WORDS, Figure, Phrase
+from asr_runtime.text import numbers
 
 SMALLEST_FIGURE = 10  # Without a unit, as most style guides have it.
 # After other words, "point" may be a noun: "at that point five percent left".
@@ -33,14 +33,14 @@ def amount(phrase: Phrase) -> Amount | None:
         return None
     said = ("one", *phrase.said[1:]) if phrase.said[0] == "a" else phrase.said
     # "2.5 million" keeps its last word.
-    has_scale = phrase.token(phrase.stop - 1).key in values.MILLIONS and not any(
-        values.SCALES.get(word, 0) >= 1000 for word in said[:-1]
+    has_scale = phrase.token(phrase.stop - 1).key in numbers.MILLIONS and not any(
+        numbers.SCALES.get(word, 0) >= 1000 for word in said[:-1]
     )
-    said, scale = (said[:-1], values.MILLIONS[said[-1]]) if has_scale else (said, 1)
+    said, scale = (said[:-1], numbers.MILLIONS[said[-1]]) if has_scale else (said, 1)
     if "point" in said:
-        text = values.decimal(said)
+        text = numbers.decimal(said)
     else:
-        text = None if (whole := values.cardinal(said)) is None else f"{whole:,}"
+        text = None if (whole := numbers.cardinal(said)) is None else f"{whole:,}"
     if not text:
         return None
     value, (unit, length) = float(text.replace(",", "")) * scale, _unit(phrase)
@@ -109,7 +109,7 @@ def _is_in_doubt(phrase: Phrase) -> bool:
     if said[:2] == ("one", "point") and before == "at":
         return True
     if said[0] == "a":  # The article may be needed: "a hundred percent rise", "half of a million".
-        is_round = len(said) == 2 and said[1] in values.MILLIONS
+        is_round = len(said) == 2 and said[1] in numbers.MILLIONS
         return is_round or after in ("percent", "per") or phrase.before(2) in ("half", "quarter")
     if "and" in said and before == "between":
         return after != "and"

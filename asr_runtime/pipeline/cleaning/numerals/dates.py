@@ -1,6 +1,5 @@
 """Reads years, days of the month and times of day, where their context marks them."""
 
-from asr_runtime.pipeline.cleaning.numerals import values
 from asr_runtime.pipeline.cleaning.numerals.context import (
     CURRENCIES,
     FUNCTION_WORDS,
@@ -9,6 +8,7 @@ from asr_runtime.pipeline.cleaning.numerals.context import (
     word_set,
 )
 from asr_runtime.pipeline.cleaning.numerals.phrases import Phrase
+from asr_runtime.text import numbers
 
 MONTHS = word_set("january february april june july august september october november december")
 CAPITALISED_MONTHS = ("March", "May")  # In lower case they are verbs.
@@ -30,10 +30,10 @@ PARTS_OF_DAY = word_set("morning afternoon evening")
 def year(phrase: Phrase, *, follows_date: bool) -> str | None:
     """Said in two halves. "Two thousand and five" is written as any other number is."""
     said = phrase.said
-    if len(said) == 2 and said[1] in values.DECADES:
-        century = values.BELOW_HUNDRED.get(said[0], 0)
-        return f"{century}{values.DECADES[said[1]]}s" if 13 <= century <= 20 else None
-    century, rest = values.pair(said) or (0, 0)
+    if len(said) == 2 and said[1] in numbers.DECADES:
+        century = numbers.BELOW_HUNDRED.get(said[0], 0)
+        return f"{century}{numbers.DECADES[said[1]]}s" if 13 <= century <= 20 else None
+    century, rest = numbers.pair(said) or (0, 0)
     following = phrase.after()
     if not 10 <= century <= 20 or following in (*CURRENCIES, "percent", "per", "cents", "pounds"):
         return None
@@ -58,7 +58,7 @@ def year(phrase: Phrase, *, follows_date: bool) -> str | None:
 
 
 def day(phrase: Phrase) -> str | None:
-    value = values.ordinal(phrase.said)
+    value = numbers.ordinal(phrase.said)
     if not value or value > 31:
         return None
     if phrase.after() == "of" and phrase.after(2) and _is_month(phrase, phrase.stop + 1):
@@ -73,7 +73,7 @@ def day(phrase: Phrase) -> str | None:
 
 def rank(phrase: Phrase) -> str | None:
     """An ordinal of two words, or a century. Those of one word are mostly prose."""
-    value, following = values.ordinal(phrase.said), phrase.after()
+    value, following = numbers.ordinal(phrase.said), phrase.after()
     if not value or value < 10:
         return None
     if following in ("century", "centuries"):
@@ -88,7 +88,7 @@ def rank(phrase: Phrase) -> str | None:
 
 
 def clock(phrase: Phrase) -> str | None:
-    hour, minutes = values.pair(phrase.said) or (values.below_hundred(phrase.said), None)
+    hour, minutes = numbers.pair(phrase.said) or (numbers.below_hundred(phrase.said), None)
     if not hour or hour > 12 or (minutes or 0) >= 60:
         return None
     marker = phrase.after()

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from asr_runtime.pipeline.cleaning.numerals import values
 from asr_runtime.pipeline.cleaning.numerals.context import (
     CURRENCIES,
     FUNCTION_WORDS,
@@ -10,6 +9,7 @@ from asr_runtime.pipeline.cleaning.numerals.context import (
     word_set,
 )
 from asr_runtime.pipeline.cleaning.numerals.phrases import Figure, Phrase
+from asr_runtime.text import numbers
 
 FEWEST_DIGITS = 3  # Two are usually an estimate: "two three days".
 LABELS = word_set(
@@ -22,13 +22,13 @@ COUNTS = ("012345678910", "9876543210")
 def digit_string(groups: Sequence[Phrase]) -> list[Figure]:
     """Each group is all digits, and gets a figure of its own."""
     first, last = groups[0], groups[-1]
-    texts = [values.digits(group.said) or "" for group in groups]
+    texts = [numbers.digits(group.said) or "" for group in groups]
     whole = "".join(texts)
     if len(whole) < FEWEST_DIGITS or any(map(is_exclamation, groups)):
         return []
     if last.after() in (*CURRENCIES, "percent", "per"):
         return []
-    if last.said[-1] in values.OH and last.after() not in FUNCTION_WORDS - {"i"}:
+    if last.said[-1] in numbers.OH and last.after() not in FUNCTION_WORDS - {"i"}:
         return []  # "Four five five oh wait".
     if not first.is_soon_after(LABELS) and _may_be_something_else(groups, whole):
         return []
@@ -36,7 +36,7 @@ def digit_string(groups: Sequence[Phrase]) -> list[Figure]:
 
 
 def is_exclamation(phrase: Phrase) -> bool:
-    return all(word in values.OH for word in phrase.said)
+    return all(word in numbers.OH for word in phrase.said)
 
 
 def _may_be_something_else(groups: Sequence[Phrase], whole: str) -> bool:
@@ -44,9 +44,9 @@ def _may_be_something_else(groups: Sequence[Phrase], whole: str) -> bool:
     is_counting = any(whole in count for count in COUNTS)
     is_stammer = len(set(whole)) <= 2 and "0" not in whole and len(whole) == FEWEST_DIGITS
     is_list = len(groups) == len(whole) and "0" not in whole
-    is_time = len(whole) == FEWEST_DIGITS and values.pair(said) is not None  # "Nine oh five".
+    is_time = len(whole) == FEWEST_DIGITS and numbers.pair(said) is not None  # "Nine oh five".
     is_estimate = len(whole) < 5 and counts_something(groups[-1])
-    opens_with_oh = said[0] in values.OH and len(whole) < 7
+    opens_with_oh = said[0] in numbers.OH and len(whole) < 7
     return is_counting or is_stammer or is_list or is_time or is_estimate or opens_with_oh
 
 
@@ -54,5 +54,5 @@ def _figures(group: Phrase) -> list[Figure]:
     """Hyphens make groups too: "five-five-five one-two-one-two"."""
     places = range(group.start, group.stop)
     if all(len(group.token(at).pieces) > 1 for at in places):
-        return [Figure(at, at + 1, values.digits(group.token(at).pieces) or "") for at in places]
-    return [group.figure(values.digits(group.said) or "")]
+        return [Figure(at, at + 1, numbers.digits(group.token(at).pieces) or "") for at in places]
+    return [group.figure(numbers.digits(group.said) or "")]

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from asr_runtime.pipeline.cleaning.numerals import values
-from asr_runtime.pipeline.cleaning.numerals.values import DIGITS, OH, ORDINALS, REPEATS, SCALES
+from asr_runtime.text import numbers
+from asr_runtime.text.numbers import DIGITS, OH, ORDINALS, REPEATS, SCALES
 from asr_runtime.text.scripts import ends_sentence
 
 PARTS = re.compile(r"(?P<opening>\W*)(?P<bare>.*\w|)(?P<closing>\W*)", re.DOTALL)
-COUNTING = {*values.BELOW_HUNDRED, *SCALES, "zero", "nought"}
+COUNTING = {*numbers.BELOW_HUNDRED, *SCALES, "zero", "nought"}
 FRACTIONS = {f"{word}s" for word in ORDINALS if word != "second"} | {"half", "quarter", "quarters"}
 # A number goes no further than one of these.
-LAST = {*ORDINALS, *values.DECADES, *FRACTIONS, *(f"{word}s" for word in SCALES)}
+LAST = {*ORDINALS, *numbers.DECADES, *FRACTIONS, *(f"{word}s" for word in SCALES)}
 NUMBER_WORDS = COUNTING | LAST
 REACH = 4  # Words, as in "number is, uh, it's".
 

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
 
-from asr_runtime.pipeline.cleaning.numerals import dates, values
+from asr_runtime.pipeline.cleaning.numerals import dates
 from asr_runtime.pipeline.cleaning.numerals.amounts import Amount, amount, with_cents
 from asr_runtime.pipeline.cleaning.numerals.context import CURRENCIES, FUNCTION_WORDS, word_set
 from asr_runtime.pipeline.cleaning.numerals.digit_strings import digit_string, is_exclamation
 from asr_runtime.pipeline.cleaning.numerals.phrases import Figure, Phrase
+from asr_runtime.text import numbers
 from asr_runtime.text.fillers import may_be_filler
 
 RANGES = word_set("to or and through till until")
@@ -66,7 +67,7 @@ def _dates(series: Sequence[Phrase]) -> dict[int, list[Figure]]:
             found[at] = [phrase.figure(text)]
         follows_date = bool(date)
     for at, (left, right) in enumerate(pairwise(series)):
-        hour = values.below_hundred(left.said)
+        hour = numbers.below_hundred(left.said)
         if hour and dates.clock(right) and RANGES.intersection(_link(left, right)):
             found[at] = [left.figure(str(hour))]  # "Nine to five pm".
     return found
@@ -75,7 +76,7 @@ def _dates(series: Sequence[Phrase]) -> dict[int, list[Figure]]:
 def _digit_strings(series: Sequence[Phrase], settled: int) -> dict[int, list[Figure]]:
     runs: list[list[int]] = []
     for at, phrase in enumerate(series):
-        if not values.digits(phrase.said) or dates.clock(phrase):
+        if not numbers.digits(phrase.said) or dates.clock(phrase):
             continue
         if len(phrase.said) == 1 and phrase.after() not in FUNCTION_WORDS:
             continue  # "Four five five, one of them said".
@@ -125,19 +126,19 @@ def _may_share_words(
     link = _link(left, right)
     if "point" in link or any(map(may_be_filler, link)):
         return True
-    if link in ([], ["and"]) and values.cardinal((*left.said, *link, *right.said)):
+    if link in ([], ["and"]) and numbers.cardinal((*left.said, *link, *right.said)):
         return True  # "One thousand, two hundred".
     if not second:
         return False
     if first and second.unit in CURRENCIES.values():
         return True  # "Ten to twenty dollars" is not "10 to $20".
-    scale = max(values.SCALES.get(word, 0) for word in right.said)
+    scale = max(numbers.SCALES.get(word, 0) for word in right.said)
     return second.value >= 1000 and (not first or first.value < scale)  # "Ten or twenty thousand".
 
 
 def _is_aside(phrase: Phrase) -> bool:
     """As in "oh, twenty" and "the first twenty"."""
-    return is_exclamation(phrase) or (len(phrase.said) == 1 and phrase.said[0] in values.ORDINALS)
+    return is_exclamation(phrase) or (len(phrase.said) == 1 and phrase.said[0] in numbers.ORDINALS)
 
 
 def _is_written(phrase: Phrase) -> bool:

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from asr_runtime.apps.cli.inputs import STANDARD_INPUT, Input
-from asr_runtime.apps.cli.outputs import OutputFolder
-from asr_runtime.apps.cli.recordings import Recording
-from asr_runtime.apps.cli.reruns import Outputs
-from asr_runtime.apps.cli.resuming import Progress, Seam
-from asr_runtime.apps.cli.settings import Settings
+from asr_runtime.apps.jobs.inputs import STANDARD_INPUT, Input
+from asr_runtime.apps.jobs.outputs import OutputFolder
+from asr_runtime.apps.jobs.recordings import Recording
+from asr_runtime.apps.jobs.reruns import Outputs
+from asr_runtime.apps.jobs.resuming import Progress, Seam
+from asr_runtime.apps.jobs.settings import Settings
 from asr_runtime.audio.reading.inputs import Audio
 from asr_runtime.errors import AsrError, AudioError
 from asr_runtime.options import Options

@@ -6,10 +6,10 @@ from itertools import accumulate
 
 from rapidfuzz import fuzz
 
-from asr_runtime.apps.cli.recordings import UNKNOWN
-from asr_runtime.apps.cli.records import read_record, record_path, write_record
-from asr_runtime.apps.cli.reruns import Outputs
-from asr_runtime.apps.cli.settings import lacking_in
+from asr_runtime.apps.jobs.recordings import UNKNOWN
+from asr_runtime.apps.jobs.records import read_record, record_path, write_record
+from asr_runtime.apps.jobs.reruns import Outputs
+from asr_runtime.apps.jobs.settings import lacking_in
 from asr_runtime.errors import AsrError
 from asr_runtime.options import Options
 from asr_runtime.pipeline.assembly.languages import LanguageTally

@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
-from asr_runtime.apps.cli.recordings import file_digest
+from asr_runtime.apps.jobs.recordings import file_digest
 from asr_runtime.errors import OptionError
 from asr_runtime.models.loading.origins import fingerprint
 from asr_runtime.options import Options

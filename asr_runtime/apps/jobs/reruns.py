@@ -9,10 +9,10 @@ from enum import Enum, auto
 from itertools import chain, count, filterfalse, islice, takewhile
 from pathlib import Path
 
-from asr_runtime.apps.cli.outputs import OutputFolder
-from asr_runtime.apps.cli.recordings import UNKNOWN, Recording, file_digest, last_touched
-from asr_runtime.apps.cli.records import Record, read_record, record_path, write_record
-from asr_runtime.apps.cli.settings import Described, Settings, lacking_in, with_lacking
+from asr_runtime.apps.jobs.outputs import OutputFolder
+from asr_runtime.apps.jobs.recordings import UNKNOWN, Recording, file_digest, last_touched
+from asr_runtime.apps.jobs.records import Record, read_record, record_path, write_record
+from asr_runtime.apps.jobs.settings import Described, Settings, lacking_in, with_lacking
 from asr_runtime.errors import AsrError
 from asr_runtime.support.atomic import HeldOpen, NameTaken, failure, rename, write_whole
 from asr_runtime.transcript import Transcript

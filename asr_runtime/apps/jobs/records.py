@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 
-from asr_runtime.apps.cli.recordings import UNKNOWN
-from asr_runtime.apps.cli.settings import Described
+from asr_runtime.apps.jobs.recordings import UNKNOWN
+from asr_runtime.apps.jobs.settings import Described
 from asr_runtime.errors import AsrError
 from asr_runtime.support.atomic import write_whole
 
