@@ -1,4 +1,4 @@
-"""What number words are worth. Each function reads all the words that it is given, or none."""
+"""English number words and their values. A function reads all the words it is given, or none."""
 
 from collections.abc import Sequence
 
@@ -28,6 +28,11 @@ ORDINALS = (
     | {f"{word[:-1]}ieth": value for word, value in TENS.items()}
 )
 DECADES = {f"{word[:-1]}ies": value for word, value in TENS.items()}
+COUNTING = {*BELOW_HUNDRED, *SCALES, "zero", "nought"}
+FRACTIONS = {f"{word}s" for word in ORDINALS if word != "second"} | {"half", "quarter", "quarters"}
+# A number goes no further than one of these.
+LAST = {*ORDINALS, *DECADES, *FRACTIONS, *(f"{word}s" for word in SCALES)}
+NUMBER_WORDS = COUNTING | LAST
 
 
 def cardinal(said: Said) -> int | None:

@@ -19,6 +19,10 @@ ABBREVIATION = re.compile(
 )
 
 
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
 def separator(before: str, after: str) -> str:
     """What goes between two pieces of running text."""
     if not before or not after or "\n" in (before[-1], after[0]):

@@ -18,13 +18,12 @@ from asr_runtime.apps.jobs.reruns import Outputs
 from asr_runtime.apps.jobs.settings import Settings
 from asr_runtime.errors import OptionError
 from asr_runtime.options import Options, checks
-from asr_runtime.pipeline.assembly.languages import LanguageTally
-from asr_runtime.pipeline.assembly.segments import joined_up
 from asr_runtime.pipeline.live.devices import find_device, input_devices
 from asr_runtime.pipeline.live.listener import Listener
 from asr_runtime.pipeline.live.microphone import Microphone
 from asr_runtime.pipeline.live.pipe import Pipe
 from asr_runtime.pipeline.live.stream import Stream
+from asr_runtime.pipeline.live.transcripts import transcript_of
 from asr_runtime.transcript import Segment, Transcript
 from asr_runtime.transcript.writers import STREAMED_FORMATS, render
 from asr_runtime.transcript.writers.json_format import event_line
@@ -60,7 +59,9 @@ def transcribe_live(flags: argparse.Namespace, options: Options) -> int:
         try:
             _follow(listener, segments, shown, is_only_output=not folder)
         finally:
-            transcript = _transcript(listener, segments, stream.given_language)
+            transcript = transcript_of(
+                segments, stream.given_language, listener.seconds, listener.lost_seconds
+            )
             if folder:
                 _save(transcript, folder, Path(name))
             elif shown not in STREAMED_FORMATS:
@@ -76,20 +77,6 @@ def _save(transcript: Transcript, folder: OutputFolder, stem: Path) -> None:
         say(note)
     if outputs.written:
         say(f"wrote {', '.join(map(str, outputs.written))}")
-
-
-def _transcript(listener: Listener, segments: list[Segment], given: str | None) -> Transcript:
-    languages = LanguageTally(given)
-    for segment in segments:
-        languages.add(segment.language, segment.end - segment.start)
-    (language, probability), lost = languages.winner, listener.lost_seconds
-    return Transcript(
-        segments=tuple(joined_up(segments)),
-        language=language,
-        language_probability=probability,
-        duration=listener.seconds,
-        warnings=(f"about {lost:.2f} s of audio were lost",) if lost else (),
-    )
 
 
 def _stop_on_signals(listener: Listener) -> list[int]:

@@ -8,8 +8,8 @@ from pathlib import Path
 from asr_runtime.apps.cli.shell import say
 from asr_runtime.errors import OptionError
 from asr_runtime.options.replacements import check_replacements
-from asr_runtime.pipeline.cleaning.numerals.context import word_set
 from asr_runtime.text.files import read_text
+from asr_runtime.text.scripts import word_set
 from asr_runtime.transcript.writers.text import one_line
 
 Rows = dict[int, list[str]]  # By line.

@@ -23,11 +23,11 @@ from asr_runtime.apps.server.sockets import MESSAGE_BYTES
 from asr_runtime.audio.conditioner import mix_down
 from asr_runtime.audio.reading.pcm import to_floats
 from asr_runtime.audio.source import check_format
+from asr_runtime.audio.speech.spans import SPAN_PAUSE
 from asr_runtime.errors import AudioError
 from asr_runtime.models.seam import ModelInfo
-from asr_runtime.pipeline.assembly.segments import joined_up
 from asr_runtime.pipeline.live import stream
-from asr_runtime.pipeline.running.reading import SPAN_PAUSE
+from asr_runtime.pipeline.live.transcripts import joined_up
 from asr_runtime.support.tensors import Floats
 from asr_runtime.text.scripts import joined
 from asr_runtime.transcript import Segment

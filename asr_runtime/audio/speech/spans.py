@@ -18,6 +18,7 @@ SILENT_PEAK = 2.0**-23  # One step of 24-bit audio.
 FEWEST_VOICED = 3  # Anything shorter is a click.
 # In seconds.
 UTTERANCE_PAUSE = 0.5
+SPAN_PAUSE = 1.5  # The silence that ends a span.
 DETECTOR_LAG = 0.06  # By which the detector's speech outlasts the real one.
 
 

@@ -1,7 +1,6 @@
 """Groups a span's words into segments: one for each sentence, or stretch between pauses."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
@@ -9,7 +8,7 @@ from asr_runtime.audio.speech.spans import UTTERANCE_PAUSE
 from asr_runtime.pipeline.decoding.cuts import LONGEST_HESITATION
 from asr_runtime.pipeline.decoding.result import SpanResult, mean_probability
 from asr_runtime.text.numbers import DIGITS
-from asr_runtime.text.scripts import ends_sentence, letters, starts_sentence
+from asr_runtime.text.scripts import letters, starts_sentence
 from asr_runtime.text.words import TimedWord
 from asr_runtime.transcript import Segment, Word
 
@@ -18,19 +17,6 @@ SEGMENT_PAUSE = 0.8  # Seconds. Ends a segment even in the middle of a sentence.
 
 def segments_of(result: SpanResult, speaker: str | None = None) -> list[Segment]:
     return [_segment(each, speaker) for part in result.parts for each in sentences(part)]
-
-
-def joined_up(finals: Sequence[Segment]) -> list[Segment]:
-    """Live finals, without the full stops that the next one has shown to be none."""
-    mended = list(finals)
-    for at, (before, after) in enumerate(pairwise(finals)):
-        is_near = after.start - before.end <= LONGEST_HESITATION
-        goes_on = is_near and after.text.partition(" ")[0].islower()
-        last = before.text.rpartition(" ")[2]
-        if goes_on and re.search(r"\w\.$", last) and ends_sentence(last):
-            ending = (replace(w, text=w.text.removesuffix(".")) for w in before.words[-1:])
-            mended[at] = replace(before, text=before.text[:-1], words=(*before.words[:-1], *ending))
-    return mended
 
 
 def sentences(result: SpanResult) -> Iterator[SpanResult]:

@@ -7,9 +7,9 @@ that was spoken.
 import re
 from enum import Enum, auto
 
-from asr_runtime.pipeline.cleaning.numerals.context import word_set
-from asr_runtime.pipeline.cleaning.numerals.phrases import NUMBER_WORDS
 from asr_runtime.text.fillers import may_be_filler
+from asr_runtime.text.numbers import NUMBER_WORDS
+from asr_runtime.text.scripts import word_set
 from asr_runtime.transcript import Segment
 
 SHARED_NUMBERS = word_set(

@@ -6,9 +6,9 @@ from collections import deque
 from collections.abc import Container, Iterator, Sequence
 from statistics import fmean
 
-from asr_runtime.pipeline.cleaning.numerals.phrases import NUMBER_WORDS
 from asr_runtime.text.alignment import align
 from asr_runtime.text.fillers import may_be_filler
+from asr_runtime.text.numbers import NUMBER_WORDS
 from asr_runtime.text.scripts import ends_sentence, letters
 from asr_runtime.text.words import (
     TimedWord,

@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 
 from asr_runtime.audio.conditioner import FRAME_SECONDS
 from asr_runtime.audio.speech.joining import LONGEST_PAUSE, join
-from asr_runtime.audio.speech.spans import DETECTOR_LAG, Span, SpanCutter
+from asr_runtime.audio.speech.spans import DETECTOR_LAG, SPAN_PAUSE, Span, SpanCutter
 from asr_runtime.pipeline.assembly.assembler import Assembler
 from asr_runtime.pipeline.assembly.segments import segments_of
 from asr_runtime.pipeline.decoding.context import Context
@@ -21,7 +21,7 @@ from asr_runtime.pipeline.decoding.result import SpanResult
 from asr_runtime.pipeline.decoding.revision import Reviser
 from asr_runtime.pipeline.live.cutter import LiveCutter
 from asr_runtime.pipeline.live.turns import ending_of, waits, without_false_stop
-from asr_runtime.pipeline.running.reading import SPAN_PAUSE, SpeechJoiner
+from asr_runtime.pipeline.running.reading import SpeechJoiner
 from asr_runtime.transcript import Segment
 
 # Seconds of speech, up to which it is held back for what follows.

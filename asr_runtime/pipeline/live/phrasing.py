@@ -2,7 +2,7 @@
 
 import re
 
-from asr_runtime.pipeline.cleaning.numerals.context import word_set
+from asr_runtime.text.scripts import word_set
 
 # No sentence ends with these articles, possessives, conjunctions and prepositions.
 LEANING = {

@@ -16,7 +16,7 @@ from asr_runtime.audio.source import Block
 from asr_runtime.audio.speech.detector import VoiceDetector
 from asr_runtime.audio.speech.joining import SpanJoiner
 from asr_runtime.audio.speech.segmenter import Segmenter
-from asr_runtime.audio.speech.spans import Span, SpanCutter
+from asr_runtime.audio.speech.spans import SPAN_PAUSE, Span, SpanCutter
 from asr_runtime.errors import AsrError, AudioError, containing_faults
 from asr_runtime.options.selection import Selection
 from asr_runtime.pipeline.decoding.config import DecodeConfig
@@ -39,8 +39,6 @@ if TYPE_CHECKING:
     from asr_runtime.pipeline.running.speakers import PhraseQueue, SpeakerFinder
 
 Submit: TypeAlias = Callable[[Span], Future[list[SpanResult]]]
-
-SPAN_PAUSE = 1.5  # Seconds of silence that end a span.
 
 
 def read(

@@ -14,7 +14,7 @@ from helpers.speech import SAMPLE_WORDS, say
 from helpers.streams import finals, play, said
 
 from asr_runtime import Recognizer, load_audio
-from asr_runtime.pipeline.assembly.segments import joined_up
+from asr_runtime.pipeline.live.transcripts import joined_up
 
 
 @pytest.fixture(scope="module")

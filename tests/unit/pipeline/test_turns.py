@@ -11,10 +11,10 @@ from helpers.streams import finals, play
 
 from asr_runtime import AsrError, Partial, Segment
 from asr_runtime.models.seam import Attempt
-from asr_runtime.pipeline.assembly.segments import joined_up
 from asr_runtime.pipeline.decoding.continuing import begun_as, new_words
 from asr_runtime.pipeline.decoding.digits import after_digits, digits_of
 from asr_runtime.pipeline.decoding.result import SpanResult
+from asr_runtime.pipeline.live.transcripts import joined_up
 from asr_runtime.pipeline.live.turns import Ending, ending_of, without_false_stop
 from asr_runtime.text.words import TimedWord, texts_of
 

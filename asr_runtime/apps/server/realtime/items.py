@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Self, TypeAlias
 
 from asr_runtime.apps.server.openai_replies import languages
-from asr_runtime.pipeline.assembly.segments import joined_up
+from asr_runtime.pipeline.live.transcripts import joined_up
 from asr_runtime.text.alignment import count_covered
 from asr_runtime.text.scripts import UNSPACED, joined, letters, separator
 from asr_runtime.transcript import Segment

@@ -8,10 +8,11 @@ from asr_runtime.pipeline.cleaning.numerals.context import (
     MEASURES,
     POSSESSIVES,
     counts_something,
-    word_set,
 )
-from asr_runtime.pipeline.cleaning.numerals.phrases import NUMBER_WORDS, Figure, Phrase
+from asr_runtime.pipeline.cleaning.numerals.phrases import Figure, Phrase
 from asr_runtime.text import numbers
+from asr_runtime.text.numbers import NUMBER_WORDS
+from asr_runtime.text.scripts import word_set
 
 SMALLEST_FIGURE = 10  # Without a unit, as most style guides have it.
 # After other words, "point" may be a noun: "at that point five percent left".

@@ -1,11 +1,7 @@
 """What the words around a number say about it."""
 
 from asr_runtime.pipeline.cleaning.numerals.phrases import Phrase
-
-
-def word_set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
+from asr_runtime.text.scripts import word_set
 
 CURRENCIES = {"dollar": "$", "dollars": "$", "euro": "€", "euros": "€"}  # Pounds are weights too.
 POSSESSIVES = word_set("my your his her its our their")

@@ -5,10 +5,10 @@ from asr_runtime.pipeline.cleaning.numerals.context import (
     FUNCTION_WORDS,
     POSSESSIVES,
     counts_something,
-    word_set,
 )
 from asr_runtime.pipeline.cleaning.numerals.phrases import Phrase
 from asr_runtime.text import numbers
+from asr_runtime.text.scripts import word_set
 
 MONTHS = word_set("january february april june july august september october november december")
 CAPITALISED_MONTHS = ("March", "May")  # In lower case they are verbs.

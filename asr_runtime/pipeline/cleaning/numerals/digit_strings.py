@@ -6,10 +6,10 @@ from asr_runtime.pipeline.cleaning.numerals.context import (
     CURRENCIES,
     FUNCTION_WORDS,
     counts_something,
-    word_set,
 )
 from asr_runtime.pipeline.cleaning.numerals.phrases import Figure, Phrase
 from asr_runtime.text import numbers
+from asr_runtime.text.scripts import word_set
 
 FEWEST_DIGITS = 3  # Two are usually an estimate: "two three days".
 LABELS = word_set(

@@ -5,16 +5,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from asr_runtime.text import numbers
-from asr_runtime.text.numbers import DIGITS, OH, ORDINALS, REPEATS, SCALES
+from asr_runtime.text.numbers import (
+    COUNTING,
+    DIGITS,
+    LAST,
+    NUMBER_WORDS,
+    OH,
+    REPEATS,
+    SCALES,
+)
 from asr_runtime.text.scripts import ends_sentence
 
 PARTS = re.compile(r"(?P<opening>\W*)(?P<bare>.*\w|)(?P<closing>\W*)", re.DOTALL)
-COUNTING = {*numbers.BELOW_HUNDRED, *SCALES, "zero", "nought"}
-FRACTIONS = {f"{word}s" for word in ORDINALS if word != "second"} | {"half", "quarter", "quarters"}
-# A number goes no further than one of these.
-LAST = {*ORDINALS, *numbers.DECADES, *FRACTIONS, *(f"{word}s" for word in SCALES)}
-NUMBER_WORDS = COUNTING | LAST
 REACH = 4  # Words, as in "number is, uh, it's".
 
 

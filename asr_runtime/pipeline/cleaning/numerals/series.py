@@ -5,11 +5,12 @@ from itertools import groupby, pairwise
 
 from asr_runtime.pipeline.cleaning.numerals import dates
 from asr_runtime.pipeline.cleaning.numerals.amounts import Amount, amount, with_cents
-from asr_runtime.pipeline.cleaning.numerals.context import CURRENCIES, FUNCTION_WORDS, word_set
+from asr_runtime.pipeline.cleaning.numerals.context import CURRENCIES, FUNCTION_WORDS
 from asr_runtime.pipeline.cleaning.numerals.digit_strings import digit_string, is_exclamation
 from asr_runtime.pipeline.cleaning.numerals.phrases import Figure, Phrase
 from asr_runtime.text import numbers
 from asr_runtime.text.fillers import may_be_filler
+from asr_runtime.text.scripts import word_set
 
 RANGES = word_set("to or and through till until")
 LINKS = RANGES | word_set("in out of by past foot feet point maybe perhaps even about like")

@@ -1,0 +1,40 @@
+"""Makes one text of a stream's finals."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from asr_runtime.pipeline.assembly.languages import LanguageTally
+from asr_runtime.pipeline.decoding.cuts import LONGEST_HESITATION
+from asr_runtime.text.scripts import ends_sentence
+from asr_runtime.transcript import Segment, Transcript
+
+
+def transcript_of(
+    finals: Sequence[Segment], given_language: str | None, seconds: float, lost_seconds: float
+) -> Transcript:
+    languages = LanguageTally(given_language)
+    for segment in finals:
+        languages.add(segment.language, segment.end - segment.start)
+    language, probability = languages.winner
+    return Transcript(
+        segments=tuple(joined_up(finals)),
+        language=language,
+        language_probability=probability,
+        duration=seconds,
+        warnings=(f"about {lost_seconds:.2f} s of audio were lost",) if lost_seconds else (),
+    )
+
+
+def joined_up(finals: Sequence[Segment]) -> list[Segment]:
+    """Live finals, without the full stops that the next one has shown to be none."""
+    mended = list(finals)
+    for at, (before, after) in enumerate(pairwise(finals)):
+        is_near = after.start - before.end <= LONGEST_HESITATION
+        goes_on = is_near and after.text.partition(" ")[0].islower()
+        last = before.text.rpartition(" ")[2]
+        if goes_on and re.search(r"\w\.$", last) and ends_sentence(last):
+            ending = (replace(w, text=w.text.removesuffix(".")) for w in before.words[-1:])
+            mended[at] = replace(before, text=before.text[:-1], words=(*before.words[:-1], *ending))
+    return mended
