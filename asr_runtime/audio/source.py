@@ -40,6 +40,7 @@ class Source(NamedTuple):
     channels: int = 1  # Of this track, where the file has several.
     number: int = 1  # Of this track.
     listed: tuple[Track, ...] = ()  # All of them, unless one was asked for.
+    digest: str | None = None  # Of the file, where it can seek.
 
 
 class Reading(NamedTuple):

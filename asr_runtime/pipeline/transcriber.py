@@ -2,49 +2,40 @@
 
 from __future__ import annotations
 
-import math
-from collections import defaultdict
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import AbstractContextManager, closing
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, TypeAlias
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeAlias
 
 from asr_runtime.audio.reading.inputs import Audio
-from asr_runtime.errors import ModelError, UnexpectedError, containing_faults
+from asr_runtime.audio.speech.spans import Span
 from asr_runtime.models.loading.choice import ModelChoice
 from asr_runtime.options import Options
-from asr_runtime.pipeline.aligning import hearing
-from asr_runtime.pipeline.aligning.hearing import HeardWord, Listened, Listener
+from asr_runtime.pipeline.aligning.hearing import words_heard
 from asr_runtime.pipeline.aligning.languages import language_shares, listening_plan
-from asr_runtime.pipeline.aligning.result import aligned
 from asr_runtime.pipeline.aligning.script import Script
-from asr_runtime.pipeline.assembly.assembler import Assembler
-from asr_runtime.pipeline.assembly.shortfalls import ShortfallTally
-from asr_runtime.pipeline.decoding.config import DecodeConfig
+from asr_runtime.pipeline.decoding.answers import Answers
 from asr_runtime.pipeline.decoding.ensemble import Ensemble
 from asr_runtime.pipeline.decoding.plan import Plan
-from asr_runtime.pipeline.decoding.revision import Reviser
-from asr_runtime.pipeline.running.call import Abandoned, Call, LiveCall, live_call
-from asr_runtime.pipeline.running.messages import (
-    Ended,
-    Message,
-    Opened,
-    Passed,
-    Speech,
-    Talked,
-    Voices,
-    Warned,
-)
+from asr_runtime.pipeline.decoding.result import SpanResult
+from asr_runtime.pipeline.running.call import Call, Input, LiveCall, live_call
 from asr_runtime.pipeline.running.resources import Resources
 from asr_runtime.pipeline.running.supply import Supply
+from asr_runtime.pipeline.transcription import Alignment, Transcription
 from asr_runtime.store import lineup
 from asr_runtime.store.catalogue import CATALOGUE
-from asr_runtime.transcript import Cancelled, Segment, Transcript
 
-if TYPE_CHECKING:
-    from asr_runtime.pipeline.speakers.diarization import Diarization
+Transcriptions: TypeAlias = Generator[Transcription, None, None]
 
-Transcriptions: TypeAlias = "Generator[Transcription, None, None]"
+
+@dataclass(frozen=True)
+class Resumable:
+    """An input for which the models are asked only what is not in `answers`, and that is added."""
+
+    audio: Audio
+    answers: Answers
+    after: float = 0.0  # The speech before these seconds is left out.
 
 
 class Transcriber:
@@ -88,7 +79,7 @@ class Transcriber:
         """Raises if the models cannot do what is asked."""
         return Plan(self._supply(options, downloads=self.downloads), options)
 
-    def transcribe(self, audios: Iterable[Audio], options: Options) -> Transcriptions:
+    def transcribe(self, audios: Iterable[Audio | Resumable], options: Options) -> Transcriptions:
         """One for each input, in order. Each must be run through before the next is taken."""
         if options.diarizes and self._resources.scheduler().models.names:
             self.plan(options)  # It costs nothing now, and may spare the speaker models' download.
@@ -98,7 +89,8 @@ class Transcriber:
         plan = self.plan(options)
 
         def transcriptions() -> Transcriptions:
-            with closing(Call(self._resources.scheduler(), plan, audios, finder)) as call:
+            inputs = map(_input, audios)
+            with closing(Call(self._resources.scheduler(), plan, inputs, finder)) as call:
                 while call.has_next_input():
                     yield Transcription(call, plan.lead, diarization())
 
@@ -108,8 +100,8 @@ class Transcriber:
         scheduler, shares = self._resources.scheduler(), language_shares(script, options)
         supply = Supply(scheduler.models, {}, downloads=self.downloads)
         plan = listening_plan(supply, script, shares, options)
-        ensemble = Listener if plan.lead.info.aligns_text else Ensemble
-        return Alignment(Call(scheduler, plan, [audio], None, ensemble), plan.lead, script, shares)
+        given = Input(audio, words_heard) if plan.lead.info.aligns_text else Input(audio)
+        return Alignment(Call(scheduler, plan, [given], None), plan.lead, script, shares)
 
     def open_live(self, options: Options) -> AbstractContextManager[LiveCall]:
         """The models for one stream, until the block ends. None is fetched after this."""
@@ -130,139 +122,14 @@ class Transcriber:
         return Supply(models, foreseen if self.choice.is_auto else {}, downloads=downloads)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Update:
-    segments: tuple[Segment, ...] = ()  # New ones, which nothing later can change or precede.
-    done: float = 0.0  # In seconds of the range that was asked for.
-    expected: float | None = None  # In all, where the input claims a length.
-    is_guess: bool = False  # Whether that comes from a bit rate, which can be far out.
-    channels: int = 1  # How many are transcribed, each by itself.
-    warnings: tuple[str, ...] = ()  # All so far.
+def _input(given: Audio | Resumable) -> Input:
+    if not isinstance(given, Resumable):
+        return Input(given)
+    hear = partial(_decode_after, given.after) if given.after else Ensemble.decode_span
+    return Input(given.audio, hear, given.answers)
 
 
-class Transcription:
-    """One input. Iterating over it does the work, and raises what ends the input early."""
-
-    def __init__(self, call: Call, config: DecodeConfig, diarization: Diarization | None) -> None:
-        self._call, self._options, self._diarization = call, config.options, diarization
-        self._revisers: defaultdict[str | None, Reviser] = defaultdict(lambda: Reviser(call.run))
-        self._assembler = Assembler(config, diarization)
-        self._assembler.warn(config.warnings)
-        self._seconds = config.options.start  # How far it has come.
-        self._update = Update()
-        self.is_over = False  # Whether it has been heard to its end.
-        self.shortfalls = ShortfallTally()
-
-    @property
-    def transcript(self) -> Transcript:
-        """All that has been decoded, however the iteration ended."""
-        for message in self._call.waiting if self._diarization else ():
-            if isinstance(message, Voices):  # The speaker networks run ahead of the text.
-                self._take(message)
-        pending = ((name, r) for name, reviser in self._revisers.items() for r in reviser.pending)
-        return self._assembler.transcript(self._seconds, pending)
-
-    def result(self) -> Transcript:
-        for _ in self:
-            pass
-        return self.transcript
-
-    def __iter__(self) -> Iterator[Update]:
-        try:
-            for message in self._call.messages():
-                with containing_faults():
-                    segments = self._take(message)
-                if isinstance(message, Ended) and message.error:
-                    if segments:
-                        yield replace(self._update, segments=tuple(segments))
-                    raise message.error
-                if segments is not None:
-                    yield self._report(segments, is_last=isinstance(message, Ended))
-        except Abandoned:
-            raise Cancelled(self.transcript) from None
-        self.is_over = True
-        if self.shortfalls.is_failure:
-            raise self.shortfalls.failure(self.transcript)
-
-    def _take(self, message: Message) -> list[Segment] | None:
-        """The new segments, or None if the transcription has not moved on."""
-        match message:
-            case Opened(seconds, is_guess, channels):
-                start, end = self._options.start, self._options.end
-                expected = None if seconds is None else max(min(seconds, end) - start, 0)
-                self._update = Update(expected=expected, is_guess=is_guess, channels=channels)
-            case Warned(text):
-                self._assembler.warn([text])
-            case Voices(channel, phrase) if self._diarization:
-                self._diarization.add(channel, phrase)
-            case Talked(mixed, apart, shared) if self._diarization:
-                self._diarization.channels.add(mixed, apart, shared)
-            case Speech(channel, results, settled):
-                self._revisers[channel].add(results.result())
-                return self._advance(settled)
-            case Passed(settled):
-                return self._advance(settled)
-            case Ended(error=ModelError() | UnexpectedError()):
-                return None  # What the speaker networks have not reached gets no speaker.
-            case Ended(seconds):
-                return self._advance(seconds, finishes=True)
-        return None
-
-    def _advance(self, seconds: float, *, finishes: bool = False) -> list[Segment]:
-        self._seconds = max(self._seconds, seconds)
-        for channel, reviser in self._revisers.items():
-            for revised in reviser.take(finishes=finishes):
-                self._assembler.add(revised, channel)
-                self._assembler.warn(self.shortfalls.add(revised.result))
-        undecided = (reviser.tracker.undecided_from for reviser in self._revisers.values())
-        return self._assembler.take(math.inf if finishes else min([self._seconds, *undecided]))
-
-    def _report(self, segments: list[Segment], *, is_last: bool) -> Update:
-        done = self._seconds - self._options.start
-        if progress := self._options.progress:
-            # Where a header gives no length, or too short a one, the total grows.
-            progress(done, done if is_last else max(done, self._update.expected or 0.0))
-            self._call.check()
-        warnings = self._assembler.warnings
-        return replace(self._update, segments=tuple(segments), done=done, warnings=warnings)
-
-
-class Alignment(Transcription):
-    """One input and its text. Iterating over it listens, and `result` then matches the two."""
-
-    def __init__(
-        self, call: Call, config: DecodeConfig, script: Script, shares: dict[str, float]
-    ) -> None:
-        super().__init__(call, config, None)
-        self._script, self._shares = script, shares
-        self._spans: list[Sequence[HeardWord]] | None = [] if config.info.aligns_text else None
-        self._has_listened = False
-
-    def result(self) -> Transcript:
-        recording = super().result()
-        if self._spans is None:
-            heard = hearing.words_in_transcript(recording)
-        else:
-            heard = hearing.words_in_spans(self._spans)
-        if not recording.language:
-            language, share = max(self._shares.items(), key=lambda pair: pair[1])
-            recording = replace(recording, language=language, language_probability=round(share, 4))
-        return aligned(self._script, heard, recording)
-
-    def __iter__(self) -> Iterator[Update]:
-        if self._has_listened:
-            return
-        self._has_listened = True
-        with closing(self._call):
-            self._call.has_next_input()
-            try:
-                yield from super().__iter__()
-            except Cancelled:
-                raise Cancelled(Transcript()) from None  # What was heard is not the text.
-
-    def _take(self, message: Message) -> list[Segment] | None:
-        if isinstance(message, Speech) and self._spans is not None:
-            results = message.results.result()
-            self._spans += (each.heard for each in results if isinstance(each, Listened))
-            message = Passed(message.settled)
-        return super()._take(message)
+def _decode_after(seconds: float, ensemble: Ensemble, span: Span) -> list[SpanResult]:
+    if span.end <= seconds:
+        return []
+    return ensemble.decode_span(span.part(span.frame_at(seconds), len(span.voiced)))

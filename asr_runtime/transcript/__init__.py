@@ -99,6 +99,9 @@ class Transcript:
     turns: tuple[Turn, ...] = ()  # Empty unless speakers were asked for.
     # The audio file's name, or the way to it from a stored transcript's folder, with slashes.
     source: str | None = field(default=None, compare=False)
+    source_digest: str | None = field(
+        default=None, compare=False
+    )  # It tells that file from others.
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "segments", tuple(self.segments))

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from asr_runtime.apps.cli.output_flags import open_outputs
 from asr_runtime.apps.cli.shell import say, write_output
-from asr_runtime.apps.jobs.outputs import open_outputs
 from asr_runtime.apps.jobs.recordings import Recording
 from asr_runtime.errors import AsrError
 from asr_runtime.support.atomic import write_whole

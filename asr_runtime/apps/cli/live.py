@@ -8,11 +8,12 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from asr_runtime.apps.cli import arguments
+from asr_runtime.apps.cli.output_flags import open_outputs
 from asr_runtime.apps.cli.replacements import as_lines
 from asr_runtime.apps.cli.shell import INTERRUPTED, say, write_output
 from asr_runtime.apps.cli.tables import table
 from asr_runtime.apps.jobs.interrupts import DeferredInterrupts
-from asr_runtime.apps.jobs.outputs import OutputFolder, open_outputs
+from asr_runtime.apps.jobs.outputs import OutputFolder
 from asr_runtime.apps.jobs.recordings import Recording
 from asr_runtime.apps.jobs.reruns import Outputs
 from asr_runtime.apps.jobs.settings import Settings

@@ -1,11 +1,15 @@
 """The flags that say what to write and where, shared by `transcribe`, `convert` and `align`."""
 
 import argparse
+import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from asr_runtime.apps.cli.arguments import add_limit_flags
-from asr_runtime.errors import OptionError
+from asr_runtime.apps.cli.shell import say
+from asr_runtime.apps.jobs.outputs import OutputFolder
+from asr_runtime.errors import OptionError, quoted
 from asr_runtime.support.validation import check_choice
 from asr_runtime.transcript.writers import FORMATS, WORD_FORMATS, format_of
 from asr_runtime.transcript.writers.cues import Limits
@@ -46,6 +50,24 @@ def settle(flags: argparse.Namespace, usual: str = "txt") -> None:
 
 def needs_words(flags: argparse.Namespace) -> bool:
     return bool({*flags.format} & {*WORD_FORMATS})
+
+
+def open_outputs(flags: argparse.Namespace, inputs: Sequence[str] = ()) -> OutputFolder | None:
+    """Where `-o` or `-O` says. None is standard output."""
+    if not (file := flags.output_file):
+        folder = flags.output_dir
+        if folder and folder.suffix[1:].lower() in FORMATS and not folder.is_dir():
+            if folder.exists():
+                raise OptionError(f"-o names a folder, and {folder} is a file; use -O for a file")
+            say(f"warning: -o makes a folder named {folder}; for one file, use -O {quoted(folder)}")
+        return folder and OutputFolder(folder, flags.format, flags.limits, flags.overwrite)
+    if file.exists() and not file.is_file():
+        raise OptionError(f"-O names a plain file, and {file} is not one; use -o for a folder")
+    if file.exists() and any(os.path.exists(path) and file.samefile(path) for path in inputs):
+        raise OptionError(f"{file} is the input; choose another name for -O")
+    if file.exists() and not flags.overwrite:
+        raise OptionError(f"{file} exists; add --overwrite to replace it")
+    return OutputFolder(file.parent, flags.format, flags.limits, flags.overwrite, file.name)
 
 
 def _formats(flags: argparse.Namespace, usual: str) -> list[str]:

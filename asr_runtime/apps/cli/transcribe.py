@@ -32,6 +32,8 @@ def _run(argv: Sequence[str] | None) -> int:
         parser.error("--mic takes no other input")
     if flags.live and flags.audio not in ([], ["-"]):
         parser.error("--live reads standard input: end the command with -")
+    if flags.watch and (flags.mic or flags.live):
+        parser.error("--watch is for folders, not live audio")
     if flags.input_device and not flags.mic:
         parser.error("--input-device goes with --mic")
     if flags.list_devices or flags.mic or flags.live:
@@ -45,6 +47,10 @@ def _run(argv: Sequence[str] | None) -> int:
     from asr_runtime.engine.sessions.pool import keep_arrays_off_the_heap
 
     keep_arrays_off_the_heap()
+    if flags.watch:
+        from asr_runtime.apps.cli.watch import watch_folders
+
+        return watch_folders(flags, options)
     return transcribe_inputs(flags, options)
 
 
@@ -72,6 +78,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--end", metavar="TIME", help="seconds or [HH:]MM:SS")
     add("--track", metavar="N|all", help="a sound track from 1; all makes each a speaker")
     add("--split-channels", action="store_true", help="make each channel a speaker")
+    add("--watch", action="store_true", help="go on with recordings that arrive in the folders")
 
     speaker_flags.add_flags(parser)
 

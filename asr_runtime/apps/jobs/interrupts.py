@@ -1,7 +1,6 @@
 """Keeps signals from cutting a save short."""
 
 import signal
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -22,7 +21,7 @@ class DeferredInterrupts:
         self._is_allowed = self._is_delivered = False
 
     def __enter__(self) -> Self:
-        for number in SIGNALS if _is_main_thread() else ():
+        for number in SIGNALS if threading.current_thread() is threading.main_thread() else ():
             if callable(handler := signal.getsignal(number)):
                 self._handlers[number] = handler
                 signal.signal(number, self._receive)
@@ -52,14 +51,3 @@ class DeferredInterrupts:
         if self._first and not self._is_delivered:
             self._is_delivered = True
             self._handlers[self._first](self._first, None)
-
-
-def outlive_terminal() -> None:
-    """Without a terminal, SIGHUP is someone's request to stop, and still does."""
-    has_terminal = any(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
-    if sys.platform != "win32" and has_terminal and _is_main_thread():
-        signal.signal(signal.SIGHUP, signal.SIG_IGN)
-
-
-def _is_main_thread() -> bool:
-    return threading.current_thread() is threading.main_thread()

@@ -1,145 +1,128 @@
-"""One input's way through a run: where it starts, and what is saved of it."""
+"""One input's way through a run: what it resumes from, and what is saved of it."""
 
 import sys
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from asr_runtime.apps.jobs.inputs import STANDARD_INPUT, Input
+from asr_runtime.apps.jobs.locks import OutputLock
 from asr_runtime.apps.jobs.outputs import OutputFolder
 from asr_runtime.apps.jobs.recordings import Recording
 from asr_runtime.apps.jobs.reruns import Outputs
-from asr_runtime.apps.jobs.resuming import Progress, Seam
+from asr_runtime.apps.jobs.resuming import Checkpoint
 from asr_runtime.apps.jobs.settings import Settings
 from asr_runtime.audio.reading.inputs import Audio
-from asr_runtime.errors import AsrError, AudioError
+from asr_runtime.errors import AsrError
 from asr_runtime.options import Options
-from asr_runtime.pipeline.transcriber import Transcription, Update
-from asr_runtime.transcript import Segment, Transcript
+from asr_runtime.pipeline.transcriber import Resumable
+from asr_runtime.pipeline.transcription import Transcription, Update
+from asr_runtime.transcript import Transcript
 
 SAVING_SECONDS = 20.0  # Of work, which is all that a power cut or SIGKILL costs.
+SAVING_SHARE = 0.01  # Of the time, at most. Saving takes longer as a recording goes on.
 
 
-class SeamMismatch(Exception):
-    """What a resumed input begins with is not what the earlier run heard there."""
+@dataclass
+class Outcome:
+    transcript: Transcript | None = None  # None if it stopped before there was any text.
+    is_finished: bool = False
+    written: list[Path] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
 
 
 class Job:
     def __init__(
         self, item: Input, options: Options, folder: OutputFolder | None, settings: Settings
     ) -> None:
-        self.path = item.path
+        self.path, self._options = item.path, options
         self.file = None if item.path == STANDARD_INPUT else item.path
         self.recording = Recording(self.file)
-        self._options = options
         self._outputs = folder and Outputs(folder, item.stem, self.recording, settings)
-        self._progress = self._outputs and Progress(self._outputs, options)
-        self._seam: Seam | None = None
-        self._settled: list[Segment] = []
+        self.notes = self._outputs.notes if self._outputs else []  # For the user.
+        self._lock = (
+            OutputLock(folder.folder / item.stem) if folder and not folder.file_name else None
+        )
+        self._checkpoint: Checkpoint | None = None
 
     @property
-    def start(self) -> float:
-        return self._seam.head.duration if self._seam else self._options.start
+    def resumes_at(self) -> float:
+        return self._checkpoint.seconds if self._checkpoint else 0.0
 
-    @property
-    def written(self) -> list[Path]:
-        return self._outputs.written if self._outputs else []
+    def claim(self, *, waits: bool = False) -> bool:
+        """False if another run has it."""
+        return not self._lock or self._lock.acquire(waits=waits)
 
-    def is_due(self, say: Callable[[str], None]) -> bool:
-        if not (self._outputs and self._progress):
+    def close(self) -> None:
+        self._checkpoint = None  # A batch holds every job to its end.
+        if self._lock:
+            self._lock.release()
+
+    def is_due(self) -> bool:
+        self.recording.look_again()
+        if not self._outputs or self._outputs.is_due():
             return True
-        if is_due := self._outputs.is_due():
-            self._seam = self._progress.load()
-        else:
-            self._progress.clear()
-        self.tell(say)
-        return is_due
+        Checkpoint(self._outputs, self._options).clear()
+        return False
 
-    def tell(self, say: Callable[[str], None]) -> None:
-        while self._outputs and self._outputs.notes:
-            say(self._outputs.notes.pop(0))
-
-    def audio(self) -> Audio:
-        if not self._seam:  # It may have changed while it waited, which does no harm.
-            self.recording.look_again()
-        return self.file or sys.stdin.buffer
-
-    def start_again(self) -> None:
-        self._seam = None
-        if self._outputs and self._progress:
-            self._outputs.lacking.clear()
-            self._progress.clear()
+    def audio(self) -> Audio | Resumable:
+        if not (self._outputs and self.file and self.recording.digest):
+            return self.file or sys.stdin.buffer
+        self._checkpoint = checkpoint = Checkpoint(self._outputs, self._options)
+        return Resumable(self.file, checkpoint.answers, checkpoint.head.duration)
 
     def follow(self, transcription: Transcription) -> Iterator[Update]:
-        """Its updates, with an earlier run's segments before the first new one."""
-        if self._outputs:
-            _ = self.recording.digest  # Now, so that Ctrl-C need not wait for it.
-        saved = time.monotonic()
-        for update in self._from_seam(transcription, self._seam) if self._seam else transcription:
-            # What comes with an error has no `done`, and speech before it may be missing.
-            self._settled += update.segments if update.done and self._progress else ()
-            if time.monotonic() - saved >= SAVING_SECONDS:
-                self._save_progress(transcription)
-                saved = time.monotonic()
+        if not (checkpoint := self._checkpoint):
+            yield from transcription
+            return
+        yield Update(segments=checkpoint.head.segments)
+        due = time.monotonic() + SAVING_SECONDS
+        for update in transcription:
+            checkpoint.seconds = max(checkpoint.seconds, self._options.start + update.done)
+            if (began := time.monotonic()) >= due:
+                self._save_checkpoint(transcription)
+                due = began + max(SAVING_SECONDS, (time.monotonic() - began) / SAVING_SHARE)
             yield update
 
-    def transcript(self, transcription: Transcription, *, finished: bool) -> Transcript | None:
-        """None where it stopped before there was anything new."""
-        whole = replace(self._whole(transcription), source=self.recording.name_from(None))
+    def save(self, transcription: Transcription, outcome: Outcome) -> None:
+        """All that has been heard, however it ended."""
+        finished = outcome.is_finished
+        outcome.transcript = transcript = self._transcript(transcription, finished=finished)
+        if not (outputs := self._outputs):
+            return
+        outputs.lacking |= transcription.shortfalls.lacking
+        outcome.written, errors = outputs.written, outcome.errors
+        if transcript and self.recording.was_rewritten():
+            errors.append(f"{self.path} changed while it was read, so it is due again")
+        try:
+            if transcript:
+                outputs.write(transcript, finished=finished)
+        except AsrError as error:
+            errors.append(str(error))
+        if errors or not finished:
+            self._save_checkpoint(transcription)
+            return
+        if self._checkpoint:
+            self._checkpoint.clear()
+        if outputs.is_displaced:
+            errors.append(f"{outputs.base} appeared during the run, and was left as it is")
+
+    def _transcript(self, transcription: Transcription, *, finished: bool) -> Transcript | None:
+        whole = (
+            self._checkpoint.joined(transcription.transcript)
+            if self._checkpoint
+            else transcription.transcript
+        )
+        whole = replace(whole, source=self.recording.name_from(None))
         if finished or (whole.segments and transcription.is_over):
             return whole
-        if not whole.segments or (self._seam and not self._settled):
-            return None
         start, end = self._options.start, whole.duration
         done = f"{start:.1f} to {end:.1f} s" if start else f"the first {end:.1f} s"
         note = f"unfinished: only {done} were transcribed"
-        return replace(whole, warnings=(*whole.warnings, note))
+        return replace(whole, warnings=(*whole.warnings, note)) if whole.segments else None
 
-    def save(
-        self, transcription: Transcription, transcript: Transcript | None, *, finished: bool
-    ) -> list[str]:
-        """Gives what went wrong."""
-        if not (transcript and self._outputs and self._progress):
-            return []
-        errors = []
-        self._outputs.lacking |= transcription.shortfalls.lacking
-        if self.recording.was_rewritten():
-            errors.append(f"{self.path} changed while it was read; run this again once it is whole")
-        try:
-            self._outputs.write(transcript, finished=finished)
-        except AsrError as error:
-            errors.append(str(error))
-        if finished and not errors:
-            self._progress.clear()
-        else:
-            self._save_progress(transcription)
-        if finished and self._outputs.is_displaced and not errors:
-            errors.append(f"{self._outputs.base} appeared during the run, and was left as it is")
-        self._settled.clear()  # A batch holds every job to its end.
-        self._seam = None
-        return errors
-
-    def _from_seam(self, transcription: Transcription, seam: Seam) -> Iterator[Update]:
-        updates = iter(transcription)
-        try:
-            while (update := next(updates, None)) and not update.segments:
-                yield update
-        except AudioError as error:
-            raise SeamMismatch from error
-        if not (update and seam.fits(update.segments[0])):
-            raise SeamMismatch
-        yield replace(update, segments=(*seam.head.segments, *update.segments))
-        yield from updates
-
-    def _whole(self, transcription: Transcription) -> Transcript:
-        transcript = transcription.transcript
-        return self._seam.joined(transcript) if self._seam else transcript
-
-    def _save_progress(self, transcription: Transcription) -> None:
-        if not (self._outputs and self._progress and self._progress.is_kept):
-            return
-        self._outputs.lacking |= transcription.shortfalls.lacking
-        # A run that resumed after speech that could not be written would pass for a success.
-        if not (self.recording.was_rewritten() or transcription.shortfalls.is_failure):
-            self._progress.save(replace(self._whole(transcription), segments=tuple(self._settled)))
+    def _save_checkpoint(self, transcription: Transcription) -> None:
+        if self._outputs and self._checkpoint:
+            self._outputs.lacking |= transcription.shortfalls.lacking
+            self._checkpoint.save()

@@ -1,10 +1,9 @@
 """Takes a sample of each named person from a transcript and its recording."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from asr_runtime.audio.reading.folders import MEDIA_SUFFIXES
+from asr_runtime.apps.jobs.sources import recording_of
 from asr_runtime.errors import AsrError, OptionError
 from asr_runtime.options.speakers import LONGEST_SAMPLE, VoiceSample
 from asr_runtime.text.files import read_text
@@ -31,22 +30,11 @@ def named_voices(path: Path, encoding: str | None) -> dict[str, VoiceSample]:
             f"{path} names nobody; transcribe with --diarize, and then name its speakers with "
             "`asr-runtime convert --rename A=NAME`"
         )
-    audio = str(_recording(path, transcript.source))
+    audio = str(recording_of(transcript, path))
     return {
         name: VoiceSample(audio, _excerpts(_alone(name, spoken, transcript.turns)), is_needed=False)
         for name in names
     }
-
-
-def _recording(transcript: Path, source: str | None) -> Path:
-    folder = transcript.parent
-    named = [folder / source, folder / PurePosixPath(source).name] if source else []
-    beside = (path for path in folder.iterdir() if transcript.stem in (path.stem, path.name))
-    candidates = [*named, *sorted(path for path in beside if path.suffix.lower() in MEDIA_SUFFIXES)]
-    if not (found := next(filter(os.path.isfile, candidates), None)):
-        name = PurePosixPath(source).name if source else f"its recording, as {transcript.stem}.wav,"
-        raise OptionError(f"the voices of {transcript} need its audio; put {name:.200} beside it")
-    return found
 
 
 def _alone(name: str, own: Sequence[Turn], heard: Sequence[Turn]) -> Iterator[tuple[float, float]]:

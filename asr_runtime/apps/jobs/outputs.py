@@ -1,16 +1,13 @@
 """Says where outputs go."""
 
-import argparse
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, count
 from pathlib import Path
 
-from asr_runtime.apps.cli.shell import say
-from asr_runtime.errors import OptionError, quoted, reason
+from asr_runtime.errors import OptionError, reason
 from asr_runtime.support.atomic import temporary_beside
-from asr_runtime.transcript.writers import FORMATS
 from asr_runtime.transcript.writers.cues import Limits
 
 
@@ -48,21 +45,3 @@ class OutputFolder:
             return stem
         names = chain([stem], (Path(f"{stem}-{number}") for number in count(2)))
         return next(name for name in names if len(self.missing(name)) == len(self.formats))
-
-
-def open_outputs(flags: argparse.Namespace, inputs: Sequence[str] = ()) -> OutputFolder | None:
-    """Where `-o` or `-O` says. None is standard output."""
-    if not (file := flags.output_file):
-        folder = flags.output_dir
-        if folder and folder.suffix[1:].lower() in FORMATS and not folder.is_dir():
-            if folder.exists():
-                raise OptionError(f"-o names a folder, and {folder} is a file; use -O for a file")
-            say(f"warning: -o makes a folder named {folder}; for one file, use -O {quoted(folder)}")
-        return folder and OutputFolder(folder, flags.format, flags.limits, flags.overwrite)
-    if file.exists() and not file.is_file():
-        raise OptionError(f"-O names a plain file, and {file} is not one; use -o for a folder")
-    if file.exists() and any(os.path.exists(path) and file.samefile(path) for path in inputs):
-        raise OptionError(f"{file} is the input; choose another name for -O")
-    if file.exists() and not flags.overwrite:
-        raise OptionError(f"{file} exists; add --overwrite to replace it")
-    return OutputFolder(file.parent, flags.format, flags.limits, flags.overwrite, file.name)

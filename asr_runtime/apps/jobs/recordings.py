@@ -3,12 +3,13 @@
 import hashlib
 import os
 import stat
+import sys
 import time
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 
 UNKNOWN = ""  # In place of a digest. It matches nothing, not even itself.
+READ_BYTES = 1 << 20
 
 
 class Recording:
@@ -17,36 +18,44 @@ class Recording:
     def __init__(self, path: str | None) -> None:
         self.path = path
         self.stamp = ""
+        self._digests: dict[int, str] = {}  # Of its first bytes, by their number.
         self.look_again()
 
     def look_again(self) -> None:
         status = _status(self.path)
         if _stamp(status) != self.stamp:
-            vars(self).pop("digest", None)
+            self._digests.clear()
         self.is_file = status is not None
-        self.stamp = _stamp(status)
+        self.stamp, self._size = _stamp(status), status.st_size if status else 0
         self.modified = status.st_mtime_ns if status else time.time_ns()
         self.touched = last_touched(status) if status else self.modified
 
-    @cached_property
+    @property
     def digest(self) -> str:
-        return file_digest(self.path) if self.path and self.is_file else UNKNOWN
+        return self._digest_of(self._size)
 
     def matches(self, digest: str, stamp: str) -> bool:
         if digest == UNKNOWN or not self.is_file:
             return False
-        if stamp == self.stamp and "digest" not in vars(self):
-            self.digest = digest
+        if stamp == self.stamp:
+            self._digests.setdefault(self._size, digest)
         return digest == self.digest
 
+    def continues(self, digest: str, stamp: str) -> bool:
+        """Whether that was its beginning, as it is of a file that was still being copied."""
+        size = int(text) if (text := stamp.partition(":")[0]).isdecimal() else 0
+        return 0 < size < self._size and UNKNOWN != digest == self._digest_of(size)
+
     def was_rewritten(self) -> bool:
-        """Since the last look. If so, nobody can say which bytes were transcribed."""
+        """Since the last look. Unless it only grew, nobody can say which bytes were transcribed."""
         status = _status(self.path)
         if not (self.path and status) or _stamp(status) == self.stamp:
             return False
-        if status.st_mtime_ns == self.modified and file_digest(self.path) == self.digest:
+        is_intact = file_digest(self.path, self._size) == self.digest
+        if is_intact and (status.st_size, status.st_mtime_ns) == (self._size, self.modified):
             return False
-        self.digest = UNKNOWN
+        if not (is_intact and status.st_size > self._size):
+            self._digests[self._size] = UNKNOWN
         return True
 
     def name_from(self, folder: Path | None) -> str | None:
@@ -61,13 +70,24 @@ class Recording:
                     return Path(os.path.relpath(file, folder)).as_posix()
         return file.name
 
+    def _digest_of(self, size: int) -> str:
+        if size not in self._digests:
+            self._digests[size] = (
+                file_digest(self.path, size) if self.path and self.is_file else UNKNOWN
+            )
+        return self._digests[size]
 
-def file_digest(path: str | os.PathLike[str]) -> str:
+
+def file_digest(path: str | os.PathLike[str], size: int = sys.maxsize) -> str:
+    """Of its first `size` bytes."""
+    digest = hashlib.sha256()
     try:
         with open(path, "rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+            while data := file.read(min(size - file.tell(), READ_BYTES)):
+                digest.update(data)
     except OSError:
         return UNKNOWN
+    return digest.hexdigest()
 
 
 def last_touched(status: os.stat_result) -> int:

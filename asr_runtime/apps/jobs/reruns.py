@@ -26,7 +26,7 @@ class State(Enum):
 
     MISSING = auto()
     CURRENT = auto()  # From this audio and these settings, edited or not.
-    OUTDATED = auto()  # From this audio, and as it was written. It is replaced.
+    OUTDATED = auto()  # From this audio or its beginning, and unedited. It is replaced.
     EARLIER = auto()  # From other audio. It moves to NAME.earlier-1.txt.
     KEPT = auto()  # Edited, or not ours. It stays, and the output becomes NAME.new.txt.
 
@@ -137,8 +137,10 @@ class Outputs:
             is_older = place.stat().st_mtime_ns < self.recording.modified
             return State.EARLIER if is_older else State.KEPT
         if not self.has_this_audio(record):
-            return State.EARLIER
-        if settings is not None and self.settings.would_repeat(record.settings, settings):
+            has_grown = self.recording.continues(record.recording, record.stamp)
+            if not (has_grown and record.part == self.settings.part):
+                return State.EARLIER
+        elif settings is not None and self.settings.would_repeat(record.settings, settings):
             return State.CURRENT
         return State.OUTDATED if UNKNOWN != record.output == file_digest(place) else State.KEPT
 

@@ -1,6 +1,5 @@
 """Describes what shapes a transcript besides its recording, so that two runs can be compared."""
 
-import argparse
 import dataclasses
 import hashlib
 import json
@@ -12,10 +11,10 @@ from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 from asr_runtime.apps.jobs.recordings import file_digest
-from asr_runtime.errors import OptionError
 from asr_runtime.models.loading.origins import fingerprint
 from asr_runtime.options import Options
-from asr_runtime.store.names import resolve
+from asr_runtime.pipeline.transcriber import Transcriber
+from asr_runtime.store.names import HubModel
 from asr_runtime.transcript.writers import SUBTITLE_FORMATS
 from asr_runtime.transcript.writers.cues import Limits
 
@@ -36,22 +35,21 @@ class Settings:
     can_have: Callable[[str], bool] = field(default=lambda name: False, compare=False)  # A model.
 
     @classmethod
-    def of(
-        cls, flags: argparse.Namespace, options: Options, can_have: Callable[[str], bool]
-    ) -> Self:
+    def of(cls, transcriber: Transcriber, options: Options, limits: Limits) -> Self:
         # `prefers_words` follows from the formats, and a new format must not redo the others.
         voices = _with_files_read(options.voices, cache(file_digest))  # Many may share a file.
         decoding = _not_default(dataclasses.replace(options, prefers_words=False, voices=voices))
         part = {name: decoding.pop(name) for name in PART if name in decoding}
-        decoding["model"] = _model(flags.model)
-        if flags.checkpoint:
-            decoding["checkpoint"] = _model(flags.checkpoint)
-        if flags.precision != "auto":
-            decoding["precision"] = flags.precision
-        if flags.speaker_model and options.diarizes:
-            name = os.path.expanduser(flags.speaker_model)
+        choice = transcriber.choice
+        decoding["model"] = choice.name if choice.is_auto else _model(choice.source)
+        if choice.checkpoint:
+            decoding["checkpoint"] = _model(choice.checkpoint)
+        if choice.precision != "auto":
+            decoding["precision"] = choice.precision
+        if choice.speaker_model_name and options.diarizes:
+            name = os.path.expanduser(choice.speaker_model_name)
             decoding["speaker_model"] = _digest(_with_files_read(name))
-        return cls(part, decoding, _not_default(flags.limits), cache(can_have))
+        return cls(part, decoding, _not_default(limits), cache(transcriber.can_have))
 
     def for_format(self, format: str) -> Described:
         return self.decoding | (self.subtitles if format in SUBTITLE_FORMATS else {})
@@ -81,11 +79,7 @@ def _not_default(given: Options | Limits) -> Described:
     }
 
 
-def _model(name: str) -> str:
-    try:
-        source = resolve(name)
-    except OptionError:  # It has been checked, so it names a choice among models.
-        return name
+def _model(source: HubModel | Path) -> str:
     if not isinstance(source, Path):
         return str(source)
     graphs = sorted(path for pattern in ("*.onnx*", "*.ort") for path in source.rglob(pattern))

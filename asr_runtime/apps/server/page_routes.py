@@ -20,7 +20,7 @@ from asr_runtime.apps.server.models import ServedModel
 from asr_runtime.apps.server.speaker_fields import speaker_keywords
 from asr_runtime.apps.server.uploads import CurrentUpload, Updates, Upload
 from asr_runtime.errors import AsrError
-from asr_runtime.pipeline.transcriber import Update
+from asr_runtime.pipeline.transcription import Update
 from asr_runtime.text.files import split_terms
 from asr_runtime.text.languages import NAMES
 from asr_runtime.transcript import Cancelled, Transcript

@@ -18,7 +18,8 @@ from asr_runtime.apps.server.fields import Fields, parse_form
 from asr_runtime.apps.server.records import note
 from asr_runtime.apps.server.service import Service
 from asr_runtime.options import Options
-from asr_runtime.pipeline.transcriber import Transcriber, Update
+from asr_runtime.pipeline.transcriber import Transcriber
+from asr_runtime.pipeline.transcription import Update
 from asr_runtime.transcript import Transcript
 
 Updates: TypeAlias = AsyncIterator[Update | Transcript]  # The transcript comes last.

@@ -22,6 +22,7 @@ from asr_runtime.errors import AudioError, reason
 def open_file(file: IO[bytes], reading: Reading) -> list[Source]:
     """The track that is asked for, or else the default one and those that belong with it."""
     stream = _as_stream(file, reading.resources)
+    digest = stream.digest() if isinstance(stream, FromHere) else None
     if isinstance(stream, Spool) and (source := _open_pipe(stream, reading)):
         sources = [source]
     else:
@@ -33,7 +34,7 @@ def open_file(file: IO[bytes], reading: Reading) -> list[Source]:
         ]
     if warning := tracks.unread_warning(source.listed, [each.number for each in sources]):
         reading.warn(warning)
-    return [_usable(each, reading.warn) for each in sources]
+    return [_usable(each, reading.warn)._replace(digest=digest) for each in sources]
 
 
 def open_every_track(file: IO[bytes], reading: Reading) -> list[Source]:
@@ -45,7 +46,7 @@ def open_every_track(file: IO[bytes], reading: Reading) -> list[Source]:
     if (count := sources[0].tracks) > MOST_CHANNELS:
         raise AudioError(f"its {count} sound tracks are over the limit of {MOST_CHANNELS}")
     sources += (_open_track(whole, reading, number) for number in range(2, count + 1))
-    return [_usable(source, reading.warn) for source in sources]
+    return [_usable(source, reading.warn)._replace(digest=whole.digest()) for source in sources]
 
 
 def _open_track(file: FromHere, reading: Reading, number: int) -> Source:

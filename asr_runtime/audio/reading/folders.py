@@ -8,6 +8,7 @@ from pathlib import Path
 from asr_runtime.audio.reading.inputs import open_audio
 from asr_runtime.errors import AudioError
 from asr_runtime.support.tensors import SAMPLE_RATE
+from asr_runtime.transcript.writers import FORMATS
 
 # These are always tried, so that a damaged recording is reported and not passed over.
 _MEDIA = """
@@ -15,7 +16,7 @@ _MEDIA = """
     mpg mts oga ogg ogv opus sph w64 wav wave webm wma wmv wv
 """
 MEDIA_SUFFIXES = {f".{suffix}" for suffix in _MEDIA.split()}
-TEXT_SUFFIXES = {".txt", ".srt", ".vtt", ".tsv", ".csv", ".json", ".jsonl", ".partial"}
+TEXT_SUFFIXES = {f".{suffix}" for suffix in (*FORMATS, "partial")}  # Such as our own outputs.
 
 
 def recordings_in(root: Path, on_error: Callable[[OSError], None] | None = None) -> Iterator[Path]:

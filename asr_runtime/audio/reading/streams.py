@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import copy
+import hashlib
 import io
 import re
 import shutil
+from contextlib import suppress
 from typing import IO
 
 # WAV, Ogg, FLAC, Matroska, tagged and bare MP3, AAC: formats that need no seeking to be decoded.
 STREAMABLE = re.compile(rb"RIFF....WAVE|OggS|fLaC|\x1aE\xdf\xa3|ID3|\xff[\xe0-\xff]", re.DOTALL)
 SIGNATURE_BYTES = 12
+PARTS, PART_BYTES = 16, 4096  # Stored transcripts depend on these.
 
 
 class FromHere:
@@ -39,6 +42,13 @@ class FromHere:
             return b""
         self._file.seek(self._origin + offset)
         return self._file.read(min(count, self.size - offset))
+
+    def digest(self) -> str | None:
+        """Of its size and some parts from all over it, so that no length makes it slow."""
+        with suppress(OSError, ValueError):  # Its decoder reports that.
+            parts = (self.bytes_at(self.size * n // PARTS, PART_BYTES) for n in range(PARTS))
+            return hashlib.sha256(b"%d:" % self.size + b"".join(parts)).hexdigest()[:32]
+        return None
 
     def read(self, count: int) -> bytes:
         try:

@@ -57,6 +57,7 @@ class ModelChoice:
         if self.is_auto and self.checkpoint:
             raise OptionError(f"{NEEDLESS_CHECKPOINT}, and auto is none of those")
         self.speaker_model = resolve_speaker_model(speaker_model)
+        self.speaker_model_name = speaker_model
 
     @property
     def cores(self) -> int:

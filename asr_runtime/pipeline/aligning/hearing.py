@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from operator import attrgetter
 from typing import NamedTuple, cast
@@ -19,7 +18,6 @@ from asr_runtime.pipeline.assembly.segments import SEGMENT_PAUSE
 from asr_runtime.pipeline.decoding.ensemble import Ensemble
 from asr_runtime.pipeline.decoding.guards import gaps
 from asr_runtime.pipeline.decoding.no_speech import cannot_be_speech
-from asr_runtime.pipeline.decoding.result import SpanResult
 from asr_runtime.pipeline.decoding.timing import speech_stretches
 from asr_runtime.support.tensors import Floats
 from asr_runtime.text.scripts import ends_sentence, folded
@@ -95,32 +93,25 @@ class HeardSpan:
         return cast(list[list[float]], np.maximum(within, 0).tolist())
 
 
-@dataclass(frozen=True)
-class Listened(SpanResult):
-    heard: tuple[HeardWord, ...] = ()
+def words_heard(ensemble: Ensemble, span: Span) -> list[HeardWord]:
+    """By a lead that aligns text. It needs no guards: the text says what is there."""
+    if cannot_be_speech(span):
+        return []
+    return sorted(_hear(ensemble, span, MOST_HEARINGS), key=attrgetter("start"))
 
 
-class Listener(Ensemble):
-    """Hears spans with a lead that aligns text. It needs no guards: the text says what is there."""
-
-    def decode_span(self, span: Span, first: SpanResult | None = None) -> list[SpanResult]:
-        if cannot_be_speech(span):
-            return []
-        heard = sorted(self._hear(span, MOST_HEARINGS), key=attrgetter("start"))
-        return [Listened(span, None, heard=tuple(heard))]
-
-    def _hear(self, span: Span, times: int) -> list[HeardWord]:
-        """Speech that the model passes over in a meeting, it mostly writes if it hears it alone."""
-        lead = self.lead
-        with lead.encode(edged := lead.with_edges(span), exact=True) as encoded:
-            recognised = lead.search(encoded, lead.request(self.plan.given_language)).words
-            kept = HeardSpan(edged, cast(AligningSpan, encoded).aligner())
-        heard = kept.heard(words := kept.align(texts_of(recognised)))
-        for part in gaps(words, span, SHORTEST_SKIP) if times > 1 else ():
-            if part.seconds < span.seconds:
-                heard = [word for word in heard if word.text or not _lies_in(word, part)]
-                heard += self._hear(part, times - 1)
-        return heard
+def _hear(ensemble: Ensemble, span: Span, times: int) -> list[HeardWord]:
+    """Speech that the model passes over in a meeting, it mostly writes if it hears it alone."""
+    lead = ensemble.lead
+    with lead.encode(edged := lead.with_edges(span), exact=True) as encoded:
+        recognised = lead.search(encoded, lead.request(ensemble.plan.given_language)).words
+        kept = HeardSpan(edged, cast(AligningSpan, encoded).aligner())
+    heard = kept.heard(words := kept.align(texts_of(recognised)))
+    for part in gaps(words, span, SHORTEST_SKIP) if times > 1 else ():
+        if part.seconds < span.seconds:
+            heard = [word for word in heard if word.text or not _lies_in(word, part)]
+            heard += _hear(ensemble, part, times - 1)
+    return heard
 
 
 def _lies_in(word: HeardWord, span: Span) -> bool:

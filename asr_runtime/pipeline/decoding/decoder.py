@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -10,8 +10,15 @@ from typing import NamedTuple
 from asr_runtime.audio.speech.joining import join
 from asr_runtime.audio.speech.level import levelled, trimmed, with_lead_in
 from asr_runtime.audio.speech.spans import Span
-from asr_runtime.models.seam import Attempt, DecodeRequest, EncodedSpan, Fault, SpeechModel
+from asr_runtime.models.seam import (
+    Attempt,
+    DecodeRequest,
+    EncodedSpan,
+    Fault,
+    SpeechModel,
+)
 from asr_runtime.pipeline.decoding import no_speech, pauses
+from asr_runtime.pipeline.decoding.answers import Answers, RememberedSpan
 from asr_runtime.pipeline.decoding.config import DecodeConfig
 from asr_runtime.pipeline.decoding.guards import LONGEST_SKIP, find_fault, gaps, is_unsure
 from asr_runtime.pipeline.decoding.language import detect_language, split_by_language
@@ -43,6 +50,7 @@ class SpanDecoder:
     check: Callable[[], None] = lambda: None  # Called between steps; raises to abandon the span.
     level: Callable[[Span], Floats] = levelled
     prior: Mapping[str, float] | None = None  # What other models have made of the language.
+    answers: Answers | None = None  # Of an input that can be resumed.
 
     def decode_span(self, span: Span, first: SpanResult | None = None) -> list[SpanResult]:
         """One result, or several if the span mixes languages. A batch supplies the `first` try."""
@@ -57,13 +65,11 @@ class SpanDecoder:
 
     def encode(self, span: Span, *, exact: bool = False) -> AbstractContextManager[EncodedSpan]:
         self.check()
-        options = self.config.options
-        exact, samples = exact or options.exact_window, self.level(span)
-        encode = partial(self.model().encode, exact=exact, beam_size=options.beam_size)
+        exact, samples = exact or self.config.options.exact_window, self.level(span)
         if exact or not self.config.info.shortens_pauses:
-            return encode(samples)
+            return self._encode(samples, exact=exact)
         kept = pauses.frames_to_hear(span)
-        return pauses.in_full_time(encode(pauses.shortened(samples, kept)), kept)
+        return pauses.in_full_time(self._encode(pauses.shortened(samples, kept), exact=False), kept)
 
     def with_edges(self, span: Span) -> Span:
         """Brief speech needs silence before it for some models, and none for others."""
@@ -120,6 +126,13 @@ class SpanDecoder:
             guarded, span, encoded, has_detector=has_detector, is_reluctant=info.overlooks_words
         )
         return replace(result, attempt=kept) if kept else SpanResult(span, result.language)
+
+    def _encode(self, samples: Floats, *, exact: bool) -> AbstractContextManager[EncodedSpan]:
+        beams, name = self.config.options.beam_size, self.config.info.name
+        encode = partial(self.model().encode, samples, exact=exact, beam_size=beams)
+        if self.answers is None:
+            return encode()
+        return closing(RememberedSpan(self.answers, name, samples, encode, exact=exact))
 
     def _decode(
         self, span: Span, language: str | None, splits: int, first: SpanResult | None = None

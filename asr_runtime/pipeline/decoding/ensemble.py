@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from asr_runtime.audio.speech.spans import Span
 from asr_runtime.models.seam import Fault, SpeechModel
 from asr_runtime.pipeline.decoding import cuts, second_opinion
+from asr_runtime.pipeline.decoding.answers import Answers
 from asr_runtime.pipeline.decoding.config import DecodeConfig
 from asr_runtime.pipeline.decoding.decoder import SpanDecoder
 from asr_runtime.pipeline.decoding.doubts import (
@@ -31,13 +33,15 @@ class Ensemble:
     check: Callable[[], None] = lambda: None  # Called between steps; raises to abandon the span.
     following: SpanDecoder | None = None  # The lead, where it keeps its state as a span grows.
     checks_all: bool = False  # Whether a checker, where there is one, hears more than the doubts.
+    answers: Answers | None = None  # Of an input that can be resumed.
 
     @property
     def lead(self) -> SpanDecoder:
         return self.following or self.decoder(self.plan.lead)
 
     def decoder(self, config: DecodeConfig) -> SpanDecoder:
-        return SpanDecoder(config, lambda: self.model(config.info.name), self.check)
+        model = partial(self.model, config.info.name)
+        return SpanDecoder(config, model, self.check, answers=self.answers)
 
     def decode_span(self, span: Span, first: SpanResult | None = None) -> list[SpanResult]:
         """One result, or several if the span mixes languages. A batch supplies the `first` try."""

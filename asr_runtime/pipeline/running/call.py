@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -16,16 +17,18 @@ from asr_runtime.errors import AsrError
 from asr_runtime.models.seam import StreamingModel
 from asr_runtime.options import Options
 from asr_runtime.options.keywords import Cancel
+from asr_runtime.pipeline.decoding.answers import Answers
 from asr_runtime.pipeline.decoding.decoder import SpanDecoder
 from asr_runtime.pipeline.decoding.ensemble import Ensemble
 from asr_runtime.pipeline.decoding.plan import Plan
 from asr_runtime.pipeline.decoding.revision import Result
 from asr_runtime.pipeline.running.messages import Began, Ended, Message
-from asr_runtime.pipeline.running.prefetcher import POLL_SECONDS, Prefetcher
+from asr_runtime.pipeline.running.prefetcher import POLL_SECONDS, Messages, Prefetcher
 from asr_runtime.pipeline.running.priority import Priority
 from asr_runtime.pipeline.running.reading import read
 from asr_runtime.pipeline.running.scheduler import Scheduler
 from asr_runtime.pipeline.running.supply import Supply
+from asr_runtime.pipeline.running.worker import Hear
 
 if TYPE_CHECKING:
     from asr_runtime.pipeline.running.speakers import SpeakerFinder
@@ -33,6 +36,12 @@ if TYPE_CHECKING:
 
 class Abandoned(AsrError):
     """The call was cancelled or closed."""
+
+
+class Input(NamedTuple):
+    audio: Audio
+    hear: Hear = Ensemble.decode_span
+    answers: Answers | None = None
 
 
 @dataclass
@@ -57,19 +66,23 @@ class Call:
         self,
         scheduler: Scheduler,
         plan: Plan,
-        audios: Iterable[Audio],
+        inputs: Iterable[Input],
         finder: SpeakerFinder | None,
-        ensemble: type[Ensemble] = Ensemble,
     ) -> None:
         self._scheduler, self._gate = scheduler, _Gate(plan.options.cancel, scheduler.priority)
         scheduler.models.lead = plan.lead.info.name
-        self._ensemble = ensemble(plan, scheduler.current_model, self._gate.between_steps)
-        submit = partial(scheduler.decode, self._ensemble)
-        reader = partial(read, submit=submit, config=plan.lead, finder=finder)
-        lookahead = scheduler.models.cores * (
-            plan.lead.info.batch_size + 1
-        )  # Keeps every row filled.
-        self._prefetcher = Prefetcher(audios, reader, lookahead)
+        self._ensemble = ensemble = Ensemble(
+            plan, scheduler.current_model, self._gate.between_steps
+        )
+        self._ahead = ahead = deque[Ensemble]()  # Of the inputs that are read but not begun.
+
+        def readers() -> Generator[Messages, None, None]:
+            for audio, hear, answers in inputs:
+                ahead.append(own := replace(ensemble, answers=answers))
+                yield read(audio, partial(scheduler.hear, own, hear), plan.lead, finder)
+
+        rows = plan.lead.info.batch_size + 1  # For each core, which keeps its batch filled.
+        self._prefetcher = Prefetcher(readers(), scheduler.models.cores * rows)
         self._is_in_input = False
 
     @property
@@ -88,6 +101,8 @@ class Call:
         except Abandoned:
             return True  # Its `messages` will say so.
         self._is_in_input = message is not None
+        if message:
+            self._ensemble = self._ahead.popleft()
         return self._is_in_input
 
     def messages(self) -> Iterator[Message]:

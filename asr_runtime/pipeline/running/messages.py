@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from asr_runtime.audio.channels.overlaps import Shared
 from asr_runtime.errors import AsrError
-from asr_runtime.pipeline.decoding.result import SpanResult
 from asr_runtime.transcript import Turn
 
 if TYPE_CHECKING:
@@ -25,12 +24,13 @@ class Opened:
     seconds: float | None  # The file's length, where it claims one.
     is_guess: bool
     channels: int  # How many are cut into spans, each by itself.
+    digest: str | None
 
 
 @dataclass(frozen=True)
 class Speech:
     channel: str | None
-    results: Future[list[SpanResult]]
+    results: Future[Any]  # Of the function that the call runs on each span.
     settled: float  # No later message has speech before this time.
 
 

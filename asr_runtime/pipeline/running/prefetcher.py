@@ -2,10 +2,9 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import TypeAlias
 
-from asr_runtime.audio.reading.inputs import Audio
 from asr_runtime.pipeline.running.messages import Began, Ended, Message, Speech
 
 Messages: TypeAlias = Generator[Message, None, None]
@@ -21,13 +20,10 @@ class Prefetcher:
     audio decoder's callback, where it would pass for the end of the file.
     """
 
-    def __init__(
-        self, audios: Iterable[Audio], read: Callable[[Audio], Messages], lookahead: int
-    ) -> None:
+    def __init__(self, inputs: Generator[Messages, None, None], lookahead: int) -> None:
         """`lookahead` is how many spans, or inputs, may wait for the caller."""
-        # Wrapped, since a caller's iterator may have a length, and so be false while it has more.
-        self._audios: Iterator[Audio] | None = (audio for audio in audios)
-        self._read, self._lookahead = read, lookahead
+        self._inputs: Iterator[Messages] | None = inputs
+        self._lookahead = lookahead
         self._messages: deque[Message] = deque()
         self._changed = threading.Event()
         self._current: Messages | None = None
@@ -43,7 +39,7 @@ class Prefetcher:
 
     def take(self, check: Callable[[], None]) -> Message | None:
         """The next message, or None after the last. `check` raises to stop the wait."""
-        while self._is_reading or self._messages or self._audios or self._failure:
+        while self._is_reading or self._messages or self._inputs or self._failure:
             check()
             if message := self._poll():
                 return message
@@ -82,14 +78,14 @@ class Prefetcher:
         )
 
     def _read_on(self) -> None:
-        if self._audios and not self._current:
+        if self._inputs and not self._current:
             try:
-                self._current = self._read(next(self._audios))
+                self._current = next(self._inputs)
                 self._messages.append(Began())
             except StopIteration:
-                self._audios = None
+                self._inputs = None
             except Exception as error:
-                self._audios, self._failure = None, error
+                self._inputs, self._failure = None, error
             self._changed.set()
         if self._current:
             self._is_reading = True
@@ -109,7 +105,7 @@ class Prefetcher:
                 self._messages.append(message)
                 self._changed.set()
         except Exception as error:
-            self._audios, self._current, self._failure = None, None, error
+            self._inputs, self._current, self._failure = None, None, error
         finally:
             self._is_reading = False
             self._release()

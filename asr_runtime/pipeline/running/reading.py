@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from asr_runtime.audio.channels.overlaps import Unmixed, separate
 from asr_runtime.audio.reading.inputs import Audio, open_audio
@@ -21,7 +21,6 @@ from asr_runtime.errors import AsrError, AudioError, containing_faults
 from asr_runtime.options.selection import Selection
 from asr_runtime.pipeline.decoding.config import DecodeConfig
 from asr_runtime.pipeline.decoding.no_speech import cannot_be_speech
-from asr_runtime.pipeline.decoding.result import SpanResult
 from asr_runtime.pipeline.running.messages import (
     Ended,
     Message,
@@ -38,7 +37,7 @@ from asr_runtime.transcript.speakers import speaker_label
 if TYPE_CHECKING:
     from asr_runtime.pipeline.running.speakers import PhraseQueue, SpeakerFinder
 
-Submit: TypeAlias = Callable[[Span], Future[list[SpanResult]]]
+Submit: TypeAlias = Callable[[Span], Future[Any]]
 
 
 def read(
@@ -71,7 +70,7 @@ def _messages(
                 parts = _by_speaker(block, options.selection)
                 if not channels:
                     channels = [open_channel(name) for name in parts]
-                    yield Opened(source.seconds, source.is_guess, len(channels))
+                    yield Opened(source.seconds, source.is_guess, len(channels), source.digest)
                 while warnings:
                     yield Warned(warnings.pop(0))
                 for channel in channels:

@@ -11,15 +11,14 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import closing, contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from asr_runtime.audio.speech.spans import Span
 from asr_runtime.models.seam import SpeechModel
 from asr_runtime.pipeline.decoding.ensemble import Ensemble
-from asr_runtime.pipeline.decoding.result import SpanResult
 from asr_runtime.pipeline.running.loaded import LoadedModels
 from asr_runtime.pipeline.running.priority import Priority
-from asr_runtime.pipeline.running.worker import Job, Revision, SpanJob, Worker
+from asr_runtime.pipeline.running.worker import Hear, Job, Revision, SpanJob, Worker
 
 Result = TypeVar("Result")
 
@@ -39,8 +38,8 @@ class Scheduler:
         self._streams: list[None] = []  # Changed without the lock, since the collector may do it.
         self.priority = Priority()
 
-    def decode(self, ensemble: Ensemble, span: Span) -> Future[list[SpanResult]]:
-        self._submit(job := SpanJob(ensemble, span, Future()))
+    def hear(self, ensemble: Ensemble, hear: Hear, span: Span) -> Future[Any]:
+        self._submit(job := SpanJob(ensemble, hear, span, Future()))
         return job.result
 
     def revise(self, ensemble: Ensemble, work: Callable[[Ensemble], Result]) -> Future[Result]:
@@ -75,7 +74,7 @@ class Scheduler:
 
     def _submit(self, job: Job) -> None:
         with self._lock:
-            jobs = self._waiting.setdefault(id(job.ensemble), deque())
+            jobs = self._waiting.setdefault(id(job.ensemble.plan), deque())
             jobs.insert(0 if isinstance(job, Revision) else len(jobs), job)
             self._note_demand()
             self._start_workers()

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple, TypeAlias, cast
 
 from asr_runtime.audio.speech.spans import Span
@@ -13,18 +13,23 @@ from asr_runtime.models.seam import (
     Batch,
     BatchedSpan,
     BatchingModel,
+    DecodeRequest,
     ModelInfo,
     SpeechModel,
 )
+from asr_runtime.pipeline.decoding.answers import RememberedSpan
 from asr_runtime.pipeline.decoding.ensemble import Ensemble
 from asr_runtime.pipeline.decoding.no_speech import cannot_be_speech
 from asr_runtime.pipeline.decoding.result import SpanResult
 
+Hear: TypeAlias = Callable[[Ensemble, Span], object]  # What a call does with each span.
+
 
 class SpanJob(NamedTuple):
     ensemble: Ensemble
+    hear: Hear
     span: Span
-    result: Future[list[SpanResult]]
+    result: Future[Any]
 
 
 class Revision(NamedTuple):
@@ -45,6 +50,21 @@ class _Row(NamedTuple):
     @property
     def lead(self) -> ModelInfo:
         return self.job.ensemble.plan.lead.info
+
+
+class _RememberedRow(RememberedSpan):
+    def begin(self, request: DecodeRequest) -> Future[Attempt]:
+        def keep(search: Future[Attempt]) -> None:
+            if not search.exception():
+                self.keep(request, search.result())
+
+        if self.knows(request):
+            attempt: Future[Attempt] = Future()
+            attempt.set_result(self.decode(request))
+        else:
+            attempt = cast(BatchedSpan, self.encoded).begin(request)
+            attempt.add_done_callback(keep)
+        return attempt
 
 
 class Worker:
@@ -73,10 +93,12 @@ class Worker:
             match job:
                 case Revision(work=work):
                     job.result.set_result(work(ensemble))
-                case SpanJob(span=span) if can_batch and not cannot_be_speech(span):
+                case SpanJob(hear=Ensemble.decode_span) if can_batch and not cannot_be_speech(
+                    job.span
+                ):
                     self._join_batch(job._replace(ensemble=ensemble))
-                case SpanJob(span=span):
-                    job.result.set_result(ensemble.decode_span(span))
+                case SpanJob(hear=hear, span=span):
+                    job.result.set_result(hear(ensemble, span))
 
     def step(self) -> None:
         """Finish the rows whose search has ended, and advance the others."""
@@ -106,7 +128,13 @@ class Worker:
             model = cast(BatchingModel, self._model(name))
             self._batches[name] = self._leases.enter_context(model.start_batch())
         span = decoder.with_edges(job.span)
-        encoded = self._batches[name].encode(decoder.level(span), exact=config.options.exact_window)
+        samples, exact, answers = decoder.level(span), config.options.exact_window, decoder.answers
+        encode = partial(self._batches[name].encode, samples, exact=exact)
+        encoded = (
+            encode()
+            if answers is None
+            else _RememberedRow(answers, name, samples, lambda: closing(encode()), exact=exact)
+        )
         try:
             detected, request = decoder.open(encoded, span, config.given_language)
             self._rows.append(_Row(job, encoded, detected, encoded.begin(request)))

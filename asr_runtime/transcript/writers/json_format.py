@@ -12,19 +12,20 @@ from asr_runtime.transcript import Partial, Segment, Transcript, Turn, Word
 from asr_runtime.transcript.edits import reconciled
 from asr_runtime.transcript.edits.fingerprints import add_fingerprints
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 # The fields that each version added. In an older file, one of that name is a user's own note.
-ADDED = {
+ADDED: dict[int, dict[type, set[str]]] = {
     3: {
         Transcript: {"source"},
         Segment: {"model", "starts_paragraph"},
         Word: {"doubtful", "alternative"},
     },
+    4: {Transcript: {"source_digest"}},
 }
 # Valid in JSON, but some readers break lines at them, and surrogates cannot be UTF-8.
 AWKWARD = re.compile("[\x85\u2028\u2029\ud800-\udfff]")
 
-OPTIONAL = ("speaker", "model", "starts_paragraph", "alternative", "source")
+OPTIONAL = ("speaker", "model", "starts_paragraph", "alternative", "source", "source_digest")
 ABSENT = (("turns", ()), *((name, None) for name in OPTIONAL))
 LONGEST_SECONDS = 1e12
 NUMBER, MAYBE_TEXT = (int, float), (str, type(None))
@@ -35,6 +36,7 @@ FIELD_TYPES: dict[str, Any] = {
     "starts_paragraph": (bool, type(None)),
     "text": str,
     **dict.fromkeys(("language", "speaker", "model", "alternative", "source"), MAYBE_TEXT),
+    "source_digest": MAYBE_TEXT,
     "language_probability": (*NUMBER, type(None)),
 }
 

@@ -4,6 +4,7 @@ import dataclasses
 import io
 import json
 import os
+import re
 import shutil
 import signal
 import stat
@@ -17,19 +18,14 @@ import soundfile
 from helpers.audio import RATE, encode, join, wav
 from helpers.commands import program
 from helpers.fake import SENTENCES, say
-from helpers.needs import posix_only
+from helpers.needs import ROOT, posix_only
 from helpers.reruns import ctrl_c, record, rerun, rerun_with, speech
 
-from asr_runtime import AsrError, Segment, Transcript
+from asr_runtime import AsrError, Transcript
 from asr_runtime.apps.jobs import job, recordings, reruns, settings
-from asr_runtime.apps.jobs.outputs import OutputFolder
-from asr_runtime.apps.jobs.resuming import Progress
-from asr_runtime.apps.jobs.settings import Settings
 from asr_runtime.models.loading.choice import ModelChoice
 from asr_runtime.options import Options
 from asr_runtime.support.atomic import NameTaken, write_whole
-from asr_runtime.transcript.writers import json_format
-from asr_runtime.transcript.writers.cues import Limits
 
 FIRST, SECOND, THIRD = SENTENCES[:3]
 COMMAND = ("a.wav", "-o", "out")
@@ -117,7 +113,7 @@ def test_a_record_holds_no_path_and_no_text(tmp_path):
 
 def test_a_newer_record_is_refused():
     rerun(*COMMAND)
-    Path("out/.asr-runtime/a.txt.record").write_text('{"version": 2}')
+    Path("out/.asr-runtime/a.txt.record").write_text('{"version": 3}')
     with pytest.raises(AsrError, match="upgrade asr-runtime"):
         rerun(*COMMAND)
 
@@ -165,49 +161,59 @@ def test_json_names_its_source(fake, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(("version", "source"), [(2, None), (3, "a.wav")])
-def test_source_is_a_users_own_note_before_version_3(monkeypatch, version, source):
-    monkeypatch.setattr(json_format, "FORMAT_VERSION", 3)
+def test_source_is_a_users_own_note_before_version_3(version, source):
     text = json.dumps({"version": version, "source": "a.wav", "segments": []})
     assert Transcript.from_json(text).source == source
 
 
-@pytest.mark.parametrize("kind", ["wav", "mp3", "channels"])
-def test_a_resumed_file_is_whole(model, kind, capsys, monkeypatch):
+@pytest.mark.parametrize("kind", ["wav", "mp3", "channels", "beams", "range"])
+def test_a_resumed_file_is_just_what_one_run_gives(model, kind, capsys, monkeypatch):
     samples, name, flags = speech(SENTENCES, gap=2), "a.wav", ["-f", "json", "--word-timestamps"]
+    flags += {"beams": ["--beam-size", 2], "range": ["--start", 3]}.get(kind, [])
     if kind == "channels":  # They overlap, with the same sounds, which would pass for crosstalk.
         monkeypatch.setattr(
             "asr_runtime.audio.reading.inputs.without_crosstalk", lambda blocks: blocks
         )
         samples = np.stack([join(samples, 1), join(1, speech(SENTENCES[::-1], gap=2))], axis=1)
         flags.append("--split-channels")
+    # A span's language then depends on those before it.
+    model.language_of = lambda words: {"de": 0.6, "en": 0.4} if "over" in words[:1] else {"en": 1}
     soundfile.write(name, samples, RATE)
     name = encode("b.mp3", samples, "mp3") if kind == "mp3" else name
-    rerun(name, "-O", "whole.json", *flags)
+    rerun(name, "-O", "one/a.json", *flags)
     whole_seconds = sum(call.seconds for call in model.calls)
-    rerun_with(ctrl_c, len(stored("whole.json").segments) - 2, name, "-O", "out/a.json", *flags)
+    for segments in (1, len(stored("one/a.json").segments) - 2):
+        rerun_with(ctrl_c, segments, name, "-O", "out/a.json", *flags)
     model.calls.clear()
     assert rerun(name, "-O", "out/a.json", *flags) == 0
-    assert sum(call.seconds for call in model.calls) < 0.7 * whole_seconds
-    assert "starts again" not in capsys.readouterr().err
-    whole, resumed = stored("whole.json"), stored("out/a.json")
-    assert (resumed.text, resumed.language, resumed.warnings) == (whole.text, "en", ())
-    assert resumed.duration == pytest.approx(whole.duration, abs=0.01)
-    for ours, theirs in zip(
-        resumed.segments + resumed.turns, whole.segments + whole.turns, strict=True
-    ):
-        assert ours.speaker == theirs.speaker
-        # The voice detector starts afresh, and may find an onset a few frames later.
-        assert (ours.start, ours.end) == pytest.approx((theirs.start, theirs.end), abs=0.2)
-    assert os.listdir("out") == ["a.json"]
+    assert sum(call.seconds for call in model.calls) < 0.5 * whole_seconds
+    assert "resuming at" in capsys.readouterr().err
+    assert Path("out/a.json").read_bytes() == Path("one/a.json").read_bytes()
+    assert (os.listdir("out"), model.leases) == (["a.json"], [])
 
 
-def test_a_seam_that_does_not_fit_starts_the_file_again(capsys):
-    record("a.wav", *SENTENCES[:4])
-    rerun_with(ctrl_c, 3, *COMMAND)
-    path = Path("out/.asr-runtime/a.resume")  # As if a seek landed on another sentence.
-    path.write_text(path.read_text().replace(THIRD, "Something else.").replace(SENTENCES[3], "No."))
-    assert (rerun(*COMMAND), texts()) == (0, {"a.txt": " ".join(SENTENCES[:4])})
-    assert "starts again" in capsys.readouterr().err
+def test_the_records_of_version_1_are_skipped_and_resumed(model, capsys):
+    record("a.wav", *SENTENCES)
+    record("b.wav", FIRST)
+    Path("out/.asr-runtime").mkdir(parents=True)
+    for name, text in json.loads((ROOT / "tests/released/rerun-1.json").read_bytes()).items():
+        digest = recordings.file_digest(f"{Path(name).name[0]}.wav")  # Libraries round differently.
+        Path("out", name).write_bytes(re.sub(r'(?<="recording": ")\w+', digest, text).encode())
+    rerun_with(ctrl_c, 4, "b.wav", *COMMAND)
+    assert rerun("b.wav", *COMMAND) == 0
+    assert texts() == {"a.txt": " ".join(SENTENCES), "b.txt": FIRST}
+    assert sum(call.seconds for call in model.calls) < 0.6 * len(speech(SENTENCES, gap=1)) / RATE
+    assert "1 skipped" in capsys.readouterr().err
+
+
+def test_the_transcript_of_a_copy_that_had_not_ended_is_replaced():
+    record("whole.wav", FIRST, SECOND, THIRD)
+    data = Path("whole.wav").read_bytes()
+    Path("a.wav").write_bytes(data[: len(data) // 3])
+    assert (rerun(*COMMAND), texts()) == (0, {"a.txt": FIRST})
+    Path("a.wav").write_bytes(data[: 2 * len(data) // 3])
+    assert rerun_with(lambda: Path("a.wav").write_bytes(data), 2, *COMMAND) == 1
+    assert (rerun(*COMMAND), texts()) == (0, {"a.txt": f"{FIRST} {SECOND} {THIRD}"})
 
 
 def test_a_run_that_cannot_save_at_its_end_resumes_too(monkeypatch, capsys):
@@ -218,16 +224,6 @@ def test_a_run_that_cannot_save_at_its_end_resumes_too(monkeypatch, capsys):
         rerun_with(ctrl_c, 3, *COMMAND)
     assert (rerun(*COMMAND), texts()) == (0, {"a.txt": " ".join(SENTENCES[:4])})
     assert "resuming at" in capsys.readouterr().err
-
-
-def test_voices_are_never_compared_over_only_a_part():
-    folder = OutputFolder(Path("out"), ["txt"], Limits(), False)
-    segments = [Segment(start=at, end=at + 1, text="Yes.") for at in (0, 5, 10)]
-    for diarize in (False, True):
-        outputs = reruns.Outputs(folder, Path("a"), recordings.Recording("a.wav"), Settings())
-        progress = Progress(outputs, Options(diarize=diarize))
-        progress.save(Transcript(segments=segments))
-        assert (progress.load() is None) == diarize
 
 
 def test_a_shorter_partial_does_not_replace_a_longer_one():

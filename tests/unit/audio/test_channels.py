@@ -98,7 +98,7 @@ def test_every_format_shows_the_speakers():
     assert TALK.to("txt").split("\n\n")[1:] == ["B: Yes.", "A: Any questions?\n"]
     assert TALK.to("tsv").splitlines()[::2] == ["start\tend\tspeaker\ttext", "1000\t1500\tB\tYes."]
     assert [json.loads(line)["speaker"] for line in TALK.to("jsonl").splitlines()] == list("ABA")
-    assert json.loads(TALK.to("json"))["version"] == 3
+    assert json.loads(TALK.to("json"))["version"] == 4
     assert Transcript.from_json(TALK.to("json")) == TALK
     assert [cue.voice for cue in webvtt.from_string(TALK.to("vtt"))] == list("ABA")
     cues = list(srt.parse(TALK.to("srt", max_line_length=27)))
@@ -111,7 +111,7 @@ def test_every_format_shows_the_speakers():
 def test_without_speakers_the_formats_do_not_mention_them(fake, sample):
     result = fake.transcribe(sample)
     assert (result.segments[0].speaker, result.turns) == (None, ())
-    assert json.loads(result.to("json"))["version"] == 3
+    assert json.loads(result.to("json"))["version"] == 4
     assert not any("speaker" in result.to(name) for name in ("json", "jsonl", "tsv"))
 
 

@@ -43,7 +43,7 @@ def test_a_version_1_transcript_opens_whole():
     del written["fingerprint"], written["segments"][0]["fingerprint"]
     for word in written["segments"][0]["words"]:
         assert word.pop("doubtful") is False
-    assert written == json.loads(VERSION_1) | {"version": 3}
+    assert written == json.loads(VERSION_1) | {"version": 4}
     for saved in ("\ufeff" + VERSION_1, VERSION_1.encode("utf-16"), VERSION_1.encode("utf-8-sig")):
         assert Transcript.from_json(saved) == transcript
 

@@ -108,7 +108,8 @@ async function take(files) {
 /** @param {Transcript} transcript @param {File} file */
 function attach(transcript, file) {
   transcript.recording.setFile(file);
-  transcript.history.receive((state) => ({ ...state, source: file.name }));
+  const other = { source: file.name, source_digest: null };
+  transcript.history.receive((state) => (state.source === file.name ? state : { ...state, ...other }));
 }
 
 async function remove() {

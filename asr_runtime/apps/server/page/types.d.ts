@@ -39,6 +39,7 @@ interface JsonTranscript {
   warnings?: string[];
   turns?: Turn[];
   source?: string | null;
+  source_digest?: string | null;
 }
 
 interface ServedModel {

@@ -4,7 +4,7 @@ import { changed, joined, lines, newKey } from "./passages.js";
 import { endsSentence, findWords, separator } from "./scripts.js";
 import { sharing, shifted } from "./timing.js";
 
-const FORMAT_VERSION = 3;
+const FORMAT_VERSION = 4;
 const DOUBTFUL_BELOW = 0.5; // For a transcript from before words had doubts of their own.
 // As in transcript/writers/text.py, so that unedited text has the command's paragraphs.
 const PARAGRAPH_PAUSE = 2; // Seconds.
@@ -12,9 +12,9 @@ const PARAGRAPH_LENGTHS = [500, 1200];
 
 /** @param {Partial<Details>} details @returns {State} */
 export function emptyState(details) {
-  const heard = { duration: 0, language: null, language_probability: null, warnings: [], turns: [], source: null };
+  const heard = { duration: 0, language: null, language_probability: null, warnings: [], turns: [] };
   const own = { name: "", created: Date.now(), model: "", isDictation: false, unfinished: "" };
-  return { ...heard, ...own, ...details, lastEdited: { passage: 0, offset: 0 }, passages: [] };
+  return { ...heard, ...own, source: null, source_digest: null, ...details, lastEdited: { passage: 0, offset: 0 }, passages: [] };
 }
 
 /**
@@ -24,7 +24,8 @@ export function emptyState(details) {
 export function withTranscript(state, transcript) {
   const { segments, duration, language = null, language_probability = null, warnings = [], turns = [] } = transcript;
   const passages = appended(state.passages, segments);
-  return { ...state, duration, language, language_probability, warnings, turns, passages };
+  const { source_digest = null } = transcript;
+  return { ...state, duration, language, language_probability, warnings, turns, source_digest, passages };
 }
 
 /** @param {Passage[]} earlier @param {JsonSegment[]} segments */
@@ -64,7 +65,8 @@ export function settled(state) {
 }
 
 /** @param {State} state */
-export function toJson({ passages, duration, language, language_probability, warnings, turns, source, unfinished }) {
+export function toJson(state) {
+  const { passages, duration, language, language_probability, warnings, turns, unfinished } = state;
   const segments = passages.flatMap(segmentsOf);
   return JSON.stringify({
     version: FORMAT_VERSION,
@@ -73,7 +75,8 @@ export function toJson({ passages, duration, language, language_probability, war
     duration: segments.reduce((latest, { end }) => Math.max(latest, end), duration),
     warnings: unfinished ? [...warnings, "unfinished"] : warnings,
     turns,
-    source,
+    source: state.source,
+    source_digest: state.source_digest,
     segments,
   });
 }

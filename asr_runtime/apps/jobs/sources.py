@@ -1,0 +1,65 @@
+"""Finds the recording of a stored transcript, and makes sure that it still is that recording."""
+
+import os
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from asr_runtime.audio.conditioner import FRAME_SECONDS
+from asr_runtime.audio.reading.folders import MEDIA_SUFFIXES
+from asr_runtime.audio.reading.inputs import open_audio
+from asr_runtime.audio.reading.load import load_audio
+from asr_runtime.audio.speech.detector import SPEECH_BEGINS, VoiceDetector
+from asr_runtime.errors import AudioError, OptionError
+from asr_runtime.support.tensors import SAMPLE_RATE
+from asr_runtime.transcript import Transcript
+
+# In seconds.
+SLACK = 0.5  # By which a length, or the place of the pauses, may differ.
+COMPARED = 300.0
+
+
+def recording_of(transcript: Transcript, path: Path) -> Path:
+    """Where the transcript at that path says, or beside it."""
+    folder, source = path.parent, transcript.source
+    named = [folder / source, folder / PurePosixPath(source).name] if source else []
+    beside = (file for file in folder.iterdir() if path.stem in (file.stem, file.name))
+    candidates = [*named, *sorted(file for file in beside if file.suffix.lower() in MEDIA_SUFFIXES)]
+    if not (files := [*filter(os.path.isfile, dict.fromkeys(candidates))]):
+        name = PurePosixPath(source).name if source else f"its recording, as {path.stem}.wav,"
+        raise OptionError(f"the voices of {path} need its audio; put {name:.200} beside it")
+    for file in files:
+        with suppress(AudioError):
+            if _is_source(file, transcript):
+                return file
+    raise OptionError(
+        f"{files[0]} is not the recording that {path} was made from; put that one beside it, "
+        "or give each person's sample with --voice NAME=FILE@START-END"
+    )
+
+
+def _is_source(file: Path, transcript: Transcript) -> bool:
+    with open_audio(file, SAMPLE_RATE, lambda warning: None) as source:
+        digest, seconds = source.digest, None if source.is_guess else source.seconds
+    if digest == transcript.source_digest:
+        return True
+    is_converted = file.suffix.lower() != PurePosixPath(transcript.source or file).suffix.lower()
+    if transcript.source_digest and not is_converted:
+        return False
+    # It may be longer, since a transcript can be of a range.
+    is_too_short = seconds is not None and seconds < transcript.duration - SLACK
+    return not is_too_short and _has_its_pauses(file, transcript)
+
+
+def _has_its_pauses(file: Path, transcript: Transcript) -> bool:
+    """Whether its speech fits the transcript's better as it lies than moved by any time."""
+    start = transcript.segments[0].start
+    samples = load_audio(file, start, max(min(transcript.duration, start + COMPARED), start + 1))
+    heard = VoiceDetector()(samples) >= SPEECH_BEGINS
+    written = np.zeros(len(heard))
+    for part in (part for segment in transcript.segments for part in segment.words or [segment]):
+        first, last = (max(round((at - start) / FRAME_SECONDS), 0) for at in (part.start, part.end))
+        written[first:last] = 1
+    fits = np.fft.irfft(np.fft.rfft(heard) * np.fft.rfft(written).conj(), len(heard)).round()
+    return bool(min(shift := fits.argmax(), len(heard) - shift) * FRAME_SECONDS <= SLACK)
