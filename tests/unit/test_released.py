@@ -6,7 +6,7 @@ import tarfile
 
 import numpy as np
 import pytest
-from helpers.audio import RATE
+from helpers.audio import RATE, SAMPLE
 from helpers.needs import HAS_CPU_TARGET, ROOT
 from helpers.released import TOKENS, VARIANTS
 
@@ -59,6 +59,13 @@ def test_a_transcript_with_doubts_opens_whole_and_counts_as_unedited():
     assert (transcript.source, transcript.warnings) == ("../calls/a.wav", ("a warning",))
     assert (first.model, second.starts_paragraph) == ("parakeet-tdt-0.6b-v3", True)
     assert [(w.doubtful, w.alternative) for w in first.words] == [(False, None), (True, "dear")]
+    assert_kept(json.loads(text), json.loads(transcript.to("json")))
+
+
+def test_a_transcript_with_a_digest_still_knows_its_recording(fake):
+    text = (ROOT / "tests/released/transcript-4.json").read_text("utf-8")
+    transcript = Transcript.from_json(text)
+    assert transcript.source_digest == fake.transcribe(SAMPLE).source_digest
     assert_kept(json.loads(text), json.loads(transcript.to("json")))
 
 

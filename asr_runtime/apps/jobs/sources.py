@@ -16,8 +16,10 @@ from asr_runtime.support.tensors import SAMPLE_RATE
 from asr_runtime.transcript import Transcript
 
 # In seconds.
-SLACK = 0.5  # By which a length, or the place of the pauses, may differ.
+SLACK = 0.5  # By which a length may differ.
 COMPARED = 300.0
+# Short conversations have over this with their own transcripts, and seldom with another's.
+LEAST_LIKENESS = 0.3
 
 
 def recording_of(transcript: Transcript, path: Path) -> Path:
@@ -47,19 +49,22 @@ def _is_source(file: Path, transcript: Transcript) -> bool:
     is_converted = file.suffix.lower() != PurePosixPath(transcript.source or file).suffix.lower()
     if transcript.source_digest and not is_converted:
         return False
-    # It may be longer, since a transcript can be of a range.
-    is_too_short = seconds is not None and seconds < transcript.duration - SLACK
-    return not is_too_short and _has_its_pauses(file, transcript)
+    surplus = 0.0 if seconds is None else seconds - transcript.duration  # It may be of a range.
+    if surplus < -SLACK:
+        return False
+    likeness = _likeness(file, transcript)
+    return surplus <= SLACK if likeness is None else likeness >= LEAST_LIKENESS
 
 
-def _has_its_pauses(file: Path, transcript: Transcript) -> bool:
-    """Whether its speech fits the transcript's better as it lies than moved by any time."""
+def _likeness(file: Path, transcript: Transcript) -> float | None:
+    """The correlation of its speech with the transcript's. None where that has no pause."""
     start = transcript.segments[0].start
-    samples = load_audio(file, start, max(min(transcript.duration, start + COMPARED), start + 1))
+    samples = load_audio(file, start, start + min(max(transcript.duration - start, 1), COMPARED))
     heard = VoiceDetector()(samples) >= SPEECH_BEGINS
-    written = np.zeros(len(heard))
+    written = np.zeros_like(heard)
     for part in (part for segment in transcript.segments for part in segment.words or [segment]):
         first, last = (max(round((at - start) / FRAME_SECONDS), 0) for at in (part.start, part.end))
-        written[first:last] = 1
-    fits = np.fft.irfft(np.fft.rfft(heard) * np.fft.rfft(written).conj(), len(heard)).round()
-    return bool(min(shift := fits.argmax(), len(heard) - shift) * FRAME_SECONDS <= SLACK)
+        written[first:last] = True
+    if not written.std():
+        return None
+    return float(np.corrcoef(heard, written)[0, 1]) if heard.std() else 0.0

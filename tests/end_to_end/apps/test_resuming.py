@@ -1,0 +1,24 @@
+"""With real models, a run that is interrupted and resumed writes the very same file."""
+
+from pathlib import Path
+
+import pytest
+import soundfile
+from helpers.audio import RATE, join
+from helpers.needs import parakeet
+from helpers.reruns import ctrl_c, rerun, rerun_with
+
+
+@pytest.mark.parametrize("model", ["whisper-tiny", "auto"])
+def test_a_resumed_conversation(speech, tmp_path, monkeypatch, capsys, model):
+    if model == "auto":
+        parakeet()
+    monkeypatch.chdir(tmp_path)
+    calls = [samples for samples, _ in speech.clips("conversations")[:2]]
+    soundfile.write("a.wav", join(*calls), RATE)
+    command = ("a.wav", "-m", model, "-f", "json", "--word-timestamps", "-o")
+    assert rerun(*command, "one") == 0
+    assert rerun_with(ctrl_c, 12, *command, "two") is None
+    assert rerun(*command, "two") == 0
+    assert "resuming at" in capsys.readouterr().err
+    assert Path("two/a.json").read_bytes() == Path("one/a.json").read_bytes()
