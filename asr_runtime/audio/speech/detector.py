@@ -33,29 +33,16 @@ def load_silero() -> Session:
     return small_graph("silero-6.2")
 
 
-class Silero:
-    """The network, and its state for each row. Rows share one reading of the weights."""
-
-    def __init__(self, rows: int) -> None:
-        self._session = load_silero()
-        shape = self._session.inputs["hidden"].shape(rows=rows)
-        self._state = {name: np.zeros(shape, np.float32) for name in ("hidden", "cell")}
-
-    def __call__(self, *spectra: Floats) -> Floats:
-        """[rows, frames]"""
-        stacked = np.stack([row.reshape(len(row), -1) for row in spectra], axis=1)
-        speech, *state = self._session.run({"spectra": stacked, **self._state})
-        self._state = dict(zip(self._state, state, strict=True))
-        return speech.T
-
-
 class VoiceDetector:
     """Follows one recording."""
 
     def __init__(self, *, frame_by_frame: bool = False) -> None:
         """Rounding depends on how many frames run at once, unless they all run by themselves."""
         self._frame_by_frame = frame_by_frame
-        self._silero = Silero(rows=2)
+        self._silero = load_silero()
+        # Each hearing is a row. Rows share one reading of the weights.
+        shape = self._silero.inputs["hidden"].shape(rows=2)
+        self._state = {name: np.zeros(shape, np.float32) for name in ("hidden", "cell")}
         self._recent: Flags = np.zeros(RECENT_FRAMES - 1, bool)
         self._context: Floats = np.zeros(CONTEXT, np.float32)
         self._levels: Floats = np.zeros(LEVEL_FRAMES - 1, np.float32)
@@ -82,7 +69,10 @@ class VoiceDetector:
 
     def _run(self, windows: Floats) -> Floats:
         spectra = _spectra(windows)
-        plain, filled = self._silero(spectra, _with_bass(spectra.copy()))
+        rows = np.stack([spectra, _with_bass(spectra.copy())], axis=1).reshape(len(windows), 2, -1)
+        heard, *state = self._silero.run({"spectra": rows, **self._state})
+        self._state = dict(zip(self._state, state, strict=True))
+        plain, filled = heard.T
         recent = np.concatenate([self._recent, filled >= 0.5])
         self._recent = recent[1 - RECENT_FRAMES :]
         is_sustained = np.convolve(recent, np.ones(RECENT_FRAMES), "valid") >= SUSTAINED_FRAMES
