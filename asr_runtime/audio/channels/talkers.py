@@ -1,6 +1,5 @@
 """Finds who talks when, where people have a channel each. Most stereo is not like that."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from asr_runtime.audio.channels.crosstalk import LONGEST_DELAY, band_powers, spread, texture
 from asr_runtime.audio.conditioner import FRAME
 from asr_runtime.audio.speech.detector import CLEAR_SPEECH, SPEECH_BEGINS, VoiceDetector
+from asr_runtime.audio.speech.phrases import between_pauses
 from asr_runtime.support.tensors import Flags, Floats, Ints
 
 # Two people at once stay under 0.15, and two microphones in a room are over 0.4.
@@ -83,7 +83,7 @@ class Talkers:
             is_own = spread(level, SYLLABLE, SYLLABLE) > leaked
             speech = VoiceDetector()(self._samples[:, channel]) * is_own
             voiced, clear = speech >= SPEECH_BEGINS, speech >= CLEAR_SPEECH
-            for first, last in _between_pauses(voiced):
+            for first, last in between_pauses(voiced, LONGEST_PAUSE):
                 inside = np.pad(np.ones(last - first, bool), (first, len(voiced) - last))
                 if clear[inside].any():
                     found.append(Phrase(channel, first, last, voiced & inside, clear & inside))
@@ -96,9 +96,3 @@ def _correlation(pair: Floats) -> float:
     ours, theirs = np.fft.rfft(changes, 1 << len(pair).bit_length())
     sizes = np.linalg.norm(changes, axis=1).prod() + 1e-12
     return float(np.abs(np.fft.irfft(ours * theirs.conj())).max() / sizes)
-
-
-def _between_pauses(voiced: Flags) -> list[tuple[int, int]]:
-    frames = np.flatnonzero(voiced)
-    starts = np.flatnonzero(np.diff(frames, prepend=-np.inf) > LONGEST_PAUSE)
-    return [(int(frames[a]), int(frames[b - 1]) + 1) for a, b in pairwise([*starts, len(frames)])]

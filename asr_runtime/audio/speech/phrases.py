@@ -1,4 +1,4 @@
-"""Divides a span at its pauses, where its language may change. All places are frames."""
+"""Divides speech at its pauses, where language or speaker may change. All places are frames."""
 
 from itertools import pairwise
 
@@ -6,11 +6,20 @@ import numpy as np
 
 from asr_runtime.audio.conditioner import FRAME_SECONDS
 from asr_runtime.audio.speech.spans import Span, runs
+from asr_runtime.support.tensors import Flags
 
 SHORTEST_PAUSE = 5  # Frames.
 # In seconds.
 SHORTEST_PHRASE = 1.5  # Of speech. Less says little of its language.
 LONGEST_BREATH = 0.9  # A longer pause seldom falls within a sentence.
+
+
+def between_pauses(voiced: Flags, shortest_pause: int) -> list[tuple[int, int]]:
+    joined: list[tuple[int, int]] = []
+    for first, last in runs(voiced):
+        is_near = joined and first - joined[-1][1] < shortest_pause
+        joined.append((joined.pop()[0] if is_near else first, last))
+    return joined
 
 
 def phrases_of(span: Span) -> list[tuple[int, int]]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from asr_runtime.audio.speech.spans import runs
+from asr_runtime.audio.speech.phrases import between_pauses
 from asr_runtime.pipeline.speakers.segmentation import FIRST_CENTRE, FRAME_SECONDS, HOP
 from asr_runtime.pipeline.speakers.spectrum import frame_powers, is_narrowband, timbre
 from asr_runtime.pipeline.speakers.windows import Window
@@ -87,7 +87,7 @@ class PhraseCutter:
         for track in range(TRACKS):
             done, reached = self._done[track] - self._first, len(activity)
             is_own = is_active[:, track] & (np.arange(len(activity)) >= done)
-            for first, last in _between_pauses(is_own):
+            for first, last in between_pauses(is_own, SHORTEST_PAUSE):
                 may_grow = settled is not None and last + SHORTEST_PAUSE > settled
                 *parts, rest = _divided(activity[:, track], first, last)
                 if may_grow:
@@ -122,14 +122,6 @@ class PhraseCutter:
         self._samples = self._samples[frames * HOP :]
         self._votes, self._weights = self._votes[frames:], self._weights[frames:]
         self._windows = [each for each in self._windows if each[0] + len(each[1]) > self._first]
-
-
-def _between_pauses(is_active: Flags) -> list[tuple[int, int]]:
-    joined: list[tuple[int, int]] = []
-    for first, last in runs(is_active):
-        is_near = joined and first - joined[-1][1] < SHORTEST_PAUSE
-        joined.append((joined.pop()[0] if is_near else first, last))
-    return joined
 
 
 def _divided(activity: Array, first: int, last: int) -> list[tuple[int, int]]:
