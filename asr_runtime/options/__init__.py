@@ -15,7 +15,7 @@ from asr_runtime.options.keywords import Cancel, Progress
 from asr_runtime.options.replacements import check_replacements
 from asr_runtime.options.selection import Selection, Track, check_time, check_track
 from asr_runtime.options.speakers import check_speakers, check_voices
-from asr_runtime.support.validation import check_count, check_keywords
+from asr_runtime.support.validation import check_choice, check_count, check_keywords
 
 WIDEST_BEAM = 64
 DEFAULT_PAUSE = 0.5  # Seconds of silence that end a live utterance.
@@ -53,7 +53,7 @@ class Options:
 
     # For live audio.
     pause: Annotated[float | None, checks.pause] = DEFAULT_PAUSE
-    turn_end: Annotated[str, checks.turn_end] = "pause"
+    turn_end: Annotated[str, partial(check_choice, choices=checks.TURN_ENDS)] = "pause"
     partials: Flag = True
 
     # These are no keywords. The command, the server and `auto` set them.

@@ -52,10 +52,6 @@ def pause(name: str, value: object) -> float | None:
     return None if value is None else check_number(name, value, 0.1, 3600)
 
 
-def turn_end(name: str, value: object) -> str:
-    return check_choice(name, value, TURN_ENDS)
-
-
 def progress(name: str, value: object) -> object:
     if value is not None and not callable(value):
         raise OptionError(f"{name} must be a function of the seconds done and the total")

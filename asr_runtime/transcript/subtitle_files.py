@@ -49,9 +49,8 @@ class SubtitleFile:
         return text.lstrip().startswith("WEBVTT") or bool(TIMING.search(text))
 
     @property
-    def transcript(self) -> Transcript:
-        """With a segment for each cue."""
-        return Transcript(segments=tuple(map(self._segment, self._cues)))
+    def segments(self) -> tuple[Segment, ...]:
+        return tuple(map(self._segment, self._cues))
 
     def retimed(self, transcript: Transcript, limits: Limits) -> str:
         """Each cue begins with its segment, and stays long enough to be read if there is room."""

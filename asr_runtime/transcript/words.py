@@ -16,19 +16,14 @@ def has_own_words(segment: Segment) -> bool:
     return "".join(word.text for word in segment.words).split() == segment.text.split()
 
 
-def timed_words(segment: Segment) -> list[Word]:
-    """Its own, or else those of its text, with its time shared out by their lengths."""
-    if has_own_words(segment):
-        return list(segment.words)
-    return list(shared_out(split_words(segment.text), segment.start, segment.end))
-
-
 def spaced_words(segment: Segment) -> list[Word]:
-    """Its timed words, with the white space of its text, so that they join into exactly that.
+    """Its words, with the white space of its text, so that they join into exactly that.
 
     A line break may be in the text alone, or on either side of a word.
     """
-    text, words = segment.text, timed_words(segment)
+    text, words = segment.text, segment.words
+    if not has_own_words(segment):  # Its time is shared out by their lengths.
+        words = tuple(shared_out(split_words(text), segment.start, segment.end))
     marks, spaced = iter(MARK.findall(text.rstrip())), []
     for word in words:
         if count := sum(map(len, word.text.split())):

@@ -9,7 +9,6 @@ import numpy as np
 
 from asr_runtime.errors import OptionError
 from asr_runtime.pipeline.speakers.activity import Activity
-from asr_runtime.support.extras import require
 from asr_runtime.text.files import read_text
 from asr_runtime.transcript import Transcript, Turn
 
@@ -79,8 +78,7 @@ def within(turns: Sequence[Turn], start: float, end: float) -> tuple[Turn, ...]:
 
 def score_speakers(reference: Sequence[Turn], transcript: Transcript) -> SpeakerScore:
     """Labels are paired with the reference's in the way that gives the least error."""
-    require("speakers")
-    from scipy.optimize import linear_sum_assignment
+    from scipy.optimize import linear_sum_assignment  # Scoring only the text needs no SciPy.
 
     wanted, found = Activity(reference), Activity(transcript.turns)
     edges = [edge for turn in reference for edge in (turn.start, turn.end)]

@@ -1,7 +1,7 @@
 """Chooses the model that listens, from the language of the text."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from statistics import fmean
 
 from asr_runtime.models.seam import ModelInfo
@@ -52,14 +52,12 @@ def listening_plan(
     return Plan(models, options)
 
 
-@dataclass
 class _Only:
     """The models of a call that is as if one had been named."""
 
-    info: ModelInfo
-
-    def __post_init__(self) -> None:
-        self.named: str | None = self.info.name
+    def __init__(self, info: ModelInfo) -> None:
+        self.info = info
+        self.named: str | None = info.name
 
     def best(self, names: Sequence[str], purpose: str) -> ModelInfo:
         return self.info

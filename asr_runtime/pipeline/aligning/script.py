@@ -46,7 +46,7 @@ def read_script(given: object) -> Script:
         script = Script(stored.segments, is_timed=True, warnings=conflicts)
     elif SubtitleFile.holds(text):
         subtitles = SubtitleFile(text)
-        script = Script(subtitles.transcript.segments, is_timed=True, subtitles=subtitles)
+        script = Script(subtitles.segments, is_timed=True, subtitles=subtitles)
     else:
         script = Script(tuple(_lines(text)))
     if not any(is_spoken(segment.text) for segment in script.segments):

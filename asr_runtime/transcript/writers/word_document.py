@@ -50,9 +50,8 @@ def _fill(paragraph: Paragraph, words: list[Placed]) -> None:
     if name := label(words[0].speaker):
         paragraph.add_run(_valid(name)).bold = True
     if is_right_to_left := _is_right_to_left("".join(each.word.text for each in words)):
-        paragraph._p.get_or_add_pPr().append(
-            OxmlElement("w:bidi")
-        )  # python-docx has no name for it.
+        # python-docx has no name for it.
+        paragraph._p.get_or_add_pPr().append(OxmlElement("w:bidi"))
     for is_doubtful, pieces in groupby(_pieces(words), itemgetter(0)):
         font = paragraph.add_run(_valid("".join(text for _, text in pieces))).font
         if is_doubtful:
