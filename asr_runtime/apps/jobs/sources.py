@@ -20,6 +20,7 @@ SLACK = 0.5  # By which a length may differ.
 COMPARED = 300.0
 # Short conversations have over this with their own transcripts, and seldom with another's.
 LEAST_LIKENESS = 0.3
+MOST_SPEECH = 0.9  # The share of the time.
 
 
 def recording_of(transcript: Transcript, path: Path) -> Path:
@@ -57,7 +58,7 @@ def _is_source(file: Path, transcript: Transcript) -> bool:
 
 
 def _likeness(file: Path, transcript: Transcript) -> float | None:
-    """The correlation of its speech with the transcript's. None where that has no pause."""
+    """The correlation of its speech with the transcript's. None where that hardly pauses."""
     start = transcript.segments[0].start
     samples = load_audio(file, start, start + min(max(transcript.duration - start, 1), COMPARED))
     heard = VoiceDetector()(samples) >= SPEECH_BEGINS
@@ -65,6 +66,6 @@ def _likeness(file: Path, transcript: Transcript) -> float | None:
     for part in (part for segment in transcript.segments for part in segment.words or [segment]):
         first, last = (max(round((at - start) / FRAME_SECONDS), 0) for at in (part.start, part.end))
         written[first:last] = True
-    if not written.std():
+    if not 0 < written.mean() < MOST_SPEECH:
         return None
     return float(np.corrcoef(heard, written)[0, 1]) if heard.std() else 0.0

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tracemalloc
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -212,7 +213,10 @@ np.savez(sys.argv[3], guesses=guesses, audio=model.engine.graphs.encoder.run(win
 
 def test_int8_is_as_accurate_without_vnni(graphs, sample, tmp_path):
     """valgrind presents an AVX2 processor, whose 16-bit sums overflow on 8-bit weights."""
-    needed(shutil.which("valgrind"), "valgrind is not installed")
+    flags = Path("/proc/cpuinfo").read_text() if sys.platform == "linux" else ""
+    is_such_a_processor = "avx2" in flags and "vnni" not in flags and "avx512" not in flags
+    launcher = () if is_such_a_processor else ("valgrind", "--tool=none", "-q")
+    needed(is_such_a_processor or shutil.which("valgrind"), "valgrind is not installed")
     np.save(tmp_path / "audio.npy", sample[: 2 * RATE])
 
     def results(precision, *launcher):
@@ -223,7 +227,7 @@ def test_int8_is_as_accurate_without_vnni(graphs, sample, tmp_path):
             return saved["guesses"].tolist(), saved["audio"]
 
     guesses, exact = results("float32")
-    rounded_guesses, rounded = results("int8", "valgrind", "--tool=none", "-q")
+    rounded_guesses, rounded = results("int8", *launcher)
     assert rounded_guesses == guesses
     assert (rounded - exact).std() < 0.053 * exact.std()  # 0.042 in 7 bits; 0.065 in 8.
 

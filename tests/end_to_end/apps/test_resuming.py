@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 import soundfile
-from helpers.audio import RATE, join
+from helpers.audio import RATE, join, read
 from helpers.needs import parakeet
 from helpers.reruns import ctrl_c, rerun, rerun_with
 
@@ -14,7 +14,7 @@ def test_a_resumed_conversation(speech, tmp_path, monkeypatch, capsys, model):
     if model == "auto":
         parakeet()
     monkeypatch.chdir(tmp_path)
-    calls = [samples for samples, _ in speech.clips("conversations")[:2]]
+    calls = [read(clip.path) for clip in speech.clips("conversations")[:2]]
     soundfile.write("a.wav", join(*calls), RATE)
     command = ("a.wav", "-m", model, "-f", "json", "--word-timestamps", "-o")
     assert rerun(*command, "one") == 0

@@ -114,7 +114,9 @@ def test_a_recording_that_has_taken_the_name_is_refused(fake, tmp_path, has_dige
     save(said := speech(SENTENCES[:3], gap=2))
     made = fake.transcribe(tmp_path / "meeting.wav")
     made = replace(made, segments=[replace(each, speaker="Ann") for each in made.segments])
-    path = stored(tmp_path, "meeting.wav", made if has_digest else replace(made, source_digest=None))
+    path = stored(
+        tmp_path, "meeting.wav", made if has_digest else replace(made, source_digest=None)
+    )
     for name in ("meeting.wav", "meeting.mp3"):
         assert accepts(name, said)
         assert not accepts(name, np.roll(said, 2 * RATE))
