@@ -1,5 +1,6 @@
 """Finds the recording of a stored transcript, and makes sure that it still is that recording."""
 
+import logging
 import os
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -21,6 +22,8 @@ COMPARED = 300.0
 # Short conversations have over this with their own transcripts, and seldom with another's.
 LEAST_LIKENESS = 0.3
 MOST_SPEECH = 0.9  # The share of the time.
+
+log = logging.getLogger("asr_runtime")
 
 
 def recording_of(transcript: Transcript, path: Path) -> Path:
@@ -53,8 +56,11 @@ def _is_source(file: Path, transcript: Transcript) -> bool:
     surplus = 0.0 if seconds is None else seconds - transcript.duration  # It may be of a range.
     if surplus < -SLACK:
         return False
-    likeness = _likeness(file, transcript)
-    return surplus <= SLACK if likeness is None else likeness >= LEAST_LIKENESS
+    if (likeness := _likeness(file, transcript)) is not None:
+        return likeness >= LEAST_LIKENESS
+    if surplus <= SLACK:
+        log.warning("only its length shows that %s is the recording of the named voices", file)
+    return surplus <= SLACK
 
 
 def _likeness(file: Path, transcript: Transcript) -> float | None:

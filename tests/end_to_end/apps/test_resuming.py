@@ -9,14 +9,15 @@ from helpers.needs import parakeet
 from helpers.reruns import ctrl_c, rerun, rerun_with
 
 
-@pytest.mark.parametrize("model", ["whisper-tiny", "auto"])
+# A beam is never batched. In a batch, any two runs may round differently.
+@pytest.mark.parametrize("model", ["whisper-tiny --beam-size 2", "auto"])
 def test_a_resumed_conversation(speech, tmp_path, monkeypatch, capsys, model):
     if model == "auto":
         parakeet()
     monkeypatch.chdir(tmp_path)
     calls = [read(clip.path) for clip in speech.clips("conversations")[:2]]
     soundfile.write("a.wav", join(*calls), RATE)
-    command = ("a.wav", "-m", model, "-f", "json", "--word-timestamps", "-o")
+    command = ("a.wav", "-m", *model.split(), "-f", "json", "--word-timestamps", "-o")
     assert rerun(*command, "one") == 0
     assert rerun_with(ctrl_c, 12, *command, "two") is None
     assert rerun(*command, "two") == 0

@@ -14,7 +14,15 @@ const PARAGRAPH_LENGTHS = [500, 1200];
 export function emptyState(details) {
   const heard = { duration: 0, language: null, language_probability: null, warnings: [], turns: [] };
   const own = { name: "", created: Date.now(), model: "", isDictation: false, unfinished: "" };
-  return { ...heard, ...own, source: null, source_digest: null, ...details, lastEdited: { passage: 0, offset: 0 }, passages: [] };
+  return {
+    ...heard,
+    ...own,
+    source: null,
+    source_digest: null,
+    ...details,
+    lastEdited: { passage: 0, offset: 0 },
+    passages: [],
+  };
 }
 
 /**
