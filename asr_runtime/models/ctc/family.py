@@ -26,9 +26,6 @@ class Reach(NamedTuple):
 class CtcFamily(FramewiseFamily):
     """Its encoder gives the logits, and is all of its network."""
 
+    merges_repeats = True
     fixed_window: FixedWindow | None = None  # None where padding cannot be masked.
-
-    @property
-    def reach(self) -> Reach:
-        """For forced alignment."""
-        return Reach(self.lead, self.tail)
+    reach: Reach  # For forced alignment.

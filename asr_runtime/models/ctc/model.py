@@ -15,9 +15,9 @@ from asr_runtime.engine.sessions.session import open_encoder
 from asr_runtime.models.ctc.alignment import CtcAligner, Spellings
 from asr_runtime.models.ctc.family import CtcFamily
 from asr_runtime.models.ctc.search import best_path, biased_path, emissions_along
-from asr_runtime.models.framewise.emissions import confidence_of, kept_after, words_of
 from asr_runtime.models.framewise.family import SECONDS_BEFORE_RELOAD
 from asr_runtime.models.framewise.search import Emission
+from asr_runtime.models.framewise.span import FramewiseSpan
 from asr_runtime.models.seam import Attempt, DecodeRequest
 from asr_runtime.support.tensors import SAMPLE_RATE, Floats, check_finite
 from asr_runtime.text.scripts import letters
@@ -68,29 +68,20 @@ class CtcModel:
         return logits
 
 
-class CtcSpan:
+class CtcSpan(FramewiseSpan):
     def __init__(self, model: CtcModel, logprobs: Floats, seconds: float) -> None:
         self.logprobs = logprobs  # [frames, tokens]
         self._model, self._family, self._seconds = model, model.family, seconds
 
-    def language_probs(self, languages: Sequence[str]) -> dict[str, float]:
-        return {}
-
-    def no_speech_prob(self) -> None:
-        return None
-
     def decode(self, request: DecodeRequest) -> Attempt:
         """No frame depends on the text so far, so a prefix is decoded again and then left out."""
-        words = self._within_audio(words_of(self._family, self.search(request)))
+        words = self._within_audio(self._words(self.search(request)))
         if request.resumes_at is None:
             words = words_after(request.prefix, words)
         else:
             words = _resumed(words, request.prefix, request.resumes_at)
         logprobs = [logprob for word in words for logprob in word.logprobs]
-        return Attempt(
-            words=kept_after(request.prefix, words),
-            confidence=confidence_of(self._family, logprobs),
-        )
+        return self._attempt(request.prefix, words, logprobs)
 
     def search(self, request: DecodeRequest) -> list[Emission]:
         request.check()
@@ -101,7 +92,7 @@ class CtcSpan:
         return emissions_along(path, self.logprobs, self._family.blank)
 
     def aligner(self) -> CtcAligner:
-        return CtcAligner(self._family, self._model.spellings, self.logprobs)
+        return CtcAligner(self._model.family, self._model.spellings, self.logprobs)
 
     def _within_audio(self, words: Words) -> Words:
         last = self._seconds

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from asr_runtime.models.ctc.family import CtcFamily
-from asr_runtime.models.framewise.search import Emission, Rules, search
+from asr_runtime.models.framewise.family import FramewiseFamily
+from asr_runtime.models.framewise.search import Emission, search
 from asr_runtime.models.seam import DecodeRequest
 from asr_runtime.support.tensors import Floats, Ints
 
@@ -16,18 +16,9 @@ def best_path(logprobs: Floats) -> Ints:
     return path
 
 
-def biased_path(family: CtcFamily, logprobs: Floats, request: DecodeRequest) -> Ints:
+def biased_path(family: FramewiseFamily, logprobs: Floats, request: DecodeRequest) -> Ints:
     """The best one with the request's hotwords, and in the alphabet of its language."""
-    rules = Rules(
-        vocabulary_size=family.vocabulary_size,
-        blank=family.blank,
-        durations=(),
-        merges_repeats=True,
-        most_tokens_per_frame=1,
-        alphabet=family.alphabet(request.language),
-        joins_word=family.info.vocabulary.joins_word,
-        hotwords=request.hotwords,
-    )
+    rules = family.rules(request)
     emissions = search(FrameScorer(logprobs), rules, request.beam_size, request.check).emissions
     path = np.full(len(logprobs), family.blank)
     path[[e.frame for e in emissions]] = [e.token for e in emissions]

@@ -5,8 +5,8 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
-from asr_runtime.models.framewise.search import Alphabet
-from asr_runtime.models.seam import ModelInfo
+from asr_runtime.models.framewise.search import Alphabet, Rules
+from asr_runtime.models.seam import DecodeRequest, ModelInfo
 from asr_runtime.support.tensors import Floats
 
 if TYPE_CHECKING:
@@ -23,6 +23,9 @@ class FramewiseFamily(ABC):
     info: ModelInfo
     vocabulary_size: int  # With the blank.
     blank: int
+    durations: tuple[int, ...] = ()  # In frames. A TDT model scores them after its tokens.
+    most_tokens_per_frame = 1
+    merges_repeats = False
     frame_seconds: float
     # A token's sound begins this many seconds before its frames, and ends that many after them.
     lead: float
@@ -40,3 +43,15 @@ class FramewiseFamily(ABC):
     def alphabet(self, language: str | None) -> Alphabet | None:
         """None where there is nothing to keep out."""
         return None
+
+    def rules(self, request: DecodeRequest) -> Rules:
+        return Rules(
+            vocabulary_size=self.vocabulary_size,
+            blank=self.blank,
+            durations=self.durations,
+            merges_repeats=self.merges_repeats,
+            most_tokens_per_frame=self.most_tokens_per_frame,
+            alphabet=self.alphabet(request.language),
+            joins_word=self.info.vocabulary.joins_word,
+            hotwords=request.hotwords,
+        )

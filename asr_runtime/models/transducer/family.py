@@ -15,8 +15,6 @@ if TYPE_CHECKING:
 class TransducerFamily(FramewiseFamily):
     bands: int
     frame_width: int  # Of the encoder's output.
-    durations: tuple[int, ...]  # In frames. A TDT model scores them after its tokens.
-    most_tokens_per_frame: int
 
     @abstractmethod
     def decoder(self, nn: StepLayers) -> Value:

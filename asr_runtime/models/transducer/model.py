@@ -10,9 +10,9 @@ from functools import partial
 import numpy as np
 
 from asr_runtime.engine.sessions.devices import Placement
-from asr_runtime.models.framewise.emissions import confidence_of, kept_after, words_of
 from asr_runtime.models.framewise.family import SECONDS_BEFORE_RELOAD
-from asr_runtime.models.framewise.search import Hypothesis, Rules, Scorer, search, search_past_loops
+from asr_runtime.models.framewise.search import Hypothesis, Scorer, search, search_past_loops
+from asr_runtime.models.framewise.span import FramewiseSpan
 from asr_runtime.models.hotwords import SPARE_ROWS
 from asr_runtime.models.seam import Attempt, DecodeRequest
 from asr_runtime.models.transducer.engines import RecurrentEngine
@@ -58,27 +58,19 @@ class TransducerModel:
         return tokens, np.hstack([[row - log_sum_exp(row) for row in part] for part in parts])
 
 
-class TransducerSpan:
+class TransducerSpan(FramewiseSpan):
     def __init__(self, family: TransducerFamily, scorer: Scorer) -> None:
         self.scorer = scorer
         self._family = family
 
-    def language_probs(self, languages: Sequence[str]) -> dict[str, float]:
-        return {}
-
-    def no_speech_prob(self) -> None:
-        return None
-
     def decode(self, request: DecodeRequest) -> Attempt:
         """The search costs little, so a draft is of no use. An untimed prefix is decoded again."""
         family, emissions = self._family, self.search(request).emissions
-        words = words_of(family, emissions)
+        words = self._words(emissions)
         if request.resumes_at is None:
             words = words_after(request.prefix, words)
         logprobs = [e.logprob for e in emissions if family.info.vocabulary.bytes_of(e.token)]
-        attempt = Attempt(
-            words=kept_after(request.prefix, words), confidence=confidence_of(family, logprobs)
-        )
+        attempt = self._attempt(request.prefix, words, logprobs)
         if request.prefix and request.resumes_at is not None and attempt.confidence < DERAILED:
             afresh = self.decode(replace(request, resumes_at=None))
             return max(attempt, afresh, key=lambda each: each.confidence)
@@ -86,19 +78,9 @@ class TransducerSpan:
 
     def search(self, request: DecodeRequest) -> Hypothesis:
         family = self._family
-        rules = Rules(
-            vocabulary_size=family.vocabulary_size,
-            blank=family.blank,
-            durations=family.durations,
-            merges_repeats=False,
-            most_tokens_per_frame=family.most_tokens_per_frame,
-            alphabet=family.alphabet(request.language),
-            joins_word=family.info.vocabulary.joins_word,
-            hotwords=request.hotwords,
-        )
         run = partial(search, self.scorer, width=request.beam_size, check=request.check)
         if request.resumes_at is not None:
             known = [token for word in request.prefix for token in word.spelling]
             frame = max(int(request.resumes_at / family.frame_seconds) - 1, 0)
             run = partial(run, known=known[-REPLAYED_TOKENS:], frame=frame)
-        return search_past_loops(run, rules)
+        return search_past_loops(run, family.rules(request))

@@ -8,7 +8,7 @@ import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from asr_runtime.models.ctc.alignment import Spellings, viterbi
-from asr_runtime.models.ctc.family import CtcFamily
+from asr_runtime.models.ctc.family import CtcFamily, Reach
 from asr_runtime.models.ctc.model import CtcSpan
 from asr_runtime.models.hotwords import Node
 from asr_runtime.models.seam import DecodeRequest, ModelInfo
@@ -19,6 +19,7 @@ PIECES = ["_", "<|nospeech|>", ".", "▁No", "▁no", "▁go", "▁to", "day", "
 
 class Family(CtcFamily):
     vocabulary_size, blank, frame_seconds, lead, doubt_weight = len(PIECES), 0, 1.0, 0.0, 1.0
+    reach = Reach(lead, 0.0)
     features = encoder = None
 
     def __init__(self):

@@ -25,6 +25,8 @@ LONGEST_INPUT = 30.5  # Seconds: the longest span, with its margins.
 class Granite(CtcFamily):
     lead, tail = 0.1, 0.24  # From forced alignments of LibriSpeech.
     doubt_weight = 2.0  # Hard speech then has a median of 0.9, and foreign speech 0.2.
+    # Fitted to forced alignments of LibriSpeech. Many of its tokens are whole words.
+    reach = Reach(0.067, 0.014, 0.02, 0.058, start_weight=0.67, closed_gap=0.1)
 
     def __init__(self, settings: ModelSettings) -> None:
         config, encoder = settings.config, settings.config["encoder_config"]
@@ -58,11 +60,6 @@ class Granite(CtcFamily):
             relative_cost=3.5,
             doubt_below=0.7,
         )
-
-    @property
-    def reach(self) -> Reach:
-        """Fitted to forced alignments of LibriSpeech. Many of its tokens are whole words."""
-        return Reach(0.067, 0.014, 0.02, 0.058, start_weight=0.67, closed_gap=0.1)
 
     def features(self, samples: Floats) -> Floats:
         return frontend.features(samples, self._bands, self._subsampling)

@@ -10,7 +10,7 @@ import numpy as np
 
 from asr_runtime.audio.features import HOP
 from asr_runtime.engine.graph.heads import Heads
-from asr_runtime.models.ctc.family import CtcFamily
+from asr_runtime.models.ctc.family import CtcFamily, Reach
 from asr_runtime.models.families.parakeet import frontend, network
 from asr_runtime.models.framewise.family import FramewiseFamily
 from asr_runtime.models.framewise.search import Alphabet
@@ -108,6 +108,7 @@ class Parakeet(FramewiseFamily):
 
 class ParakeetCtc(Parakeet, CtcFamily):
     blank_setting = "pad_token_id"
+    reach = Reach(Parakeet.lead, Parakeet.tail)
 
     def encoder(self, nn: ConformerLayers) -> Value:
         return nn.scaled_linear(network.encoder(nn, self._shape), "ctc_head")
