@@ -1,6 +1,5 @@
 """The further layer functions that a conformer needs (Gulati et al., 2020)."""
 
-from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -33,9 +32,6 @@ class ConformerLayers(Layers):
             x, shift = self._unshifted[x]
             layer = layer._replace(bias=bias_or_zeros(layer) + layer.weight @ shift)
         return super().project(x, layer)
-
-    def silu(self, x: Value) -> Value:
-        return x * self.graph.op("Sigmoid", x)
 
     def relu(self, x: Value) -> Value:
         return self.graph.op("Relu", x)
@@ -95,7 +91,7 @@ class ConformerLayers(Layers):
         layer = self.attention_weights(name, heads, heads.size)
         for_content, for_position = (self.weights[f"{name}.bias_{n}"] for n in "uv")
         query_bias = bias_or_zeros(layer.query) + for_content.ravel()
-        layer = replace(layer, query=layer.query._replace(bias=query_bias))
+        layer = layer._replace(query=layer.query._replace(bias=query_bias))
         query, key, value = self.queries_keys_values(x, layer, heads)
         table = self._projected_distances(name, heads, most_frames)
         bias = self._position_scores(query + (for_position - for_content)[:, None], table)

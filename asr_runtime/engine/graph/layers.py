@@ -4,7 +4,6 @@ A layer is named by its weights' prefix in the checkpoint. Activations are [batc
 Targets override the layers that they can do better.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -31,8 +30,7 @@ class Rotation(NamedTuple):
     sin: Value
 
 
-@dataclass(frozen=True)
-class AttentionWeights:
+class AttentionWeights(NamedTuple):
     query: Affine
     key: Affine
     value: Affine
@@ -72,12 +70,15 @@ class Layers:
     def gelu(self, x: Value) -> Value:
         return self.graph.op("Gelu", x)
 
+    def silu(self, x: Value) -> Value:
+        return x * self.graph.op("Sigmoid", x)
+
     def tanh(self, x: Value) -> Value:
         return self.graph.op("Tanh", x)
 
     def swiglu(self, x: Value) -> Value:
         values, gate = self.graph.op_with_outputs(2, "Split", x, axis=-1, num_outputs=2)
-        return values * (gate * self.graph.op("Sigmoid", gate))
+        return values * self.silu(gate)
 
     def norm(self, x: Value, name: str) -> Value:
         return self.normalise(x, self.affine(name))

@@ -16,9 +16,6 @@ class StatefulLayers(Layers):
 
     delay = 0  # Frames by which the activations now lag behind the block.
 
-    def silu(self, x: Value) -> Value:
-        return x * self.graph.op("Sigmoid", x)
-
     def compress(self, x: Value, name: str) -> Value:
         return self.graph.op("Asinh", x * np.exp(self.weights[f"{name}.log_k"]).reshape(1))
 
