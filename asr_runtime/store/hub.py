@@ -104,7 +104,8 @@ class Download:
         return self.folder
 
     def missing_bytes(self, names: Iterable[str]) -> int:
-        return sum(self.size(name) or 0 for name in names if not self.has(name))
+        missing = (name for name in names if self._afresh or not (self.folder / name).exists())
+        return sum(self.size(name) or 0 for name in missing)
 
     def large_files(self, names: Sequence[str]) -> list[Path]:
         """They are announced, and `models trim` may delete those that were not here before."""
@@ -114,9 +115,6 @@ class Download:
             if is_new:
                 note_download(self.model, path)
         return [self.folder / name for name in names]
-
-    def has(self, name: str) -> bool:
-        return not self._afresh and (self.folder / name).exists()
 
     def size(self, name: str) -> int | None:
         """None where the model has no such file. 0 where the hub cannot say."""

@@ -4,8 +4,6 @@
 name, since fine-tuning can wake any of them.
 """
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

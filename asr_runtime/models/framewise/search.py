@@ -4,8 +4,6 @@ In each step, every hypothesis either writes a token or takes the blank, and the
 frames. RNN-T, TDT and CTC differ only in how far.
 """
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence

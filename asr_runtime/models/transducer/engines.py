@@ -4,8 +4,6 @@ One graph is both the prediction and the joint network. After a blank it runs th
 same token and state, which costs less than a second graph: nine TDT steps in ten write a token.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager

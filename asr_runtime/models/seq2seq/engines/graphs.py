@@ -47,5 +47,4 @@ class Graphs(NamedTuple):
     @property
     def cross_caches(self) -> list[str]:
         """What `decoder_init` computes from the audio for every later step to read."""
-        presents = (name for name in self.decoder_init.outputs if name.startswith("present_"))
-        return [name.removeprefix("present_") for name in presents if "_self_" not in name]
+        return [name.removeprefix("present_") for name in self.decoder_init.outputs]
