@@ -16,23 +16,20 @@ from asr_runtime.support.tensors import Floats
 ATTENTION = "attention.json"
 
 
-def write_attention(folder: Path, attention: Floats, folding: str | None = None) -> None:
+def write_attention(folder: Path, attention: Floats, folding: str | None) -> None:
     shares = [float(f"{share:.3g}") for share in attention]
     fields = {"folding": folding, "in_silence": shares}
     (folder / ATTENTION).write_text(json.dumps(fields) + "\n", "utf-8")
 
 
-def read_folding(folder: Path) -> str | None:
-    folding = read_json(path).get("folding") if (path := folder / ATTENTION).exists() else None
-    return None if folding is None else str(folding)
-
-
-def read_attention(folder: Path) -> Floats | None:
+def read_attention(folder: Path) -> tuple[Floats | None, str | None]:
+    """The attention and the folding, where they were measured."""
     if not (path := folder / ATTENTION).exists():
-        return None
-    shares = read_json(path).get("in_silence")
+        return None, None
+    fields = read_json(path)
+    shares, folding = fields.get("in_silence"), fields.get("folding")
     if not isinstance(shares, list) or not all(
         isinstance(share, int | float) and 0 <= share <= 1 for share in shares
     ):
         raise DamagedFile.at(path, "in_silence is not a list of shares from 0 to 1")
-    return np.array(shares, np.float32)
+    return np.array(shares, np.float32), None if folding is None else str(folding)

@@ -13,7 +13,7 @@ from asr_runtime.models.seq2seq.engines.foreign import load_foreign
 from asr_runtime.models.seq2seq.family import Seq2SeqFamily
 from asr_runtime.models.seq2seq.folding_check import choose_folding
 from asr_runtime.models.seq2seq.model import Seq2SeqModel
-from asr_runtime.store.attention import read_attention, read_folding, write_attention
+from asr_runtime.store.attention import read_attention, write_attention
 from asr_runtime.store.weights import Weights
 
 
@@ -52,7 +52,7 @@ class Seq2SeqLoader:
         write_attention(folder, attention, None if is_tuned else choose_folding(model))
 
     def load_bundle(self, folder: Path, target: str, placement: Placement) -> Seq2SeqModel:
-        self.family.set_up_folding(read_attention(folder), read_folding(folder))
+        self.family.set_up_folding(*read_attention(folder))
         return Seq2SeqModel(self.family, ENGINES[target](folder, self.family, placement), placement)
 
     def load_foreign(self, files: Sequence[Path], placement: Placement) -> Seq2SeqModel:

@@ -28,7 +28,7 @@ def test_sinks_found_in_silence_are_the_outliers_of_transformers_on_speech(graph
         sizes = encoder(features, output_hidden_states=True).hidden_states[-2][0].norm(dim=1)
     outliers = {frame for frame in range(300, 1498) if sizes[frame] > 10 * sizes.median()}
 
-    sinks = find_sinks(read_attention(graphs("whisper-base", "cpu", "int8")["model"]))
+    sinks = find_sinks(read_attention(graphs("whisper-base", "cpu", "int8")["model"])[0])
     strongest = sorted((frame for frame in sinks if frame >= 300), key=sinks.get)[-12:]
     assert len(strongest) == 12
     assert len(sinks) < 100
@@ -88,7 +88,7 @@ def test_a_model_that_was_not_tuned_checks_its_folding_when_it_is_built(monkeypa
 @pytest.mark.parametrize("name", ["exact", "of a later release"])
 def test_a_bundle_can_turn_folding_off(graphs, sample, tmp_path, name):
     folder = shutil.copytree(graphs("whisper-tiny", "cpu", "int8")["model"], tmp_path / "bundle")
-    write_attention(folder, read_attention(folder), name)
+    write_attention(folder, read_attention(folder)[0], name)
     assert ModelChoice(folder).load().family.window(sample, exact=False).exact
 
 
