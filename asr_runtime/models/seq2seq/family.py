@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from asr_runtime.models.seam import ModelInfo
 from asr_runtime.models.seq2seq.dimensions import Dimensions
 from asr_runtime.store.checkpoint import ModelSettings
 from asr_runtime.support.tensors import Array, Floats, Ints
@@ -31,6 +32,12 @@ class Window:
     stand_ins: Ints  # For each frame of the audio, the one of those that stands for it.
     exact: bool = True
 
+    @classmethod
+    def whole(cls, inputs: Mapping[str, Array], frames: int) -> Window:
+        """One in which each frame stands for itself."""
+        bias = np.zeros(frames, np.float32)
+        return cls(inputs=inputs, frame_bias=bias, stand_ins=np.arange(frames))
+
     @property
     def frames(self) -> int:
         return len(self.frame_bias)
@@ -44,33 +51,30 @@ class Window:
 class Seq2SeqFamily(Dimensions, ABC):
     """One architecture with one checkpoint's settings: front end, token rules and network."""
 
-    name: str
     encoder: Callable[[Layers], Value]  # These two write its network.
     decoder: Callable[[DecoderLayers], None]
     frame_seconds: float
     foldings: tuple[str, ...] = ()  # Its ways to shorten a window: the quickest first, none last.
     folding = ""  # The one in use.
-    span_seconds: tuple[float, float]  # Speech that runs on is cut between these lengths.
-    stable_certainty = 0.8
-    joins_spans = False  # Whether short ones are joined, up to the longer length.
 
-    languages: tuple[str, ...]  # Empty where the model declares none.
     start_token: int  # What follows it alone names the language, or says that nobody speaks.
     end_token: int
     suppressed_at_start: tuple[int, ...] = ()
     language_tokens: Mapping[str, int] = {}  # Empty where the model cannot tell languages apart.
     no_speech_token: int | None = None
-    longest_prompt = 0
-    tasks: tuple[str, ...] = ("transcribe",)
-    untrained_tasks: tuple[str, ...] = ()
-    usual_language: str | None = None
-    usual_task = "transcribe"
 
-    def __init__(self, settings: ModelSettings) -> None:
-        self.model_name = settings.name
+    def __init__(
+        self, settings: ModelSettings, name: str, span_seconds: tuple[float, float]
+    ) -> None:
         self.tokenizer = settings.tokenizer
         self.vocabulary_size = settings.config["vocab_size"]
-        self.vocabulary = Vocabulary(self.tokenizer, self.vocabulary_size, settings.whole_tokenizer)
+        self.info = ModelInfo(
+            name=settings.name,
+            family=name,
+            vocabulary=Vocabulary(self.tokenizer, self.vocabulary_size, settings.whole_tokenizer),
+            languages=settings.languages,
+            span_seconds=span_seconds,
+        )
         self.tied_embeddings = settings.config.get("tie_word_embeddings", True)
         self.declared_heads = settings.generation.get("alignment_heads") or ()
 
@@ -84,8 +88,6 @@ class Seq2SeqFamily(Dimensions, ABC):
 
     def set_up_folding(self, attention_in_silence: Floats | None, checked: str | None) -> None:
         """From what was measured when its graphs were built."""
-        if checked:  # One that a later release named is not known to be safe.
-            self.folding = checked if checked in self.foldings else "exact"
 
     @abstractmethod
     def window(self, samples: Floats, *, exact: bool) -> Window: ...
@@ -94,9 +96,9 @@ class Seq2SeqFamily(Dimensions, ABC):
         """An exact window's one input, for an encoder that cannot skip any of its padding."""
         return dict(window.inputs)
 
-    @abstractmethod
     def opening(self, language: str | None, task: str, prompt: Sequence[int] = ()) -> list[int]:
         """The tokens that the decoder is given before it writes."""
+        return [self.start_token]
 
 
 class StreamingFamily(Seq2SeqFamily):
@@ -117,8 +119,4 @@ class StreamingFamily(Seq2SeqFamily):
 
     def window(self, samples: Floats, *, exact: bool) -> Window:
         """Here `samples` are the frames that the block encoder gave."""
-        return Window(
-            inputs={"encoded_frames": samples[None]},
-            frame_bias=np.zeros(len(samples), np.float32),
-            stand_ins=np.arange(len(samples)),
-        )
+        return Window.whole({"encoded_frames": samples[None]}, len(samples))

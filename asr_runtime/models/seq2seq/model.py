@@ -1,16 +1,15 @@
 """An encoder-decoder's graphs as a SpeechModel."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
 
 from asr_runtime.engine.sessions.devices import Placement
 from asr_runtime.models.hotwords import SPARE_ROWS
-from asr_runtime.models.seam import DecodeRequest, ModelInfo
+from asr_runtime.models.seam import DecodeRequest
 from asr_runtime.models.seq2seq.batch import Seq2SeqBatch
 from asr_runtime.models.seq2seq.family import Seq2SeqFamily, Window
 from asr_runtime.models.seq2seq.protocol import BatchingEngine, Engine
@@ -25,21 +24,10 @@ LARGE_WIDTH, LARGE_RELOAD_SECONDS = 1280, 300.0
 class Seq2SeqModel:
     def __init__(self, family: Seq2SeqFamily, engine: Engine, placement: Placement) -> None:
         self.family, self.engine = family, engine
-        self.info = ModelInfo(
-            name=family.model_name,
-            family=family.name,
-            vocabulary=family.vocabulary,
-            languages=family.languages,
-            span_seconds=family.span_seconds,
-            joined_seconds=family.span_seconds[1] * family.joins_spans,
-            tasks=family.tasks,
-            untrained_tasks=family.untrained_tasks,
-            usual_language=family.usual_language,
-            usual_task=family.usual_task,
+        self.info = replace(
+            family.info,
             detects_language=bool(family.language_tokens),
             times_words=engine.aligns,
-            longest_prompt=family.longest_prompt,
-            stable_certainty=family.stable_certainty,
             seconds_before_reload=LARGE_RELOAD_SECONDS * (family.width >= LARGE_WIDTH),
             relative_cost=(family.width / BASE_WIDTH) ** 2,
             cores=placement.threads if placement.device == "cpu" else 1,

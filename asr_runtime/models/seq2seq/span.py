@@ -65,10 +65,10 @@ class Seq2SeqSpan:
 
     def _set_up(self, request: DecodeRequest) -> tuple[list[int], Rules]:
         """Empty the decoder, and give a search's opening tokens and its rules."""
-        family = self._family
+        family, info = self._family, self._family.info
         self.decoder.rewind(0)
-        prompt = family.vocabulary.tokens(request.prompt) if request.prompt else ()
-        opening = family.opening(request.language, request.task, prompt[-family.longest_prompt :])
+        prompt = info.vocabulary.tokens(request.prompt) if request.prompt else ()
+        opening = family.opening(request.language, request.task, prompt[-info.longest_prompt :])
         suppressed, at_start = family.suppressed_arrays
         return opening + _tokens(request.prefix), Rules(
             end_token=family.end_token,
@@ -76,8 +76,8 @@ class Seq2SeqSpan:
             capacity=family.max_tokens,
             suppressed=suppressed,
             suppressed_at_start=at_start[:0] if request.prefix else at_start,
-            joins_word=family.vocabulary.joins_word,
-            changes_words=family.vocabulary.changes_words,
+            joins_word=info.vocabulary.joins_word,
+            changes_words=info.vocabulary.changes_words,
             hotwords=request.hotwords,
         )
 
@@ -99,7 +99,7 @@ class Seq2SeqSpan:
             found_times = word_times(attention, words, self._family.frame_seconds)
             return [(max(start, earliest), max(end, earliest)) for start, end in found_times]
 
-        return timed_words(self._family.vocabulary, found.tokens, found.logprobs, times)
+        return timed_words(self._family.info.vocabulary, found.tokens, found.logprobs, times)
 
     def _after_start(self) -> Floats:
         self.decoder.rewind(0)

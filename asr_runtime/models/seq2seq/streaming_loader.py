@@ -42,7 +42,7 @@ class StreamingLoader(Seq2SeqLoader):
         if recipe != INT8_RECIPES[0]:
             part = "all of it" if recipe == EXACT else "its encoder"
             log.warning(
-                "int8 is too rough for %s, so %s stays in float32", self.family.model_name, part
+                "int8 is too rough for %s, so %s stays in float32", self.family.info.name, part
             )
         return None
 
@@ -51,9 +51,8 @@ class StreamingLoader(Seq2SeqLoader):
         return StreamingSeq2SeqModel(self.family, folder, engine, placement)
 
     def load_foreign(self, files: Sequence[Path], placement: Placement) -> StreamingSeq2SeqModel:
-        raise ModelError(
-            f"other exporters' graphs of {self.family.name} cannot be run; use its checkpoint"
-        )
+        name = self.family.info.family
+        raise ModelError(f"other exporters' graphs of {name} cannot be run; use its checkpoint")
 
     def _write(self, weights: Weights, folder: Path, target: str, blocks: str, rest: str) -> None:
         from asr_runtime.engine.graph.stateful import StatefulLayers  # onnx is slow to import.

@@ -48,7 +48,7 @@ def tiny_copy(folder, *names):
 def test_a_tokenizer_from_transformers_4_equals_the_whole_one(tmp_path, added):
     folder = tiny_copy(tmp_path / "tuned", "vocab.json", "merges.txt", added)
     ours, theirs = (
-        open_family(files, "", ()).family.vocabulary
+        open_family(files, "", ()).family.info.vocabulary
         for files in (folder, whisper_checkpoint("tiny"))
     )
     assert ours.encode(TEXT) == theirs.encode(TEXT)
@@ -194,7 +194,7 @@ def test_what_a_checkpoint_declares(tmp_path, generation, config, card, expected
     edit(folder / "generation_config.json", **generation)
     edit(folder / "config.json", **config)
     family = open_family(folder, "tuned", card).family
-    assert (family.usual_language, family.usual_task) == expected
+    assert (family.info.usual_language, family.info.usual_task) == expected
 
 
 def test_a_declared_language_is_only_the_default(tmp_path, sample):

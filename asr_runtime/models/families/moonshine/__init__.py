@@ -1,6 +1,6 @@
 """Moonshine v1: tiny, base, and the models for single languages."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -19,12 +19,13 @@ SHORTEST_INPUT = 2048
 
 
 class Moonshine(Seq2SeqFamily):
-    name = "Moonshine"
     max_frames = 30 * SAMPLE_RATE // FRAME_SAMPLES  # It was trained on clips of up to 30 s.
     frame_seconds = FRAME_SAMPLES / SAMPLE_RATE
 
     def __init__(self, settings: ModelSettings) -> None:
-        super().__init__(settings)
+        # Its 194 tokens hold less of other languages, which it spells in smaller pieces.
+        span_seconds = (8.0, 20.0) if {*settings.languages} <= {"en"} else (5.0, 15.0)
+        super().__init__(settings, "Moonshine", span_seconds)
         config = settings.config
         require(config, {"encoder_hidden_act": ["gelu"], "decoder_hidden_act": ["silu"]})
         self.width = config["hidden_size"]
@@ -35,9 +36,6 @@ class Moonshine(Seq2SeqFamily):
         self.encoder = lambda nn: network.encoder(nn, layers, heads)
         self.decoder = lambda nn: network.decoder(nn, self.decoder_layers, self.decoder_heads)
 
-        self.languages = settings.languages
-        # Its 194 tokens hold less of other languages, which it spells in smaller pieces.
-        self.span_seconds = (8.0, 20.0) if {*self.languages} <= {"en"} else (5.0, 15.0)
         self.start_token = config["decoder_start_token_id"]
         self.end_token = config["eos_token_id"]
         self.suppressed = controls(settings, self.end_token)
@@ -46,14 +44,7 @@ class Moonshine(Seq2SeqFamily):
         if len(samples) < SHORTEST_INPUT:
             samples = np.pad(samples, (0, SHORTEST_INPUT - len(samples)))
         frames = (len(samples) - FIELD_SAMPLES) // FRAME_SAMPLES + 1
-        return Window(
-            inputs={"input_values": samples[None]},
-            frame_bias=np.zeros(frames, np.float32),
-            stand_ins=np.arange(frames),
-        )
-
-    def opening(self, language: str | None, task: str, prompt: Sequence[int] = ()) -> list[int]:
-        return [self.start_token]
+        return Window.whole({"input_values": samples[None]}, frames)
 
 
 def controls(settings: ModelSettings, end_token: int) -> tuple[int, ...]:

@@ -1,6 +1,6 @@
 """Moonshine Streaming: tiny, small and medium."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -19,15 +19,13 @@ VARIANCE_FLOOR = np.float32(1e-6)
 
 
 class MoonshineStreaming(StreamingFamily):
-    name = "Moonshine Streaming"
     frame_samples = 4 * PIECE
     frame_seconds = frame_samples / SAMPLE_RATE
     max_frames = 30 * SAMPLE_RATE // frame_samples
     max_tokens = 448  # Its configuration's limit counts frames of audio.
-    span_seconds = (8.0, 20.0)
 
     def __init__(self, settings: ModelSettings) -> None:
-        super().__init__(settings)
+        super().__init__(settings, "Moonshine Streaming", span_seconds=(8.0, 20.0))
         config, encoder = settings.config, settings.config["encoder_config"]
         require(config, {"hidden_act": ["silu"]})
         require(encoder, {"hidden_act": ["gelu"], "sample_rate": [SAMPLE_RATE], "frame_ms": [5.0]})
@@ -51,7 +49,6 @@ class MoonshineStreaming(StreamingFamily):
         )
         self.decoder = lambda nn: decoder(nn, self.decoder_layers, self.decoder_heads)
 
-        self.languages = settings.languages
         start = config.get("decoder_start_token_id")
         self.start_token = config["bos_token_id"] if start is None else start
         self.end_token = config["eos_token_id"]
@@ -71,9 +68,6 @@ class MoonshineStreaming(StreamingFamily):
         return np.pad(
             samples[:whole], (0, len(samples) - whole + -len(samples) % self.frame_samples)
         )
-
-    def opening(self, language: str | None, task: str, prompt: Sequence[int] = ()) -> list[int]:
-        return [self.start_token]
 
 
 def _heads(config: Mapping[str, Any]) -> Heads:

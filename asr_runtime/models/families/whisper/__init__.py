@@ -1,6 +1,7 @@
 """Whisper in every size, with its English-only, large-v3, turbo and distilled shapes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,21 +19,18 @@ from asr_runtime.support.tensors import SAMPLE_RATE, Array, Floats
 SMALLEST_MULTILINGUAL_VOCABULARY = 51_865
 # Encoder and decoder layers. These small decoders know only what they were trained on afterwards.
 DISTILLED_DEPTHS, TURBO_DEPTHS = (32, 2), (32, 4)
+# Shorter spans would be quicker, as attention is quadratic, but it errs more without context.
+SPAN_SECONDS = (15.0, 29.5)
 
 
 class Whisper(Seq2SeqFamily):
-    name = "Whisper"
     max_frames = WINDOW_FRAMES
     frame_seconds = frontend.FRAME_SAMPLES / SAMPLE_RATE
-    # Shorter spans would be quicker, as attention is quadratic, but it errs more without context.
-    span_seconds = (15.0, 29.5)
-    joins_spans = True
-    stable_certainty = 0.7  # It shares its probability among a word's cases and spellings.
     foldings = FOLDINGS
     folding = FOLDINGS[0]
 
     def __init__(self, settings: ModelSettings) -> None:
-        super().__init__(settings)
+        super().__init__(settings, "Whisper", SPAN_SECONDS)
         config = settings.config
         require(
             config,
@@ -45,7 +43,6 @@ class Whisper(Seq2SeqFamily):
         self.window_sizes = {"feature_frames": 2 * self.max_frames, "frames": self.max_frames}
         self.width = config["d_model"]
         self.max_tokens = config["max_target_positions"]
-        self.longest_prompt = self.max_tokens // 2 - 1  # As it was trained.
         self.decoder_layers = config["decoder_layers"]
         self.decoder_heads = self._heads(config["decoder_attention_heads"])
         self._bands = config["num_mel_bins"]
@@ -69,24 +66,34 @@ class Whisper(Seq2SeqFamily):
         self.suppressed = (*(rules.get("suppress_tokens") or ()), *controls)
         self.suppressed_at_start = tuple(rules.get("begin_suppress_tokens") or ())
 
-        self.languages = ("en",)
+        self.info = replace(
+            self.info,
+            languages=("en",),
+            joined_seconds=SPAN_SECONDS[1],
+            longest_prompt=self.max_tokens // 2 - 1,  # As it was trained.
+            stable_certainty=0.7,  # It shares its probability among a word's cases and spellings.
+        )
         if rules.get("is_multilingual", self.vocabulary_size >= SMALLEST_MULTILINGUAL_VOCABULARY):
             tokens = range(self.start_token + 1, self._token("translate"))
             self.language_tokens = {
                 str(self.tokenizer.id_to_token(t)).strip("<|>"): t for t in tokens
             }
-            self.languages = tuple(self.language_tokens)
-            self.tasks = ("transcribe", "translate")
-            self.usual_language = declared_language(settings, self.languages)
-            self.usual_task = declared_task(settings)
+            self.info = replace(
+                self.info,
+                languages=tuple(self.language_tokens),
+                tasks=("transcribe", "translate"),
+                usual_language=declared_language(settings, self.language_tokens),
+                usual_task=declared_task(settings),
+            )
             depths = (layers, self.decoder_layers)
             if depths == DISTILLED_DEPTHS and settings.languages == ("en",):
-                self.languages, self.tasks = ("en",), ("transcribe",)
-            elif depths == TURBO_DEPTHS and self.usual_task != "translate":
-                self.untrained_tasks = ("translate",)
+                self.info = replace(self.info, languages=("en",), tasks=("transcribe",))
+            elif depths == TURBO_DEPTHS and self.info.usual_task != "translate":
+                self.info = replace(self.info, untrained_tasks=("translate",))
 
     def set_up_folding(self, attention_in_silence: Floats | None, checked: str | None) -> None:
-        super().set_up_folding(attention_in_silence, checked)
+        if checked:  # One that a later release named is not known to be safe.
+            self.folding = checked if checked in self.foldings else "exact"
         self._sinks = {} if attention_in_silence is None else find_sinks(attention_in_silence)
 
     def window(self, samples: Floats, *, exact: bool) -> Window:

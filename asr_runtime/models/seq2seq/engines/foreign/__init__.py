@@ -29,7 +29,7 @@ def load_foreign(
     tokens, scored = family.tokenizer.get_vocab_size(), family.vocabulary_size
     if not LEAST_SHARE_OF_VOCABULARY * scored <= tokens <= scored:
         raise ModelError(
-            f"tokenizer.json does not fit {family.model_name}: it has {tokens:,} tokens, "
+            f"tokenizer.json does not fit {family.info.name}: it has {tokens:,} tokens, "
             f"and {scored:,} were expected; use the model's own tokenizer"
         )
     encoder = Session(files[0], placement, spins=False)

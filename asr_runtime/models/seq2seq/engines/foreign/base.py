@@ -94,7 +94,7 @@ class ForeignEngine(ABC):
         if missing := [n for n in names if n not in session.inputs and n not in session.outputs]:
             raise ModelError(
                 f"{session.name} lacks '{missing[0]}', which the {self.contract} contract has for "
-                f"this {self.family.name} checkpoint; take all graphs from one export of it"
+                f"this {self.family.info.family} checkpoint; take all graphs from one export of it"
             )
 
     def require_shape(self, session: Session, name: str, shape: Sequence[int | None]) -> None:
@@ -107,7 +107,7 @@ class ForeignEngine(ABC):
 
     def _mismatch(self, session: Session, difference: str) -> ModelError:
         return ModelError(
-            f"{session.name} was not exported from this {self.family.name} checkpoint: "
+            f"{session.name} was not exported from this {self.family.info.family} checkpoint: "
             f"{difference}; the graphs and their settings must come from one model"
         )
 
