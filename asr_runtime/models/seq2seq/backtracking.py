@@ -5,7 +5,6 @@ other rows at every token. Here a runner-up is followed only until it rejoins th
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from asr_runtime.models.seq2seq.hypothesis import Hypothesis
 from asr_runtime.models.seq2seq.protocol import Decoder
@@ -27,7 +26,6 @@ def backtrack(
         return found
     leads = {at: _lead(found, at, rules) for at in range(len(found.tokens))}
     best = sorted(leads, key=leads.__getitem__)[-max(round(MOST_DETOURS * len(leads)), 2) :]
-    rules = replace(rules, limit=min(rules.limit, rules.capacity - opening))
     # From the end, since a detour overwrites the cache from its start on.
     for at in sorted(best, reverse=True):
         if min(leads[at], _lead(found, at, rules)) >= LEAST_LEAD:

@@ -1,6 +1,5 @@
 """What may follow a hypothesis, and how likely it is."""
 
-import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -19,19 +18,18 @@ class Choice(NamedTuple):
     logprob: float
     # The hypothesis's, once it has this token.
     total: float
-    match: Node | None = None
-    on_loan: float = 0.0
+    match: Node | None
+    on_loan: float
 
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
     end_token: int
     limit: int  # The most tokens that a hypothesis may have.
-    capacity: int  # The most that the decoder holds, with its opening.
     suppressed: Ints
     suppressed_at_start: Ints
     joins_word: Callable[[int], bool]  # Whether a token lengthens the word before it.
-    changes_words: Callable[[int, int], bool] = operator.ne  # Not just case or punctuation.
+    changes_words: Callable[[int, int], bool]  # Not just case or punctuation.
     hotwords: Node | None = None
 
     def choices(self, hypothesis: Hypothesis, step: Step, row: int, count: int) -> list[Choice]:

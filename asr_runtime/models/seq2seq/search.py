@@ -1,7 +1,6 @@
 """Beam search. Greedy search is the beam of one."""
 
 from collections.abc import Callable, Sequence, Sized
-from dataclasses import replace
 
 from asr_runtime.models.hotwords import SPARE_ROWS
 from asr_runtime.models.seq2seq.hypothesis import Hypothesis
@@ -96,7 +95,6 @@ def begin_search(
 
     A `draft` is a guess at the result. As far as it is right, that one call covers all its tokens.
     """
-    rules = replace(rules, limit=min(rules.limit, rules.capacity - len(opening)))
     beam, draft = Beam(rules, width), draft[: max(rules.limit, 0)]
     steps = decoder.advance([[*opening, *draft]], scored=len(draft) + 1)
     for index in range(len(draft) + 1):

@@ -69,11 +69,11 @@ class Seq2SeqSpan:
         self.decoder.rewind(0)
         prompt = info.vocabulary.tokens(request.prompt) if request.prompt else ()
         opening = family.opening(request.language, request.task, prompt[-info.longest_prompt :])
+        opening += _tokens(request.prefix)
         suppressed, at_start = family.suppressed_arrays
-        return opening + _tokens(request.prefix), Rules(
+        return opening, Rules(
             end_token=family.end_token,
-            limit=self._most_tokens,
-            capacity=family.max_tokens,
+            limit=min(self._most_tokens, family.max_tokens - len(opening)),
             suppressed=suppressed,
             suppressed_at_start=at_start[:0] if request.prefix else at_start,
             joins_word=info.vocabulary.joins_word,

@@ -1,5 +1,7 @@
 """The encoder-decoder search, on scores that are written out."""
 
+import operator
+
 import numpy as np
 import pytest
 
@@ -32,7 +34,7 @@ def test_greedy_search_takes_back_a_match_that_breaks_off(chance_to_go_on, expec
     rules = Rules(
         end_token=0,
         limit=9,
-        capacity=9,
+        changes_words=operator.ne,
         joins_word=lambda token: False,
         suppressed=nothing,
         suppressed_at_start=nothing,
@@ -103,7 +105,7 @@ def test_backtracking_takes_a_runner_up_that_rejoins_and_is_likelier(
     rules = Rules(
         end_token=0,
         limit=9,
-        capacity=20,
+        changes_words=operator.ne,
         joins_word=lambda token: False,
         suppressed=nothing,
         suppressed_at_start=nothing,
