@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from functools import partial
@@ -27,6 +27,7 @@ from asr_runtime.store import lineup
 from asr_runtime.store.catalogue import CATALOGUE
 
 Transcriptions: TypeAlias = Generator[Transcription, None, None]
+Transcribe: TypeAlias = Callable[[Iterable["Audio | Resumable"]], Transcriptions]
 
 
 @dataclass(frozen=True)
@@ -81,20 +82,23 @@ class Transcriber:
 
     def transcribe(self, audios: Iterable[Audio | Resumable], options: Options) -> Transcriptions:
         """One for each input, in order. Each must be run through before the next is taken."""
+        return self.for_options(options)(audios)
+
+    def for_options(self, options: Options) -> Transcribe:
+        """`transcribe`, for many calls. The known voices are heard now, and only once."""
         if options.diarizes and self._resources.scheduler().models.names:
             self.plan(options)  # It costs nothing now, and may spare the speaker models' download.
         # First, so that a missing extra or a bad sample is reported before a long download.
         finder = self._resources.speaker_finder() if options.diarizes else None
         diarization = finder.prepare(options) if finder else lambda: None
-        plan = self.plan(options)
 
-        def transcriptions() -> Transcriptions:
+        def transcriptions(plan: Plan, audios: Iterable[Audio | Resumable]) -> Transcriptions:
             inputs = map(_input, audios)
             with closing(Call(self._resources.scheduler(), plan, inputs, finder)) as call:
                 while call.has_next_input():
                     yield Transcription(call, plan.lead, diarization())
 
-        return transcriptions()
+        return lambda audios: transcriptions(self.plan(options), audios)
 
     def align(self, audio: Audio, script: Script, options: Options) -> Alignment:
         scheduler, shares = self._resources.scheduler(), language_shares(script, options)

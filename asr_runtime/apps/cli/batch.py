@@ -11,7 +11,7 @@ from asr_runtime.apps.cli import arguments
 from asr_runtime.apps.cli.output_flags import open_outputs
 from asr_runtime.apps.cli.screen import Screen
 from asr_runtime.apps.cli.shell import FAILED, say
-from asr_runtime.apps.jobs.batch import Batch
+from asr_runtime.apps.jobs.batch import Batch, Treatment
 from asr_runtime.apps.jobs.inputs import STANDARD_INPUT, find_inputs
 from asr_runtime.apps.jobs.job import Job, Outcome
 from asr_runtime.errors import OptionError
@@ -35,7 +35,7 @@ def transcribe_inputs(flags: argparse.Namespace, options: Options) -> int:
     readable = [item for item in inputs if not item.problem]
     folder = open_outputs(flags, [item.path for item in inputs]) if readable else None
     with Report(flags, has_several=len(inputs) > 1) as report:
-        batch = Batch(transcriber, readable, options, folder, report)
+        batch = Batch(Treatment(transcriber, options, folder), readable, report)
         report.count = len(batch.waiting)
         transcriber.choice.is_brief = report.count == 1
         # What feeds a pipe would die with the terminal, and that would pass for the audio's end.

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from functools import cached_property
 from itertools import chain
 from typing import Protocol
 
@@ -14,7 +15,7 @@ from asr_runtime.apps.jobs.settings import Settings
 from asr_runtime.audio.reading.inputs import Audio
 from asr_runtime.errors import INPUT_FAILURES, AudioError, UnexpectedError, containing_faults
 from asr_runtime.options import Options
-from asr_runtime.pipeline.transcriber import Resumable, Transcriber
+from asr_runtime.pipeline.transcriber import Resumable, Transcribe, Transcriber
 from asr_runtime.pipeline.transcription import Transcription, Update
 
 
@@ -29,22 +30,31 @@ class Observer(Protocol):
         """However it ended, and once its text is saved."""
 
 
-class Batch:
+class Treatment:
+    """What is done with each input. The files that its options name are read only once."""
+
     def __init__(
-        self,
-        transcriber: Transcriber,
-        inputs: Sequence[Input],
-        options: Options,
-        folder: OutputFolder | None,
-        observer: Observer,
+        self, transcriber: Transcriber, options: Options, folder: OutputFolder | None
     ) -> None:
+        self._transcriber, self._options, self._folder = transcriber, options, folder
+        self._settings = Settings.of(transcriber, options, folder.limits) if folder else Settings()
+
+    @cached_property
+    def transcribe(self) -> Transcribe:
+        return self._transcriber.for_options(self._options)
+
+    def job(self, item: Input) -> Job:
+        return Job(item, self._options, self._folder, self._settings)
+
+
+class Batch:
+    def __init__(self, treatment: Treatment, inputs: Sequence[Input], observer: Observer) -> None:
         """It finds what is `waiting`, for which it loads no model."""
-        self._transcriber, self._options, self._observer = transcriber, options, observer
+        self._treatment, self._observer = treatment, observer
         self.done: list[str] = []
         self.failed: list[str] = []
-        settings = Settings.of(transcriber, options, folder.limits) if folder else Settings()
         self.waiting = []
-        for job in (Job(item, options, folder, settings) for item in inputs):
+        for job in map(treatment.job, inputs):
             with closing(job):
                 if not job.claim() or self._is_due(job):
                     self.waiting.append(job)
@@ -74,8 +84,7 @@ class Batch:
 
         try:
             for first in (rest := audios()):  # No model is loaded unless there is one.
-                call = self._transcriber.transcribe(chain([first], rest), self._options)
-                with closing(call):
+                with closing(self._treatment.transcribe(chain([first], rest))) as call:
                     for transcription in call:
                         with closing(in_hand.popleft()) as job:
                             self._follow(job, transcription)

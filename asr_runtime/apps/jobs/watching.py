@@ -72,7 +72,7 @@ class Watcher:
         """About once a second, whether anything has changed."""
         changes = watchfiles.watch(
             *self._folders,
-            watch_filter=lambda _, path: _may_matter(Path(path)),
+            watch_filter=None,  # It would not yield for as long as filtered changes go on.
             step=250,
             rust_timeout=1000,
             yield_on_timeout=True,
@@ -87,7 +87,7 @@ class Watcher:
                     f"cannot watch {', '.join(self._folders)}: {reason(error)}; "
                     "set WATCHFILES_FORCE_POLLING=1 to do without the system's help"
                 ) from error
-            yield bool(changed)
+            yield any(_may_matter(Path(path)) for _, path in changed)
 
 
 def _may_matter(path: Path) -> bool:

@@ -8,8 +8,24 @@ from helpers.audio import RATE, join, read
 from helpers.needs import parakeet
 from helpers.reruns import ctrl_c, rerun, rerun_with
 
+from asr_runtime.models.loading.choice import ModelChoice
+from asr_runtime.models.seam import DecodeRequest
 
-# A beam is never batched. In a batch, any two runs may round differently.
+
+@pytest.mark.parametrize("model", ["whisper-tiny", "parakeet", "granite"])
+def test_a_model_that_is_loaded_for_a_brief_use_hears_just_the_same(sample, model):
+    def heard(*, is_brief):
+        choice = ModelChoice(model, threads=2)
+        choice.is_brief = is_brief
+        with choice.load().encode(sample) as encoded:
+            return encoded.decode(DecodeRequest())
+
+    if model != "whisper-tiny":
+        parakeet()
+    assert heard(is_brief=True) == heard(is_brief=False)
+
+
+# A beam is never batched. In a batch, some processors round differently from run to run.
 @pytest.mark.parametrize("model", ["whisper-tiny --beam-size 2", "auto"])
 def test_a_resumed_conversation(speech, tmp_path, monkeypatch, capsys, model):
     if model == "auto":

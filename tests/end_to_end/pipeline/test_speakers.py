@@ -20,7 +20,11 @@ from helpers.uploads import transcribe
 
 from asr_runtime import AsrError, Cancelled, Recognizer, Transcript, load_audio
 from asr_runtime.apps.evaluation.speakers import read_rttm, score_speakers
+from asr_runtime.apps.jobs.batch import Treatment
+from asr_runtime.models.loading.choice import ModelChoice
+from asr_runtime.options import Options
 from asr_runtime.pipeline.speakers.segmentation import Segmentation
+from asr_runtime.pipeline.transcriber import Transcriber
 
 ORDER = "ABCAB"
 CALL = "conversations/call-01cefd6f5c044a6f"
@@ -193,6 +197,16 @@ def test_naming_one_meeting_names_the_next(tmp_path, readers, meeting):
     run("asr-runtime", "convert", stored, "--rename", "A=Ann", "--rename", "B=Bea", "-O", named)
     done = run("transcribe", second, *models, "--voices-from", named, "-f", "json")
     assert order(Transcript.from_json(done.stdout).segments) == ["A", "Bea", "Ann"]
+
+
+def test_a_watcher_keeps_its_voices_whatever_becomes_of_their_files(tmp_path, readers, meeting):
+    soundfile.write(sample := tmp_path / "ann.wav", readers[0][2], RATE)
+    choice = ModelChoice(moonshine_folder("checkpoint"), speaker_model=speaker_model())
+    treatment = Treatment(Transcriber(choice), Options().updated(voices={"Ann": sample}), None)
+    treatment.transcribe([])
+    soundfile.write(sample, readers[1][2], RATE)
+    (result,) = (each.result() for each in treatment.transcribe([meeting]))
+    assert order(result.segments) == ["Ann", "A", "B", "Ann", "A"]
 
 
 @pytest.fixture(scope="module")

@@ -103,6 +103,23 @@ def test_a_failure_is_tried_again_after_ever_longer_pauses(watcher):
     assert minutes == [1, 11, 31, 71]
 
 
+def test_a_file_of_no_concern_that_is_always_written_holds_nothing_up(monkeypatch):
+    def write():
+        while not is_over.wait(0.05):
+            Path("in/.big.wav.Ab12Cd").write_text("as rsync does")
+
+    monkeypatch.setattr(watching, "QUIET", 0)
+    Path("in/a.wav").write_bytes(b"?")
+    is_over = threading.Event()
+    with ThreadPoolExecutor() as pool:
+        pool.submit(write)
+        try:
+            (ready,) = pool.submit(next, iter(watching.Watcher(["in"]))).result(60)
+        finally:
+            is_over.set()
+    assert Path(ready.path).name == "a.wav"
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"), [(["in"], "add -o"), (["a.wav", "-o", "out"], "takes folders")]
 )

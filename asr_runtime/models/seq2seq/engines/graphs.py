@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 from asr_runtime.engine.sessions.binding import Binding
 from asr_runtime.engine.sessions.devices import Placement
 from asr_runtime.engine.sessions.pool import Slab
-from asr_runtime.engine.sessions.session import Session, open_encoder
+from asr_runtime.engine.sessions.session import Session
 from asr_runtime.support.tensors import Array
 
 
@@ -19,7 +19,8 @@ class Graphs(NamedTuple):
     @classmethod
     def load(cls, folder: Path, placement: Placement, *, replays: bool = False) -> Self:
         return cls(
-            open_encoder(folder, placement),
+            # Always packed. It would round otherwise, and change words, until it is loaded again.
+            Session(folder / "encoder.onnx", placement, spins=False),
             Session(folder / "decoder_init.onnx", placement, spins=False),
             Session(folder / "decoder_step.onnx", placement, replays=replays),
         )
