@@ -104,6 +104,8 @@ class Report(ExitStack):
                 self.note(f"warning: {job.path}: {warning}")
             if not transcript.segments:
                 self.note(f"{job.path}: no speech was found")
+        for note in job.notes:
+            self.note(note)
         is_named = not outcome.is_finished or (self._names_files and not outcome.errors)
         if outcome.written and is_named:
             self.note(f"wrote {', '.join(map(str, outcome.written))}")

@@ -27,7 +27,7 @@ class Observer(Protocol):
     def advance(self, job: Job, update: Update) -> None: ...
 
     def end(self, job: Job, outcome: Outcome) -> None:
-        """However it ended, and once its text is saved."""
+        """However it ended, and once its text is saved. The job may have `notes` on that."""
 
 
 class Treatment:
@@ -95,12 +95,9 @@ class Batch:
 
     def _is_due(self, job: Job) -> bool:
         is_due = job.is_due()
-        self._pass_on_notes(job)
-        return is_due
-
-    def _pass_on_notes(self, job: Job) -> None:
         while job.notes:
             self._observer.note(job.notes.pop(0))
+        return is_due
 
     def _follow(self, job: Job, transcription: Transcription) -> None:
         """Whatever stops it, the text so far is saved, and before any more is shown."""
@@ -126,4 +123,3 @@ class Batch:
         finally:
             (self.failed if outcome.errors else self.done).append(job.path)
             self._observer.end(job, outcome)
-            self._pass_on_notes(job)

@@ -199,10 +199,13 @@ def test_the_records_of_version_1_are_skipped_and_resumed(model, capsys):
     for name, text in json.loads((ROOT / "tests/released/rerun-1.json").read_bytes()).items():
         digest = recordings.file_digest(f"{Path(name).name[0]}.wav")  # Libraries round differently.
         Path("out", name).write_bytes(re.sub(r'(?<="recording": ")\w+', digest, text).encode())
+    model.spoil = lambda attempt, call: dataclasses.replace(  # To show what is heard anew.
+        attempt, words=tuple(word._replace(text=word.text.upper()) for word in attempt.words)
+    )
     rerun_with(ctrl_c, 4, "b.wav", *COMMAND)
     assert rerun("b.wav", *COMMAND) == 0
-    assert texts() == {"a.txt": " ".join(SENTENCES), "b.txt": FIRST}
-    assert sum(call.seconds for call in model.calls) < 0.6 * len(speech(SENTENCES, gap=1)) / RATE
+    whole = " ".join([*SENTENCES[:3], *map(str.upper, SENTENCES[3:])])
+    assert texts() == {"a.txt": whole, "b.txt": FIRST}
     assert "1 skipped" in capsys.readouterr().err
 
 

@@ -218,8 +218,9 @@ def test_idle_models_are_let_go_of_and_loaded_again(hub):
     first = recognizer.transcribe(say(TURKISH))
     assert {name for name, _ in hub.opened} == {SMALL, PARAKEET, BASE, TURBO}
     wait_until(lambda: hub.in_memory == {PARAKEET})
+    hub.opened.clear()
     assert recognizer.transcribe(say(TURKISH)) == first
-    assert [name for name, _ in hub.opened].count(PARAKEET) == 1
+    assert {name for name, _ in hub.opened} == {BASE, TURBO}
 
 
 @pytest.mark.usefixtures("impatient")
@@ -233,12 +234,15 @@ def test_a_silent_stream_keeps_its_models(hub):
     wait_until(lambda: hub.in_memory == {PARAKEET})
 
 
-@pytest.mark.usefixtures("impatient")
-def test_a_model_that_is_running_is_not_loaded_twice(hub):
-    hub.models[TURBO].spoil = lambda attempt, call: time.sleep(0.2) or attempt
-    recognizer = Recognizer()
-    recognizer.transcribe(join(say(TURKISH), 30, say(TURKISH)))
-    assert [name for name, _ in hub.opened].count(TURBO) == 1
+def test_a_model_that_is_running_is_not_loaded_twice(hub, monkeypatch):
+    models = loaded.LoadedModels(ModelChoice("auto"))
+    running = models.model(TURBO)
+    monkeypatch.setattr(loaded, "IDLE_SECONDS", 0)
+    models.let_go_of_idle()
+    assert models.model(TURBO) is running
+    del running
+    models.let_go_of_idle()
+    assert hub.in_memory == set()
 
 
 def test_closing_lets_go_of_every_model_and_thread(hub, request):

@@ -51,7 +51,7 @@ def test_a_version_1_transcript_opens_whole():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (VERSION_1.replace('"version": 1', '"version": 4'), "upgrade asr-runtime"),
+        (VERSION_1.replace('"version": 1', '"version": 5'), "upgrade asr-runtime"),
         (VERSION_1.replace('"start": 0.5', '"start": "0.5"'), "'start' cannot be"),
         (VERSION_1[:50], "not a JSON transcript"),
         ('{"text": "x"}', "lacks 'version'"),
