@@ -56,7 +56,7 @@ class Batch:
         self.waiting = []
         for job in map(treatment.job, inputs):
             with closing(job):
-                if not job.claim() or self._is_due(job):
+                if job.is_new or not job.claim() or self._is_due(job):
                     self.waiting.append(job)
 
     def run(self) -> None:

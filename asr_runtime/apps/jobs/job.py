@@ -1,5 +1,6 @@
 """One input's way through a run: what it resumes from, and what is saved of it."""
 
+import os
 import sys
 import time
 from collections.abc import Iterator
@@ -45,10 +46,16 @@ class Job:
             OutputLock(folder.folder / item.stem) if folder and not folder.file_name else None
         )
         self._checkpoint: Checkpoint | None = None
+        self._was_begun = False
 
     @property
     def resumes_at(self) -> float:
         return self._checkpoint.seconds if self._checkpoint else 0.0
+
+    @property
+    def is_new(self) -> bool:
+        """Whether none of its outputs is there."""
+        return not (self._outputs and any(map(os.path.exists, self._outputs.paths.values())))
 
     def claim(self, *, waits: bool = False) -> bool:
         """False if another run has it."""
@@ -57,7 +64,7 @@ class Job:
     def close(self) -> None:
         self._checkpoint = None  # A batch holds every job to its end.
         if self._lock:
-            self._lock.release()
+            self._lock.release(leaves_file=not (self._was_begun and self.is_new))
 
     def is_due(self) -> bool:
         self.recording.look_again()
@@ -67,6 +74,7 @@ class Job:
         return False
 
     def audio(self) -> Audio | Resumable:
+        self._was_begun = True
         if not (self._outputs and self.file and self.recording.digest):
             return self.file or sys.stdin.buffer
         self._checkpoint = checkpoint = Checkpoint(self._outputs, self._options)

@@ -27,6 +27,14 @@ class _Parser(MultiPartParser):
         if sum(len(text) for _, text in self.items if isinstance(text, str)) > TEXT_BYTES:
             raise MultiPartException(f"the form's fields are over {TEXT_BYTES >> 20} MB in all")
 
+    async def parse(self) -> FormData:
+        try:
+            return await super().parse()
+        except BaseException:  # Older versions of Starlette leave an upload to the collector.
+            for file in self._files_to_close_on_error:
+                file.close()
+            raise
+
 
 async def parse_form(request: Request) -> FormData:
     """Its file is spooled to a nameless temporary one. Any other kind of body is an empty form."""
