@@ -49,11 +49,9 @@ class CacheEntry:
         try:
             receipt = json.loads((self.folder / RECEIPT).read_bytes())
             manifest = json.loads((self.folder / MANIFEST).read_bytes()) if self._revision else {}
-            is_current = (receipt["origin"], manifest.get("revision")) == (
-                self._origin,
-                self._revision,
-            )
-            return is_current and not checksums.changed_file(
+            if receipt["origin"] != self._origin or manifest.get("revision") != self._revision:
+                return False
+            return not checksums.changed_file(
                 self.folder, receipt["files"], self.folder / CHECKED, thoroughly=thoroughly
             )
         except (OSError, ValueError, KeyError, TypeError, AttributeError):

@@ -117,11 +117,9 @@ class Job:
             errors.append(f"{outputs.base} appeared during the run, and was left as it is")
 
     def _transcript(self, transcription: Transcription, *, finished: bool) -> Transcript | None:
-        whole = (
-            self._checkpoint.joined(transcription.transcript)
-            if self._checkpoint
-            else transcription.transcript
-        )
+        whole = transcription.transcript
+        if self._checkpoint:
+            whole = self._checkpoint.joined(whole)
         whole = replace(whole, source=self.recording.name_from(None))
         if finished or (whole.segments and transcription.is_over):
             return whole

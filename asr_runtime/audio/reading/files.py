@@ -46,7 +46,8 @@ def open_every_track(file: IO[bytes], reading: Reading) -> list[Source]:
     if (count := sources[0].tracks) > MOST_CHANNELS:
         raise AudioError(f"its {count} sound tracks are over the limit of {MOST_CHANNELS}")
     sources += (_open_track(whole, reading, number) for number in range(2, count + 1))
-    return [_usable(source, reading.warn)._replace(digest=whole.digest()) for source in sources]
+    digest = whole.digest()
+    return [_usable(source, reading.warn)._replace(digest=digest) for source in sources]
 
 
 def _open_track(file: FromHere, reading: Reading, number: int) -> Source:
