@@ -34,14 +34,17 @@ HTMLAnchorElement.prototype.click = async function () {
 };
 window.bytesOf = (text) => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
 """
-# Firefox's own fake microphone can only beep.
+# Firefox's own fake microphone can only beep. The sound plays in the page's own context, because
+# a stream between two contexts drops samples on a busy machine.
 MICROPHONE = """sound => {
   navigator.mediaDevices.getUserMedia = async () => {
     const context = new AudioContext();
     const buffer = await context.decodeAudioData(bytesOf(sound).buffer);
-    const source = new AudioBufferSourceNode(context, { buffer });
-    const { stream } = source.connect(context.createMediaStreamDestination());
-    source.start();
+    const { stream } = context.createMediaStreamDestination();
+    AudioContext.prototype.createMediaStreamSource = function () {
+      const source = new AudioBufferSourceNode(this, { buffer });
+      return { connect: (node) => (source.connect(node), source.start()) };
+    };
     window.track = stream.getAudioTracks()[0];
     return stream;
   };

@@ -42,6 +42,7 @@ SCROLL = """async (top) => {
   await drawn();
   const sheet = document.getElementById("sheet"), before = sheet.scrollTop;
   sheet.scrollTop = top;
+  sheet.style.maxHeight = `${sheet.clientHeight - 80}px`;
   await drawn();
   return [before, sheet.scrollTop];
 }"""
@@ -215,7 +216,7 @@ def test_a_server_that_hangs_dies_and_comes_back_changed(browser, tmp_path):
             expect(alert(page)).to_contain_text("not this server's key. It has the")
             page.get_by_label("API key").fill(KEY)
             button(page, "Unlock").dblclick()
-            expect(passages(page)).to_have_text(SECOND)
+            expect(passages(page)).to_have_text([SECOND])
             expect(alert(page)).to_contain_text(
                 "no longer has whisper-base, and uses moonshine-tiny"
             )
@@ -278,6 +279,7 @@ def test_several_files_with_the_chosen_options(page):
 
 
 def test_new_text_is_followed_only_by_a_reader_at_its_end(page):
+    """Even if a bar appears below it in the very frame in which the reader gets there."""
     lines = [{"start": 3 * n, "end": 3 * n, "text": "Dog."} for n in range(60)]
     page.evaluate("""() => {
       const [stream, real] = [new TransformStream(), fetch];
@@ -292,8 +294,6 @@ def test_new_text_is_followed_only_by_a_reader_at_its_end(page):
         page.evaluate("text => { writer.write(text) }", json.dumps(event) + "\n")
         expect(passages(page)).to_have_count(count)
         places += page.evaluate(SCROLL, 1e6)
-        # As when the player appears below the text.
-        page.set_viewport_size(page.viewport_size | {"height": page.viewport_size["height"] - 80})
     at_first, first_end, later, end = places
     assert (at_first, later) == (0, pytest.approx(end, abs=1))
     assert end > first_end > 0

@@ -16,6 +16,7 @@ export class Editor {
   /** @type {Promise<boolean> | undefined} */ #persisting;
   #onChange;
   #endTop = -1; // Where the reader scrolled to the end. A bar that appears later does not take them from it.
+  #drawnHeight = 0; // The scroller's in the last frame, which is the one that the reader scrolled.
 
   /** @param {() => void} onChange */
   constructor(onChange) {
@@ -25,6 +26,7 @@ export class Editor {
     this.view.scroller.addEventListener("scroll", () => {
       this.#endTop = this.#isNearEnd ? this.view.scroller.scrollTop : -1;
     });
+    new ResizeObserver(([{ target }]) => (this.#drawnHeight = target.clientHeight)).observe(this.view.scroller);
     this.view.element.onblur = () => this.#remember();
     // A browser that gives the focus back, as after a dialog, puts the caret at the start.
     this.view.element.onfocus = () => this.state.passages.length && this.view.select(this.#remembered);
@@ -41,7 +43,7 @@ export class Editor {
 
   get #isNearEnd() {
     const { scrollHeight, scrollTop, clientHeight } = this.view.scroller;
-    return scrollHeight - scrollTop - clientHeight < END_PIXELS;
+    return scrollHeight - scrollTop - Math.max(clientHeight, this.#drawnHeight) < END_PIXELS;
   }
 
   get hasFocus() {
