@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from asr_runtime.errors import AsrError, AudioError, ModelError, OptionError
-from asr_runtime.transcript import Cancelled, Partial, Segment, Transcript, Turn, Word
+from asr_runtime.transcript import Cancelled, Doubt, Partial, Segment, Transcript, Turn, Word
 
 if TYPE_CHECKING:
     from asr_runtime.audio.reading.load import load_audio
@@ -13,6 +13,7 @@ __all__ = [
     "AsrError",
     "AudioError",
     "Cancelled",
+    "Doubt",
     "ModelError",
     "OptionError",
     "Partial",

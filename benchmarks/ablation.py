@@ -29,16 +29,11 @@ def _unchanged(self: object, value: Any, *_: object) -> Any:
 # What to put in place of each name in asr_runtime.
 SWITCHES: dict[str, tuple[str, object]] = {
     "edges of brief speech": (f"{DECODER}.with_edges", _unchanged),
-    "hearing twice": (f"{DECODER}._say_twice", _unchanged),
-    "filling skips": (f"{DECODER}._fill_skips", _unchanged),
-    "decoding pieces again": (f"{DECODER}._retry_pieces", _unchanged),
-    "splitting": (f"{DECODER}._split", _unchanged),
-    "guard on skips": ("pipeline.decoding.guards._skips_speech", lambda *_: False),
-    "guard on confidence": ("pipeline.decoding.guards.LEAST_CONFIDENCE", 0),
-    "screening brief noise": ("pipeline.decoding.no_speech._is_noise", lambda *_: False),
-    "screening a din": ("pipeline.decoding.no_speech.LEAST_SWING", 1e-9),
-    "screening clicks": ("pipeline.decoding.no_speech.SHORTEST_UNCLEAR_WORD", 0),
-    "mending cuts": ("pipeline.decoding.cuts.needs_mending", lambda *_: False),
+    "filling skips": ("pipeline.decoding.review.Review._fill_skips", _unchanged),
+    "replacing a broken hearing": ("pipeline.decoding.review.Review._successor", lambda *_: None),
+    "screening noise": ("pipeline.decoding.no_speech.is_noise", lambda *_: False),
+    "mending cuts": ("pipeline.decoding.revision._is_in_mid_sentence", lambda *_: False),
+    "hearing loud sounds": ("audio.speech.spans.LOUD", 0),
     "raising faint speech": (
         "audio.speech.level._with_faint_speech_raised",
         lambda samples, _: samples,

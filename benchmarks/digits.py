@@ -29,6 +29,7 @@ MARGIN_SECONDS = 3
 class Number(NamedTuple):
     groups: list[str]
     samples: Floats
+    text: str
 
 
 @cache
@@ -62,7 +63,18 @@ def numbers(seed: int, count: int) -> Iterator[Number]:
         for text in texts[:-1]:
             parts += [say(f"{text},", VOICES[at % 2]), _silence(random.uniform(*PAUSES))]
         parts += [say(f"{texts[-1]}.", VOICES[at % 2]), _silence(MARGIN_SECONDS)]
-        yield Number(groups, np.concatenate(parts))
+        yield Number(groups, np.concatenate(parts), " ".join(texts))
+
+
+def repeating(seed: int, count: int) -> Iterator[Number]:
+    """In one breath, and with runs of one digit, which models miscount."""
+    random = np.random.default_rng(seed)
+    for at in range(count):
+        row = "".join(map(str, np.repeat(random.integers(10, size=10), random.integers(1, 4, 10))))
+        groups = [row[:3], row[3:6], row[6:10]]
+        said = ", ".join(" ".join(NAMES[int(digit)] for digit in group) for group in groups)
+        text = f"{random.choice(OPENINGS)}{said}."
+        yield Number(groups, np.pad(say(text, VOICES[at % 2]), SAMPLE_RATE // 2), text)
 
 
 def _silence(seconds: float) -> Floats:
@@ -91,7 +103,7 @@ def main() -> None:
     rows = [("HEARD AS", f"RIGHT OF {flags.count}", "IN ONE TURN")]
     for way in ("file", "pause", "words"):
         right = whole = 0
-        for groups, samples in spoken:
+        for groups, samples, _ in spoken:
             segments = heard(recognizer, samples, way)
             text = " | ".join(segment.text for segment in segments)
             right += (is_right := digits_in(text) == "".join(groups))

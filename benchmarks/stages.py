@@ -40,7 +40,7 @@ def time_stages(seconds: Counter[str]) -> None:
     timed(Segmenter, "feed", lambda _: "voice detection")
     timed(Beam, "update", lambda _: "search")
     timed(Seq2SeqSpan, "_attempt", lambda _: "alignment and guards")
-    timed(SpanDecoder, "_guard", lambda _: "alignment and guards")
+    timed(SpanDecoder, "judge", lambda _: "alignment and guards")
     for family in Seq2SeqFamily.__subclasses__():
         timed(family, "window", lambda _: "features")
 

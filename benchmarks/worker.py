@@ -45,11 +45,8 @@ def ours_unguarded(model: str, threads: int, beam: int) -> Transcribe:
     from unittest.mock import patch
 
     patch("asr_runtime.models.seq2seq.rules.loop_period", lambda *_: 0).start()
-    patch("asr_runtime.pipeline.decoding.decoder.find_fault", lambda *_, **__: None).start()
-    patch(
-        "asr_runtime.pipeline.decoding.no_speech.screen", lambda attempt, *_, **__: attempt
-    ).start()
-    patch("asr_runtime.pipeline.decoding.decoder.fill_skips", lambda words, *_: words).start()
+    patch("asr_runtime.pipeline.decoding.no_speech.is_noise", lambda *_: False).start()
+    patch("asr_runtime.pipeline.decoding.ensemble.BUDGET", 0).start()
     return ours(model, threads, beam)
 
 

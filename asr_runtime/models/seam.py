@@ -68,7 +68,6 @@ class Fault(enum.Enum):
     UNSURE = "has low confidence"
     WRONG_LANGUAGE = "may be in the wrong language; name the one that is spoken"
     FOREIGN = "may be in a language that this model lacks; the model auto knows more"
-    TOO_SHORT = "may be missing words"
     CUT_OFF = "reached the model's length limit"
     LOOP = "began to repeat itself, and was trimmed"
 

@@ -142,7 +142,7 @@ class Transcription:
             for revised in reviser.take(finishes=finishes):
                 self._assembler.add(revised, channel)
                 self._assembler.warn(self.shortfalls.add(revised.result))
-        undecided = (reviser.tracker.undecided_from for reviser in self._revisers.values())
+        undecided = (reviser.undecided_from for reviser in self._revisers.values())
         settled = min([self._progress.seconds, *undecided])
         return self._assembler.take(math.inf if finishes else settled)
 

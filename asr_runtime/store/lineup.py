@@ -15,10 +15,12 @@ TRANSLATORS = (SMALL, *LARGER, BASE, "whisper-tiny")
 QUICKEST = (BASE, "whisper-tiny")  # It writes live partials.
 IDENTIFIERS = (*QUICKEST, SMALL, TURBO, *LARGER)  # Asked where the first listener is unsure.
 CHECKERS = (GRANITE, PARAKEET)
+COUNTERS = (SMALL, TURBO, *LARGER)  # For a long number on which those two differ.
 CHECKED = (PARAKEET,)  # Their doubts get a second opinion even without `verify`.
 STRAYING = (GRANITE,)  # Where they are lost, they write another language than the one given.
 EVERY_MODEL = (PARAKEET, GRANITE, *WHISPERS)
 CHECKING = "to check doubtful words"
+COUNTING = "to settle a disputed number"
 IDENTIFYING = "to name languages"
 PREVIEWING = "to show live words"
 
@@ -52,6 +54,7 @@ def foreseen(languages: tuple[str, ...], tasks: Sequence[str], *, is_live: bool)
         (is_live, BASE, PREVIEWING),
         (TURBO in best or GRANITE in best, TURBO, "to write other languages"),
         (SMALL in best, SMALL, "to translate"),
+        (is_checked, SMALL, COUNTING),
     ]
     found: dict[str, str] = {}
     for _, name, purpose in filter(itemgetter(0), needs):

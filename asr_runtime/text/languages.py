@@ -21,6 +21,18 @@ _TABLE = """
     vi:Vietnamese yi:Yiddish yo:Yoruba yue:Cantonese zh:Chinese
 """
 NAMES = {pair.split(":")[0]: pair.split(":")[1].replace("-", " ") for pair in _TABLE.split()}
+# Rounded, with those who speak it as a second language. Any other has about a million or fewer.
+_SPEAKERS = """
+    en:1500 zh:1100 hi:600 es:550 ar:400 fr:300 bn:270 pt:260 ru:250 ur:230 id:200 de:130 ja:120
+    pa:110 mr:100 te:95 tr:90 ta:85 yue:85 vi:85 tl:80 ko:80 fa:80 ha:80 sw:70 jw:70 it:65 gu:60
+    th:60 am:55 kn:55 yo:45 my:40 pl:40 uk:40 ps:40 ml:35 uz:35 su:35 sd:30 ne:30 ms:30 nl:25
+    ro:25 mg:25 so:25 az:25 as:25 ln:20 km:18 si:17 kk:17 af:17 el:13 hu:13 sv:13 ht:13 cs:12
+    sr:10 tg:10 sn:10 ca:9 he:9 bg:8 sq:7 sk:7 tk:7 hr:6 da:6 fi:6 be:5 no:5 hy:5 mn:5 tt:5 lo:4
+    ka:4 lt:3 bs:3 gl:3 sl:2 lv:2 mk:2
+"""
+MILLIONS_OF_SPEAKERS = dict.fromkeys(NAMES, 1) | {
+    code: int(count) for code, count in (pair.split(":") for pair in _SPEAKERS.split())
+}
 # Other names, and the standard codes that differ from Whisper's.
 ALIASES = {
     "burmese": "my",

@@ -34,6 +34,10 @@ class TimedWord(NamedTuple):
     doubtful: bool = False
     alternative: str | None = None  # What a second model heard instead. Empty if it heard nothing.
 
+    @property
+    def middle(self) -> float:
+        return (self.start + self.end) / 2
+
 
 Words: TypeAlias = tuple[TimedWord, ...]
 Timer: TypeAlias = Callable[[list[list[int]]], Iterable[tuple[float, float]]]

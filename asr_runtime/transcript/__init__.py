@@ -51,6 +51,23 @@ class Segment:
         object.__setattr__(self, "words", tuple(self.words))
 
 
+@dataclass(frozen=True, kw_only=True)
+class Doubt:
+    """A phrase that is worth listening to."""
+
+    start: float
+    end: float
+    text: str
+    alternative: str | None = None  # What a second model heard instead. Empty if it heard nothing.
+
+
+def _doubt_of(words: list[Word]) -> Doubt:
+    text = joined(word.text.strip() for word in words)
+    heard = joined(word.alternative or "" for word in words)
+    alternative = None if words[0].alternative is None else heard
+    return Doubt(start=words[0].start, end=words[-1].end, text=text, alternative=alternative)
+
+
 @dataclass(frozen=True)
 class Turn:
     """A stretch of one speaker's speech. Those of different speakers may overlap."""
@@ -111,6 +128,21 @@ class Transcript:
     @property
     def text(self) -> str:
         return joined(segment.text for segment in self.segments)
+
+    @property
+    def doubts(self) -> tuple[Doubt, ...]:
+        """Its doubtful words, by the phrase. Only a dispute can run on into another segment."""
+        phrases: list[list[Word]] = []
+        last = None
+        for segment in self.segments:
+            for at, word in enumerate(segment.words):
+                is_alike = last and (last.alternative is None) == (word.alternative is None)
+                if word.doubtful and is_alike and (at or word.alternative == ""):
+                    phrases[-1].append(word)
+                elif word.doubtful:
+                    phrases.append([word])
+                last = word if word.doubtful else None
+        return tuple(map(_doubt_of, phrases))
 
     def __str__(self) -> str:
         return self.text

@@ -20,6 +20,11 @@ def language_of(found):
     return OPENINGS.get(" ".join(found[:2]).lower(), "en")
 
 
+def language_of_text(text, known):
+    """The seven words are English to the real classifier, and so is a lost model's nonsense."""
+    return {language if (language := language_of(text.split())) in known else "en": 1.0}
+
+
 def sure_of(word, certainty):
     return word._replace(certainty=certainty, logprobs=(math.log(certainty),))
 
@@ -36,7 +41,7 @@ def knowing(*languages):
                 lost = (
                     sure_of(w._replace(text=f"{w.text[:3]}{languages[-1]}"), 0.4) for w in sentence
                 )
-                heard += sentence if is_known else lost
+                heard += (sure_of(w, 0.98) for w in sentence) if is_known else lost
                 sentence = []
         return replace(attempt, words=tuple(heard))
 

@@ -164,7 +164,12 @@ class FakeSpan:
         return self._model.spoil(attempt, call)
 
     def begin(self, request):
-        self.result, self.attempt = Future(), self.decode(request)
+        self.result = Future()
+        if ENDLESS in Attempt(words=tuple(self._words())).text:  # The other rows go on.
+            self._model.calls.append(Call(self._seconds, self._exact, request))
+            self.steps_left = math.inf
+            return self.result
+        self.attempt = self.decode(request)
         self.steps_left = len(self.attempt.words) + 1
         return self.result
 

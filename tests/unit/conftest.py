@@ -3,13 +3,14 @@
 from dataclasses import replace
 
 import pytest
-from helpers.auto import Hub
+from helpers.auto import Hub, language_of_text
 from helpers.fake import FakeModel
 
 from asr_runtime import Recognizer
 from asr_runtime.apps.cli import transcribe
 from asr_runtime.models.loading.choice import ModelChoice
-from asr_runtime.pipeline.decoding import naming, routing
+from asr_runtime.pipeline.decoding import witnesses
+from asr_runtime.text import identify
 
 
 @pytest.fixture
@@ -46,6 +47,6 @@ def hub(monkeypatch):
     monkeypatch.setattr(ModelChoice, "open", lambda choice: hub.open(choice))
     monkeypatch.setattr(ModelChoice, "build", lambda choice: hub.build(choice))
     monkeypatch.setattr(ModelChoice, "is_present", lambda choice: choice.name in hub.present)
-    for module in (naming, routing):  # The seven words are English in every "language".
-        monkeypatch.setattr(module, "text_language_probs", lambda text, known: {"en": 1.0})
+    for module in (identify, witnesses):
+        monkeypatch.setattr(module, "text_language_probs", language_of_text)
     return hub

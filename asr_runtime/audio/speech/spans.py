@@ -11,6 +11,8 @@ from asr_runtime.audio.speech.detector import CLEAR_SPEECH, SPEECH_BEGINS
 from asr_runtime.support.tensors import SAMPLE_RATE, Flags, Floats, Ints
 
 SPEECH_ENDS = 0.35  # Once speech has begun, it lasts until its probability falls below this.
+# The detector misses some words, so sound about as loud as the recent speech needs only this much.
+SPEECH_IF_LOUD, LOUD, LEVEL_FRAMES = 0.1, 0.6, 60
 # In frames. Soft first and last sounds lie outside what the detector marks, and the models
 # make more errors on speech that starts abruptly.
 LEAD = 18
@@ -92,6 +94,12 @@ class Span:
             channel=self.channel,
         )
 
+    def during(self, start: float, end: float) -> Span:
+        """The frames between those times of the recording, and always one at least."""
+        first = min(self.frame_at(start), len(self.voiced) - 1)
+        last = len(self.voiced) if end >= self.end else max(self.frame_at(end), first + 1)
+        return self if (first, last) == (0, len(self.voiced)) else self.part(first, last)
+
     def _pauses_at(self, frame: int) -> bool:
         """Whether a cut there falls in a pause that ends an utterance."""
         before, after = np.flatnonzero(self.voiced[:frame]), np.flatnonzero(self.voiced[frame:])
@@ -146,6 +154,7 @@ class SpanCutter:
         self._voiced: list[bool] = []  # Of the frames seen since the offset.
         self._clear: list[bool] = []
         self._speech_end = 0  # The frame after the last voiced one; 0 before there is any.
+        self._level = 0.0  # Of the recent clear speech.
 
     @property
     def position(self) -> int:
@@ -169,7 +178,7 @@ class SpanCutter:
     def feed(self, samples: Floats, speech: Floats) -> list[Span]:
         """Take whole frames, with the probability of speech in each."""
         self._samples = np.concatenate([self._samples, samples])
-        spans = (self._step(probability) for probability in speech.tolist())
+        spans = map(self._step, speech.tolist(), frame_levels(samples).tolist())
         return [span for span in spans if span]
 
     def finish(self) -> list[Span]:
@@ -177,9 +186,13 @@ class SpanCutter:
         self._drop(len(self._voiced))
         return [span] if span else []
 
-    def _step(self, probability: float) -> Span | None:
+    def _step(self, probability: float, level: float) -> Span | None:
         speaking = bool(self._voiced) and self._voiced[-1]
-        self._voiced.append(probability >= (SPEECH_ENDS if speaking else SPEECH_BEGINS))
+        is_loud = level > LOUD * self._level > 0
+        least = SPEECH_IF_LOUD if is_loud else SPEECH_ENDS if speaking else SPEECH_BEGINS
+        self._voiced.append(probability >= least)
+        if probability >= CLEAR_SPEECH:
+            self._level += (level - self._level) / LEVEL_FRAMES if self._level else level
         self._clear.append(probability >= CLEAR_SPEECH)
         if self._voiced[-1]:
             self._speech_end = len(self._voiced)

@@ -15,9 +15,9 @@ from asr_runtime.audio.speech.spans import Span
 from asr_runtime.models.seam import Aligner, AligningSpan
 from asr_runtime.pipeline.aligning.figures import has_figure
 from asr_runtime.pipeline.assembly.segments import SEGMENT_PAUSE
+from asr_runtime.pipeline.decoding.doubts import gaps
 from asr_runtime.pipeline.decoding.ensemble import Ensemble
-from asr_runtime.pipeline.decoding.guards import gaps
-from asr_runtime.pipeline.decoding.no_speech import cannot_be_speech
+from asr_runtime.pipeline.decoding.no_speech import cannot_be_speech, is_mostly_clear
 from asr_runtime.pipeline.decoding.timing import speech_stretches
 from asr_runtime.support.tensors import Floats
 from asr_runtime.text.scripts import ends_sentence, folded
@@ -108,7 +108,7 @@ def _hear(ensemble: Ensemble, span: Span, times: int) -> list[HeardWord]:
         kept = HeardSpan(edged, cast(AligningSpan, encoded).aligner())
     heard = kept.heard(words := kept.align(texts_of(recognised)))
     for part in gaps(words, span, SHORTEST_SKIP) if times > 1 else ():
-        if part.seconds < span.seconds:
+        if part.seconds < span.seconds and is_mostly_clear(part):
             heard = [word for word in heard if word.text or not _lies_in(word, part)]
             heard += _hear(ensemble, part, times - 1)
     return heard

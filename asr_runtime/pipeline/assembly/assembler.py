@@ -13,9 +13,8 @@ from asr_runtime.pipeline.assembly.languages import LanguageTally
 from asr_runtime.pipeline.assembly.segments import segments_of, sentences
 from asr_runtime.pipeline.cleaning import Cleaner
 from asr_runtime.pipeline.decoding.config import DecodeConfig
-from asr_runtime.pipeline.decoding.cuts import LONGEST_HESITATION
 from asr_runtime.pipeline.decoding.result import SpanResult
-from asr_runtime.pipeline.decoding.revision import Revised
+from asr_runtime.pipeline.decoding.revision import LONGEST_HESITATION, Revised
 from asr_runtime.text.words import Words
 from asr_runtime.transcript import TURN_PAUSE, Segment, Transcript, Turn, merged_turns, turns_of
 
@@ -45,13 +44,13 @@ class Assembler:
 
     def add(self, revised: Revised, channel: str | None = None) -> None:
         result, ending = revised
-        probability = result.language_probs.get(result.language or "", 0.0)
-        for part in (part for part in result.parts if part.attempt.words):
-            self._languages.add(part.language, part.span.speech_seconds, probability)
-            for sentence in sentences(part):
+        if result.words:
+            seconds = result.span.speech_seconds
+            self._languages.add(result.language, seconds, result.language_probability)
+            for sentence in sentences(result):
                 self._close(channel, ending)
                 self._open[channel], ending = sentence, ()
-            if not part.is_open:
+            if not result.is_open:
                 self._close(channel)
         self.warn(result.warnings())
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import pairwise
 
 from asr_runtime.audio.speech.spans import UTTERANCE_PAUSE
-from asr_runtime.pipeline.decoding.cuts import LONGEST_HESITATION
 from asr_runtime.pipeline.decoding.result import SpanResult, mean_probability
+from asr_runtime.pipeline.decoding.revision import LONGEST_HESITATION
 from asr_runtime.text.numbers import DIGITS
 from asr_runtime.text.scripts import letters, starts_sentence
 from asr_runtime.text.words import TimedWord
@@ -16,7 +16,7 @@ SEGMENT_PAUSE = 0.8  # Seconds. Ends a segment even in the middle of a sentence.
 
 
 def segments_of(result: SpanResult, speaker: str | None = None) -> list[Segment]:
-    return [_segment(each, speaker) for part in result.parts for each in sentences(part)]
+    return [_segment(each, speaker) for each in sentences(result)]
 
 
 def sentences(result: SpanResult) -> Iterator[SpanResult]:

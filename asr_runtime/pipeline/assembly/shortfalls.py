@@ -16,7 +16,7 @@ class ShortfallTally:
         """Gives the warnings."""
         self.lacking.update(each.wanted for each in result.shortfalls)
         self._seconds += result.span.speech_seconds
-        self._unwritten += sum(part.unwritten_seconds for part in result.parts)
+        self._unwritten += result.unwritten_seconds
         return [each.warning for each in result.shortfalls]
 
     @property

@@ -1,1 +1,1 @@
-"""One span to its words: its language, the guards and the fallbacks. Start at decoder.py."""
+"""One span to its words: heard once, and its doubts heard again. Start at ensemble.py."""

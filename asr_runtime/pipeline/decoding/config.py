@@ -9,7 +9,6 @@ from asr_runtime.models.hotwords import context_graph
 from asr_runtime.models.seam import Attempt, DecodeRequest, ModelInfo
 from asr_runtime.options import Options
 from asr_runtime.pipeline.cleaning import Cleaner
-from asr_runtime.pipeline.decoding.language import candidate_languages
 from asr_runtime.text.chinese import in_script, script_of
 from asr_runtime.text.languages import NAMES
 from asr_runtime.text.matching import PhraseTable
@@ -26,7 +25,7 @@ class DecodeConfig:
         self.keeps_words = options.word_timestamps or (options.prefers_words and info.times_words)
         self.info = info
         self.options = options
-        self.languages = candidate_languages(info, options.language_codes)
+        self.languages = _candidates(info, options.language_codes)
         self.given_language = self.languages[0] if len(self.languages) == 1 else None
         self.warnings = [*info.prompt_warnings(options.prompt), *options.warnings]
         if options.task in info.untrained_tasks:
@@ -83,6 +82,15 @@ def check_known(codes: Iterable[str]) -> None:
         raise OptionError(
             f"unknown language '{unknown[0]}'; use a code such as 'en' or a name such as 'german'"
         )
+
+
+def _candidates(info: ModelInfo, asked: tuple[str, ...]) -> tuple[str, ...]:
+    """One is taken as given, and several are detected among."""
+    languages = asked or info.languages
+    if info.detects_language or len(languages) < 2:
+        return languages
+    known = tuple(code for code in languages if code in info.languages)
+    return known if len(known) == 1 else ()
 
 
 def _check(info: ModelInfo, options: Options) -> None:

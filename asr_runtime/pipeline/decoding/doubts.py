@@ -1,80 +1,82 @@
-"""Says where a span's final text may be wrong: in doubtful words, and in warnings."""
+"""The intervals of a result that are worth hearing again, in the recording's time."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from itertools import groupby, pairwise
 
-from asr_runtime.audio.speech.phrases import phrases_of
-from asr_runtime.pipeline.decoding import no_speech
-from asr_runtime.pipeline.decoding.config import DecodeConfig
-from asr_runtime.pipeline.decoding.guards import gaps
-from asr_runtime.pipeline.decoding.language import NATIVE_CONFIDENCE, SHORTEST_SENTENCE
-from asr_runtime.pipeline.decoding.result import SpanResult, warning
+import numpy as np
+
+from asr_runtime.audio.speech.spans import Span, runs
+from asr_runtime.pipeline.decoding.no_speech import SHORTEST_SENTENCE, is_mostly_clear, seems_spoken
+from asr_runtime.pipeline.decoding.result import SpanResult
+from asr_runtime.pipeline.decoding.timing import Interval
+from asr_runtime.text.digits import digits_of
 from asr_runtime.text.fillers import may_be_filler
-from asr_runtime.text.words import TimedWord
+from asr_runtime.text.identify import is_stray_english, without_openers
+from asr_runtime.text.said import stands_alone
+from asr_runtime.text.scripts import spoken_length
+from asr_runtime.text.words import Words, texts_of
 
-# Seconds of speech without words that get a warning. Most models leave out "um" on purpose, but
-# one that overlooks words writes those.
-NOTABLE_GAP, NOTABLE_IF_VERBATIM = 1.5, 0.4
-IF_VERIFIED = 0.7  # Of the certainty that a word needs, once a second model has heard it alike.
-NO_WORDS = "no words were found in what may be speech"
-UNWRITTEN = "the speech seems to be in a language that no model at hand can write"
-LONE_GUESS = "a word of this brief speech is a guess"
-
-
-def with_doubts(part: SpanResult, config: DecodeConfig) -> SpanResult:
-    is_verified = config.options.verify and part.is_checked
-    least = config.info.doubt_below * (IF_VERIFIED if is_verified else 1)
-    words = tuple(_marked(word, least) for word in part.attempt.words)
-    part = part.with_words(words)
-    return replace(part, notes=(*part.notes, *_notes(part, config)))
+UNSURE = 0.62  # The certainty below which a word is worth a second model's time.
+FEWEST_DIGITS = 6  # Of a number that is. The models are sure of digits that they add or lose.
+# In seconds.
+SHORTEST_GAP = 0.3  # Of speech without words.
+LETTER = 0.07  # What it takes to say one.
+CONTEXT = 1.2  # On each side of a doubt. With half as much, the checker mends half as many.
 
 
-def with_lone_guess_noted(part: SpanResult) -> SpanResult:
-    """Where no second model is asked. About one such reply in three is wrong."""
-    words = part.attempt.words
-    is_guess = any(word.doubtful for word in words) and not (part.notes or part.attempt.fault)
-    if not is_guess or part.span.speech_seconds >= SHORTEST_SENTENCE:
-        return part
-    return replace(part, notes=(warning(words[0].start, words[-1].end, LONE_GUESS),))
+def unsure_words(result: SpanResult) -> list[Interval]:
+    words = (w for w in result.words if w.certainty < UNSURE and not may_be_filler(w.text))
+    return [(word.start, word.end) for word in words]
 
 
-def may_be_foreign(part: SpanResult, config: DecodeConfig) -> bool:
-    """A model of several languages that names none writes fluent nonsense for any other."""
-    info = config.info
-    is_blind = len(info.languages) > 1 and not (info.detects_language or config.given_language)
-    is_sentence = part.span.speech_seconds >= SHORTEST_SENTENCE and no_speech.is_mostly_clear(
-        part.span
-    )
-    return is_blind and is_sentence and part.word_confidence < NATIVE_CONFIDENCE
+def long_numbers(result: SpanResult, fewest: int = FEWEST_DIGITS) -> list[Interval]:
+    pairs = zip(result.words, stands_alone(texts_of(result.words)), strict=True)
+    groups = ([w for w, _ in run] for alone, run in groupby(pairs, lambda p: p[1]) if not alone)
+    return [(own[0].start, own[-1].end) for own in groups if len(digits_of(own)) >= fewest]
 
 
-def with_unwritten_noted(result: SpanResult, config: DecodeConfig) -> SpanResult:
-    """Where the writer is lost, and there is no model to ask which language that is."""
-    phrases = (result.between(*phrase) for phrase in phrases_of(result.span))
-    lost = [phrase.span for phrase in phrases if may_be_foreign(phrase, config)]
-    notes = [warning(span.speech_start, span.speech_end, UNWRITTEN) for span in lost]
-    seconds = sum(span.speech_seconds for span in lost)
-    return replace(result, notes=(*result.notes, *notes), unwritten_seconds=seconds)
+def stray_words(result: SpanResult) -> list[Interval]:
+    """English ones amid another language, into which a model has begun to translate."""
+    words = result.words if result.language not in (None, "en") else ()
+    texts = without_openers(texts_of(words))
+    pairs = zip(words, texts, strict=True)
+    return [(w.start, w.end) for w, text in pairs if is_stray_english(text, result.language)]
 
 
-def _marked(word: TimedWord, least: float) -> TimedWord:
-    is_unsure = word.certainty < least and not may_be_filler(word.text)
-    return word._replace(doubtful=word.doubtful or is_unsure)
+def gaps(words: Words, span: Span, shortest: float = SHORTEST_GAP) -> list[Span]:
+    """The stretches between words that hold at least that many seconds of speech."""
+    edges = [0, *(span.frame_at(t) for w in words for t in (w.start, w.end)), len(span.voiced)]
+    parts = (span.part(a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if a < b)
+    return [piece for part in parts for piece in part.pieces if piece.speech_seconds >= shortest]
 
 
-def _notes(part: SpanResult, config: DecodeConfig) -> Iterator[str]:
-    span, words = part.span, part.attempt.words
-    if not words:
-        is_heard = config.options.vad and not (part.is_checked or no_speech.cannot_be_speech(span))
-        if is_heard and (span.clear.any() or not no_speech.is_steady(span)):
-            yield warning(span.speech_start, span.end, NO_WORDS)
-    elif config.follows_speech and not part.attempt.fault:
-        is_strict = config.info.overlooks_words and not part.is_checked
-        shortest = NOTABLE_IF_VERBATIM if is_strict else NOTABLE_GAP
-        yield from (
-            warning(gap.speech_start, gap.end, NO_WORDS) for gap in gaps(words, span, shortest)
-        )
-        if (last := words[-1]).doubtful and not part.is_checked and no_speech.breaks_off(span):
-            yield warning(
-                last.start, last.end, "the speech breaks off, and its last word is a guess"
-            )
+def wordless_turns(result: SpanResult) -> list[Interval]:
+    turns = ((piece.start, piece.end) for piece in result.span.pieces if seems_spoken(piece))
+    return [(a, b) for a, b in turns if not any(a < w.end and w.start < b for w in result.words)]
+
+
+def skips(result: SpanResult, least: float = SHORTEST_SENTENCE) -> list[Interval]:
+    """Where a word has that much more clear speech than it needs, before the next one begins.
+
+    A model that skips may stretch a word over the gap, so the word is a part of the doubt.
+    """
+    span, words = result.span, result.words
+    edges = pairwise([span.start, *(word.start for word in words[1:]), span.end])
+    return [
+        (start, end)
+        for (start, end), text in zip(edges, texts_of(words) or [""], strict=True)
+        if end - start > (needed := least + LETTER * spoken_length(text))
+        and (part := span.during(start, end)).speech_seconds > needed
+        and is_mostly_clear(part)
+    ]
+
+
+def with_context(doubts: list[Interval], result: SpanResult) -> list[Interval]:
+    """Cut between words, and made one where they meet."""
+    span, words = result.span, result.words
+    wanted = np.zeros(len(span.voiced), bool)
+    for start, end in doubts:
+        start, end = start - CONTEXT, end + CONTEXT
+        start = min([start, *(word.start for word in words if word.start < start < word.end)])
+        end = max([end, *(word.end for word in words if word.start < end < word.end)])
+        wanted[span.frame_at(start) : span.frame_at(end) + 1] = True
+    return [(part.start, part.end) for part in (span.part(*run) for run in runs(wanted))]

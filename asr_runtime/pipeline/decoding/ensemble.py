@@ -1,29 +1,21 @@
-"""One span through a call's models: who writes it, in which language, and who checks it."""
+"""One span through a call's models: its first hearing, its languages, and then its review."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from asr_runtime.audio.speech.spans import Span
-from asr_runtime.models.seam import Fault, SpeechModel
-from asr_runtime.pipeline.decoding import cuts, second_opinion
+from asr_runtime.models.seam import SpeechModel
 from asr_runtime.pipeline.decoding.answers import Answers
 from asr_runtime.pipeline.decoding.config import DecodeConfig
 from asr_runtime.pipeline.decoding.decoder import SpanDecoder
-from asr_runtime.pipeline.decoding.doubts import (
-    may_be_foreign,
-    with_doubts,
-    with_lone_guess_noted,
-    with_unwritten_noted,
-)
-from asr_runtime.pipeline.decoding.language import MIXED_PROB, SHORTEST_SENTENCE, Probs, likeliest
-from asr_runtime.pipeline.decoding.naming import FEWEST_WORDS, language_shown, named
+from asr_runtime.pipeline.decoding.hearings import BUDGET, Hearings
+from asr_runtime.pipeline.decoding.language import LanguageTracker, Odds, likeliest
 from asr_runtime.pipeline.decoding.no_speech import cannot_be_speech
 from asr_runtime.pipeline.decoding.plan import Plan
 from asr_runtime.pipeline.decoding.result import SpanResult
-from asr_runtime.pipeline.decoding.routing import Router
-from asr_runtime.text.languages import NAMES
-from asr_runtime.text.words import Words
+from asr_runtime.pipeline.decoding.review import Review
+from asr_runtime.pipeline.decoding.witnesses import Witnesses
 
 
 @dataclass(frozen=True)
@@ -34,141 +26,62 @@ class Ensemble:
     following: SpanDecoder | None = None  # The lead, where it keeps its state as a span grows.
     checks_all: bool = False  # Whether a checker, where there is one, hears more than the doubts.
     answers: Answers | None = None  # Of an input that can be resumed.
+    recent: Odds = field(default_factory=dict)  # Of the language so far, where spans come in turn.
 
     @property
     def lead(self) -> SpanDecoder:
-        return self.following or self.decoder(self.plan.lead)
+        decoder = self.following or self.decoder(self.plan.lead)
+        expected = LanguageTracker(self.recent).expected(self.plan.languages)
+        return replace(decoder, expected=expected)
 
     def decoder(self, config: DecodeConfig) -> SpanDecoder:
         model = partial(self.model, config.info.name)
         return SpanDecoder(config, model, self.check, answers=self.answers)
 
     def decode_span(self, span: Span, first: SpanResult | None = None) -> list[SpanResult]:
-        """One result, or several if the span mixes languages. A batch supplies the `first` try."""
-        own = replace(self, plan=self.plan.for_span())
-        results = own._decode_span(span, first)
-        return [replace(each, shortfalls=(*own.plan.shortfalls,)) for each in results]
-
-    def in_language(self, result: SpanResult, language: str | None) -> SpanResult:
-        """Has the writer of that language decode it again, unless that would change nothing."""
-        own = replace(self, plan=self.plan.for_span())
-        again = own._in_language(result, language)
-        return replace(again, shortfalls=(*result.shortfalls, *own.plan.shortfalls))
-
-    def _decode_span(self, span: Span, first: SpanResult | None) -> list[SpanResult]:
-        plan = self.plan
+        """One result for each stretch of it. A batch or a stream supplies the `first` hearing."""
         if cannot_be_speech(span):
-            return [SpanResult(span, plan.given_language)]
-        if not plan.routes:
-            return self._write(plan.lead, span, first)
-        first = first or self.lead.first_attempt(span, None)
-        if all(code in plan.lead.info.languages for code in plan.candidates):
-            return self._write(plan.lead, span, first)
-        results = []
-        for start, end, writer, probs in (stretches := self._router.stretches(first)):
-            part = first.span.part(start, end) if stretches[1:] else span
-            if writer is plan.lead:
-                for result in self._write(writer, part, None if stretches[1:] else first):
-                    noted = with_unwritten_noted(result, writer)
-                    is_lost = noted.unwritten_seconds and not plan.identifier()
-                    results.append(noted if is_lost else result)
-            elif writer.info.detects_language or not probs:
-                results += self._write(writer, part, prior=probs)
-            else:
-                language = likeliest(probs)
-                results.append(self._rewritten(SpanResult(part, None, {language: 1.0}), language))
-        return results
+            return [SpanResult(span, self.plan.given_language)]
+        plan, lead = self.plan.for_span(), self.lead
+        first = replace(first or lead.hear(span, plan.lead.given_language), span=span)
+        hearings = Hearings(self.decoder, BUDGET * span.seconds - lead.with_edges(span).seconds)
+        if len(plan.languages) < 2:
+            return self._written(plan, hearings, first, [first])
+        stretches = Witnesses(first, plan, hearings, self.recent).stretches()
+        return self._written(plan, hearings, first, stretches)
 
-    def _in_language(self, result: SpanResult, language: str | None) -> SpanResult:
-        if language == result.language:
-            return result
-        if not self.plan.is_auto:
-            return self._rewritten(result, language)
-        seconds, words = result.span.speech_seconds, result.attempt.words
-        is_sentence = seconds >= SHORTEST_SENTENCE or len(words) >= FEWEST_WORDS
-        if is_sentence and result.language_probs.get(language or "", 0.0) < MIXED_PROB:
-            return result  # Several witnesses have ruled that out, and neighbours are but one.
-        again = self._rewritten(result, language)
-        return again if any(part.attempt.words for part in again.parts) else result
+    def in_language(self, result: SpanResult, language: str) -> list[SpanResult]:
+        """Where its neighbours have shown that to be its language."""
+        hearings = Hearings(self.decoder, result.spare * result.span.seconds)
+        wanted = replace(result, language=language)
+        return self._written(self.plan.for_span(), hearings, result, [wanted])
 
-    def _rewritten(self, result: SpanResult, language: str | None) -> SpanResult:
-        writer = self.plan.writer(language)
-        if result.is_language_read and writer is self.plan.lead:
-            parts = tuple(replace(part, language=language) for part in result.split_into)
-            return replace(result, language=language, split_into=parts)
-        again = self._reviewed(self.decoder(writer).decode_in(result.span, language), writer)
-        is_read = not writer.info.detects_language
-        return replace(again, language_probs=result.language_probs, is_language_read=is_read)
-
-    def mend(self, before: SpanResult, after: SpanResult) -> tuple[Words, Words]:
-        return cuts.mend(before, after, self.decoder(self.plan.writer(before.language)))
-
-    @property
-    def _router(self) -> Router:
-        return Router(self.plan, self.decoder)
-
-    def _write(
-        self,
-        writer: DecodeConfig,
-        span: Span,
-        first: SpanResult | None = None,
-        prior: Probs | None = None,
+    def _written(
+        self, plan: Plan, hearings: Hearings, first: SpanResult, stretches: Iterable[SpanResult]
     ) -> list[SpanResult]:
-        plan, results = self.plan, []
-        decoder = self.lead if writer is plan.lead else replace(self.decoder(writer), prior=prior)
-        for result in (decoded := decoder.decode_span(span, first)):
-            if len(decoded) == 1 and result.span.seconds < span.seconds:
-                result = replace(result, span=span)  # As it was before the writer trimmed it.
-            if result.language_probs and plan.writer(result.language) is not writer:
-                again = self._rewritten(result, result.language)
-                is_worse = again.attempt.fault and not result.attempt.fault
-                results.append(self._reviewed(result, writer) if is_worse else again)
-            elif plan.routes and writer is plan.lead:
-                known = [code for code in writer.info.languages if code in plan.candidates]
-                results += named(self._reviewed(result, writer), known, self._router.hear_language)
-            else:
-                results.append(self._reviewed(result, writer))
-        return results
+        """Every stretch has its writer before any doubt is paid for."""
+        drafts = [_by_its_writer(plan, hearings, first, stretch) for stretch in stretches]
+        checks_all = self.checks_all or plan.options.verify
+        results = [
+            result
+            for draft in drafts
+            for result in Review(plan, hearings, plan.config_of(draft.model), checks_all)(draft)
+        ]
+        spare = hearings.seconds_left / first.span.seconds
+        shortfalls = (*first.shortfalls, *plan.shortfalls)
+        return [replace(result, spare=spare, shortfalls=shortfalls) for result in results]
 
-    def _reviewed(self, result: SpanResult, writer: DecodeConfig) -> SpanResult:
-        result = replace(result, model=writer.info.name)
-        if result.split_into:
-            parts = tuple(self._reviewed(part, writer) for part in result.parts)
-            return replace(result, split_into=parts)
-        if again := self._by_stand_in(result, writer):
-            return again
-        result = with_doubts(self._checked(result, writer), writer)
-        if writer.info.overlooks_words and not self.plan.checks(writer.info.name):
-            result = with_lone_guess_noted(result)
-        if may_be_foreign(result, writer) and not (self.plan.is_auto and self.plan.identifier()):
-            fault = Fault.UNSURE if self.plan.is_auto else Fault.FOREIGN
-            return replace(result, attempt=replace(result.attempt, fault=fault))
-        return result
 
-    def _by_stand_in(self, part: SpanResult, writer: DecodeConfig) -> SpanResult | None:
-        """Where the writer was lost and wrote another language, unless the other is lost too."""
-        language = part.language
-        if not (language and part.attempt.fault and self.plan.may_stray(writer.info.name)):
-            return None
-        if language_shown(part, writer.info.languages) in (None, language):
-            return None
-        if not (other := self.plan.stand_in(language)):
-            return None
-        again = self.decoder(other).decode_in(part.span, language)
-        is_better = again.attempt.words and not again.attempt.fault
-        return self._reviewed(again, other) if is_better else None
-
-    def _checked(self, part: SpanResult, writer: DecodeConfig) -> SpanResult:
-        plan, name = self.plan, writer.info.name
-        hears_all = plan.options.verify or self.checks_all
-        if not plan.checks(name) or cannot_be_speech(part.span):
-            return part
-        if not (hears_all or second_opinion.is_in_doubt(part)):
-            return part
-        language = part.language or language_shown(part, writer.info.languages)
-        if checker := plan.checker(name, language):
-            return second_opinion.review(part, self.decoder(checker), hears_all=hears_all)
-        if plan.options.verify and part.attempt.words:
-            spoken = NAMES.get(language or "", "this language")
-            return replace(part, notes=(f"no second model was there to verify {spoken}",))
-        return part
+def _by_its_writer(
+    plan: Plan, hearings: Hearings, first: SpanResult, stretch: SpanResult
+) -> SpanResult:
+    writer = plan.writer(stretch.language)
+    is_as_told = stretch.language == first.language and stretch.span is first.span
+    if writer.info.name == first.model and (is_as_told or not writer.info.detects_language):
+        return stretch
+    asked = (stretch.span, stretch.language)
+    if heard := hearings.rehear(writer, *asked) or hearings.recall(None, *asked):
+        return replace(heard, evidence=stretch.evidence)
+    # The budget is spent, so the first text stands, in a language that it can be in.
+    own = {c: odds for c, odds in stretch.evidence.items() if c in plan.lead.info.languages}
+    return replace(stretch, language=first.language or (likeliest(own) if own else None))

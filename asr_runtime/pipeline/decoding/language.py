@@ -1,175 +1,134 @@
-"""Decides each span's language: which are possible, which it seems, and when to believe that."""
+"""Weighs the signs of a phrase's language, and finds the likeliest languages of a row of them."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple, TypeAlias
 
-from asr_runtime.audio.speech.spans import Span
-from asr_runtime.models.seam import EncodedSpan, Fault, ModelInfo
-from asr_runtime.pipeline.decoding.result import SpanResult
+import numpy as np
 
-Probs = Mapping[str, float]  # For each language.
+from asr_runtime.support.tensors import Array
+from asr_runtime.text.languages import MILLIONS_OF_SPEAKERS
 
-# A span this long and this clear is in its own language, whatever surrounds it.
-SURE_PROB = 0.95
-SURE_SECONDS = 2.0
-# Evidence is seconds of speech times the lead in probability. One span cannot supply enough.
-MOST_SECONDS_COUNTED = 4.0
-EVIDENCE_TO_SWITCH = 4.5
-MOST_WAITING = 6
-MIXED_PROB = 0.05  # A second language that is this likely may be spoken in a part of the span.
-LEAST_PROB = 0.5
-NEVER_RULED_OUT = 0.02  # turbo is sure of Icelandic in some Hindi, Turkish and Vietnamese.
-NATIVE_CONFIDENCE = 0.75  # Of the words of a language that a model knows, and was told.
-SHORTEST_SENTENCE = 1.0  # Seconds.
+Odds: TypeAlias = Mapping[str, float]  # A logarithm for each language, up to a constant.
+
+SWITCH = 4.0  # What a change of language between two phrases costs, in log-odds.
+LAG = 6  # The most spans that wait for a later one to decide their language.
+SOUND = 0.8  # With this weight a clear sentence changes the language, and a lone word does not.
+UNHEARD = 1e-4  # The probability that a language keeps, however a witness rules it out.
 
 
-def candidate_languages(info: ModelInfo, asked: tuple[str, ...]) -> tuple[str, ...]:
-    """One is taken as given, and several are detected among."""
-    languages = asked or info.languages
-    if info.detects_language or len(languages) < 2:
-        return languages
-    known = tuple(code for code in languages if code in info.languages)
-    return known if len(known) == 1 else ()
+class Signs(NamedTuple):
+    """Each has a value for every language. A witness that was not asked leaves its own at 0."""
+
+    # The first model names none. These three are for the languages that it knows.
+    known: Array | float = 0.0
+    fluent: Array | float = 0.0  # How sure it is of its words.
+    text: Array | float = 0.0  # The classifier's logarithm for those words.
+    sound: Array | float = 0.0  # A small Whisper's logarithm.
+    accent: Array | float = 0.0  # For English, which it guesses too readily.
+    checker_known: Array | float = 0.0  # These three are as for the first model.
+    checker_fluent: Array | float = 0.0
+    checker_text: Array | float = 0.0
+    # Once the Whisper that would write it has been asked, these take the place of all others.
+    earlier: Array | float = 0.0  # Their evidence.
+    writer_sound: Array | float = 0.0
+    writer_fluent: Array | float = 0.0  # For the language that it wrote, whatever it was told.
+
+    def evidence(self) -> Array:
+        return np.asarray(sum(map(np.multiply, WEIGHTS, self)))
 
 
-def detect_language(
-    encoded: EncodedSpan,
-    span: Span,
-    given: str | None,
-    candidates: Sequence[str],
-    prior: Probs | None = None,
-) -> SpanResult:
-    """The start of a span's result: the language to decode it in, and no words yet."""
-    if given or len(candidates) < 2:
-        return SpanResult(span, given)
-    probs = encoded.language_probs(candidates)
-    if prior:
-        probs = normalised(
-            {code: (p + NEVER_RULED_OUT) * prior.get(code, 0.0) for code, p in probs.items()}
-        )
-    return SpanResult(span, likeliest(probs), probs)
+# A multinomial logistic regression, from `benchmarks.hearing_weights`.
+WEIGHTS = Signs(2.69, 6.98, 0.77, 1.09, -2.61, 0.22, 4.09, 0.14, 0.67, 0.76, 0.46)
 
 
-def likeliest(probs: Probs) -> str:
-    return max(probs, key=probs.__getitem__)
+def logarithms(probs: Mapping[str, float], languages: Collection[str]) -> Array:
+    return np.log([probs.get(code, 0.0) + UNHEARD for code in languages])
 
 
-def normalised(weights: Probs) -> dict[str, float]:
-    total = sum(weights.values()) or 1.0
-    return {code: weight / total for code, weight in weights.items()}
+def sound_evidence(probs: Mapping[str, float], languages: Collection[str], seconds: float) -> Array:
+    """Of a Whisper that is the only witness. It seems as sure of a word as of a sentence."""
+    return logarithms(probs, languages) * SOUND * math.log1p(seconds)
 
 
-def split_by_language(
-    result: SpanResult, detect: Callable[[Span], SpanResult], splits: int
-) -> list[SpanResult]:
-    """Two languages in one span share the probability, and either would translate the other."""
-    if splits and _hides_another_language(result, detect):
-        return [SpanResult(piece, None) for piece in result.span.pieces]
-    if not splits or sum(p >= MIXED_PROB for p in result.language_probs.values()) < 2:
-        return [result]
-    halves = result.span.halves(margin=0.1)
-    if len(halves) < 2 or min(half.speech_seconds for half in halves) < SHORTEST_SENTENCE:
-        return [result]
-    parts = [p for half in halves for p in split_by_language(detect(half), detect, splits - 1)]
-    is_mixed = len({part.language for part in parts}) > 1
-    return parts if is_mixed and any(_rules_out(p, result.language) for p in parts) else [result]
+def by_sound(probs: Mapping[str, float], seconds: float, expected: Odds | None) -> str:
+    odds, evidence = expected or prior(probs), sound_evidence(probs, probs, seconds)
+    return likeliest({code: odds[code] + own for code, own in zip(probs, evidence, strict=True)})
 
 
-def _rules_out(part: SpanResult, language: str | None) -> bool:
-    """An accent shares the probability too, and its parts differ only by chance."""
-    probs = part.language_probs
-    return not probs or (
-        probs.get(language or "", 0) < MIXED_PROB and max(probs.values()) >= LEAST_PROB
-    )
+def prior(languages: Collection[str]) -> dict[str, float]:
+    """By how many people speak each. Those of a short list are all as likely."""
+    if 2 * len(languages) < len(MILLIONS_OF_SPEAKERS):
+        return dict.fromkeys(languages, 0.0)
+    most = MILLIONS_OF_SPEAKERS["en"]
+    return {code: math.log(MILLIONS_OF_SPEAKERS.get(code, 1) / most) for code in languages}
 
 
-def _hides_another_language(result: SpanResult, detect: Callable[[Span], SpanResult]) -> bool:
-    """A foreign sentence among joined ones is skipped, or else written without confidence."""
-    if not result.language_probs or len(result.span.pieces) < 2:
-        return False
-    odd = (
-        detect(piece.span)
-        for piece in result.by_piece()
-        if piece.span.speech_seconds >= SURE_SECONDS and piece.word_confidence < NATIVE_CONFIDENCE
-    )
-    return any(piece.language != result.language and _is_own(piece) for piece in odd)
+def likeliest(odds: Odds) -> str:
+    return max(odds, key=odds.__getitem__)
 
 
-def with_language_doubt(result: SpanResult) -> SpanResult:
-    """A model that is told the wrong language writes fluent text in it all the same."""
-    probability = result.language_probs.get(result.language or "", 1.0)
-    is_doubted = probability < LEAST_PROB and not result.is_language_read
-    return result.with_fault(Fault.WRONG_LANGUAGE) if is_doubted else result
+def probability(odds: Odds, languages: Collection[str]) -> float:
+    """That it is one of these."""
+    weights = np.exp(np.array([*odds.values()]) - max(odds.values()))
+    return float(weights[[code in languages for code in odds]].sum() / weights.sum())
 
 
-def provisional_language(result: SpanResult, recent: str | None) -> tuple[str | None, bool]:
-    """For a span that is still growing: the language for now, and whether it may yet change."""
-    is_long = result.span.speech_seconds >= SURE_SECONDS
-    language = result.language if _is_own(result) else recent or result.language
-    return language, not is_long and result.language != recent
+class Verdict(NamedTuple):
+    language: str | None  # None where there was no evidence.
+    probability: float
 
 
 class LanguageTracker:
-    """Holds back spans that disagree with the recording until it is clear who is right."""
+    """A Viterbi search, in which each step stays with a language or pays to change it."""
 
-    def __init__(self) -> None:
-        self.current: str | None = None
-        self._waiting: list[SpanResult] = []
-        self._dissent: list[SpanResult] = []  # Since a span last agreed with the current language.
+    def __init__(self, odds: Odds | None = None) -> None:
+        self.odds: Odds = odds or {}  # Of the best path so far that ends in each language.
+        self._steps: list[tuple[Odds, Odds | None]] = []  # Those odds before and after each.
 
     @property
-    def undecided_from(self) -> float:
-        """The start of the first span that is held back."""
-        return self._waiting[0].span.start if self._waiting else math.inf
+    def current(self) -> str | None:
+        return likeliest(self.odds) if self.odds else None
 
-    def add(self, result: SpanResult) -> list[tuple[SpanResult, str | None]]:
-        """The spans that are now decided, in order, each with its language."""
-        self._waiting.append(result)
-        if not result.language_probs:
-            if len(self._waiting) == 1:
-                return self._release(None)
-            return self.finish() if len(self._waiting) >= MOST_WAITING else []
-        self._dissent = [*self._dissent[1 - MOST_WAITING :], result]
-        leader, evidence = self._challenger()
-        if result.language == self.current:
-            self._dissent = []
-        elif evidence >= EVIDENCE_TO_SWITCH:
-            self.current, self._dissent = leader, []
-        elif _is_own(result):
-            if self.current is None:
-                self.current, self._dissent = result.language, []
-        elif len(self._waiting) < MOST_WAITING:
-            return []
-        return self.finish()
+    def expected(self, languages: Collection[str]) -> dict[str, float]:
+        """The odds for what comes next."""
+        if not self.odds:
+            return prior(languages)
+        changes = prior(languages).items()
+        return {code: max(self.odds.get(code, -math.inf), own - SWITCH) for code, own in changes}
 
-    def decide_now(self, result: SpanResult) -> str | None:
-        """For live audio, which cannot wait. The choice is provisional until there is evidence."""
-        decided = self.add(result) or self._release(self.current or self._challenger()[0])
-        return decided[0][1]
+    def add(self, evidence: Odds, *, lag: float = LAG) -> list[Verdict]:
+        """The verdicts that are now final, from the first step that had none."""
+        before = self.odds
+        if evidence:
+            odds = {code: own + evidence[code] for code, own in self.expected(evidence).items()}
+            best = max(odds.values())
+            self.odds = {code: own - best for code, own in odds.items()}
+        self._steps.append((before, self.odds if evidence else None))
+        # Once no path but the best is worth going on with, nothing later can change the past.
+        is_settled = len(_worth_keeping(self.odds)) <= 1
+        return self.finish() if is_settled or len(self._steps) > lag else []
 
-    def finish(self) -> list[tuple[SpanResult, str | None]]:
-        if self.current is None and self._dissent:
-            self.current = self._challenger()[0]
-        return self._release(self.current)
+    def decide(self, steps: Iterable[Odds]) -> list[Verdict]:
+        """Without waiting for any later ones."""
+        return [v for evidence in steps for v in self.add(evidence, lag=math.inf)] + self.finish()
 
-    def _release(self, language: str | None) -> list[tuple[SpanResult, str | None]]:
-        waiting, self._waiting = self._waiting, []
-        return [
-            (result, result.language if _is_own(result) or not result.language_probs else language)
-            for result in waiting
-        ]
-
-    def _challenger(self) -> tuple[str, float]:
-        """The language that the dissenting spans favour, and by how much over the current one."""
-        evidence: dict[str, float] = {}
-        for result in self._dissent:
-            weight = min(result.span.speech_seconds, MOST_SECONDS_COUNTED)
-            for language, probability in result.language_probs.items():
-                evidence[language] = evidence.get(language, 0) + weight * probability
-        leader = likeliest(evidence)
-        return leader, evidence[leader] - evidence.get(self.current or "", 0)
+    def finish(self) -> list[Verdict]:
+        verdicts, language, chance = [], self.current, 0.0
+        for before, after in reversed(self._steps):
+            if not (after and language):
+                verdicts.append(Verdict(None, 0.0))
+                continue
+            # What follows in the same language vouches for it.
+            verdicts.append(
+                Verdict(language, chance := max(chance, probability(after, [language])))
+            )
+            if before and language not in _worth_keeping(before):
+                language, chance = likeliest(before), 0.0
+        self._steps = []
+        return verdicts[::-1]
 
 
-def _is_own(result: SpanResult) -> bool:
-    probability = result.language_probs.get(result.language or "", 0)
-    return probability >= SURE_PROB and result.span.speech_seconds >= SURE_SECONDS
+def _worth_keeping(odds: Odds) -> list[str]:
+    """The languages whose own path is better than a change from the best one."""
+    return [code for code, own in prior(odds).items() if odds[code] > own - SWITCH]

@@ -54,6 +54,8 @@ class Plan:
         self.candidates = codes or (*NAMES,)
         # Whether the lead, which names no language, listens first, and others may take over.
         self.routes = self.is_auto and not (self.lead.info.detects_language or self.given_language)
+        self.languages = self.candidates if self.routes else self.lead.languages  # To decide among.
+        self.may_meet_others = not {*self.languages} <= {*self.lead.info.languages}
         # A lead that finds the language may turn out to be the best for it, which `writer` tells.
         is_open = self.lead.info.detects_language and not self.given_language
         self._lead_shortfalls = {} if is_open else self.shortfalls.copy()
@@ -75,6 +77,14 @@ class Plan:
     def writer(self, language: str | None) -> DecodeConfig:
         return self._writer((language,)) if self.is_auto and language else self.lead
 
+    def config_of(self, name: str | None) -> DecodeConfig:
+        """That of a model which has been asked for."""
+        return self._configs.get(name or "", self.lead)
+
+    @property
+    def checked_languages(self) -> list[str]:
+        return [code for code in self.languages if lineup.checkers(self.lead.info.name, code)]
+
     def general_writer(self, language: str) -> DecodeConfig:
         """One that finds the language itself. `language` is only a guess."""
         purpose = f"to write what may be {NAMES[language]}"
@@ -93,6 +103,9 @@ class Plan:
     def checker(self, writer: str, language: str | None) -> DecodeConfig | None:
         """None where no other model knows the language, or none can be had."""
         return self._helper(lineup.checkers(writer, language), lineup.CHECKING)
+
+    def counter(self) -> DecodeConfig | None:
+        return self._helper(lineup.COUNTERS, lineup.COUNTING)
 
     def quickest(self) -> DecodeConfig | None:
         return self._helper(lineup.QUICKEST, lineup.PREVIEWING)

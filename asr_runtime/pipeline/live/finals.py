@@ -12,16 +12,16 @@ from asr_runtime.audio.speech.joining import LONGEST_PAUSE, join
 from asr_runtime.audio.speech.spans import DETECTOR_LAG, SPAN_PAUSE, Span, SpanCutter
 from asr_runtime.pipeline.assembly.assembler import Assembler
 from asr_runtime.pipeline.assembly.segments import segments_of
-from asr_runtime.pipeline.decoding.context import Context
-from asr_runtime.pipeline.decoding.digits import ends_in_number
 from asr_runtime.pipeline.decoding.ensemble import Ensemble
-from asr_runtime.pipeline.decoding.language import LanguageTracker, with_language_doubt
+from asr_runtime.pipeline.decoding.language import LanguageTracker
 from asr_runtime.pipeline.decoding.no_speech import cannot_be_speech
 from asr_runtime.pipeline.decoding.result import SpanResult
-from asr_runtime.pipeline.decoding.revision import Reviser
+from asr_runtime.pipeline.decoding.revision import Reviser, decided
+from asr_runtime.pipeline.live.context import Context
 from asr_runtime.pipeline.live.cutter import LiveCutter
 from asr_runtime.pipeline.live.turns import ending_of, waits, without_false_stop
 from asr_runtime.pipeline.running.reading import SpeechJoiner
+from asr_runtime.text.digits import ends_in_number
 from asr_runtime.transcript import Segment
 
 # Seconds of speech, up to which it is held back for what follows.
@@ -47,7 +47,7 @@ class Heard(NamedTuple):
 
     @property
     def last(self) -> SpanResult:
-        return self.results[-1].parts[-1]
+        return self.results[-1]
 
 
 class Finals(Protocol):
@@ -141,8 +141,9 @@ class FinalsAtPauses:
         if (held := self._held) and cannot_be_speech(span):
             return held
         if not (self._latest and self._latest.span.end == span.end):
-            results = self._context.decode_span(span, held and replace(held.last, span=held.span))
-            self._latest = Heard(join([*held.span.pieces, span]) if held else span, results)
+            whole = join([*held.span.pieces, span]) if held else span
+            results = self._context.decode_span(whole, self.tracker.odds)
+            self._latest = Heard(whole, results)
         return self._latest
 
     def _ends_turn(self, heard: Heard) -> bool | None:
@@ -159,20 +160,20 @@ class FinalsAtPauses:
         return False if later else None
 
     def _needs_more(self, heard: Heard, *, is_paused: bool) -> bool:
-        if heard.results[1:] or heard.last is not heard.results[0] or not heard.last.attempt.words:
+        if heard.results[1:] or not heard.last.attempt.words:
             return False
         if ends_in_number(heard.last.attempt.words):
             return heard.span.seconds < LONGEST_NUMBER
         return is_paused and heard.span.seconds < LONGEST_HELD
 
     def _final(self, heard: Heard, *, ends: bool) -> Final:
-        decided = [
-            with_language_doubt(self._ensemble.in_language(result, self.tracker.decide_now(result)))
-            for result in heard.results
-        ]
-        segments = [segment for result in decided for segment in self._segments(result)]
-        for result in decided:
-            is_last = result is decided[-1] and ends
+        verdicts = self.tracker.decide(
+            each.evidence if each.words else {} for each in heard.results
+        )
+        results = [*map(decided, heard.results, verdicts)]
+        segments = [segment for result in results for segment in self._segments(result)]
+        for result in results:
+            is_last = result is results[-1] and ends
             self._context.add(replace(result, span=replace(result.span, ends_utterance=is_last)))
         self._held = self._latest = None
         return Final(segments, heard.span.speech_start, heard.span.end, ends, is_whole=True)
@@ -225,7 +226,7 @@ class FinalsAsFile:
         for revised in self._reviser.take(finishes=(finishes := self._finishes)):
             self._assembler.add(revised)
         settled = self.waiting[0].start if self.waiting else self.cutter.settled_seconds
-        limit = math.inf if finishes else min(settled, self.tracker.undecided_from)
+        limit = math.inf if finishes else min(settled, self._reviser.undecided_from)
         segments, self._finishes = self._assembler.take(limit), False
         for warning in self._assembler.forget():
             log.warning(warning)

@@ -6,11 +6,11 @@ from dataclasses import replace
 from asr_runtime.audio.speech.level import with_lead_in
 from asr_runtime.audio.speech.spans import Span
 from asr_runtime.models.seam import Attempt, EncodedSpan
-from asr_runtime.pipeline.decoding.context import from_word
 from asr_runtime.pipeline.decoding.decoder import SpanDecoder
-from asr_runtime.pipeline.decoding.language import provisional_language
+from asr_runtime.pipeline.decoding.language import LanguageTracker, Odds
 from asr_runtime.pipeline.decoding.result import SpanResult
 from asr_runtime.pipeline.decoding.timing import place_words
+from asr_runtime.pipeline.live.context import from_word
 from asr_runtime.pipeline.live.settling import Guess, count_settled, revised
 from asr_runtime.text.scripts import separator
 from asr_runtime.text.words import TimedWord, Words, moved, words_after
@@ -19,6 +19,7 @@ from asr_runtime.transcript import Partial
 # Seconds behind the audio's edge at which even an unsettled word is no longer decoded again.
 FIXED_LAG = 1.6
 CONTEXT = 3.0  # Seconds of known speech that are heard again before those.
+SURE_SECONDS = 2.0  # Of speech, that show a language other than the recent one.
 
 
 class PartialDecoder:
@@ -27,9 +28,10 @@ class PartialDecoder:
     The words in that window that are stable, or old, are given back to the model.
     """
 
-    def __init__(self, decoder: SpanDecoder, recent_language: str | None) -> None:
-        self._decoder = decoder
-        self._recent_language = recent_language
+    def __init__(self, decoder: SpanDecoder, recent: Odds) -> None:
+        tracker = LanguageTracker(recent)
+        self._decoder = replace(decoder, expected=tracker.expected(decoder.config.languages))
+        self._recent_language = tracker.current
         self._language = decoder.config.given_language
         self._guesses: list[Guess] = []  # In the recording's time.
         self._stable = self._fixed = 0  # How many of them.
@@ -70,7 +72,7 @@ class PartialDecoder:
 
     def preview(self, span: Span, final: Sequence[SpanResult]) -> None:
         """After the stable words comes the rest of what is likely to become the final."""
-        said = [word for result in final for part in result.parts for word in part.attempt.words]
+        said = [word for result in final for word in result.words]
         if any(result.model != self._decoder.config.info.name for result in final):
             said = [word._replace(spelling=()) for word in said]
         stable = [guess.word for guess in self._guesses[: self._stable]]
@@ -111,11 +113,10 @@ class PartialDecoder:
         """Whether it may still change. The first word that is given back fixes it."""
         if self._fixed or len(self._decoder.config.languages) < 2:
             return False
-        detected = self._decoder.open(encoded, span, None).result
-        language, may_change = provisional_language(detected, self._recent_language)
+        language = self._decoder.open(encoded, span, None).language
         if language != self._language:
             self._language, self._guesses = language, []
-        return may_change
+        return span.speech_seconds < SURE_SECONDS and language != self._recent_language
 
 
 def _text(words: Sequence[TimedWord]) -> str:

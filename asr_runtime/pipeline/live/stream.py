@@ -14,7 +14,7 @@ from asr_runtime.audio.speech.detector import VoiceDetector
 from asr_runtime.audio.speech.segmenter import Segmenter
 from asr_runtime.errors import AsrError
 from asr_runtime.options import Options
-from asr_runtime.pipeline.decoding.no_speech import cannot_be_speech, is_blip
+from asr_runtime.pipeline.decoding.no_speech import cannot_be_speech
 from asr_runtime.pipeline.live.finals import Finals, FinalsAsFile, FinalsAtPauses
 from asr_runtime.pipeline.live.partials import PartialDecoder
 from asr_runtime.pipeline.transcriber import Transcriber
@@ -26,6 +26,7 @@ Event: TypeAlias = Segment | Partial
 SHORTEST_INTERVAL = 0.16
 INTERVAL_FOR_COST = 0.03
 FIRST_PARTIAL_SPEECH = 0.25
+LONGEST_BLIP = 1.5  # Of sound that is never clearly speech, and so gets no partial.
 # In silence the detector wakes less often, which is still before the first partial is due.
 IDLE_FRAMES = 6
 
@@ -46,7 +47,7 @@ class Stream:
             if pause
             else FinalsAsFile(finals)
         )
-        self._partials = PartialDecoder(self._decoder, None) if options.partials else None
+        self._partials = PartialDecoder(self._decoder, {}) if options.partials else None
         detector = VoiceDetector(frame_by_frame=True) if options.vad else None
         self._segmenter = Segmenter(self._finals.cutter, detector)
         self._sample_rate = options.sample_rate
@@ -133,7 +134,8 @@ class Stream:
         for closed in (closed for closed in self._finals.waiting if closed.end > partials.edge):
             partials.update(closed, is_closed=True)
         if span and span.end > partials.edge and self.seconds >= self._due:
-            is_speech = not (cannot_be_speech(span) or is_blip(span))
+            is_blip = span.speech_seconds < LONGEST_BLIP and not span.clear.any()
+            is_speech = not (cannot_be_speech(span) or is_blip)
             if is_speech and span.speech_seconds >= FIRST_PARTIAL_SPEECH:
                 partials.update(span)
         if partials.edge == edge and likely is None:
@@ -154,7 +156,7 @@ class Stream:
                 self._segments.append(replace(segment, ends_utterance=ends))
                 self._in_utterance, self._has_partials = not ends, False
             if self._partials and is_whole:
-                self._partials = PartialDecoder(self._decoder, self._finals.tracker.current)
+                self._partials = PartialDecoder(self._decoder, self._finals.tracker.odds)
                 self._due = 0.0
             elif self._partials and segments:
                 self._partials.forget(final.end)

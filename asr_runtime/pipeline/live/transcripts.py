@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from asr_runtime.pipeline.assembly.languages import LanguageTally
-from asr_runtime.pipeline.decoding.cuts import LONGEST_HESITATION
+from asr_runtime.pipeline.decoding.revision import LONGEST_HESITATION
 from asr_runtime.text.scripts import ends_sentence
 from asr_runtime.transcript import Segment, Transcript
 

@@ -4,9 +4,9 @@ import math
 import re
 from enum import Enum, auto
 
-from asr_runtime.pipeline.decoding.digits import ends_in_number
 from asr_runtime.pipeline.decoding.result import SpanResult
 from asr_runtime.pipeline.live.phrasing import ANSWERS, GREETING, LEANING, MAY_LEAN, MISHEARD_TO
+from asr_runtime.text.digits import ends_in_number
 from asr_runtime.text.fillers import may_be_filler
 from asr_runtime.text.scripts import CLOSERS, QUESTION_MARKS, ends_sentence, letters
 from asr_runtime.text.words import Words, without_sentence_end

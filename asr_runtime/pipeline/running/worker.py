@@ -106,7 +106,7 @@ class Worker:
             job, encoded, detected, attempt = row
             with _failing(job):
                 job.ensemble.check()
-                if attempt.done():  # Fallbacks are rare, so the other rows wait for them.
+                if attempt.done():  # Second hearings are brief, so the other rows wait for them.
                     first = job.ensemble.lead.judge(detected, attempt.result(), encoded)
                     job.result.set_result(job.ensemble.decode_span(job.span, first))
             if job.result.done():
@@ -136,8 +136,9 @@ class Worker:
             else _RememberedRow(answers, name, samples, lambda: closing(encode()), exact=exact)
         )
         try:
-            detected, request = decoder.open(encoded, span, config.given_language)
-            self._rows.append(_Row(job, encoded, detected, encoded.begin(request)))
+            opened = decoder.open(encoded, span, None)
+            attempt = encoded.begin(decoder.request(opened.language))
+            self._rows.append(_Row(job, encoded, opened, attempt))
         except Exception:
             encoded.close()
             raise

@@ -136,3 +136,32 @@ def test_a_recording_that_changes_between_english_japanese_and_turkish(auto, spe
         ("ja", "granite"),
         ("tr", "whisper"),
     ]
+
+
+def test_french_stays_french(auto, speech):
+    text = auto.transcribe(
+        load_audio(speech.folder / "narration/fr.ogg")[20 * RATE : 45 * RATE]
+    ).text
+    assert "par l'abondance et la diversit" in text
+    assert not {"the", "and", "by"} & {*words(text).split()}
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("address-shop", r"^Go to shop\.example\.com and log in"),
+        ("digits-added", r"^Call me on 444\W*222\W*8822\W*$"),
+        (
+            "english-inside-dutch",
+            r"(?i)voor zijn\W+they were run out of their village\W+vriendelijke",
+        ),
+    ],
+)
+def test_nothing_is_doubled_or_lost(auto, speech, name, expected):
+    result = auto.transcribe(speech.folder / f"reported-text/{name}.flac")
+    assert (bool(re.search(expected, result.text)), result.warnings) == (True, ()), result.text
+
+
+def test_german_that_is_said_to_be_english_gets_a_warning(auto, speech):
+    result = auto.transcribe(speech.folder / "multilingual/fleurs-de-004.ogg", language="en")
+    assert "wrong language" in " ".join(result.warnings)

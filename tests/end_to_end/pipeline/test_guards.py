@@ -27,9 +27,7 @@ def test_music_seldom_gives_text_wherever_the_detectors_frames_fall(
         return sum(bool(r.text) for r in request.getfixturevalue(name).transcribe_many(shifted))
 
     assert offsets_with_text() <= most
-    monkeypatch.setattr(
-        "asr_runtime.pipeline.decoding.no_speech.screen", lambda attempt, *_, **__: attempt
-    )
+    monkeypatch.setattr("asr_runtime.pipeline.decoding.no_speech.is_noise", lambda *_: False)
     assert offsets_with_text() > most, "it is the guard that keeps this music out"
 
 

@@ -15,7 +15,7 @@ from helpers.scoring import words
 from asr_runtime import Cancelled
 from asr_runtime.audio.conditioner import FRAME
 from asr_runtime.audio.speech import joining
-from asr_runtime.audio.speech.spans import Span
+from asr_runtime.audio.speech.spans import Span, SpanCutter
 from asr_runtime.models.seam import Attempt
 from asr_runtime.pipeline.decoding.timing import place_words
 from asr_runtime.text.words import TimedWord
@@ -91,24 +91,26 @@ def test_a_long_silence_lets_the_text_before_it_out(fake, model):
     assert len(model.calls) == 2
 
 
-def test_a_turn_that_is_skipped_gets_a_warning_at_its_time(fake, model):
+def test_a_turn_that_is_skipped_is_heard_alone_or_gets_a_warning_at_its_time(fake, model):
     def skip(attempt, call):
         return replace(attempt, words=attempt.words[:7] + attempt.words[9:])
 
+    audio = join(say(SENTENCES[0]), 3, say("lazy brown"), 3, say(SENTENCES[1]))
     model.spoil = skip
-    result = fake.transcribe(join(say(SENTENCES[0]), 3, say("lazy brown"), 3, say(SENTENCES[1])))
+    assert texts(fake.transcribe(audio)) == [SENTENCES[0], "Lazy brown.", SENTENCES[1]]
+    model.spoil = lambda attempt, call: skip(attempt, call) if call.seconds > 3 else Attempt()
+    result = fake.transcribe(audio)
     assert texts(result) == SENTENCES[:2]
     (warning,) = result.warnings
     assert "no words were found" in warning
     assert float(warning.split()[0]) == pytest.approx(len(say(SENTENCES[0])) / RATE + 3, abs=0.2)
 
 
-def test_a_lone_word_is_trimmed_and_if_need_be_said_twice(fake, model):
-    model.spoil = lambda attempt, call: attempt if len(attempt.words) > 2 else Attempt()
-    (segment,) = fake.transcribe(join(2, say("brown dog"), 2)).segments
-    assert words(segment.text) == "brown dog"
-    assert (segment.start, segment.end) == pytest.approx((2, 2.96), abs=0.15)
-    assert [call.seconds for call in model.calls] == pytest.approx([0.96, 1.92], abs=0.15)
+def test_a_lone_word_is_trimmed(fake, model):
+    (segment,) = fake.transcribe(join(2, say("lazy brown"), 2)).segments
+    assert words(segment.text) == "lazy brown"
+    assert (segment.start, segment.end) == pytest.approx((2, 2.78), abs=0.15)
+    assert [call.seconds for call in model.calls] == pytest.approx([0.78], abs=0.15)
 
 
 def test_a_turn_that_never_gives_words_is_warned_about(fake, model):
@@ -123,11 +125,13 @@ def test_a_turn_that_never_gives_words_is_warned_about(fake, model):
     )
 
 
-def test_a_word_that_only_the_second_copy_gives_is_kept(fake, model):
-    model.spoil = lambda attempt, call: replace(attempt, words=attempt.words[2:])
-    (segment,) = fake.transcribe(join(2, say("lazy brown"), 2)).segments
-    assert words(segment.text) == "lazy brown"
-    assert (segment.start, segment.end) == pytest.approx((2, 2.78), abs=0.15)
+@pytest.mark.parametrize(("gain", "is_heard"), [(1, True), (0.2, False)])
+def test_a_word_that_the_detector_doubts_is_heard_if_it_is_as_loud_as_the_speech(gain, is_heard):
+    chances = np.repeat([0.99, 0.0, 0.2, 0.0], [60, 20, 10, 60]).astype(np.float32)
+    levels = np.repeat([1, 0, gain, 0], np.array([60, 20, 10, 60]) * FRAME)
+    samples = (0.1 * levels * np.sin(np.arange(len(levels)))).astype(np.float32)
+    (span,) = SpanCutter((8, 20), 1.5).feed(samples, chances)
+    assert (span.speech_end > 90 * FRAME / 16_000 - 0.01) == is_heard
 
 
 def test_a_pause_stays_before_a_brief_last_word():

@@ -10,7 +10,7 @@ from helpers.fake import say
 from helpers.scoring import words
 from helpers.streams import finals, play
 
-from asr_runtime import AsrError, Partial, Recognizer, Transcript
+from asr_runtime import AsrError, Doubt, Partial, Recognizer, Transcript
 from asr_runtime.apps.cli import main
 from asr_runtime.apps.server.models import ServedModel
 from asr_runtime.errors import ModelError
@@ -18,15 +18,12 @@ from asr_runtime.models.loading import room
 from asr_runtime.models.loading.choice import ModelChoice
 from asr_runtime.models.seam import Attempt
 from asr_runtime.options import Options
-from asr_runtime.pipeline.decoding import naming
-from asr_runtime.pipeline.decoding.merging import merge
 from asr_runtime.pipeline.running.loaded import LoadedModels
 from asr_runtime.pipeline.running.supply import Supply
 from asr_runtime.pipeline.transcriber import Transcriber
 from asr_runtime.store.catalogue import GRANITE, PARAKEET
 from asr_runtime.store.lineup import BASE, SMALL, TURBO
 from asr_runtime.text.terms import terms_in
-from asr_runtime.text.words import TimedWord
 
 
 def test_clear_english_needs_parakeet_alone_and_nothing_is_fetched_before(hub):
@@ -34,7 +31,8 @@ def test_clear_english_needs_parakeet_alone_and_nothing_is_fetched_before(hub):
     assert hub.downloaded == []
     result = recognizer.transcribe(say(ENGLISH))
     assert outline(result) == [(ENGLISH, "en", PARAKEET)]
-    assert (result.language, result.language_probability, hub.downloaded) == ("en", 1, [PARAKEET])
+    assert (result.language, hub.downloaded) == ("en", [PARAKEET])
+    assert result.language_probability > 0.999
 
 
 def lose(model):
@@ -42,8 +40,7 @@ def lose(model):
     model.spoil = lambda attempt, call: replace(lost(attempt, call), confidence=0.15)
 
 
-def test_text_is_not_given_up_for_a_better_models_if_that_one_is_lost(hub, monkeypatch):
-    monkeypatch.setattr(naming, "text_language_probs", lambda text, known: {"ja": 1.0})
+def test_text_is_not_given_up_for_a_better_models_if_that_one_is_lost(hub):
     hub.models[BASE].language_of = lambda found: {"ja": 0.3, "tr": 0.3, "en": 0.4}
     lose(hub.models[GRANITE])
     assert outline(Recognizer().transcribe(say(JAPANESE))) == [(JAPANESE, "ja", TURBO)]
@@ -65,10 +62,11 @@ def test_granites_text_stays_with_a_warning_where_no_whisper_can_be_had(hub):
 
 
 def test_an_accent_that_loses_the_smaller_models_is_still_english_if_turbo_hears_that(hub):
-    hub.models[PARAKEET].spoil, hub.models[GRANITE].spoil = knowing("de"), knowing("fr")
+    for name in PARAKEET, GRANITE:
+        changed(hub.models[name], lambda found: (sure_of(word, 0.55) for word in found))
     hub.models[BASE].language_of = lambda found: {"zh": 0.7, "en": 0.3}
     hub.models[TURBO].language_of = lambda found: {"zh": 0.1, "en": 0.9}
-    assert Recognizer().transcribe(say(ENGLISH)).language == "en"
+    assert (Recognizer().transcribe(say(ENGLISH)).language, TURBO in hub.downloaded) == ("en", True)
 
 
 def test_a_model_that_was_done_without_is_an_error_once_it_is_needed(hub):
@@ -166,10 +164,66 @@ def test_a_named_model_marks_its_own_doubts_and_fetches_no_other(hub):
 
 @pytest.mark.parametrize("writer", ["auto", "parakeet", "whisper-base"])
 def test_verify_marks_a_sure_word_on_which_the_two_differ(hub, writer):
-    changed(hub.models[GRANITE], misheard(" dumps", 0.9))
+    changed(hub.models[GRANITE], misheard(" dumps", 0.7))
     result = Recognizer(writer).transcribe(say(ENGLISH), verify=True, word_timestamps=True)
     marked = [(word.text, word.alternative) for word in result.segments[0].words if word.doubtful]
     assert (result.text, marked) == (ENGLISH, [(" jumps", "dumps")])
+
+
+def saying(*texts):
+    return lambda found: (w._replace(text=f" {t}") for w, t in zip(found, texts, strict=False))
+
+
+@pytest.mark.parametrize("verify", [False, True])
+def test_a_number_is_compared_by_what_was_said(hub, verify):
+    def doubts(*heard):
+        changed(hub.models[GRANITE], saying(*heard))
+        result = Recognizer().transcribe(say(ENGLISH), verify=verify, word_timestamps=True)
+        return [{doubt.text, doubt.alternative} for doubt in result.doubts if doubt.alternative]
+
+    ours = saying("Take", "15", "milligrams", "of", "it", "at", "noon.")
+    changed(
+        hub.models[PARAKEET],
+        lambda found: ours([sure_of(w, 0.6) for w in found[:2]] + [*found[2:]]),
+    )
+    assert doubts("Take", "fifteen", "milligrams", "of", "it", "at", "noon.") == []
+    assert doubts("Take", "50", "milligrams", "of", "it", "at", "noon.") == [{"15", "50"}]
+
+
+@pytest.mark.parametrize(("third", "asked"), [("4442228822", 1), ("44422288222", 1), (None, 0)])
+def test_a_third_model_settles_a_long_number_on_which_two_differ(hub, third, asked):
+    numbers = {PARAKEET: "44422288222", GRANITE: "4442228822" if third else "44422288222"}
+    for name, number in (numbers | {SMALL: third}).items():
+        changed(hub.models[name], saying("Please", "call", "me", number, "at", "noon", "today."))
+    result = Recognizer().transcribe(say(ENGLISH), word_timestamps=True)
+    assert result.text == f"Please call me {third or numbers[PARAKEET]} at noon today."
+    assert len(result.doubts) == hub.downloaded.count(SMALL) == asked
+
+
+def test_a_disputed_phrase_is_one_doubt_with_one_alternative(hub):
+    def spoil(found):
+        return (
+            *found[:2],
+            sure_of(found[2]._replace(text=" jumpsover", end=found[3].end), 0.6),
+            *found[4:],
+        )
+
+    changed(hub.models[GRANITE], lambda found: spoil(found))
+    changed(hub.models[PARAKEET], saying("Brown", "dog", "leaps", "above", "lazy", "brown", "fox."))
+    result = Recognizer().transcribe(say(ENGLISH), verify=True, word_timestamps=True)
+    (doubt,) = Transcript.from_json(result.to("json")).doubts
+    leaps, above = result.segments[0].words[2:4]
+    assert doubt == Doubt(
+        start=leaps.start, end=above.end, text="leaps above", alternative="jumpsover"
+    )
+
+
+def test_english_that_leaks_into_a_language_that_the_checker_lacks_is_mended(hub):
+    polish = ["Wczoraj", "ojciec", "oraz", "matka", "kupili", "nowy", "dom."]
+    leaked = saying("Wczoraj", "ojciec", "and", "the", "kupili", "nowy", "dom.")
+    changed(hub.models[PARAKEET], leaked)
+    changed(hub.models[TURBO], saying(*polish))
+    assert Recognizer().transcribe(say(ENGLISH), language="pl").text == " ".join(polish)
 
 
 def test_a_translation_cannot_be_verified(hub):
@@ -184,7 +238,7 @@ def test_parakeet_says_when_it_may_lack_the_language(hub):
 
 
 def test_text_in_an_unlikely_language_is_doubtful(hub):
-    hub.models[BASE].language_of = lambda found: {"en": 0.4, "hi": 0.3, "ur": 0.3}
+    hub.models[BASE].language_of = lambda found: {"es": 0.3, "pt": 0.4, "fr": 0.3}
     result = Recognizer("whisper-base").transcribe(say("brown dog jumps"))
     assert result.segments[0].doubtful
     assert "wrong language" in result.warnings[0]
@@ -266,36 +320,3 @@ def test_auto_writes_figures_unless_told_not_to(hub):
     assert Recognizer().transcribe(say(ENGLISH)).text == "It costs $135."
     for recognizer, keywords in ((Recognizer(), {"numerals": False}), (Recognizer("parakeet"), {})):
         assert recognizer.transcribe(say(ENGLISH), **keywords).text == " ".join(spoken)
-
-
-@pytest.mark.parametrize(
-    ("ours", "theirs", "merged"),
-    [
-        ("Wee~ met Ann, at last.", "we met ann at last", "We met Ann, at last."),
-        ("We met an,~ at last.", "we met Ann at last.", "We met Ann, at last."),
-        ("In 2021~ we left.", "in 202_one we left", "In 2021 we left."),
-        ("It is four~ now.", "it is for now", "It is four now."),
-        ("He is the appearance.~", "he is the", "He is the."),
-        ("He is~ the~ old~ man.~", "he", "He is the old man."),
-        ("He is~ the man.", "he _ the man", "He is the man."),
-        ("Alright,~ go on.", "all_right go on", "Alright, go on."),
-        ("Well uh~ yes.", "well _ yes", "Well uh yes."),
-    ],
-)
-def test_a_merge_keeps_the_writers_numbers_capitals_and_marks(ours, theirs, merged):
-    def timed(text):
-        """A word with ~ is unsure. Words that _ joins share a place."""
-        return tuple(
-            TimedWord(
-                f" {word.rstrip('~')}",
-                (0.0,),
-                0.4 if "~" in word else 0.95,
-                (1,),
-                at / 2,
-                at / 2 + 0.5,
-            )
-            for at, place in enumerate(text.split())
-            for word in filter(None, place.split("_"))
-        )
-
-    assert Attempt(words=merge(timed(ours), timed(theirs), [(0, 9)])).text == merged

@@ -45,8 +45,8 @@ def test_fallbacks_come_in_a_fixed_order(fake, model):
     audio, spoken = sentences(2)
     model.spoil = faulty(lambda call: call.seconds > 5)
     result = fake.transcribe(audio, prompt="Foxes.")
-    whole = [(False, 1, True), (True, 1, True), (True, 1, False)]
-    assert outline(model.calls) == [*whole, (False, 1, True), (False, 1, True)]
+    assert outline(model.calls) == [(False, 1, True), *[(True, 1, False)] * 3]
+    assert [call.seconds > 5 for call in model.calls] == [True, True, False, False]
     assert [(s.text, s.doubtful) for s in result.segments] == [(t, False) for t, _, _ in spoken]
     assert result.warnings == ()
 
@@ -56,7 +56,7 @@ def test_fallbacks_come_in_a_fixed_order(fake, model):
     [
         (lambda call: False, 1),
         (lambda call: not call.exact, 2),
-        (lambda call: call.request.hotwords, 3),
+        (lambda call: call.request.hotwords, 2),
     ],
     ids=["nothing", "the shortcut", "the hotwords"],
 )
@@ -79,7 +79,10 @@ def test_what_still_fails_is_kept_as_doubtful(fake, model, sample):
     [
         (lambda a: replace(a, confidence=0.4), None),
         (lambda a: replace(a, confidence=0.35), "has low confidence"),
-        (lambda a: replace(a, words=a.words[:1] + a.words[8:]), "may be missing words"),
+        (
+            lambda a: replace(a, words=(a.words[0]._replace(end=a.words[10].end), *a.words[11:])),
+            "may be missing words",
+        ),
         (lambda a: replace(a, words=()), "no words were found"),
     ],
 )
@@ -89,7 +92,7 @@ def test_each_guard_trips_on_its_fault(fake, model, change, warning):
     result = fake.transcribe(join(*map(say, SENTENCES[:2])), exact_window=True)
     assert bool(result.warnings) == bool(warning)
     assert all(warning in text for text in result.warnings)
-    assert all(segment.doubtful == bool(warning) for segment in result.segments)
+    assert all(segment.doubtful == (warning == "has low confidence") for segment in result.segments)
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,6 @@ from helpers.fake import SENTENCES, say, sentences
 from helpers.scoring import words
 
 from asr_runtime.models.seam import Attempt
-from asr_runtime.pipeline.decoding import cuts
-from asr_runtime.pipeline.decoding.result import SpanResult
-from asr_runtime.text.words import TimedWord
 
 
 @pytest.mark.parametrize("skipped", [slice(0, 5), slice(2, 7), slice(7, 14), slice(9, 14)], ids=str)
@@ -56,8 +53,7 @@ def hesitant(model):
 
     def punctuate(attempt, call):
         bare = [word._replace(text=word.text.lower().rstrip(".")) for word in attempt.words]
-        if not call.request.prefix:
-            bare[0] = bare[0]._replace(text=bare[0].text.title())
+        bare[0] = bare[0]._replace(text=bare[0].text.title())
         bare[-1] = bare[-1]._replace(text=bare[-1].text + ".", logprobs=(-0.1, model.stop_logprob))
         return replace(attempt, words=tuple(bare))
 
@@ -95,7 +91,7 @@ def test_a_word_that_was_lost_at_a_cut_comes_back(fake, hesitant):
 def test_a_cut_that_cannot_be_heard_again_stays_as_it_was(fake, hesitant):
     punctuate = hesitant.spoil
     hesitant.spoil = lambda attempt, call: (
-        Attempt() if call.request.prefix else punctuate(attempt, call)
+        Attempt() if len(hesitant.calls) > 2 else punctuate(attempt, call)
     )
     result = fake.transcribe(join(say("quick brown fox jumps"), 2, say("over lazy dog")))
     assert result.text == "Quick brown fox jumps. Over lazy dog."
@@ -104,22 +100,25 @@ def test_a_cut_that_cannot_be_heard_again_stays_as_it_was(fake, hesitant):
 @pytest.mark.parametrize(
     ("before", "after", "heard", "expected"),
     [
+        ("So I think", "The cost rose", "So I think that cost rose", "So I think The cost rose"),
+        ("Grew by 20%", "In the year", "By twenty percent in the year", "Grew by 20% in the year"),
+        ("In the U.S.", "And so on", "In the US and so on", "In the U.S. and so on"),
         (
-            "I think",
-            "The cost of the plan",
-            "think that cost of the plan",
-            "I think The cost of the plan",
+            "We went to",
+            "Paris last year",
+            "We went to Paris last year",
+            "We went to Paris last year",
         ),
-        ("grew by 20%", "In the year", "twenty percent in the year", "grew by 20% in the year"),
-        ("in the U.S.", "And so on", "US and so on", "in the U.S. and so on"),
-        ("we went to", "Paris last year", "to Paris last year", "we went to Paris last year"),
-        ("it was over", "Then we left", "over. Then we left", "it was over. Then we left"),
+        ("It was over", "Then we left", "It was over. Then we left", "It was over. Then we left"),
     ],
 )
-def test_mending_doubles_no_word_and_drops_no_sign(monkeypatch, before, after, heard, expected):
-    def timed(text):
-        return tuple(TimedWord(f" {word}", (0.0,), 1.0, ()) for word in text.split())
+def test_mending_doubles_no_word_and_drops_no_sign(fake, model, before, after, heard, expected):
+    def spoil(attempt, call):
+        text = heard if attempt.words[3:] else before if "Quick" in attempt.text else after
+        pairs = zip(attempt.words, text.split(), strict=True)
+        return replace(
+            attempt, words=tuple(w._replace(text=f" {t}", logprobs=(-1,)) for w, t in pairs)
+        )
 
-    monkeypatch.setattr(cuts, "_hear_across", lambda *_: timed(heard))
-    sides = (SpanResult(None, "en", attempt=Attempt(words=timed(text))) for text in (before, after))
-    assert Attempt(words=sum(cuts.mend(*sides, None), ())).text == expected
+    model.spoil = spoil
+    assert fake.transcribe(join(say("quick brown fox"), 2, say("over lazy dog"))).text == expected

@@ -83,7 +83,7 @@ def test_only_workers_call_the_model_for_a_file(fake, model):
         join(say(SENTENCES[0]), 2, say("Lazy dog."), 2, sentences(2, gap=2)[0])
     )
     assert {segment.language for segment in result.segments} == {"en"}
-    assert any(call.request.prefix for call in model.calls)
+    assert len(model.calls) > 5, "four spans, one of them in two languages, and their cuts"
     assert threads == {"asr-runtime-worker"}
 
 

@@ -19,7 +19,6 @@ from asr_runtime.apps.server.models import ServedModel
 from asr_runtime.models.loading.choice import ModelChoice
 from asr_runtime.models.seam import Attempt
 from asr_runtime.options import Options
-from asr_runtime.pipeline.decoding import routing
 from asr_runtime.pipeline.running import loaded, retries
 from asr_runtime.pipeline.transcriber import Transcriber
 from asr_runtime.store.catalogue import GRANITE, PARAKEET
@@ -33,6 +32,9 @@ def in_a_new_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+NUMBERS = ", 967 MB to settle a disputed number"
+
+
 def offline(hub, *present):
     hub.present, hub.is_online = {*present}, False
 
@@ -44,7 +46,7 @@ def stored():
 def test_a_download_comes_with_word_of_those_that_may_follow(hub):
     Recognizer().transcribe(say(TURKISH))
     assert hub.downloaded == [PARAKEET, BASE, TURBO]
-    assert [outlook.partition(": ")[2] for outlook in hub.outlooks] == [
+    assert [outlook.partition(": ")[2].removesuffix(NUMBERS) for outlook in hub.outlooks] == [
         "946 MB to check doubtful words, 290 MB to name languages, 1.6 GB to write other languages",
         "946 MB to check doubtful words, 1.6 GB to write other languages",
         "946 MB to check doubtful words",
@@ -54,7 +56,7 @@ def test_a_download_comes_with_word_of_those_that_may_follow(hub):
 @pytest.mark.parametrize(
     ("keywords", "outlook"),
     [
-        ({"language": "en"}, "946 MB to check doubtful words"),
+        ({"language": "en"}, f"946 MB to check doubtful words{NUMBERS}"),
         ({"language": "pl"}, ""),
         ({"language": "tr"}, ""),
         ({"task": "translate"}, ""),
@@ -156,11 +158,10 @@ def test_with_its_languages_given_a_lost_writer_is_only_unsure(hub):
     assert result.segments[0].doubtful
 
 
-def test_any_model_at_hand_that_knows_the_language_is_found(hub, monkeypatch):
+def test_any_model_at_hand_that_knows_the_language_is_found(hub):
     offline(hub, PARAKEET, TURBO)
     assert outline(Recognizer().transcribe(say(TURKISH))) == [(TURKISH, "tr", TURBO)]
     offline(hub, PARAKEET, GRANITE)
-    monkeypatch.setattr(routing, "text_language_probs", lambda text, known: {"ja": 1.0})
     assert outline(Recognizer().transcribe(say(JAPANESE))) == [(JAPANESE, "ja", GRANITE)]
 
 

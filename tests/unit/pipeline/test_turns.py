@@ -11,11 +11,11 @@ from helpers.streams import finals, play
 
 from asr_runtime import AsrError, Partial, Segment
 from asr_runtime.models.seam import Attempt
-from asr_runtime.pipeline.decoding.continuing import begun_as, new_words
-from asr_runtime.pipeline.decoding.digits import after_digits, digits_of
 from asr_runtime.pipeline.decoding.result import SpanResult
+from asr_runtime.pipeline.live.context import new_words
 from asr_runtime.pipeline.live.transcripts import joined_up
 from asr_runtime.pipeline.live.turns import Ending, ending_of, without_false_stop
+from asr_runtime.text.digits import after_digits, digits_of
 from asr_runtime.text.words import TimedWord, texts_of
 
 
@@ -111,18 +111,6 @@ def test_no_word_is_lost_or_doubled_at_a_cut(known, heard, new):
     timed = (word.split(":") for word in heard.split())
     words = tuple(TimedWord(f" {text}", (), 1, (), float(a), float(b)) for text, a, b in timed)
     assert "".join(texts_of(new_words(words, words_of(known), 0, 0.58))).strip() == new
-
-
-@pytest.mark.parametrize(
-    ("first", "checked", "kept"),
-    [
-        ("no doubt", "Or no doubt", "no doubt"),
-        ("sent it", "Lent it", "lent it"),
-        ("No", "Oh no", "Oh no"),
-    ],
-)
-def test_the_checker_begins_no_sentence_in_the_middle_of_one(first, checked, kept):
-    assert "".join(texts_of(begun_as(words_of(first), words_of(checked)))).strip() == kept
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from asr_runtime.text.alignment import align
 from asr_runtime.text.numbers import BELOW_HUNDRED, DIGITS, ONES, REPEATS, TENS
 from asr_runtime.text.scripts import letters
 from asr_runtime.text.words import TimedWord, Words, texts_of
@@ -41,12 +40,6 @@ def after_digits(known: str, words: Words) -> Words | None:
             rest = words[at]._replace(text=f" {words[at].text[places[len(known)] :]}", spelling=())
             return rest, *words[at + 1 :]
     return None
-
-
-def difference(ours: Words, theirs: Words) -> int:
-    """How many digits only one of the two has."""
-    one, other = digits_of(ours), digits_of(theirs)
-    return len(one) + len(other) - 2 * len(align(one, other))
 
 
 def _digits_by_word(words: Sequence[TimedWord]) -> list[str]:
