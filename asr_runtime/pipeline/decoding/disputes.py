@@ -39,7 +39,7 @@ class Signs(NamedTuple):
     likeness: float  # Of their spellings.
     agreement: float  # Of the two hearings as a whole.
     size: float  # The logarithm of how much dearer the other model is.
-    not_english: float
+    not_english: float  # Where a checker is the weaker model.
     numbers: float  # Whether both are.
     has_strayed: float  # Anywhere in our words, which shows a model that is surely wrong.
     excess: float  # Of letters, over what could be said in that time.
@@ -133,7 +133,7 @@ def signs_of(
         2 * len(align(said, also_said)) / max(len(said) + len(also_said), 1),
         (len(anchors(ours, heard.words)) + 1) / (len(heard.words) + 2),
         math.log(models[1].relative_cost / models[0].relative_cost),
-        language not in (None, "en"),
+        language not in (None, "en") and models[0] is not models[1],
         all(any(map(is_numeric, texts_of(words))) for words in (own, other)),
         math.log1p(len(stray_words(result))),
         *np.subtract(measures(other), measures(own)),

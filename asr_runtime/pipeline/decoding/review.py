@@ -45,7 +45,8 @@ class Review:
             return []
         span, language, is_same = result.span, result.language, config is self.writer
         can_split = is_same and result.words and span.speech_seconds >= LONG
-        for pieces in [[span], span.halves()] if can_split else [[span]]:
+        is_news = not (is_same and result.attempt.exact) or config.has_hints
+        for pieces in [*([[span]] if is_news else []), *([span.halves()] if can_split else [])]:
             heard = [self.hearings.rehear(config, p, language, is_careful=is_same) for p in pieces]
             parts = [
                 replace(result, span=p.span, attempt=p.attempt, model=p.model) for p in heard if p
@@ -159,7 +160,11 @@ class Review:
         if _is_doubled(own, other) or _is_outvoted(own, other):
             return math.inf
         signs = disputes.signs_of(dispute, result, heard, (self.writer.info, by.info))
-        return -math.inf if signs.is_same_model and signs.excess > FASTEST else disputes.odds(signs)
+        if signs.is_same_model and signs.excess > FASTEST:
+            return -math.inf
+        start, end = heard.span.speech_start, heard.span.end
+        is_new_turn = signs.is_same_model and not any(start < w.middle < end for w in result.words)
+        return math.inf if is_new_turn else disputes.odds(signs)
 
 
 def _is_at_edge(phrase: Interval, found: list[Interval], windows: list[Interval]) -> bool:

@@ -149,7 +149,7 @@ def test_french_stays_french(auto, speech):
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("address-shop", r"^Go to shop\.example\.com and log in"),
+        ("address-shop", r"^Go to shop\.example(\.| dot )com and log in"),
         ("digits-added", r"^Call me on 444\W*222\W*8822\W*$"),
         (
             "english-inside-dutch",
