@@ -31,6 +31,8 @@ def text_language_probs(text: str, languages: Sequence[str]) -> dict[str, float]
     """Among those languages, so that they add up to 1."""
     if len(languages) == 1 or ("en" in languages and _is_plain_english(text)):
         return {"en" if "en" in languages else languages[0]: 1.0}
+    if not text.isascii():  # A model slips these into other languages, and they would outweigh it.
+        text = " ".join(w for w in text.split() if not is_stray_english(w.lower(), None)) or text
     found = {ALIASES.get(code, code): p for code, p in _classifier().rank(text)}
     weights = {code: found.get(code, 0.0) + 1e-12 for code in languages}
     if "en" in weights:

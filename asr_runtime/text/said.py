@@ -6,10 +6,21 @@ from collections.abc import Iterator, Sequence
 from asr_runtime.text import numbers
 from asr_runtime.text.scripts import letters
 
-TOKEN = re.compile(r"\d+|(?<=\d)\.(?=\d)|[^\W\d_]+|[$\u20ac\u00a3%&@]")
+MARKS = r"\u0300-\u036f\u0900-\u0963\u0981-\u0e4e"  # Vowel signs, which are no letters to `re`.
+IN_NUMBER = r"(?<=\d)(?:[./](?=\d)|,(?=\d\d?(?!\S*\d)\b))|(?<!\S)-(?=\d)"
+TOKEN = re.compile(rf"\d+|{IN_NUMBER}|(?:[^\W\d_]|[{MARKS}])+|[$\u20ac\u00a3%&@]")
 # Written, but not said: a separator of thousands, a full hour's minutes, an ordinal's ending.
 UNSAID = re.compile(r"(?<=\d)(?:,(?=\d{3}\b)|:00\b|(?:st|nd|rd|th)\b)|['\u2019]")
-SPOKEN = {"&": "and", "@": "at", ".": "point", "dot": "", "mr": "mister", "dr": "doctor"}
+SPOKEN = {
+    "&": "and",
+    "@": "at",
+    ".": "point",
+    ",": "point",
+    "-": "minus",
+    "dot": "",
+    "mr": "mister",
+    "dr": "doctor",
+}
 SPOKEN |= {"mrs": "misses", "missus": "misses", "ok": "okay", "alright": "allright"}
 # Their signs may stand on either side of a number.
 UNITS = {"dollar": "$", "euro": "\u20ac", "pound": "\u00a3", "percent": "%"}

@@ -163,4 +163,5 @@ def _differ(own: Words, other: Words, language: str | None) -> bool:
     has_figures = [any(map(str.isdigit, "".join(texts_of(words)))) for words in (own, other)]
     # Number words are known only in English.
     is_moot = language not in (None, "en") and all(said) and has_figures[0] != has_figures[1]
-    return said[0] != said[1] and not is_moot
+    has_strayed = any(is_stray_english(word.text, language) for word in own)
+    return said[0] != said[1] and (has_strayed or not is_moot)

@@ -20,7 +20,7 @@ from asr_runtime.text.said import ADDRESS, as_said, is_numeric
 from asr_runtime.text.scripts import letters
 from asr_runtime.text.words import Words, texts_of
 
-WORTH_MARKING = -2.5  # The log-odds from which another model's reading is shown as an alternative.
+CLOSE = 2.5  # The log-odds within which the reading that loses is shown as an alternative.
 LONG = 4.0  # Seconds of speech, from which it is worth hearing in halves.
 FASTEST = math.log(2)  # Of the usual pace. "Thank you for watching" can be written for a breath.
 BROKEN = (Fault.LOOP, Fault.CUT_OFF)
@@ -138,7 +138,7 @@ class Review:
             own, other = result.words[dispute.own], theirs[dispute.other]
             if (odds := self._odds(dispute, result, heard, by)) > 0:
                 words, own, other = splice(words, theirs, dispute), other, own
-            is_close = odds > WORTH_MARKING or any(map(is_numeric, texts_of((*own, *other))))
+            is_close = abs(odds) < CLOSE or any(map(is_numeric, texts_of((*own, *other))))
             if is_close and result.words and not is_same:
                 first = dispute.own.start
                 words = disputed(words, slice(first, first + len(own)), other)
@@ -156,7 +156,7 @@ class Review:
         """That the other reading is right. Some cases are too rare to be fitted."""
         own, other = result.words[dispute.own], heard.words[dispute.other]
         if any(letters(word.text) in by.terms for word in own):
-            return WORTH_MARKING / 2  # A hotword wins by its bonus, so it seems unsure.
+            return -CLOSE / 2  # A hotword wins by its bonus, so it seems unsure.
         if _is_doubled(own, other) or _is_outvoted(own, other):
             return math.inf
         signs = disputes.signs_of(dispute, result, heard, (self.writer.info, by.info))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 
 from asr_runtime.pipeline.decoding.disputes import Dispute
 from asr_runtime.text.scripts import ends_sentence, separator
@@ -25,6 +26,7 @@ def splice(ours: Words, theirs: Words, dispute: Dispute) -> Words:
     lead, follower = theirs[: dispute.other.start][-1:], theirs[dispute.other.stop :][:1]
     space = separator(before[-1].text, new[0].text.lstrip()) if before else " "
     new[0] = new[0]._replace(text=space + new[0].text.lstrip())
+    new[1:] = (capitalised(b) if ends_sentence(a.text) else b for a, b in pairwise(new))
     if own:
         new[-1] = with_marks_of(own[-1], new[-1])
     elif before and lead:

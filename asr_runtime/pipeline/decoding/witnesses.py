@@ -14,7 +14,9 @@ from asr_runtime.pipeline.decoding.language import LanguageTracker, Odds, Signs,
 from asr_runtime.pipeline.decoding.plan import Plan
 from asr_runtime.pipeline.decoding.result import SpanResult
 from asr_runtime.support.tensors import Array
-from asr_runtime.text.identify import language_shown, text_language_probs
+from asr_runtime.text.identify import is_stray_english, language_shown, text_language_probs
+from asr_runtime.text.scripts import letters
+from asr_runtime.text.words import texts_of
 
 SURE = 0.95  # The probability of a language at which no other witness is asked.
 WORTH_WRITING = 0.15  # That of all which only a Whisper writes, at which one hears the stretch.
@@ -31,6 +33,10 @@ class Witnesses:
         self._signs = [*map(self._first_signs, self._phrases)]
         self._sounds: Array = np.zeros((len(self._phrases), len(self._languages)))
         self._unwritable: Collection[str] = ()
+        # Accents beside English words show that the first model may have begun to translate.
+        texts = texts_of(first.words)
+        has_english = any(is_stray_english(text, None) for text in texts)
+        self._may_translate = has_english and sum(not letters(t).isascii() for t in texts) > 1
 
     def stretches(self) -> list[SpanResult]:
         """The first hearing, cut where its language changes, and with the evidence for each."""
@@ -96,6 +102,9 @@ class Witnesses:
             known, fluent, text = self._reading(heard, checker.info.languages)
             self._add(at, Signs(checker_known=known, checker_fluent=fluent, checker_text=text))
             if heard.word_confidence >= FLUENT:
+                is_surer = heard.word_confidence > phrase.word_confidence
+                if is_surer and likeliest(belief) == "en":  # Unlike the first, it never translates.
+                    self._signs[at] = self._signs[at]._replace(text=text)
                 self._unwritable = {*self._unwritable} - {*checker.info.languages}
 
     def _ask_writer(self) -> None:
@@ -137,9 +146,10 @@ class Witnesses:
         return {code: odds + own[code] for code, odds in tracker.expected(own).items()}
 
     def _unsure(self) -> list[int]:
-        """Where a span seems to change its language, a model may have begun to translate."""
+        """All of them where the span seems to mix languages."""
         beliefs = [*map(self._belief, range(len(self._phrases)))]
-        is_mixed = len({*map(likeliest, beliefs)}) > 1
+        found = {*map(likeliest, beliefs)}
+        is_mixed = len(found) > 1 or (self._may_translate and "en" in found)
         return [
             at
             for at, (belief, phrase) in enumerate(zip(beliefs, self._phrases, strict=True))

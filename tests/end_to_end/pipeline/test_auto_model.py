@@ -144,6 +144,8 @@ def test_french_stays_french(auto, speech):
     ).text
     assert "par l'abondance et la diversit" in text
     assert not {"the", "and", "by"} & {*words(text).split()}
+    opening = auto.transcribe(speech.folder / "narration/fr.ogg", end=25)
+    assert {segment.language for segment in opening.segments} == {"fr"}
 
 
 @pytest.mark.parametrize(

@@ -109,7 +109,7 @@ def test_english_on_which_both_agree_is_not_sent_away_for_its_accent(hub):
 
 
 def test_the_checker_hears_only_the_doubt_and_the_surer_word_wins(hub):
-    changed(hub.models[PARAKEET], lambda found: [*misheard(" dumps", 0.3)(found[:7]), *found[7:]])
+    changed(hub.models[PARAKEET], lambda found: [*misheard(" dumps", 0.6)(found[:7]), *found[7:]])
     audio = join(say(ENGLISH), 0.4, *[say(ENGLISH), 0.4] * 3)
     result = Recognizer().transcribe(audio, language="en", word_timestamps=True)
     assert result.text == " ".join([ENGLISH] * 4)

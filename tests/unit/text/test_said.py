@@ -49,3 +49,10 @@ def test_a_text_has_the_language_of_most_of_its_words(text, language):
 def test_a_few_words_show_a_language_only_in_another_alphabet():
     shown = [language_shown(text, ["en", "de", "ja"]) for text in ("Guten Tag.", "こんにちは")]
     assert shown == [None, "ja"]
+
+
+@pytest.mark.parametrize(
+    ("one", "other"), [("1,5", "15"), ("-5", "5"), ("1/2", "12"), ("\u0915\u0940", "\u0915\u093e")]
+)
+def test_a_sign_that_is_said_makes_a_difference(one, other):
+    assert as_said([one]) != as_said([other])
