@@ -17,9 +17,3 @@ def count_covered(known: Sequence[str], words: Sequence[str]) -> int:
     """How many of the words the known ones stand for, though some may be written otherwise."""
     ours, theirs = max(align(known, words).items(), default=(0, 0))
     return len(known) + theirs - ours
-
-
-def count_repeated(first: Sequence[str], second: Sequence[str]) -> int:
-    """How many words end the first and also begin the second."""
-    counts = range(min(len(first), len(second)), 0, -1)
-    return next((n for n in counts if len(align(first[-n:], second[:n])) == n), 0)

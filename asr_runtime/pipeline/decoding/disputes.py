@@ -59,12 +59,10 @@ WEIGHTS = Signs(
 def anchors(ours: Words, theirs: Words) -> list[tuple[int, int]]:
     """The places of the words that both have, at the same moment."""
     # Only those near ours are aligned, or a repeated phrase might be matched with its copy.
-    near = [
-        b for b, w in enumerate(theirs) if any(_overlaps(w, o.start, o.end, NEAR) for o in ours)
-    ]
+    near = [b for b, w in enumerate(theirs) if any(_are_near(w, o) for o in ours)]
     places = align(texts_of(ours), texts_of(theirs[b] for b in near))
     pairs = ((a, near[b]) for a, b in places.items())
-    return [(a, b) for a, b in pairs if _overlaps(ours[a], theirs[b].start, theirs[b].end, NEAR)]
+    return [(a, b) for a, b in pairs if _are_near(ours[a], theirs[b])]
 
 
 def disputes(result: SpanResult, theirs: Words, windows: Sequence[Interval]) -> Iterator[Dispute]:
@@ -99,6 +97,10 @@ def as_addition(dispute: Dispute, ours: Words, theirs: Words) -> Dispute:
 def interval_of(dispute: Dispute, ours: Words, theirs: Words) -> Interval:
     words = (*ours[dispute.own], *theirs[dispute.other])
     return min(word.start for word in words), max(word.end for word in words)
+
+
+def has_figures(words: Words) -> bool:
+    return any(map(str.isdigit, "".join(texts_of(words))))
 
 
 def odds(signs: Signs) -> float:
@@ -149,8 +151,8 @@ def _within(words: Words, start: float, end: float) -> slice:
     return slice(*(sum(word.middle < edge for word in words) for edge in (start, end)))
 
 
-def _overlaps(word: TimedWord, start: float, end: float, margin: float) -> bool:
-    return word.start - margin < end and start < word.end + margin
+def _are_near(word: TimedWord, other: TimedWord) -> bool:
+    return word.start - NEAR < other.end and other.start < word.end + NEAR
 
 
 def _spoken(words: Words, language: str | None) -> Words:
@@ -160,8 +162,7 @@ def _spoken(words: Words, language: str | None) -> Words:
 
 def _differ(own: Words, other: Words, language: str | None) -> bool:
     said = [as_said(texts_of(_spoken(words, language))) for words in (own, other)]
-    has_figures = [any(map(str.isdigit, "".join(texts_of(words)))) for words in (own, other)]
     # Number words are known only in English.
-    is_moot = language not in (None, "en") and all(said) and has_figures[0] != has_figures[1]
+    is_moot = language not in (None, "en") and all(said) and has_figures(own) != has_figures(other)
     has_strayed = any(is_stray_english(word.text, language) for word in own)
     return said[0] != said[1] and (has_strayed or not is_moot)

@@ -14,10 +14,8 @@ from asr_runtime.text.scripts import spoken_length
 
 NO_SPEECH_PROB = 0.6  # As in Whisper's own decoder.
 SURE = 0.7  # The confidence with which text stands, whatever else doubts it.
-LONG_TEXT, SURE_IF_LONG = (
-    30,
-    0.4,
-)  # What a model makes of a noise has fewer letters, or is less sure.
+# What a model makes of a noise has fewer letters than this, or is less sure.
+LONG_TEXT, SURE_IF_LONG = 30, 0.4
 SHORTEST_WORD = 0.1  # Seconds. One that the detector never finds clear needs twice as long.
 SHORTEST_SENTENCE = 1.0
 # The loud frames of speech are 6 times its soft ones or more, even 10 dB above a crowd. Those of a

@@ -67,9 +67,8 @@ def _notes(result: SpanResult, writer: DecodeConfig, plan: Plan) -> Iterator[str
     if plan.options.verify and not is_checked:
         shown = result.language or language_shown(result.attempt.text, writer.info.languages)
         yield f"no second model was there to verify {NAMES.get(shown or '', 'this language')}"
-    own = result.with_words(
-        tuple(w for w in words if w.spelling)
-    )  # Not those that were spliced in.
+    # Those that were spliced in have no spelling.
+    own = result.with_words(tuple(w for w in words if w.spelling))
     if not writer.info.detects_language and (strays := doubts.stray_words(own))[1:]:
         yield warning(strays[0][0], strays[-1][1], "some words may have been put into English")
     if result.attempt.fault or not writer.options.vad:

@@ -91,11 +91,12 @@ class Review:
     def _recount(self, result: SpanResult) -> SpanResult:
         """Either of two models can be sure of a wrong digit, so a third decides between them."""
         disputed_at = [word.middle for word in result.words if word.alternative]
-        numbers = doubts.long_numbers(
-            result, doubts.FEWEST_DIGITS // 2
-        )  # Live, a group comes alone.
+        if not (disputed_at and self.plan.is_auto):
+            return result
+        # Live, a group of its digits comes alone.
+        numbers = doubts.long_numbers(result, doubts.FEWEST_DIGITS // 2)
         found = [(a, b) for a, b in numbers if any(a <= time <= b for time in disputed_at)]
-        if not (found and self.plan.is_auto and (counter := self.plan.counter())):
+        if not (found and (counter := self.plan.counter())):
             return result
         return self._heard_again(result, counter, found, doubts.with_context(found, result))
 
@@ -115,7 +116,7 @@ class Review:
     def _heard_alone(self, result: SpanResult, window: Interval) -> SpanResult:
         """Not beside a figure, which is one word and may hold more digits than its times do."""
         first = max(sum(word.start <= window[0] for word in result.words) - 1, 0)
-        if any(map(str.isdigit, "".join(texts_of(result.words[first : first + 2])))):
+        if disputes.has_figures(result.words[first : first + 2]):
             return result
         return self._heard_again(result, self.writer, [window], [window])
 
