@@ -27,6 +27,11 @@ def ours(model: str, threads: int, beam: int, **options: Any) -> Transcribe:
     return lambda audio, language: transcribe(audio, language=language).text
 
 
+def ours_with_kernels(kernels: str, *arguments: Any) -> Transcribe:
+    os.environ["ASR_RUNTIME_KERNELS"] = kernels
+    return ours(*arguments)
+
+
 def ours_without_flags(model: str, threads: int, beam: int) -> Transcribe:
     from asr_runtime import Recognizer
 
@@ -196,6 +201,9 @@ def moonshine_makers(folder: str, threads: int, beam: int) -> Transcribe:
 
 LOADERS: dict[str, Callable[[str, int, int], Transcribe]] = {
     "asr-runtime": ours,
+    "asr-runtime-avx2": partial(ours_with_kernels, "avx2"),
+    "asr-runtime-avx-vnni": partial(ours_with_kernels, "avx_vnni"),
+    "asr-runtime-without-kernels": partial(ours_with_kernels, "off"),
     "asr-runtime-no-flags": ours_without_flags,
     "asr-runtime-no-vad": partial(ours, vad=False),
     "asr-runtime-greedy": lambda model, threads, beam: ours(model, threads, 1),

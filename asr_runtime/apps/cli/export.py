@@ -6,7 +6,7 @@ from pathlib import Path
 
 from asr_runtime.apps.cli.shell import say
 from asr_runtime.apps.cli.tables import table
-from asr_runtime.engine.sessions.devices import PRECISIONS, TARGET_PRECISIONS
+from asr_runtime.engine.sessions.devices import EXPORTED_TARGETS, PRECISIONS, TARGET_PRECISIONS
 from asr_runtime.errors import OptionError, quoted
 
 SUMMARY = "write a model as a bundle that runs offline, here or on another machine"
@@ -18,7 +18,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add(
         "-o", "--output-dir", type=Path, metavar="DIR", help="default: models/NAME-TARGET-PRECISION"
     )
-    add("--target", choices=TARGET_PRECISIONS, default="cpu", help="default: cpu")
+    add("--target", choices=EXPORTED_TARGETS, default="cpu", help="default: cpu")
     add("--precision", choices=PRECISIONS, default="auto", help="default: the target's usual one")
     add("--checkpoint", help="an adapter's base model, or a model whose tokenizer to take")
     add("--audio", type=Path, metavar="FILE", help="speech to check the bundle on")

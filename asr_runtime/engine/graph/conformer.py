@@ -71,12 +71,9 @@ class ConformerLayers(Layers):
 
     def depthwise_conv(self, x: Value, name: str, batch_norm: str, stride: int = 1) -> Value:
         """Each channel over time, with the batch norm that follows folded in."""
-        (weight, bias), (gain, shift) = self.affine(name), self.affine(batch_norm)
-        mean, variance = (self.weights[f"{batch_norm}.running_{n}"] for n in ("mean", "var"))
-        gain = gain / np.sqrt(variance + NORM_EPSILON)
-        bias = shift + gain * ((0 if bias is None else bias) - mean)
+        weight, bias = self.with_batch_norm(name, batch_norm)
         # As an image of one row, for which onnxruntime has far quicker kernels.
-        layer = Affine((weight * gain[:, None, None])[:, :, None], bias)
+        layer = Affine(weight[:, :, None], bias)
         image = self._convolve(x.unsqueeze(1).transpose(0, 3, 1, 2), layer, stride, len(weight))
         return self.graph.op("Squeeze", image.transpose(0, 2, 3, 1), [1])
 
@@ -121,6 +118,13 @@ class ConformerLayers(Layers):
         attended = self.attend(query, key, value, heads, bias)[0]
         in_turn = attended.reshape(1, -1, heads.count * heads.size)
         return self.project(op("Slice", in_turn, [0], frames, [1]), layer.output)
+
+    def with_batch_norm(self, name: str, batch_norm: str) -> Affine:
+        (weight, bias), (gain, shift) = self.affine(name), self.affine(batch_norm)
+        mean, variance = (self.weights[f"{batch_norm}.running_{n}"] for n in ("mean", "var"))
+        gain = gain / np.sqrt(variance + NORM_EPSILON)
+        bias = shift + gain * ((0 if bias is None else bias) - mean)
+        return Affine(weight * gain[:, None, None], bias)
 
     def _every_other(self, x: Value, first: int) -> Value:
         return self.graph.op("Slice", x, [first], [TO_THE_END], [1], [2])

@@ -132,8 +132,8 @@ class Graph:
     def serialise(self) -> bytes:
         self._drop_unused()
         opsets = [helper.make_opsetid("", OPSET)]
-        if any(node.domain for node in self._proto.node):
-            opsets.append(helper.make_opsetid(FUSED_DOMAIN, 1))
+        domains = sorted({node.domain for node in self._proto.node} - {""})
+        opsets += [helper.make_opsetid(domain, 1) for domain in domains]
         model = helper.make_model(
             self._proto, opset_imports=opsets, ir_version=IR_VERSION, producer_name="asr-runtime"
         )

@@ -9,11 +9,14 @@ from asr_runtime.errors import OptionError
 
 PRECISIONS = ("auto", "int8", "float32", "float16", "mixed")
 TARGET_PRECISIONS = {  # The usual one first.
+    "kernels": ("int8",),
     "cpu": ("int8", "float32"),
     "cuda": ("float16", "mixed", "float32"),
     "portable": ("int8", "float32", "float16", "mixed"),
     "static": ("float16", "mixed", "float32"),
 }
+# A bundle must run on plain onnxruntime, and the kernels' layout may change with any release.
+EXPORTED_TARGETS = ("cpu", "cuda", "portable", "static")
 
 
 class Device(NamedTuple):
@@ -25,7 +28,7 @@ class Device(NamedTuple):
 
 
 DEVICES = {
-    "cpu": Device("CPU", "onnxruntime", ("cpu", "portable", "static", "cuda"), "int8"),
+    "cpu": Device("CPU", "onnxruntime", ("kernels", "cpu", "portable", "static", "cuda"), "int8"),
     # Given the cpu target's graphs, CUDA returns wrong logits and no error.
     "cuda": Device("CUDA", "onnxruntime-gpu", ("cuda", "portable", "static"), "float16"),
     "coreml": Device(

@@ -8,6 +8,7 @@ from functools import cache
 
 import numpy as np
 
+from asr_runtime.engine.kernels.library import NoKernels, chosen_library
 from asr_runtime.engine.sessions.devices import (
     DEVICES,
     TARGET_PRECISIONS,
@@ -65,7 +66,7 @@ def can_run(device: str, target: str, precision: str) -> bool:
     if target not in DEVICES[device].targets or precision not in TARGET_PRECISIONS[target]:
         return False
     if device == "cpu":
-        return target != "cpu" or runs_cpu_target()
+        return {"kernels": runs_kernels, "cpu": runs_cpu_target}.get(target, lambda: True)()
     # Their int8 products would go back to the CPU, and CUDA's GroupQueryAttention has no float32.
     return precision != "int8" and (target, precision) != ("cuda", "float32")
 
@@ -87,3 +88,10 @@ def runs_cpu_target() -> bool:
     except ModelError:
         return False
     return bool(np.allclose(result, PROBE_RESULT, atol=0.1))
+
+
+def runs_kernels() -> bool:
+    try:
+        return bool(chosen_library())
+    except NoKernels:
+        return False

@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from asr_runtime.engine.kernels.library import NoKernels, chosen_library
 from asr_runtime.engine.sessions.devices import (
     DEVICES,
     ONE_THREAD,
@@ -84,6 +85,8 @@ def _options(placement: Placement, *, spins: bool, packs: bool) -> onnxruntime.S
     options.add_session_config_entry(*(SHORT_SPIN if spins else NO_SPIN))
     if placement.device == "cpu":
         _share_one_arena()
+        with suppress(NoKernels):
+            options.register_custom_ops_library(str(chosen_library()))
         options.enable_mem_reuse = False  # The arena reuses buffers too, and frees them sooner.
         for entry in CPU_SETTINGS.items():
             options.add_session_config_entry(*entry)

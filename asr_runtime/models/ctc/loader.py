@@ -14,7 +14,7 @@ class CtcLoader:
     def __init__(self, family: CtcFamily) -> None:
         self.family = family
         static = ["static"] if family.fixed_window else []
-        self.targets: Sequence[str] = ("cpu", "portable", "cuda", *static)
+        self.targets: Sequence[str] = ("kernels", "cpu", "portable", "cuda", *static)
 
     def write_graphs(self, weights: Weights, folder: Path, target: str, precision: str) -> None:
         from asr_runtime.models.ctc.targets import write_graph  # onnx is slow to import.

@@ -4,6 +4,7 @@ import numpy as np
 
 from asr_runtime.engine.graph.conformer import ConformerLayers
 from asr_runtime.engine.graph.fused import project_by_block
+from asr_runtime.engine.graph.kernels import KernelLayers
 from asr_runtime.engine.graph.layers import Affine
 from asr_runtime.engine.graph.writer import Shape, Value
 
@@ -39,3 +40,7 @@ class StepLayers(ConformerLayers):
 class CpuStepLayers(StepLayers):
     def project(self, x: Value, layer: Affine) -> Value:
         return project_by_block(x, layer) if self.quantized else super().project(x, layer)
+
+
+class KernelStepLayers(KernelLayers, StepLayers):
+    pass

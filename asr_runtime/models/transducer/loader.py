@@ -12,7 +12,8 @@ from asr_runtime.store.weights import Weights
 
 
 class TransducerLoader:
-    targets: Sequence[str] = ("cpu", "portable", "cuda")  # Its encoder has no fixed shape.
+    # Its encoder has no fixed shape.
+    targets: Sequence[str] = ("kernels", "cpu", "portable", "cuda")
 
     def __init__(self, family: TransducerFamily) -> None:
         self.family = family

@@ -3,12 +3,14 @@
 from pathlib import Path
 
 from asr_runtime.engine.graph.conformer import ConformerLayers, FusedConformer
+from asr_runtime.engine.graph.kernels import KernelConformer
 from asr_runtime.engine.graph.writer import writing
 from asr_runtime.models.transducer.family import TransducerFamily
-from asr_runtime.models.transducer.layers import CpuStepLayers, StepLayers
+from asr_runtime.models.transducer.layers import CpuStepLayers, KernelStepLayers, StepLayers
 from asr_runtime.store.weights import Weights
 
 TARGETS: dict[str, tuple[type[ConformerLayers], type[StepLayers]]] = {
+    "kernels": (KernelConformer, KernelStepLayers),
     "cpu": (FusedConformer, CpuStepLayers),
     "portable": (ConformerLayers, StepLayers),
     "cuda": (FusedConformer, StepLayers),

@@ -6,6 +6,7 @@ from asr_runtime.models.seq2seq.engines.portable import PortableEngine
 from asr_runtime.models.seq2seq.engines.static import StaticEngine
 
 ENGINES: dict[str, type[CpuEngine | PortableEngine | CudaEngine | StaticEngine]] = {
+    "kernels": CpuEngine,
     "cpu": CpuEngine,
     "portable": PortableEngine,
     "cuda": CudaEngine,

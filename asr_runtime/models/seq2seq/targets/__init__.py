@@ -4,17 +4,20 @@ from collections.abc import Callable
 from pathlib import Path
 
 from asr_runtime.engine.graph.fused import FusedEncoder
+from asr_runtime.engine.graph.kernels import KernelEncoder
 from asr_runtime.engine.graph.layers import Layers
 from asr_runtime.engine.graph.writer import Shape, Value, writing
 from asr_runtime.models.seq2seq.dimensions import Dimensions
 from asr_runtime.models.seq2seq.targets.base import DecoderLayers
 from asr_runtime.models.seq2seq.targets.cpu import CpuLayers
 from asr_runtime.models.seq2seq.targets.cuda import CudaLayers
+from asr_runtime.models.seq2seq.targets.kernels import KernelDecoder
 from asr_runtime.models.seq2seq.targets.portable import PortableLayers
 from asr_runtime.models.seq2seq.targets.static import StaticEncoder, StaticLayers
 from asr_runtime.store.weights import Weights
 
 TARGETS: dict[str, tuple[type[Layers], type[DecoderLayers]]] = {
+    "kernels": (KernelEncoder, KernelDecoder),
     "cpu": (FusedEncoder, CpuLayers),
     "portable": (Layers, PortableLayers),
     "cuda": (FusedEncoder, CudaLayers),
