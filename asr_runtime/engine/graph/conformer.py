@@ -6,7 +6,7 @@ import numpy as np
 
 from asr_runtime.engine.graph import quantize
 from asr_runtime.engine.graph.heads import Heads
-from asr_runtime.engine.graph.layers import NORM_EPSILON, Affine, Layers, bias_or_zeros
+from asr_runtime.engine.graph.layers import NORM_EPSILON, Affine, Layers, bias_or_zeros, scaled
 from asr_runtime.engine.graph.writer import FUSED_DOMAIN, Graph, Value
 from asr_runtime.store.weights import Weights
 from asr_runtime.support.tensors import MASKED, Floats
@@ -56,8 +56,7 @@ class ConformerLayers(Layers):
     ) -> Value:
         """A linear layer or a convolution of width 1, with `scale` folded into its weights."""
         weight, bias = self.affine(name)
-        weight = weight.reshape(len(weight), -1) * np.float32(scale)
-        layer = Affine(weight, None if bias is None else bias * np.float32(scale))
+        layer = scaled(Affine(weight.reshape(len(weight), -1), bias), scale)
         return self.project_by_row(x, layer) if outliers else self.project(x, layer)
 
     def conv_2d(self, x: Value, name: str, *, stride: int = 1, depthwise: bool = False) -> Value:

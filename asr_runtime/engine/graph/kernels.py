@@ -10,9 +10,9 @@ from asr_runtime.engine.graph import operators, packing
 from asr_runtime.engine.graph.conformer import ConformerLayers
 from asr_runtime.engine.graph.fused import FusedEncoder, round_up, stacked
 from asr_runtime.engine.graph.heads import Heads
-from asr_runtime.engine.graph.layers import Affine, Layers, Rotation, bias_or_zeros
+from asr_runtime.engine.graph.layers import Affine, Layers, Rotation, bias_or_zeros, scaled
 from asr_runtime.engine.graph.operators import Activation, Fusible
-from asr_runtime.engine.graph.writer import Value
+from asr_runtime.engine.graph.writer import Operand, Value
 from asr_runtime.support.tensors import Floats
 
 
@@ -25,18 +25,25 @@ class Normalised(Value):
 
     __hash__ = Value.__hash__
 
+    def __add__(self, other: Operand) -> Value:
+        return Value(self.graph, self.name) + other  # So that `other` may take on the addition.
+
 
 class KernelLayers(Layers):
+    is_precise = False  # A decoder's few rows wait for memory, so more arithmetic costs it nothing.
+
     def normalise(self, x: Value, layer: Affine) -> Value:
         return Normalised(self.graph, Layers.normalise(self, x, layer).name, x, layer)
 
     def project(self, x: Value, layer: Affine, *, gated: bool = False) -> Value:
         if not isinstance(x, Normalised):
-            return operators.linear(x, layer, gated=gated)
+            return operators.linear(x, layer, gated=gated, precise=self.is_precise)
         gains, shift = x.layer
-        if shift is not None:  # It goes around the rounding, as a few channels would take most levels.
+        if (
+            shift is not None
+        ):  # It goes around the rounding, as a few channels would take most levels.
             layer = layer._replace(bias=bias_or_zeros(layer) + layer.weight @ shift)
-        return operators.linear(x.source, layer, gains, gated=gated)
+        return operators.linear(x.source, layer, gains, gated=gated, precise=self.is_precise)
 
     def project_by_position(self, x: Value, layer: Affine) -> Value:
         return self.project(x, layer)
@@ -68,7 +75,7 @@ class KernelLayers(Layers):
             bias = bias + packing.padded(query_bias, size, -1).ravel()
         if distances:
             distances = distances._replace(weight=packing.padded(distances.weight, size, -1))
-        query = Affine(query.weight * np.float32(heads.scale), bias * np.float32(heads.scale))
+        query = scaled(Affine(query.weight, bias), heads.scale)
         parts = self.project(x, stacked(query, key, value))
         attended = operators.attention(parts, ends, heads.count, size, key_biases, distances)
         return self.project(attended, output)
@@ -96,6 +103,9 @@ class KernelEncoder(KernelLayers, FusedEncoder):
 class KernelConformer(KernelLayers, ConformerLayers):
     """Its images are [batch, time, bands, channels]."""
 
+    def project_by_row(self, x: Value, layer: Affine) -> Value:
+        return operators.linear(x, layer, precise=True)
+
     def relu(self, x: Value) -> Value:
         return x.activated(Activation.RELU) if isinstance(x, Fusible) else super().relu(x)
 
@@ -106,10 +116,7 @@ class KernelConformer(KernelLayers, ConformerLayers):
     def conv_2d(self, x: Value, name: str, *, stride: int = 1, depthwise: bool = False) -> Value:
         weight, bias = layer = self.affine(name)
         if weight.shape[1] > 1:
-            import os
-            if os.environ.get("FLOATCONV"):
-                return self._in_floats(x, Affine(weight.reshape(len(weight), -1), bias))
-            return self.project(x, Affine(weight.reshape(len(weight), -1), bias))
+            return operators.linear(x, Affine(weight[:, :, 0, 0], bias), precise=True)
         if not depthwise:  # The features, which come as an image with its one channel first.
             x = x.transpose(0, 2, 3, 1)
         return operators.depthwise_convolution(x, self.frames_of(x), layer, stride)[0]

@@ -249,5 +249,10 @@ def bias_or_zeros(layer: Affine) -> Floats:
     return np.zeros(len(layer.weight), np.float32) if layer.bias is None else layer.bias
 
 
+def scaled(layer: Affine, scale: float) -> Affine:
+    weight, bias = layer
+    return Affine(weight * np.float32(scale), None if bias is None else bias * np.float32(scale))
+
+
 def add_bias(x: Value, bias: Floats | None) -> Value:
     return x if bias is None else x + bias

@@ -32,18 +32,34 @@ class Fusible(Value):
         return self.added_to(residual) if self.added_to else Value.__add__(residual, self)
 
 
-def linear(x: Value, layer: Affine, gains: Floats | None = None, *, gated: bool = False) -> Value:
-    """With `gains`, x is normalised first. With `gated`, the layer's second half gates its first."""
+def linear(
+    x: Value,
+    layer: Affine,
+    gains: Floats | None = None,
+    *,
+    gated: bool = False,
+    precise: bool = False,
+) -> Value:
+    """With `gains`, x is normalised first. With `gated`, the second half gates the first.
+
+    `precise` has less than half the error. It reads as many bytes, but computes twice as long.
+    """
     graph, weight, bias = x.graph, layer.weight, bias_or_zeros(layer)
     outputs = len(weight) // 2 if gated else len(weight)
     if gated:
         weight, bias = map(packing.with_gates_beside_values, (weight, bias))
-    arrays = (*packing.byte_panels(weight), packing.padded(bias, packing.STRIP), gains)
+    arrays = (
+        *packing.byte_panels(weight, precise=precise),
+        packing.padded(bias, packing.STRIP),
+        gains,
+    )
     constants = [None if array is None else graph.constant(array) for array in arrays]
 
     def write(activation: Activation = Activation.IDENTITY, residual: Value | None = None) -> Value:
-        settings = {"width": outputs, "activation": int(activation), "domain": DOMAIN}
-        return graph.op_with_outputs(2, "Linear", x, *constants, residual, **settings)[0]
+        settings = {"width": outputs, "activation": int(activation), "precise": int(precise)}
+        return graph.op_with_outputs(
+            2, "Linear", x, *constants, residual, domain=DOMAIN, **settings
+        )[0]
 
     if gated:
         return write(Activation.GLU)
@@ -70,6 +86,17 @@ def attention(
         inputs += [panels.reshape(heads, -1, *panels.shape[1:]), scales.reshape(heads, -1), biases]
     settings = {"heads": heads, "size": size, "domain": DOMAIN}
     return stacked.graph.op_with_outputs(2, "Attention", *inputs, **settings)[0]
+
+
+def cross_cache(x: Value, size: int) -> list[Value]:
+    """Keys or values as int8 [1, heads, frames, size], and their channels' scales."""
+    return x.graph.op_with_outputs(2, "CrossCache", x, size=size, domain=DOMAIN)
+
+
+def cross_attention(query: Value, caches: list[Value], bias: Value, last: Value) -> list[Value]:
+    """`caches` is the keys' and then the values'. Gives the result and the attention weights."""
+    inputs = (query, *caches, bias, last)
+    return query.graph.op_with_outputs(2, "CrossAttention", *inputs, domain=DOMAIN)
 
 
 def depthwise_convolution(

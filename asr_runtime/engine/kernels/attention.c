@@ -3,10 +3,10 @@
 #include "operator.h"
 #include "rounding.h"
 #include "segments.h"
-#include "softmax.h"
 
 enum {
     LARGEST_HEAD = 256,
+    MOST_KEYS = 2048, // Their scores lie on the stack. Whisper has 1,500.
     TASK_QUERIES = 8 * TILE_ROWS,
     MARGIN = STRIP + LANES, // Beside a row of scores, for strips of distances that overhang it.
 };
@@ -55,7 +55,11 @@ static void pack_keys(const Segment *segment, ptrdiff_t head, Scorer keys) {
     for (ptrdiff_t key = 0, size = segment->size; key < segment->keys; key++) {
         int16_t levels[LARGEST_HEAD];
         const float *vector = part_of(segment, KEY, head, least(key, segment->frames - 1));
-        keys.scales[key] = round_to_words(levels, vector, size, WEIGHT_WORD_LIMIT);
+        Floats peaks;
+        find_peaks(&peaks, vector, size / LANES, LANES, 1);
+        float scale = keys.scales[key] = peak(peaks) / WEIGHT_WORD_LIMIT;
+        for (ptrdiff_t channel = 0; channel < size; channel += LANES)
+            store_words(levels + channel, load(vector + channel) * (1 / scale));
         keys.biases[key] = key >= segment->frames ? NO_KEY
                            : segment->key_biases  ? segment->key_biases[key]
                                                   : 0;
@@ -68,12 +72,8 @@ static void pack_keys(const Segment *segment, ptrdiff_t head, Scorer keys) {
 static void pack_values(const Segment *segment, ptrdiff_t head, int16_t *panels, float *scales) {
     ptrdiff_t vectors = segment->size / LANES, last = segment->frames - 1;
     Floats factors[LARGEST_HEAD / LANES];
-    for (ptrdiff_t i = 0; i < vectors; i++)
-        factors[i] = splat(LEAST_PEAK);
-    for (ptrdiff_t key = 0; key <= last; key++)
-        for (ptrdiff_t i = 0; i < vectors; i++)
-            factors[i] =
-                larger_magnitude(factors[i], load(part_of(segment, VALUE, head, key) + i * LANES));
+    ptrdiff_t stride = 3 * segment->heads * segment->size;
+    find_peaks(factors, part_of(segment, VALUE, head, 0), segment->frames, stride, vectors);
     for (ptrdiff_t i = 0; i < vectors; i++) {
         store(scales + i * LANES, factors[i] / WEIGHT_WORD_LIMIT);
         factors[i] = WEIGHT_WORD_LIMIT / factors[i];
@@ -97,12 +97,12 @@ static void pack_head(void *job, size_t index) {
 }
 
 // One strip's scores, from its place among the scorer's vectors.
-INLINE void score_strip(Tile *tile, const Block *queries, Scorer scorer, ptrdiff_t place,
+INLINE void score_strip(Tile *tile, const Block *queries, ptrdiff_t rows, Scorer scorer, ptrdiff_t place,
                         ptrdiff_t size) {
-    multiply_words(tile, queries, scorer.panels + place * size, size / 2);
+    multiply(tile, queries, rows, (Strip){.operands = WORDS, .panels = scorer.panels + place * size, .steps = size / 2});
     for (int panel = 0; panel < PANELS; panel++, place += LANES) {
         Floats scales = load(scorer.scales + place), biases = load(scorer.biases + place);
-        for (int row = 0; row < TILE_ROWS; row++)
+        for (ptrdiff_t row = 0; row < rows; row++)
             tile->sums[row][panel] = tile->sums[row][panel] * scales + biases;
     }
 }
@@ -114,7 +114,7 @@ static void add_distances(const Segment *segment, ptrdiff_t head, ptrdiff_t firs
     ptrdiff_t place = (first_key - (rows - 1)) / LANES * LANES;
     for (; place < first_key + segment->frames; place += STRIP) {
         Tile tile;
-        score_strip(&tile, queries, segment->distances, place, segment->size);
+        score_strip(&tile, queries, rows, segment->distances, place, segment->size);
         for (ptrdiff_t row = 0; row < rows; row++)
             for (int panel = 0; panel < PANELS; panel++) {
                 float *at = scores[row] + MARGIN + (place - first_key) + row + panel * LANES;
@@ -144,25 +144,19 @@ static void attend_tile(const Segment *segment, ptrdiff_t index, ptrdiff_t first
     ptrdiff_t rows = least(TILE_ROWS, segment->frames - first);
     Block queries[LARGEST_HEAD / BLOCK_WORDS], shares[MOST_KEYS / BLOCK_WORDS];
     Tile tile;
-    for (ptrdiff_t row = 0; row < TILE_ROWS; row++) {
-        const float *query = part_of(segment, QUERY, index, first + least(row, rows - 1));
-        for (Block *block = queries; block < queries + size / BLOCK_WORDS; block++) {
-            block->scales[row] =
-                round_to_words(block->levels[row], query, BLOCK_WORDS, ROW_WORD_LIMIT);
-            query += BLOCK_WORDS;
-        }
-    }
+    for (ptrdiff_t row = 0; row < rows; row++)
+        round_row(queries, row, WORDS, part_of(segment, QUERY, index, first + row), size, NULL);
     for (ptrdiff_t key = 0; key < keys; key += STRIP) {
-        score_strip(&tile, queries, head.keys, key, size);
-        for (int row = 0; row < TILE_ROWS; row++)
+        score_strip(&tile, queries, rows, head.keys, key, size);
+        for (ptrdiff_t row = 0; row < rows; row++)
             memcpy(scores[row] + MARGIN + key, tile.sums[row], sizeof *tile.sums);
     }
     if (segment->reach)
         add_distances(segment, index, first, rows, queries, scores);
-    for (int row = 0; row < TILE_ROWS; row++)
+    for (ptrdiff_t row = 0; row < rows; row++)
         round_shares(shares, row, scores[row] + MARGIN, keys);
     for (ptrdiff_t channel = 0; channel < size; channel += STRIP) {
-        multiply_words(&tile, shares, head.values + channel * keys, keys / 2);
+        multiply(&tile, shares, rows, (Strip){.operands = WORDS, .panels = head.values + channel * keys, .steps = keys / 2});
         for (ptrdiff_t row = 0; row < rows; row++) {
             float *y = segment->y + ((first + row) * segment->heads + index) * size;
             for (ptrdiff_t panel = 0, at = channel; panel < PANELS; panel++, at += LANES)

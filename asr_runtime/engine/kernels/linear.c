@@ -12,6 +12,7 @@ typedef struct {
     const uint8_t *weights;
     float *y;
     Block *blocks; // [tiles, blocks_in_row]
+    Operands operands;
     Activation activation;
     ptrdiff_t rows, inputs, outputs, steps, strips, tiles, blocks_in_row, tiles_in_group;
 } Linear;
@@ -20,7 +21,7 @@ static void round_tile(void *job, size_t tile) {
     const Linear *layer = job;
     ptrdiff_t first = tile * TILE_ROWS;
     for (ptrdiff_t row = 0; row < least(TILE_ROWS, layer->rows - first); row++)
-        round_to_bytes(layer->blocks + tile * layer->blocks_in_row, row,
+        round_row(layer->blocks + tile * layer->blocks_in_row, row, layer->operands,
                        layer->x + (first + row) * layer->inputs, layer->inputs, layer->gains);
 }
 
@@ -35,22 +36,36 @@ INLINE void prefetch_results(const Linear *layer, ptrdiff_t row, ptrdiff_t strip
 }
 
 // In a GLU's strip, the gates' panels follow those of the values.
-INLINE void finish_row(const Linear *layer, const Floats sums[PANELS], ptrdiff_t row,
-                       ptrdiff_t strip, Activation activation) {
-    Floats y[PANELS];
-    for (ptrdiff_t panel = 0, at = strip * STRIP; panel < PANELS; panel++, at += LANES)
-        y[panel] = sums[panel] * load(layer->scales + at) + load(layer->biases + at);
+INLINE void finish_rows(Linear layer, const Tile *tile, ptrdiff_t first, ptrdiff_t strip,
+                        Activation activation, bool is_ragged) {
     int panels = activation == GLU ? PANELS / 2 : PANELS;
-    for (int panel = 0; panel < panels; panel++) {
-        ptrdiff_t column = (strip * panels + panel) * LANES, left = layer->outputs - column;
-        ptrdiff_t at = row * layer->outputs + column;
-        if (left <= 0)
-            return;
-        Floats result = activation == GLU ? gated(y[panel], y[panel + PANELS / 2])
-                                          : activate(y[panel], activation);
-        if (layer->residual)
-            result += load_some(layer->residual + at, left, 0);
-        store_some(layer->y + at, left, result);
+    const float *scales = layer.scales + strip * STRIP, *biases = layer.biases + strip * STRIP;
+    for (ptrdiff_t row = 0; row < least(TILE_ROWS, layer.rows - first); row++) {
+        Floats y[PANELS];
+        UNROLLED for (int i = 0; i < PANELS; i++) {
+            y[i] = tile->sums[row][i] * load(scales + i * LANES) + load(biases + i * LANES);
+        }
+        UNROLLED for (int i = 0; i < panels; i++) {
+            ptrdiff_t column = (strip * panels + i) * LANES;
+            ptrdiff_t left = is_ragged ? layer.outputs - column : LANES;
+            ptrdiff_t at = (first + row) * layer.outputs + column;
+            Floats result = activation == GLU ? gated(y[i], y[i + PANELS / 2]) : activate(y[i], activation);
+            if (left > 0 && layer.residual)
+                result += load_some(layer.residual + at, left, 0);
+            if (left > 0)
+                store_some(layer.y + at, left, result);
+        }
+    }
+}
+
+// Whole strips are compiled apart for each activation, so that their loop has no choices left.
+static void finish_tile(const Linear *layer, const Tile *tile, ptrdiff_t first, ptrdiff_t strip) {
+    bool is_ragged = strip == layer->strips - 1 && layer->outputs % STRIP;
+    UNROLLED for (Activation known = IDENTITY; known <= GLU; known++) {
+        if (known == layer->activation && is_ragged)
+            finish_rows(*layer, tile, first, strip, known, true);
+        else if (known == layer->activation)
+            finish_rows(*layer, tile, first, strip, known, false);
     }
 }
 
@@ -59,19 +74,27 @@ static void multiply_group(void *job, size_t task) {
     const Linear *layer = job;
     ptrdiff_t strip = task % layer->strips, first = task / layer->strips * layer->tiles_in_group;
     ptrdiff_t tiles = least(layer->tiles_in_group, layer->tiles - first);
-    ptrdiff_t strip_steps = PANELS * layer->steps, strip_bytes = strip_steps * PANEL_STEP;
-    Prefetch next = {layer->weights + (strip + 1) % layer->strips * strip_bytes,
-                     parts(PANEL_STEP, tiles)};
+    ptrdiff_t step_bytes = panel_step_bytes(layer->operands);
+    ptrdiff_t strip_bytes = PANELS * layer->steps * step_bytes;
+    Strip weights = {
+        .operands = layer->operands,
+        .panels = layer->weights + strip * strip_bytes,
+        .steps = layer->steps,
+#ifdef NEAR
+        .ahead = tiles == 1 ? layer->weights + strip * strip_bytes + NEAR : layer->weights + (strip + 1) * strip_bytes,
+#else
+        .ahead = layer->weights + (strip + 1) * strip_bytes,
+#endif
+        .pace = parts(step_bytes, tiles),
+    };
     for (ptrdiff_t index = first; index < first + tiles; index++) {
         Tile tile;
         ptrdiff_t rows = least(TILE_ROWS, layer->rows - index * TILE_ROWS);
         for (ptrdiff_t row = 0; row < rows; row++)
             prefetch_results(layer, index * TILE_ROWS + row, strip);
-        multiply_bytes(&tile, layer->blocks + index * layer->blocks_in_row, rows,
-                       layer->weights + strip * strip_bytes, layer->steps, next);
-        next.start += next.pace * strip_steps;
-        for (ptrdiff_t row = 0; row < rows; row++)
-            finish_row(layer, tile.sums[row], index * TILE_ROWS + row, strip, layer->activation);
+        multiply(&tile, layer->blocks + index * layer->blocks_in_row, rows, weights);
+        weights.ahead += weights.pace * PANELS * layer->steps;
+        finish_tile(layer, &tile, index * TILE_ROWS, strip);
     }
 }
 
@@ -79,14 +102,15 @@ static const char *run(Call *call) {
     const Tensor *x = call->inputs, *weights = x + 1, *scales = x + 2, *biases = x + 3;
     const Tensor *gains = x + 4, *residual = x + 5;
     int64_t outputs = call->attributes[0], activation = call->attributes[1];
+    Operands operands = call->attributes[2] ? WORDS_BY_BYTES : BYTES;
     REQUIRE(x->axes >= 1 && x->shape[x->axes - 1] > 0);
     REQUIRE(outputs > 0 && outputs <= INT32_MAX && activation >= IDENTITY && activation <= GLU);
     ptrdiff_t inputs = x->shape[x->axes - 1], rows = 1;
     ptrdiff_t strips = parts(outputs, activation == GLU ? STRIP / 2 : STRIP);
-    ptrdiff_t steps = parts(inputs, STEP_BYTES * STEP_MULTIPLE) * STEP_MULTIPLE;
+    ptrdiff_t steps = parts(inputs, LANES) * LANES / step_inputs(operands);
     Tensor y = *x;
     y.shape[y.axes - 1] = outputs;
-    REQUIRE(has_shape(weights, SHAPE(strips * PANELS, steps, LANES, STEP_BYTES)));
+    REQUIRE(has_shape(weights, SHAPE(strips * PANELS, steps, LANES, step_inputs(operands))));
     REQUIRE(has_shape(scales, SHAPE(strips * STRIP)) && has_shape(biases, SHAPE(strips * STRIP)));
     REQUIRE(!gains->is_given || has_shape(gains, SHAPE(inputs)));
     REQUIRE(!residual->is_given || has_shape(residual, y.axes, y.shape));
@@ -104,6 +128,7 @@ static const char *run(Call *call) {
         .weights = weights->data,
         .y = output(call, 0, y.axes, y.shape),
         .blocks = output(call, 1, SHAPE(bytes)),
+        .operands = operands,
         .activation = activation,
         .rows = rows,
         .inputs = inputs,
@@ -126,6 +151,6 @@ const Operator LINEAR = {
     .inputs = {FLOAT32, UINT8, FLOAT32, FLOAT32, FLOAT32, FLOAT32},
     .required_inputs = 4,
     .outputs = {FLOAT32, UINT8}, // The second is scratch memory, from the session's arena.
-    .attributes = {"width", "activation"},
+    .attributes = {"width", "activation", "precise"},
     .run = run,
 };

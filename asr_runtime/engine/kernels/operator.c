@@ -143,6 +143,8 @@ static int the_default(const CustomOp *, size_t) {
 static const Registration REGISTRATIONS[] = {
     {METHODS, &LINEAR},
     {METHODS, &ATTENTION},
+    {METHODS, &CROSS_CACHE},
+    {METHODS, &CROSS_ATTENTION},
     {METHODS, &DEPTHWISE_CONVOLUTION},
 };
 

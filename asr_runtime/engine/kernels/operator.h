@@ -30,7 +30,7 @@ typedef struct {
     const char *(*run)(Call *call);
 } Operator;
 
-extern const Operator LINEAR, ATTENTION, CROSS_ATTENTION, DEPTHWISE_CONVOLUTION;
+extern const Operator LINEAR, ATTENTION, CROSS_CACHE, CROSS_ATTENTION, DEPTHWISE_CONVOLUTION;
 
 #define REQUIRE(condition)                                                                         \
     if (!(condition))                                                                              \

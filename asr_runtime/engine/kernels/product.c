@@ -5,41 +5,53 @@
 typedef int32_t Sums __attribute__((vector_size(sizeof(Register))));
 typedef float Totals __attribute__((vector_size(sizeof(Register)), may_alias));
 
-enum {
-    PANEL_REGISTERS = PANEL_STEP / sizeof(Register),
-    PANELS_AT_ONCE = ACROSS / PANEL_REGISTERS,
-};
+enum { PANEL_REGISTERS = sizeof(Floats) / sizeof(Register), PANELS_AT_ONCE = ACROSS / PANEL_REGISTERS };
 
-#define UNROLLED _Pragma("clang loop unroll(full)")
+INLINE Register weights_at(const uint8_t *step, int part, Operands operands) {
+    typedef int8_t Narrow __attribute__((vector_size(sizeof(Register) / 2), aligned(1)));
+    typedef int16_t Wide __attribute__((vector_size(sizeof(Register)), aligned(1), may_alias));
+    if (operands == WORDS_BY_BYTES)
+        return (Register) __builtin_convertvector(((const Narrow *)step)[part], Wide);
+    return (Register)((const Wide *)step)[part];
+}
 
-// `rows` and `in_words` are constants wherever this is inlined, so the sums stay in registers.
-INLINE void add_block(Tile *tile, const Tile *before, int panel, const Block *block, int rows,
-                      const uint8_t *weights, ptrdiff_t panel_bytes, ptrdiff_t steps,
-                      Prefetch *prefetch, bool in_words) {
-    Register sums[TILE_ROWS][ACROSS], loaded[ACROSS];
+// For the panels that fit in registers at once, from that one on.
+INLINE void add_block(Tile *tile, const Block *block, int rows, Strip *strip, int panel,
+                      ptrdiff_t first_step) {
+    static const Tile zeros;
+    const Tile *before = first_step ? tile : &zeros;
+    bool in_bytes = strip->operands == BYTES;
+    ptrdiff_t step_bytes = panel_step_bytes(strip->operands), panel_bytes = strip->steps * step_bytes;
+    ptrdiff_t steps = least(BLOCK_STEPS, strip->steps - first_step) & -STEP_MULTIPLE;
+    const uint8_t *at = (const uint8_t *)strip->panels + panel * panel_bytes + first_step * step_bytes;
+
+    Register sums[TILE_ROWS][ACROSS], weights[ACROSS];
     UNROLLED for (int row = 0; row < rows; row++) {
         UNROLLED for (int i = 0; i < ACROSS; i++) {
-            sums[row][i] = (Register)((Sums){0} + (in_words ? 0 : (int32_t)block->starts[row]));
+            sums[row][i] = (Register)((Sums){0} + (in_bytes ? (int32_t)block->starts[row] : 0));
         }
     }
-    _Pragma("clang loop unroll_count(2)") for (ptrdiff_t step = 0; step < steps; step++) {
+#pragma clang loop unroll_count(2)
+    for (ptrdiff_t step = 0; step < steps; step++, at += step_bytes) {
         UNROLLED for (int i = 0; i < ACROSS; i++) {
-            ptrdiff_t at = i / PANEL_REGISTERS * panel_bytes + i % PANEL_REGISTERS * sizeof *loaded;
-            memcpy(&loaded[i], weights + step * PANEL_STEP + at, sizeof *loaded);
+            const uint8_t *own = at + i / PANEL_REGISTERS * panel_bytes;
+            weights[i] = weights_at(own, i % PANEL_REGISTERS, strip->operands);
         }
-        UNROLLED for (int i = 0; i < PANELS_AT_ONCE * !in_words; i++) {
-            __builtin_prefetch(prefetch->start, 0, 2);
-            prefetch->start += prefetch->pace;
+        UNROLLED for (int i = 0; i < PANELS_AT_ONCE && strip->operands != WORDS; i++) {
+#ifndef NOPF
+            __builtin_prefetch(strip->ahead, 0, 2);
+#endif
+            strip->ahead += strip->pace;
         }
         UNROLLED for (int row = 0; row < rows; row++) {
             int32_t inputs;
             memcpy(&inputs, &block->levels[row][step * STEP_BYTES], STEP_BYTES);
-            (in_words ? add_words : add_bytes)(sums[row], loaded, inputs);
+            (in_bytes ? add_bytes : add_words)(sums[row], weights, inputs);
         }
     }
     UNROLLED for (int row = 0; row < rows; row++) {
         UNROLLED for (int i = 0; i < ACROSS; i++) {
-            Sums whole = (Sums)(in_words ? sums[row][i] : widened(sums[row][i]));
+            Sums whole = (Sums)(in_bytes ? widened(sums[row][i]) : sums[row][i]);
             Totals total = ((const Totals *)&before->sums[row][panel])[i];
             total += __builtin_convertvector(whole, Totals) * block->scales[row];
             ((Totals *)&tile->sums[row][panel])[i] = total;
@@ -47,24 +59,19 @@ INLINE void add_block(Tile *tile, const Tile *before, int panel, const Block *bl
     }
 }
 
-INLINE void multiply(Tile *restrict tile, const Block *blocks, int rows, const uint8_t *strip,
-                     ptrdiff_t steps, Prefetch prefetch, bool in_words) {
-    static const Tile zeros;
+INLINE void add_blocks(Tile *tile, const Block *blocks, int rows, Strip strip, Operands operands) {
+    strip.operands = operands;
     for (int panel = 0; panel < PANELS; panel += PANELS_AT_ONCE)
-        for (ptrdiff_t step = 0; step < steps; step += BLOCK_STEPS)
-            add_block(tile, step ? tile : &zeros, panel, blocks + step / BLOCK_STEPS, rows,
-                      strip + (panel * steps + step) * PANEL_STEP, steps * PANEL_STEP,
-                      least(BLOCK_STEPS, steps - step) & -STEP_MULTIPLE, &prefetch, in_words);
+        for (ptrdiff_t step = 0; step < strip.steps; step += BLOCK_STEPS)
+            add_block(tile, blocks + step / BLOCK_STEPS, rows, &strip, panel, step);
 }
 
-void multiply_bytes(Tile *tile, const Block *blocks, ptrdiff_t rows, const uint8_t *strip,
-                    ptrdiff_t steps, Prefetch prefetch) {
-    UNROLLED for (int known = 1; known <= TILE_ROWS; known++) {
-        if (known == rows)
-            multiply(tile, blocks, known, strip, steps, prefetch, false);
+// It is compiled apart for all operands and numbers of rows, so that the sums stay in registers.
+void multiply(Tile *restrict tile, const Block *blocks, ptrdiff_t rows, Strip strip) {
+    UNROLLED for (Operands operands = BYTES; operands <= WORDS; operands++) {
+        UNROLLED for (int count = 1; count <= TILE_ROWS; count++) {
+            if (operands == strip.operands && count == rows)
+                add_blocks(tile, blocks, count, strip, operands);
+        }
     }
-}
-
-void multiply_words(Tile *tile, const Block *blocks, const void *strip, ptrdiff_t steps) {
-    multiply(tile, blocks, TILE_ROWS, strip, steps, (Prefetch){0}, true);
 }

@@ -2,7 +2,7 @@
 
 #include "instructions.h"
 
-enum { BLOCK_VECTORS = BLOCK_BYTES / LANES, WEIGHT_OFFSET = 64 };
+enum { BYTE_VECTORS = BLOCK_BYTES / LANES, WORD_VECTORS = BLOCK_WORDS / LANES, WEIGHT_OFFSET = 64 };
 
 #define NORM_EPSILON 1e-5f
 #define BYTE_LIMIT 127.0f
@@ -10,32 +10,47 @@ enum { BLOCK_VECTORS = BLOCK_BYTES / LANES, WEIGHT_OFFSET = 64 };
 // and that of the weights, which is at most 160. Rounding adds up to 4 to each. 199 × 164 < 2^15.
 #define LONGEST_HALF 195.0f
 
-typedef uint8_t Bytes __attribute__((vector_size(LANES)));
-
-// The scale is NaN if any value is not finite.
-INLINE void round_block(Block *block, ptrdiff_t row, Floats values[BLOCK_VECTORS]) {
-    Floats peaks = splat(LEAST_PEAK), squares = {0}, sums = {0};
-    for (int i = 0; i < BLOCK_VECTORS; i++)
-        peaks = larger_magnitude(peaks, values[i]);
-    float largest = peak(peaks);
-    for (int i = 0; i < BLOCK_VECTORS; i++) {
-        values[i] *= 1 / largest;
+// These two take values whose peak is 1, and return the level that it is given.
+INLINE float round_to_bytes(Block *block, ptrdiff_t row, const Floats values[]) {
+    Floats squares = {0}, sums = {0};
+    for (int i = 0; i < BYTE_VECTORS; i++)
         squares += values[i] * values[i];
-    }
     Quarter square = fold(squares);
     float first = square[0] + square[1], last = square[2] + square[3];
-    float longer = __builtin_sqrtf(first > last ? first : last);
-    float levels = LONGEST_HALF / longer > BYTE_LIMIT ? BYTE_LIMIT : LONGEST_HALF / longer;
-    for (int i = 0; i < BLOCK_VECTORS; i++) {
-        Floats rounded = values[i] * levels + ROUNDER;
-        Bytes bytes = __builtin_convertvector((Bits)rounded, Bytes);
-        memcpy(&block->levels[row][i * LANES], &bytes, sizeof bytes);
-        sums += rounded - ROUNDER;
+    float limit = LONGEST_HALF / __builtin_sqrtf(first > last ? first : last);
+    limit = limit > BYTE_LIMIT ? BYTE_LIMIT : limit;
+    for (int i = 0; i < BYTE_VECTORS; i++) {
+        Floats levels = values[i] * limit;
+        store_bytes(&block->levels[row][i * LANES], levels);
+        sums += levels + ROUNDER - ROUNDER;
     }
     Quarter sum = fold(sums) * -WEIGHT_OFFSET;
     block->starts[row] = from_halves(_mm_cvt_ss2si(_mm_set_ss(sum[0] + sum[1])),
                                      _mm_cvt_ss2si(_mm_set_ss(sum[2] + sum[3])));
-    block->scales[row] = largest / levels;
+    return limit;
+}
+
+INLINE float round_to_words(Block *block, ptrdiff_t row, const Floats values[]) {
+    for (int i = 0; i < WORD_VECTORS; i++)
+        store_words(&block->levels[row][2 * i * LANES], values[i] * ROW_WORD_LIMIT);
+    return ROW_WORD_LIMIT;
+}
+
+INLINE void round_block(Block *block, ptrdiff_t row, int vectors, const float *values, ptrdiff_t count,
+                        const float *gains, float mean) {
+    Floats part[BYTE_VECTORS], peaks = splat(LEAST_PEAK);
+    UNROLLED for (int i = 0; i < vectors; i++) {
+        ptrdiff_t at = least(i * LANES, count);
+        part[i] = load_some(values + at, count - at, 0);
+        if (gains)
+            part[i] = (part[i] - mean) * load_some(gains + at, count - at, 0);
+        peaks = larger_magnitude(peaks, part[i]);
+    }
+    float largest = peak(peaks), inverse = 1 / largest;
+    for (int i = 0; i < vectors; i++)
+        part[i] *= inverse;
+    float limit = (vectors == BYTE_VECTORS ? round_to_bytes : round_to_words)(block, row, part);
+    block->scales[row] = largest / limit;
 }
 
 static float mean_of(const float *values, ptrdiff_t width) {
@@ -54,37 +69,32 @@ static float deviation_of(const float *values, ptrdiff_t width, float mean) {
     return __builtin_sqrtf(total(squares) / width + NORM_EPSILON);
 }
 
-INLINE void round_part(Block *block, ptrdiff_t row, const float *values, ptrdiff_t count,
-                       const float *gains, float mean) {
-    Floats part[BLOCK_VECTORS] = {0};
-    for (ptrdiff_t i = 0, at = 0; i < BLOCK_VECTORS && at < count; i++, at += LANES) {
-        part[i] = load_some(values + at, count - at, 0);
-        if (gains)
-            part[i] = (part[i] - mean) * load_some(gains + at, count - at, 0);
-    }
-    round_block(block, row, part);
-}
-
-void round_to_bytes(Block *blocks, ptrdiff_t row, const float *values, ptrdiff_t width,
-                    const float *gains) {
+INLINE void round_blocks(Block *blocks, ptrdiff_t row, int vectors, const float *values,
+                         ptrdiff_t width, const float *gains) {
     float mean = gains ? mean_of(values, width) : 0;
     float deviation = gains ? deviation_of(values, width, mean) : 1;
-    for (ptrdiff_t at = 0; at < width; at += BLOCK_BYTES, blocks++) {
+    for (ptrdiff_t at = 0, count = vectors * LANES; at < width; at += count, blocks++) {
         const float *own_gains = gains ? gains + at : NULL;
-        if (width - at >= BLOCK_BYTES) // Compiled apart, with no checks for the row's end.
-            round_part(blocks, row, values + at, BLOCK_BYTES, own_gains, mean);
+        if (width - at >= count) // Compiled apart, with no checks for the row's end.
+            round_block(blocks, row, vectors, values + at, count, own_gains, mean);
         else
-            round_part(blocks, row, values + at, width - at, own_gains, mean);
+            round_block(blocks, row, vectors, values + at, width - at, own_gains, mean);
         blocks->scales[row] /= deviation;
     }
 }
 
-float round_to_words(void *levels, const float *values, ptrdiff_t count, float limit) {
-    Floats peaks = splat(LEAST_PEAK);
-    for (ptrdiff_t at = 0; at < count; at += LANES)
-        peaks = larger_magnitude(peaks, load(values + at));
-    float scale = peak(peaks) / limit;
-    for (ptrdiff_t at = 0; at < count; at += LANES)
-        store_words((int16_t *)levels + at, load(values + at) * (1 / scale));
-    return scale;
+void round_row(Block *blocks, ptrdiff_t row, Operands operands, const float *values, ptrdiff_t width,
+               const float *gains) {
+    if (operands == BYTES)
+        round_blocks(blocks, row, BYTE_VECTORS, values, width, gains);
+    else
+        round_blocks(blocks, row, WORD_VECTORS, values, width, gains);
+}
+
+void find_peaks(Floats *peaks, const float *values, ptrdiff_t rows, ptrdiff_t stride, ptrdiff_t vectors) {
+    for (ptrdiff_t i = 0; i < vectors; i++)
+        peaks[i] = splat(LEAST_PEAK);
+    for (ptrdiff_t row = 0; row < rows; row++)
+        for (ptrdiff_t i = 0; i < vectors; i++)
+            peaks[i] = larger_magnitude(peaks[i], load(values + row * stride + i * LANES));
 }

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("clang loop unroll(full)")
 
 enum { LANES = 16 };
 
@@ -90,6 +91,15 @@ INLINE float peak(Floats magnitudes) {
     float value;
     memcpy(&value, &bits, sizeof value);
     return value;
+}
+
+#define NO_KEY (-__builtin_inff()) // The score of padding in a softmax.
+
+INLINE float highest(const float *values, ptrdiff_t count) {
+    Floats best = splat(NO_KEY);
+    for (ptrdiff_t at = 0; at < count; at += LANES)
+        best = larger(load_some(values + at, count - at, NO_KEY), best);
+    return __builtin_reduce_max(best);
 }
 
 // e to the x, within 4 parts in a million. It levels off at ±40, so that no denormal follows.

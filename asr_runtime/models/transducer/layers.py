@@ -43,4 +43,4 @@ class CpuStepLayers(StepLayers):
 
 
 class KernelStepLayers(KernelLayers, StepLayers):
-    pass
+    is_precise = True
