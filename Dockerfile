@@ -1,7 +1,7 @@
 FROM python:3.14-slim
 
 WORKDIR /source
-COPY pyproject.toml constraints.txt README.md LICENSE ./
+COPY pyproject.toml hatch_build.py constraints.txt README.md LICENSE ./
 COPY asr_runtime asr_runtime
 # hadolint ignore=DL3013
 RUN pip install --no-cache-dir --constraint constraints.txt '.[serve,speakers]' \

@@ -3,7 +3,7 @@
 python run.py transcribe AUDIO...     the `transcribe` command
 python run.py asr-runtime ...         the `asr-runtime` command
 python run.py test [ARGUMENTS]        the tests; tests/unit is the quick tier
-python run.py lint                    ruff, mypy, import-linter, TypeScript and Prettier
+python run.py lint                    the checks of the Python, the C and the page
 python run.py benchmark NAME ...      one of the modules in benchmarks/
 python run.py python ...              Python, with all that the tests need
 python run.py constraints             moves constraints.txt on to the newest versions
@@ -26,6 +26,7 @@ ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = str(PROGRAMS / "python")
 PROJECT, CONSTRAINTS = ROOT / "pyproject.toml", ROOT / "constraints.txt"
+C_SOURCES = sorted(ROOT.glob("asr_runtime/engine/kernels/*.[ch]"))
 # The commands and flags that need each extra.
 EXTRAS = {
     "evaluate": {"evaluate"},
@@ -37,10 +38,9 @@ PAGE_CHECKS = (["typescript@7.1.2"], ["prettier@3.10.3", "--check", "asr_runtime
 
 
 def install(extra: str) -> None:
-    """Only the first time, and again when the requirements have changed."""
-    wanted = hashlib.sha256(
-        PROJECT.read_bytes() + CONSTRAINTS.read_bytes() + bytes(ROOT)
-    ).hexdigest()
+    """Only the first time, and again when the requirements or the kernels have changed."""
+    files = [PROJECT, CONSTRAINTS, ROOT / "hatch_build.py", *C_SOURCES]
+    wanted = hashlib.sha256(b"".join(map(Path.read_bytes, files)) + bytes(ROOT)).hexdigest()
     receipt = ENVIRONMENT / f"installed-{extra or 'base'}"
     if receipt.exists() and receipt.read_text() == wanted:
         return
@@ -110,7 +110,8 @@ def main(job: str = "", *arguments: str) -> int:
         sys.exit(__doc__)
     install("test")
     if job == "lint":
-        checks = (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"])
+        checks = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]
+        checks.append(["clang-format", "--dry-run", "--Werror", *map(str, C_SOURCES)])
         statuses = [call(str(PROGRAMS / name), *rest, folder=ROOT) for name, *rest in checks]
         return max(*statuses, lint_page())
     if job == "constraints":

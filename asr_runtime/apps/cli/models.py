@@ -55,6 +55,16 @@ def _list() -> None:
     say("")
     say("TESTED is the revision that has been run with asr-runtime, and the one that is fetched.")
     say(f"The default is {DEFAULT_MODEL}, which chooses. Built models are kept in {cache_folder()}")
+    say(_products())
+
+
+def _products() -> str:
+    from asr_runtime.engine.kernels.library import chosen_library
+    from asr_runtime.engine.sessions.providers import why_no_kernels
+
+    if cause := why_no_kernels():
+        return f"int8 runs on onnxruntime's operators, and not on asr-runtime's kernels: {cause}."
+    return f"int8 runs on asr-runtime's kernels, for {chosen_library().stem}."
 
 
 def _describe(folders: Iterable[Path]) -> str:

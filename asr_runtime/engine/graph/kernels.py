@@ -30,20 +30,20 @@ class Normalised(Value):
 
 
 class KernelLayers(Layers):
-    is_precise = False  # A decoder's few rows wait for memory, so more arithmetic costs it nothing.
+    bits = 7  # A decoder has 8: its few rows wait for memory, so the arithmetic costs it nothing.
 
     def normalise(self, x: Value, layer: Affine) -> Value:
         return Normalised(self.graph, Layers.normalise(self, x, layer).name, x, layer)
 
     def project(self, x: Value, layer: Affine, *, gated: bool = False) -> Value:
         if not isinstance(x, Normalised):
-            return operators.linear(x, layer, gated=gated, precise=self.is_precise)
+            return operators.linear(x, layer, gated=gated, bits=self.bits)
         gains, shift = x.layer
         if (
             shift is not None
         ):  # It goes around the rounding, as a few channels would take most levels.
             layer = layer._replace(bias=bias_or_zeros(layer) + layer.weight @ shift)
-        return operators.linear(x.source, layer, gains, gated=gated, precise=self.is_precise)
+        return operators.linear(x.source, layer, gains, gated=gated, bits=self.bits)
 
     def project_by_position(self, x: Value, layer: Affine) -> Value:
         return self.project(x, layer)
@@ -104,7 +104,7 @@ class KernelConformer(KernelLayers, ConformerLayers):
     """Its images are [batch, time, bands, channels]."""
 
     def project_by_row(self, x: Value, layer: Affine) -> Value:
-        return operators.linear(x, layer, precise=True)
+        return operators.linear(x, layer, bits=8)
 
     def relu(self, x: Value) -> Value:
         return x.activated(Activation.RELU) if isinstance(x, Fusible) else super().relu(x)
@@ -116,7 +116,7 @@ class KernelConformer(KernelLayers, ConformerLayers):
     def conv_2d(self, x: Value, name: str, *, stride: int = 1, depthwise: bool = False) -> Value:
         weight, bias = layer = self.affine(name)
         if weight.shape[1] > 1:
-            return operators.linear(x, Affine(weight[:, :, 0, 0], bias), precise=True)
+            return operators.linear(x, Affine(weight[:, :, 0, 0], bias), bits=8)
         if not depthwise:  # The features, which come as an image with its one channel first.
             x = x.transpose(0, 2, 3, 1)
         return operators.depthwise_convolution(x, self.frames_of(x), layer, stride)[0]

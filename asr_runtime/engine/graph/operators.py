@@ -38,25 +38,25 @@ def linear(
     gains: Floats | None = None,
     *,
     gated: bool = False,
-    precise: bool = False,
+    bits: int = 7,
 ) -> Value:
     """With `gains`, x is normalised first. With `gated`, the second half gates the first.
 
-    `precise` has less than half the error. It reads as many bytes, but computes twice as long.
+    With 8 `bits`, the error is less than half that of 7, and the arithmetic takes twice as long.
     """
     graph, weight, bias = x.graph, layer.weight, bias_or_zeros(layer)
     outputs = len(weight) // 2 if gated else len(weight)
     if gated:
         weight, bias = map(packing.with_gates_beside_values, (weight, bias))
     arrays = (
-        *packing.byte_panels(weight, precise=precise),
+        *packing.byte_panels(weight, bits),
         packing.padded(bias, packing.STRIP),
         gains,
     )
     constants = [None if array is None else graph.constant(array) for array in arrays]
 
     def write(activation: Activation = Activation.IDENTITY, residual: Value | None = None) -> Value:
-        settings = {"width": outputs, "activation": int(activation), "precise": int(precise)}
+        settings = {"width": outputs, "activation": int(activation), "bits": bits}
         return graph.op_with_outputs(
             2, "Linear", x, *constants, residual, domain=DOMAIN, **settings
         )[0]

@@ -7,7 +7,8 @@ from asr_runtime.support.tensors import Array, Floats
 
 PANEL, STRIP = 16, 64  # In outputs.
 STEP_BYTES, BLOCK_BYTES, INPUT_MULTIPLE = 4, 128, 16
-OFFSET = 64  # The instructions take one side unsigned.
+OFFSETS = {4: 8, 7: 64, 8: 0}  # For weights of so many bits.
+NIBBLE_LIMITS = (7, 8.5, 10, 12)
 # Of the weights in half of a block, so that their sum fits in 16 bits. See `kernels/rounding.c`.
 LONGEST_HALF = 160.0
 WORD_LIMIT = 2047
@@ -20,21 +21,23 @@ def padded(array: Array, multiple: int, axis: int = 0) -> Array:
     return np.pad(array, widths) if widths[axis][1] else array
 
 
-def byte_panels(weight: Floats, *, precise: bool) -> tuple[Array, Floats]:
-    """From [outputs, inputs] to [panels, steps, 16, a step's inputs], and each output's scale.
-
-    They have 7 bits and an offset, or with `precise` 8 and a sign.
-    """
+def byte_panels(weight: Floats, bits: int) -> tuple[Array, Floats]:
+    """From [outputs, inputs] to [panels, bytes] of 4, 7 or 8 bits, and each output's scale."""
     outputs, inputs = weight.shape
+    offset = OFFSETS[bits]
     shape = (outputs + -outputs % STRIP, inputs + -inputs % INPUT_MULTIPLE)
-    offset, step = (0, np.uint16) if precise else (OFFSET, np.uint32)
     levels, scales = np.full(shape, offset, np.int8), np.ones(shape[0], np.float32)
     for first in range(0, outputs, STRIP):  # A strip at a time stays in the processor's cache.
         rows = slice(first, min(first + STRIP, outputs))
         peaks = _peaks(weight[rows])
-        scales[rows] = peaks / (EIGHT_BITS if precise else _limits(weight[rows] / peaks[:, None]))
-        levels[rows, :inputs] = np.rint(weight[rows] / scales[rows, None]) + offset
-    return _in_panels(levels.view(step))[..., None].view(np.uint8), scales
+        relative = weight[rows] / peaks[:, None]
+        limits = _limits(relative, bits)
+        scales[rows] = peaks / limits
+        levels[rows, :inputs] = _rounded(relative * limits[:, None], bits) + offset
+    steps = levels.view(np.uint16 if bits == 8 else np.uint32)
+    if bits == 4:
+        steps = steps[:, 0::2] | steps[:, 1::2] << 4
+    return _in_panels(steps).reshape(len(steps) // PANEL, -1).view(np.uint8), scales
 
 
 def word_panels(vectors: Floats) -> tuple[Array, Floats]:
@@ -56,8 +59,18 @@ def _peaks(weight: Floats) -> Floats:
     return peaks
 
 
-def _limits(weight: Floats) -> Floats:
-    """The highest level that each output's peak of 1 may have."""
+def _rounded(levels: Floats, bits: int) -> Floats:
+    return np.rint(levels).clip(-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
+
+
+def _limits(weight: Floats, bits: int) -> Floats:
+    """The level that each output's peak of 1 is given."""
+    if bits == 8:
+        return np.full(len(weight), EIGHT_BITS, np.float32)
+    if bits == 4:  # With so few levels, it pays to clip the peaks.
+        errors = [np.square(_rounded(weight * n, bits) / n - weight).sum(1) for n in NIBBLE_LIMITS]
+        best: Floats = np.float32(NIBBLE_LIMITS)[np.argmin(errors, axis=0)]
+        return best
     squares = np.square(padded(weight, BLOCK_BYTES, axis=1))
     by_step = squares.reshape(len(weight), -1, BLOCK_BYTES // STEP_BYTES, STEP_BYTES)
     halves = np.einsum("obsi->obi", by_step).reshape(len(weight), -1, 2).sum(axis=2)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from asr_runtime.engine.graph import operators
 from asr_runtime.engine.graph.fused import attend_to_cache, project_by_block
 from asr_runtime.engine.graph.heads import Heads
 from asr_runtime.engine.graph.layers import Affine
@@ -36,6 +37,15 @@ def probe_graph() -> bytes:
     return graph.serialise()
 
 
+def kernel_probe_graph() -> bytes:
+    """Every element of its result is 3 as well."""
+    graph = Graph("kernel-probe")
+    x = graph.input("level", np.float32, [1]) * np.full(WIDTH, 3.0)
+    result = operators.linear(x, Affine(np.eye(WIDTH, dtype=np.float32), None))
+    graph.output("result", result, np.float32, [WIDTH])
+    return graph.serialise()
+
+
 def copy_graph() -> bytes:
     """onnxruntime has no other way to copy part of a buffer within a device."""
     graph = Graph("copy")
@@ -44,4 +54,9 @@ def copy_graph() -> bytes:
     return graph.serialise()
 
 
-SMALL_GRAPHS = {"probe": probe_graph, "copy": copy_graph, "silero-6.2": silero_graph}
+SMALL_GRAPHS = {
+    "probe": probe_graph,
+    "kernel-probe": kernel_probe_graph,
+    "copy": copy_graph,
+    "silero-6.2": silero_graph,
+}

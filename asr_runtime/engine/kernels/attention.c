@@ -11,7 +11,8 @@ enum {
     MARGIN = STRIP + LANES, // Beside a row of scores, for strips of distances that overhang it.
 };
 
-// Vectors packed as weights. A query's score is its product with one, times its scale, plus its bias.
+// Vectors packed as weights. A query's score is its product with one, times its scale, plus its
+// bias.
 typedef struct {
     int16_t *panels;
     float *scales, *biases;
@@ -20,7 +21,7 @@ typedef struct {
 typedef struct {
     const float *x, *key_biases; // [frames, 3, heads, size] and [frames]
     float *y;
-    uint8_t *packed; // A Head for each.
+    uint8_t *packed;  // A Head for each.
     Scorer distances; // For each head, from `reach` - 1 down to -`reach`, and a strip of padding.
     ptrdiff_t heads, size, reach, frames, keys; // The keys are the frames, padded to whole strips.
 } Segment;
@@ -97,9 +98,10 @@ static void pack_head(void *job, size_t index) {
 }
 
 // One strip's scores, from its place among the scorer's vectors.
-INLINE void score_strip(Tile *tile, const Block *queries, ptrdiff_t rows, Scorer scorer, ptrdiff_t place,
-                        ptrdiff_t size) {
-    multiply(tile, queries, rows, (Strip){.operands = WORDS, .panels = scorer.panels + place * size, .steps = size / 2});
+INLINE void score_strip(Tile *tile, const Block *queries, ptrdiff_t rows, Scorer scorer,
+                        ptrdiff_t place, ptrdiff_t size) {
+    multiply(tile, queries, rows,
+             (Strip){.operands = WORDS, .panels = scorer.panels + place * size, .steps = size / 2});
     for (int panel = 0; panel < PANELS; panel++, place += LANES) {
         Floats scales = load(scorer.scales + place), biases = load(scorer.biases + place);
         for (ptrdiff_t row = 0; row < rows; row++)
@@ -156,7 +158,9 @@ static void attend_tile(const Segment *segment, ptrdiff_t index, ptrdiff_t first
     for (ptrdiff_t row = 0; row < rows; row++)
         round_shares(shares, row, scores[row] + MARGIN, keys);
     for (ptrdiff_t channel = 0; channel < size; channel += STRIP) {
-        multiply(&tile, shares, rows, (Strip){.operands = WORDS, .panels = head.values + channel * keys, .steps = keys / 2});
+        multiply(
+            &tile, shares, rows,
+            (Strip){.operands = WORDS, .panels = head.values + channel * keys, .steps = keys / 2});
         for (ptrdiff_t row = 0; row < rows; row++) {
             float *y = segment->y + ((first + row) * segment->heads + index) * size;
             for (ptrdiff_t panel = 0, at = channel; panel < PANELS; panel++, at += LANES)
@@ -194,7 +198,8 @@ static const char *run(Call *call) {
         REQUIRE(longest <= reach);
     }
     float *y = output(call, 0, SHAPE(1, frames, heads * size));
-    uint8_t *packed = output(call, 1, SHAPE(heads, head_bytes(parts(longest, STRIP) * STRIP, size)));
+    uint8_t *packed =
+        output(call, 1, SHAPE(heads, head_bytes(parts(longest, STRIP) * STRIP, size)));
     if (!y || !packed)
         return NULL;
     const int64_t *end = ends->data;

@@ -28,13 +28,15 @@ INLINE void convolve_at(const Convolution *layer, ptrdiff_t top, ptrdiff_t left,
                     layer->weights + (row * layer->width + column) * layer->padded_channels;
                 for (ptrdiff_t i = 0, at = first; i < WIDE; i++, at += LANES)
                     if (!is_ragged || at < channels)
-                        sums[i] += load(weights + at) *
-                                   (is_shared ? splat(*x)
-                                              : load_some(x + at, is_ragged ? channels - at : LANES, 0));
+                        sums[i] +=
+                            load(weights + at) *
+                            (is_shared ? splat(*x)
+                                       : load_some(x + at, is_ragged ? channels - at : LANES, 0));
             }
         for (ptrdiff_t i = 0, at = first; i < WIDE; i++, at += LANES)
             if (!is_ragged || at < channels)
-                store_some(y + at, is_ragged ? channels - at : LANES, activate(sums[i], layer->activation));
+                store_some(y + at, is_ragged ? channels - at : LANES,
+                           activate(sums[i], layer->activation));
     }
 }
 
@@ -45,7 +47,8 @@ static void convolve(void *job, size_t task) {
     for (ptrdiff_t frame = first; frame < least(first + TASK_FRAMES, parts(layer.frames, stride));
          frame++)
         for (ptrdiff_t band = 0; band < bands; band++) {
-            ptrdiff_t top = frame * stride - layer.height / 2, left = band * stride - layer.width / 2;
+            ptrdiff_t top = frame * stride - layer.height / 2,
+                      left = band * stride - layer.width / 2;
             float *y = layer.y + (frame * bands + band) * layer.channels;
             // The usual cases are compiled apart, with no choices left in their loops.
             if (layer.channels != layer.padded_channels)

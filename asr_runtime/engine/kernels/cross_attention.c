@@ -1,5 +1,5 @@
-// A decoder's attention to the audio. Reading the cache is most of its time, so that is int8, with a
-// scale for each channel. There are too few queries for tiles, so the arithmetic is in floats.
+// A decoder's attention to the audio. Reading the cache is most of its time, so that is int8, with
+// a scale for each channel. There are too few queries for tiles, so the arithmetic is in floats.
 #include "operator.h"
 #include "rounding.h"
 
@@ -34,7 +34,8 @@ static bool is_head_size(int64_t size) {
     return size > 0 && size <= MOST_VECTORS * LANES && size % LANES == 0;
 }
 
-// From keys or values [1, frames, heads * size] to levels [1, heads, frames, size], and their scales.
+// From keys or values [1, frames, heads * size] to levels [1, heads, frames, size], and their
+// scales.
 static const char *write_cache(Call *call) {
     const Tensor *x = call->inputs;
     int64_t size = call->attributes[0], frames = x->shape[1], width = x->shape[2];
@@ -88,7 +89,8 @@ static float softmax(float *scores, ptrdiff_t count) {
 INLINE void attend_with(CrossAttention layer, ptrdiff_t task, int vectors) {
     ptrdiff_t head_in_all = task / layer.queries_in_span, span = head_in_all / layer.heads;
     ptrdiff_t row = span * layer.queries_in_span + task % layer.queries_in_span;
-    ptrdiff_t size = vectors * LANES, place = (row * layer.heads + head_in_all % layer.heads) * size;
+    ptrdiff_t size = vectors * LANES,
+              place = (row * layer.heads + head_in_all % layer.heads) * size;
     ptrdiff_t count = layer.last_frames[span] + 1;
     const int8_t *keys = layer.keys + head_in_all * layer.capacity * size;
     const int8_t *values = layer.values + head_in_all * layer.capacity * size;
@@ -113,7 +115,8 @@ INLINE void attend_with(CrossAttention layer, ptrdiff_t task, int vectors) {
     }
     memset(shares + count, 0, (layer.frames - count) * sizeof *shares);
     for (int i = 0; i < vectors; i++)
-        store(layer.y + place + i * LANES, sums[i] * load(layer.value_scales + head_in_all * size + i * LANES));
+        store(layer.y + place + i * LANES,
+              sums[i] * load(layer.value_scales + head_in_all * size + i * LANES));
 }
 
 // One query and head. It is compiled apart for each size, so that the sums stay in registers.

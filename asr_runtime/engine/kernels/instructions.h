@@ -46,10 +46,11 @@ enum { ACROSS = 2 };
 // A tile leaves just two registers spare. Compilers reorder these four instructions, and spill.
 #define STEP(multiply, add)                                                                        \
     Register first, second = _mm256_set1_epi32(inputs);                                            \
-    __asm__ volatile(#multiply " %3, %4, %2\n" #multiply " %3, %5, %3\n" #add " %2, %0, %0\n" #add          \
-                      " %3, %1, %1"                                                                \
-            : "+x"(sums[0]), "+x"(sums[1]), "=&x"(first), "+x"(second)                             \
-            : "x"(weights[0]), "x"(weights[1]) : "memory")
+    __asm__ volatile(#multiply " %3, %4, %2\n" #multiply " %3, %5, %3\n" #add " %2, %0, %0\n" #add \
+                               " %3, %1, %1"                                                       \
+                     : "+x"(sums[0]), "+x"(sums[1]), "=&x"(first), "+x"(second)                    \
+                     : "x"(weights[0]), "x"(weights[1])                                            \
+                     : "memory")
 
 INLINE void add_bytes(Register sums[], const Register weights[], int32_t inputs) {
     STEP(vpmaddubsw, vpaddw);

@@ -22,7 +22,7 @@ static void round_tile(void *job, size_t tile) {
     ptrdiff_t first = tile * TILE_ROWS;
     for (ptrdiff_t row = 0; row < least(TILE_ROWS, layer->rows - first); row++)
         round_row(layer->blocks + tile * layer->blocks_in_row, row, layer->operands,
-                       layer->x + (first + row) * layer->inputs, layer->inputs, layer->gains);
+                  layer->x + (first + row) * layer->inputs, layer->inputs, layer->gains);
 }
 
 // Rows lie too far apart for the processor to foresee them.
@@ -49,7 +49,8 @@ INLINE void finish_rows(Linear layer, const Tile *tile, ptrdiff_t first, ptrdiff
             ptrdiff_t column = (strip * panels + i) * LANES;
             ptrdiff_t left = is_ragged ? layer.outputs - column : LANES;
             ptrdiff_t at = (first + row) * layer.outputs + column;
-            Floats result = activation == GLU ? gated(y[i], y[i + PANELS / 2]) : activate(y[i], activation);
+            Floats result =
+                activation == GLU ? gated(y[i], y[i + PANELS / 2]) : activate(y[i], activation);
             if (left > 0 && layer.residual)
                 result += load_some(layer.residual + at, left, 0);
             if (left > 0)
@@ -80,11 +81,7 @@ static void multiply_group(void *job, size_t task) {
         .operands = layer->operands,
         .panels = layer->weights + strip * strip_bytes,
         .steps = layer->steps,
-#ifdef NEAR
-        .ahead = tiles == 1 ? layer->weights + strip * strip_bytes + NEAR : layer->weights + (strip + 1) * strip_bytes,
-#else
         .ahead = layer->weights + (strip + 1) * strip_bytes,
-#endif
         .pace = parts(step_bytes, tiles),
     };
     for (ptrdiff_t index = first; index < first + tiles; index++) {
@@ -102,15 +99,17 @@ static const char *run(Call *call) {
     const Tensor *x = call->inputs, *weights = x + 1, *scales = x + 2, *biases = x + 3;
     const Tensor *gains = x + 4, *residual = x + 5;
     int64_t outputs = call->attributes[0], activation = call->attributes[1];
-    Operands operands = call->attributes[2] ? WORDS_BY_BYTES : BYTES;
+    int64_t bits = call->attributes[2];
+    REQUIRE(bits == 4 || bits == 7 || bits == 8);
+    Operands operands = bits == 4 ? BYTES_BY_NIBBLES : bits == 7 ? BYTES : WORDS_BY_BYTES;
     REQUIRE(x->axes >= 1 && x->shape[x->axes - 1] > 0);
     REQUIRE(outputs > 0 && outputs <= INT32_MAX && activation >= IDENTITY && activation <= GLU);
     ptrdiff_t inputs = x->shape[x->axes - 1], rows = 1;
     ptrdiff_t strips = parts(outputs, activation == GLU ? STRIP / 2 : STRIP);
-    ptrdiff_t steps = parts(inputs, LANES) * LANES / step_inputs(operands);
+    ptrdiff_t steps = parts(inputs, LANES) * LANES / (has_byte_rows(operands) ? 4 : 2);
     Tensor y = *x;
     y.shape[y.axes - 1] = outputs;
-    REQUIRE(has_shape(weights, SHAPE(strips * PANELS, steps, LANES, step_inputs(operands))));
+    REQUIRE(has_shape(weights, SHAPE(strips * PANELS, steps * panel_step_bytes(operands))));
     REQUIRE(has_shape(scales, SHAPE(strips * STRIP)) && has_shape(biases, SHAPE(strips * STRIP)));
     REQUIRE(!gains->is_given || has_shape(gains, SHAPE(inputs)));
     REQUIRE(!residual->is_given || has_shape(residual, y.axes, y.shape));
@@ -151,6 +150,6 @@ const Operator LINEAR = {
     .inputs = {FLOAT32, UINT8, FLOAT32, FLOAT32, FLOAT32, FLOAT32},
     .required_inputs = 4,
     .outputs = {FLOAT32, UINT8}, // The second is scratch memory, from the session's arena.
-    .attributes = {"width", "activation", "precise"},
+    .attributes = {"width", "activation", "bits"},
     .run = run,
 };

@@ -36,7 +36,10 @@ extern const Operator LINEAR, ATTENTION, CROSS_CACHE, CROSS_ATTENTION, DEPTHWISE
     if (!(condition))                                                                              \
     return "its inputs must satisfy " #condition
 
-#define SHAPE(...) sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), (int64_t[]){__VA_ARGS__}
+#define SHAPE(...)                                                                                 \
+    sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), (int64_t[]) {                              \
+        __VA_ARGS__                                                                                \
+    }
 
 bool has_shape(const Tensor *tensor, size_t axes, const int64_t *shape);
 

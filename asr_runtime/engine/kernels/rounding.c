@@ -2,16 +2,17 @@
 
 #include "instructions.h"
 
-enum { BYTE_VECTORS = BLOCK_BYTES / LANES, WORD_VECTORS = BLOCK_WORDS / LANES, WEIGHT_OFFSET = 64 };
+enum { BYTE_VECTORS = BLOCK_BYTES / LANES, WORD_VECTORS = BLOCK_WORDS / LANES };
 
 #define NORM_EPSILON 1e-5f
 #define BYTE_LIMIT 127.0f
-// Half of a block is summed in 16 bits, and its sum is at most the product of two lengths: this one,
-// and that of the weights, which is at most 160. Rounding adds up to 4 to each. 199 × 164 < 2^15.
+// Half of a block is summed in 16 bits, and its sum is at most the product of two lengths: this
+// one, and that of the weights, which is at most 160. Rounding adds up to 4 to each. 199 × 164 <
+// 2^15.
 #define LONGEST_HALF 195.0f
 
 // These two take values whose peak is 1, and return the level that it is given.
-INLINE float round_to_bytes(Block *block, ptrdiff_t row, const Floats values[]) {
+INLINE float round_to_bytes(Block *block, ptrdiff_t row, const Floats values[], float offset) {
     Floats squares = {0}, sums = {0};
     for (int i = 0; i < BYTE_VECTORS; i++)
         squares += values[i] * values[i];
@@ -24,7 +25,7 @@ INLINE float round_to_bytes(Block *block, ptrdiff_t row, const Floats values[]) 
         store_bytes(&block->levels[row][i * LANES], levels);
         sums += levels + ROUNDER - ROUNDER;
     }
-    Quarter sum = fold(sums) * -WEIGHT_OFFSET;
+    Quarter sum = fold(sums) * -offset;
     block->starts[row] = from_halves(_mm_cvt_ss2si(_mm_set_ss(sum[0] + sum[1])),
                                      _mm_cvt_ss2si(_mm_set_ss(sum[2] + sum[3])));
     return limit;
@@ -36,8 +37,13 @@ INLINE float round_to_words(Block *block, ptrdiff_t row, const Floats values[]) 
     return ROW_WORD_LIMIT;
 }
 
-INLINE void round_block(Block *block, ptrdiff_t row, int vectors, const float *values, ptrdiff_t count,
-                        const float *gains, float mean) {
+INLINE int block_vectors(Operands operands) {
+    return has_byte_rows(operands) ? BYTE_VECTORS : WORD_VECTORS;
+}
+
+INLINE void round_block(Block *block, ptrdiff_t row, Operands operands, const float *values,
+                        ptrdiff_t count, const float *gains, float mean) {
+    int vectors = block_vectors(operands);
     Floats part[BYTE_VECTORS], peaks = splat(LEAST_PEAK);
     UNROLLED for (int i = 0; i < vectors; i++) {
         ptrdiff_t at = least(i * LANES, count);
@@ -49,7 +55,9 @@ INLINE void round_block(Block *block, ptrdiff_t row, int vectors, const float *v
     float largest = peak(peaks), inverse = 1 / largest;
     for (int i = 0; i < vectors; i++)
         part[i] *= inverse;
-    float limit = (vectors == BYTE_VECTORS ? round_to_bytes : round_to_words)(block, row, part);
+    float limit = has_byte_rows(operands)
+                      ? round_to_bytes(block, row, part, operands == BYTES ? 64 : 8)
+                      : round_to_words(block, row, part);
     block->scales[row] = largest / limit;
 }
 
@@ -69,29 +77,31 @@ static float deviation_of(const float *values, ptrdiff_t width, float mean) {
     return __builtin_sqrtf(total(squares) / width + NORM_EPSILON);
 }
 
-INLINE void round_blocks(Block *blocks, ptrdiff_t row, int vectors, const float *values,
+INLINE void round_blocks(Block *blocks, ptrdiff_t row, Operands operands, const float *values,
                          ptrdiff_t width, const float *gains) {
     float mean = gains ? mean_of(values, width) : 0;
     float deviation = gains ? deviation_of(values, width, mean) : 1;
-    for (ptrdiff_t at = 0, count = vectors * LANES; at < width; at += count, blocks++) {
+    for (ptrdiff_t at = 0, count = block_vectors(operands) * LANES; at < width;
+         at += count, blocks++) {
         const float *own_gains = gains ? gains + at : NULL;
         if (width - at >= count) // Compiled apart, with no checks for the row's end.
-            round_block(blocks, row, vectors, values + at, count, own_gains, mean);
+            round_block(blocks, row, operands, values + at, count, own_gains, mean);
         else
-            round_block(blocks, row, vectors, values + at, width - at, own_gains, mean);
+            round_block(blocks, row, operands, values + at, width - at, own_gains, mean);
         blocks->scales[row] /= deviation;
     }
 }
 
-void round_row(Block *blocks, ptrdiff_t row, Operands operands, const float *values, ptrdiff_t width,
-               const float *gains) {
-    if (operands == BYTES)
-        round_blocks(blocks, row, BYTE_VECTORS, values, width, gains);
+void round_row(Block *blocks, ptrdiff_t row, Operands operands, const float *values,
+               ptrdiff_t width, const float *gains) {
+    if (has_byte_rows(operands))
+        round_blocks(blocks, row, operands, values, width, gains);
     else
-        round_blocks(blocks, row, WORD_VECTORS, values, width, gains);
+        round_blocks(blocks, row, WORDS, values, width, gains);
 }
 
-void find_peaks(Floats *peaks, const float *values, ptrdiff_t rows, ptrdiff_t stride, ptrdiff_t vectors) {
+void find_peaks(Floats *peaks, const float *values, ptrdiff_t rows, ptrdiff_t stride,
+                ptrdiff_t vectors) {
     for (ptrdiff_t i = 0; i < vectors; i++)
         peaks[i] = splat(LEAST_PEAK);
     for (ptrdiff_t row = 0; row < rows; row++)

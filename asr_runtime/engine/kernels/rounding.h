@@ -11,11 +11,12 @@
 
 // Into that row of the blocks. With `gains`, it is normalised first, as by a layer norm without a
 // bias. A block's scale is NaN if any of its values is not finite.
-void round_row(Block *blocks, ptrdiff_t row, Operands operands, const float *values, ptrdiff_t width,
-               const float *gains);
+void round_row(Block *blocks, ptrdiff_t row, Operands operands, const float *values,
+               ptrdiff_t width, const float *gains);
 
 // Each channel's largest magnitude, in rows that lie `stride` floats apart.
-void find_peaks(Floats *peaks, const float *values, ptrdiff_t rows, ptrdiff_t stride, ptrdiff_t vectors);
+void find_peaks(Floats *peaks, const float *values, ptrdiff_t rows, ptrdiff_t stride,
+                ptrdiff_t vectors);
 
 INLINE void store_bytes(void *to, Floats levels) {
     typedef uint8_t Bytes __attribute__((vector_size(LANES)));

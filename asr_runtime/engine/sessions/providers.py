@@ -53,9 +53,11 @@ def has_cuda(options: Mapping[str, str]) -> bool:
     return True
 
 
-def choose_variant(device: str, precision: str) -> tuple[str, str]:
+def choose_variant(device: str, precision: str, *, kernels: bool = True) -> tuple[str, str]:
     precision = DEVICES[device].precision if precision == "auto" else precision
     for target in DEVICES[device].targets:
+        if target == "kernels" and not kernels:
+            continue
         is_slow = (target, precision) == ("cpu", "int8") and not has_block_kernels()
         if not is_slow and can_run(device, target, precision):
             return target, precision
@@ -65,8 +67,10 @@ def choose_variant(device: str, precision: str) -> tuple[str, str]:
 def can_run(device: str, target: str, precision: str) -> bool:
     if target not in DEVICES[device].targets or precision not in TARGET_PRECISIONS[target]:
         return False
+    if target == "kernels":
+        return not why_no_kernels()
     if device == "cpu":
-        return {"kernels": runs_kernels, "cpu": runs_cpu_target}.get(target, lambda: True)()
+        return target != "cpu" or runs_cpu_target()
     # Their int8 products would go back to the CPU, and CUDA's GroupQueryAttention has no float32.
     return precision != "int8" and (target, precision) != ("cuda", "float32")
 
@@ -90,8 +94,12 @@ def runs_cpu_target() -> bool:
     return bool(np.allclose(result, PROBE_RESULT, atol=0.1))
 
 
-def runs_kernels() -> bool:
+@cache
+def why_no_kernels() -> str | None:
+    """They are tried once too, since a system or a build of onnxruntime may refuse a library."""
     try:
-        return bool(chosen_library())
-    except NoKernels:
-        return False
+        chosen_library()
+        (result,) = small_graph("kernel-probe").run({"level": np.ones(1, np.float32)})
+    except (NoKernels, ModelError) as error:
+        return str(error)
+    return None if np.allclose(result, PROBE_RESULT, atol=0.1) else "they give wrong results here"

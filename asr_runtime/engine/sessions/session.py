@@ -76,6 +76,13 @@ def _share_one_arena() -> None:
         )
 
 
+def _register_kernels(options: onnxruntime.SessionOptions) -> None:
+    with suppress(NoKernels):
+        library = chosen_library()
+        with suppress(Exception):  # The probe then fails, and only graphs without them are built.
+            options.register_custom_ops_library(str(library))
+
+
 def _options(placement: Placement, *, spins: bool, packs: bool) -> onnxruntime.SessionOptions:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = placement.threads
@@ -85,8 +92,7 @@ def _options(placement: Placement, *, spins: bool, packs: bool) -> onnxruntime.S
     options.add_session_config_entry(*(SHORT_SPIN if spins else NO_SPIN))
     if placement.device == "cpu":
         _share_one_arena()
-        with suppress(NoKernels):
-            options.register_custom_ops_library(str(chosen_library()))
+        _register_kernels(options)
         options.enable_mem_reuse = False  # The arena reuses buffers too, and frees them sooner.
         for entry in CPU_SETTINGS.items():
             options.add_session_config_entry(*entry)

@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from asr_runtime.engine.sessions.devices import EXPORTED_TARGETS
 from asr_runtime.engine.sessions.providers import choose_variant
 from asr_runtime.errors import (
     DamagedFile,
@@ -174,9 +175,10 @@ def _build(
     licence, languages = declared(source, parts.own.folder)
     family = open_family(folder, source.name, languages)
     if target not in family.targets and not or_portable:
-        raise OptionError(
-            f"{source.name} has no {target} target; choose {', '.join(family.targets)}"
-        )
+        offered = (each for each in EXPORTED_TARGETS if each in family.targets)
+        raise OptionError(f"{source.name} has no {target} target; choose {', '.join(offered)}")
+    if target == "kernels" and target not in family.targets:
+        target, _ = choose_variant("cpu", precision, kernels=False)
     target = target if target in family.targets else "portable"
 
     built = room.graph_bytes(parts.parameters(sum(sizes.values())), precision)

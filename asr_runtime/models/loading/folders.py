@@ -57,7 +57,7 @@ def open_folder(
     if precision not in ("auto", manifest.precision):
         raise OptionError(f"{folder} holds {manifest.precision} graphs; leave precision as auto")
     if not can_run(device, manifest.target, manifest.precision):
-        target, precision = choose_variant(device, "auto")
+        target, precision = choose_variant(device, "auto", kernels=False)
         raise ModelError(
             f"{folder} was built for the target '{manifest.target}' in {manifest.precision}, which "
             f"the device '{device}' cannot run correctly here; export it again with --target "

@@ -26,6 +26,8 @@ log = logging.getLogger(__name__)
 
 class StreamingLoader(Seq2SeqLoader):
     family: StreamingFamily
+    # The kernels are only int8, and its recipes also need float32.
+    targets: Sequence[str] = tuple(target for target in ENGINES if target != "kernels")
 
     def write_graphs(self, weights: Weights, folder: Path, target: str, precision: str) -> None:
         """No int8 recipe has been tried on its real weights, so each must prove itself."""

@@ -43,4 +43,4 @@ class CpuStepLayers(StepLayers):
 
 
 class KernelStepLayers(KernelLayers, StepLayers):
-    is_precise = True
+    bits = 8

@@ -13,10 +13,11 @@ from asr_runtime.models.seq2seq.targets.base import Table
 from asr_runtime.models.seq2seq.targets.fused import FusedLayers
 
 CROSS_HEAD_MULTIPLE = 8  # GroupQueryAttention takes only heads of such a size.
-RESCORED_TOKENS = 32
 
 
 class CpuLayers(FusedLayers):
+    rescored_tokens = 32
+
     @classmethod
     def write_cross_cache(
         cls, nn: Layers, audio: Value, name: str, heads: Heads, layer: int
@@ -80,11 +81,14 @@ class CpuLayers(FusedLayers):
         """
         if not self.quantized:
             return super().unembed(x, table)
-        rough = project_by_block(x, Affine(table.weight, None), bits=4)
-        count = min(RESCORED_TOKENS, len(table.weight))
+        rough = self.score_roughly(x, Affine(table.weight, None))
+        count = min(self.rescored_tokens, len(table.weight))
         _, best = self.graph.op_with_outputs(2, "TopK", rough, [count], sorted=0)
         fine = (table.rows(best) @ x.unsqueeze(2)).reshape(0, -1)
         return self.graph.op("ScatterElements", rough, best, fine, axis=1)
+
+    def score_roughly(self, x: Value, table: Affine) -> Value:
+        return project_by_block(x, table, bits=4)
 
     @cached_property
     def most_tokens(self) -> Value:

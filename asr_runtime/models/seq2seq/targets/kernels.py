@@ -8,7 +8,7 @@ from asr_runtime.engine.graph import operators
 from asr_runtime.engine.graph.fused import round_up
 from asr_runtime.engine.graph.heads import Heads
 from asr_runtime.engine.graph.kernels import KernelLayers
-from asr_runtime.engine.graph.layers import Layers, scaled
+from asr_runtime.engine.graph.layers import Affine, Layers, scaled
 from asr_runtime.engine.graph.writer import Shape, Value
 from asr_runtime.models.seq2seq.targets.cpu import CpuLayers
 
@@ -16,7 +16,8 @@ CROSS_HEAD_MULTIPLE = 16
 
 
 class KernelDecoder(KernelLayers, CpuLayers):
-    is_precise = True
+    bits = 8
+    rescored_tokens = 64
 
     @classmethod
     def write_cross_cache(
@@ -43,6 +44,11 @@ class KernelDecoder(KernelLayers, CpuLayers):
         attended, shares = operators.cross_attention(query, caches, self.frame_bias, self._last)
         self.keep_alignment(shares, layer)
         return self.project(attended, weights.output)
+
+    def score_roughly(self, x: Value, table: Affine) -> Value:
+        """A token has only one scale, so the channels are first brought to one size."""
+        sizes = np.sqrt(np.einsum("tc,tc->c", table.weight, table.weight)) + np.float32(1e-12)
+        return operators.linear(x * sizes, Affine(table.weight / sizes, None), bits=4)
 
     @cached_property
     def _last(self) -> Value:
