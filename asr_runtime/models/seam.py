@@ -41,6 +41,7 @@ class ModelInfo:
     cores: int = 1  # How many single-threaded workers may share it; 1 on an accelerator.
     seconds_before_reload: float = 0.0  # Of queued audio, before it is loaded again for those.
     batch_size: int = 1  # More than 1 only for a BatchingModel.
+    shared_seconds: float = 0.0  # Only for a SharingModel: spans up to this long gain by it.
 
     def prompt_warnings(self, prompt: str) -> list[str]:
         if not prompt or len(self.vocabulary.tokens(prompt)) <= self.longest_prompt:
@@ -134,6 +135,11 @@ class StreamingModel(SpeechModel, Protocol):
 
         Given samples that begin with those that it was given last, it encodes only the new ones.
         """
+
+
+class SharingModel(SpeechModel, Protocol):
+    def having_encoded(self, clips: Sequence[Floats]) -> SpeechModel:
+        """A copy that has these ready, from one call of its encoder. Its results are the same."""
 
 
 class BatchedSpan(EncodedSpan, Protocol):

@@ -12,7 +12,8 @@ from asr_runtime.engine.graph.fused import FusedEncoder, round_up, stacked
 from asr_runtime.engine.graph.heads import Heads
 from asr_runtime.engine.graph.layers import Affine, Layers, Rotation, bias_or_zeros, scaled
 from asr_runtime.engine.graph.operators import Activation, Fusible
-from asr_runtime.engine.graph.writer import Operand, Value
+from asr_runtime.engine.graph.writer import Graph, Operand, Value
+from asr_runtime.store.weights import Weights
 from asr_runtime.support.tensors import Floats
 
 
@@ -62,7 +63,7 @@ class KernelLayers(Layers):
         x: Value,
         name: str,
         heads: Heads,
-        ends: Value,
+        lengths: Value,
         key_biases: Value | None = None,
         distances: Affine | None = None,
         query_bias: Floats | None = None,
@@ -77,11 +78,11 @@ class KernelLayers(Layers):
             distances = distances._replace(weight=packing.padded(distances.weight, size, -1))
         query = scaled(Affine(query.weight, bias), heads.scale)
         parts = self.project(x, stacked(query, key, value))
-        attended = operators.attention(parts, ends, heads.count, size, key_biases, distances)
+        attended = operators.attention(parts, lengths, heads.count, size, key_biases, distances)
         return self.project(attended, output)
 
-    def frames_of(self, x: Value) -> Value:
-        """As the end of its only segment."""
+    def lengths_of(self, x: Value) -> Value:
+        """Of its segments, of which it has only one."""
         return self.graph.op("Shape", x.source if isinstance(x, Normalised) else x, start=1, end=2)
 
 
@@ -97,13 +98,14 @@ class KernelEncoder(KernelLayers, FusedEncoder):
     ) -> Value:
         if rotation:
             return super().attention(x, name, heads, rotation=rotation, bias=bias)
-        return self.self_attention(x, name, heads, self.frames_of(x), bias)
+        return self.self_attention(x, name, heads, self.lengths_of(x), bias)
 
 
 class KernelConformer(KernelLayers, ConformerLayers):
     """Its images are [batch, time, bands, channels]."""
 
     def project_by_row(self, x: Value, layer: Affine) -> Value:
+        """For an input with outliers, which magnify the weights' rounding."""
         return operators.linear(x, layer, bits=8)
 
     def relu(self, x: Value) -> Value:
@@ -115,11 +117,11 @@ class KernelConformer(KernelLayers, ConformerLayers):
 
     def conv_2d(self, x: Value, name: str, *, stride: int = 1, depthwise: bool = False) -> Value:
         weight, bias = layer = self.affine(name)
-        if weight.shape[1] > 1:
+        if weight.shape[1] > 1:  # It is pointwise, and all later layers inherit its error.
             return operators.linear(x, Affine(weight[:, :, 0, 0], bias), bits=8)
         if not depthwise:  # The features, which come as an image with its one channel first.
             x = x.transpose(0, 2, 3, 1)
-        return operators.depthwise_convolution(x, self.frames_of(x), layer, stride)[0]
+        return self.convolve(x, layer, stride)
 
     def flatten_channels(self, x: Value) -> Value:
         return x.transpose(0, 1, 3, 2).reshape(0, 0, -1)
@@ -127,7 +129,7 @@ class KernelConformer(KernelLayers, ConformerLayers):
     def depthwise_conv(self, x: Value, name: str, batch_norm: str, stride: int = 1) -> Value:
         weight, bias = self.with_batch_norm(name, batch_norm)
         layer = Affine(weight[..., None], bias)
-        return operators.depthwise_convolution(x, self.frames_of(x), layer, stride)[0]
+        return self.convolve(x, layer, stride)
 
     def relative_attention(self, x: Value, name: str, heads: Heads, most_frames: int) -> Value:
         for_content, for_position = (self.weights[f"{name}.bias_{n}"] for n in "uv")
@@ -135,11 +137,31 @@ class KernelConformer(KernelLayers, ConformerLayers):
         # A query's second bias scores each distance alike for all queries.
         biases = np.einsum("hds,hs->hd", table, for_position - for_content)
         distances = Affine(table / np.float32(heads.scale), biases)
-        return self.self_attention(x, name, heads, self.frames_of(x), None, distances, for_content)
+        return self.self_attention(x, name, heads, self.lengths_of(x), None, distances, for_content)
 
     def block_attention(self, x: Value, name: str, heads: Heads, block: int) -> Value:
-        op, frames = self.graph.op, self.frames_of(x)
-        ends = op("Min", op("Range", 0, frames.take(0), block) + block, frames)
+        op, frames = self.graph.op, self.lengths_of(x)
+        lengths = op("Min", frames - op("Range", 0, frames.take(0), block), block)
         table = self._learnt_distances(name, heads, block).repeat(heads.count, axis=0)
         distances = Affine(table / np.float32(heads.scale), np.zeros(table.shape[:2], np.float32))
-        return self.self_attention(x, name, heads, ends, None, distances)
+        return self.self_attention(x, name, heads, lengths, None, distances)
+
+    def convolve(self, x: Value, layer: Affine, stride: int) -> Value:
+        return operators.depthwise_convolution(x, self.lengths_of(x), layer, stride)
+
+
+class KernelConformerForClips(KernelConformer):
+    """It takes several clips end to end, and gives each the frames that it would have alone."""
+
+    def __init__(self, graph: Graph, weights: Weights, precision: str) -> None:
+        super().__init__(graph, weights, precision)
+        self._lengths = self.indices("lengths", ["clips"])
+
+    def lengths_of(self, x: Value) -> Value:
+        return self._lengths
+
+    def convolve(self, x: Value, layer: Affine, stride: int) -> Value:
+        convolved = super().convolve(x, layer, stride)
+        if stride > 1:
+            self._lengths = (self._lengths + (stride - 1)) / stride
+        return convolved

@@ -1,4 +1,7 @@
-"""Writes the nodes of our own operators, whose C is in `engine/kernels/`."""
+"""Writes the nodes of our own operators, whose C is in `engine/kernels/`.
+
+Those that look along time take the `lengths` of segments, which do not hear each other.
+"""
 
 from __future__ import annotations
 
@@ -68,7 +71,7 @@ def linear(
 
 def attention(
     stacked: Value,
-    ends: Operand,
+    lengths: Operand,
     heads: int,
     size: int,
     key_biases: Value | None = None,
@@ -79,7 +82,7 @@ def attention(
     `distances` scores a query for each head and each distance from it to a key, which falls from
     n - 1 to -n. Its weight is [heads, 2n, size]. `size` is a multiple of 64.
     """
-    inputs: list[Operand] = [stacked, ends, key_biases]
+    inputs: list[Operand] = [stacked, lengths, key_biases]
     if distances and distances.bias is not None:
         vectors, biases = (_with_a_spare_strip(part) for part in distances if part is not None)
         panels, scales = packing.word_panels(vectors.reshape(-1, size))
@@ -99,23 +102,17 @@ def cross_attention(query: Value, caches: list[Value], bias: Value, last: Value)
     return query.graph.op_with_outputs(2, "CrossAttention", *inputs, domain=DOMAIN)
 
 
-def depthwise_convolution(
-    x: Value, ends: Operand, layer: Affine, stride: int
-) -> tuple[Value, Callable[[], Value]]:
-    """Its weight is [channels, 1, time, bands]. Also gives the segments' ends after the stride."""
+def depthwise_convolution(x: Value, lengths: Operand, layer: Affine, stride: int) -> Value:
+    """Its weight is [channels, 1, time, bands]."""
     graph, kernel = x.graph, layer.weight[:, 0].transpose(1, 2, 0)
     arrays = (packing.padded(part, packing.STRIP, -1) for part in (kernel, bias_or_zeros(layer)))
-    inputs = [x, ends, *map(graph.constant, arrays)]
+    inputs = [x, lengths, *map(graph.constant, arrays)]
     settings = {"channels": len(layer.weight), "stride": stride, "domain": DOMAIN}
-    written: list[Value] = []
 
     def write(activation: Activation = Activation.IDENTITY) -> Value:
-        written[:] = graph.op_with_outputs(
-            2, "DepthwiseConvolution", *inputs, activation=int(activation), **settings
-        )
-        return written[0]
+        return graph.op("DepthwiseConvolution", *inputs, activation=int(activation), **settings)
 
-    return Fusible(graph, write().name, write), lambda: written[1]
+    return Fusible(graph, write().name, write)
 
 
 def _with_a_spare_strip(table: Floats) -> Floats:

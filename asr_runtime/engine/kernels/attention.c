@@ -182,13 +182,13 @@ static void attend(void *job, size_t task) {
 }
 
 static const char *run(Call *call) {
-    const Tensor *x = call->inputs, *ends = x + 1, *key_biases = x + 2;
+    const Tensor *x = call->inputs, *lengths = x + 1, *key_biases = x + 2;
     const Tensor *distances = x + 3, *scales = x + 4, *biases = x + 5;
     int64_t heads = call->attributes[0], size = call->attributes[1], frames = x->shape[1];
     REQUIRE(heads > 0 && heads <= INT32_MAX && size > 0 && size <= LARGEST_HEAD && !(size % STRIP));
     REQUIRE(has_shape(x, SHAPE(1, frames, 3 * heads * size)));
     REQUIRE(!key_biases->is_given || has_shape(key_biases, SHAPE(frames)));
-    ptrdiff_t longest = longest_segment(ends, frames), reach = 0;
+    ptrdiff_t longest = longest_segment(lengths, frames), reach = 0;
     REQUIRE(longest >= 0 && longest <= MOST_KEYS);
     if (distances->is_given) {
         ptrdiff_t places = distances->shape[1] * LANES;
@@ -202,8 +202,8 @@ static const char *run(Call *call) {
         output(call, 1, SHAPE(heads, head_bytes(parts(longest, STRIP) * STRIP, size)));
     if (!y || !packed)
         return NULL;
-    const int64_t *end = ends->data;
-    for (ptrdiff_t start = 0; start < frames; start = *end++) {
+    const int64_t *length = lengths->data;
+    for (ptrdiff_t start = 0; start < frames; start += *length++) {
         Segment segment = {
             .x = (float *)x->data + start * x->shape[2],
             .key_biases = key_biases->is_given ? (float *)key_biases->data + start : NULL,
@@ -213,8 +213,8 @@ static const char *run(Call *call) {
             .heads = heads,
             .size = size,
             .reach = reach,
-            .frames = *end - start,
-            .keys = parts(*end - start, STRIP) * STRIP,
+            .frames = *length,
+            .keys = parts(*length, STRIP) * STRIP,
         };
         in_parallel(call, pack_head, &segment, heads);
         in_parallel(call, attend, &segment, heads * parts(segment.frames, TASK_QUERIES));

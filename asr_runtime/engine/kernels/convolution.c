@@ -61,12 +61,12 @@ static void convolve(void *job, size_t task) {
 }
 
 static const char *run(Call *call) {
-    const Tensor *x = call->inputs, *ends = x + 1, *weights = x + 2, *biases = x + 3;
+    const Tensor *x = call->inputs, *lengths = x + 1, *weights = x + 2, *biases = x + 3;
     int64_t channels = call->attributes[0], stride = call->attributes[1];
     int64_t activation = call->attributes[2];
     REQUIRE(channels > 0 && channels <= INT32_MAX && stride > 0 && stride <= INT32_MAX);
     REQUIRE(activation >= IDENTITY && activation < GLU);
-    REQUIRE(x->axes >= 3 && x->shape[0] == 1 && longest_segment(ends, x->shape[1]) >= 0);
+    REQUIRE(x->axes >= 3 && x->shape[0] == 1 && longest_segment(lengths, x->shape[1]) >= 0);
     Convolution layer = {
         .x = x->data,
         .weights = weights->data,
@@ -84,17 +84,16 @@ static const char *run(Call *call) {
     REQUIRE(has_shape(weights, SHAPE(layer.height, layer.width, layer.padded_channels)));
     REQUIRE(has_shape(biases, SHAPE(layer.padded_channels)) && layer.height % 2 && layer.width % 2);
 
-    const int64_t *end = ends->data;
-    int64_t *new_end = output(call, 1, ends->axes, ends->shape), count = ends->shape[0];
+    const int64_t *length = lengths->data, count = lengths->shape[0];
     Tensor y = *x;
     y.shape[1] = 0;
     y.shape[2] = parts(layer.bands, stride);
     y.shape[y.axes - 1] = channels;
-    for (ptrdiff_t i = 0, start = 0; new_end && i < count; start = end[i++])
-        new_end[i] = y.shape[1] += parts(end[i] - start, stride);
+    for (ptrdiff_t i = 0; i < count; i++)
+        y.shape[1] += parts(length[i], stride);
     layer.y = output(call, 0, y.axes, y.shape);
-    for (ptrdiff_t i = 0, start = 0; layer.y && i < count; start = end[i++]) {
-        layer.frames = end[i] - start;
+    for (ptrdiff_t i = 0; layer.y && i < count; i++) {
+        layer.frames = length[i];
         in_parallel(call, convolve, &layer, parts(parts(layer.frames, stride), TASK_FRAMES));
         layer.x += layer.frames * layer.bands * layer.input_channels;
         layer.y += parts(layer.frames, stride) * parts(layer.bands, stride) * channels;
@@ -106,7 +105,7 @@ const Operator DEPTHWISE_CONVOLUTION = {
     .name = "DepthwiseConvolution",
     .inputs = {FLOAT32, INT64, FLOAT32, FLOAT32},
     .required_inputs = 4,
-    .outputs = {FLOAT32, INT64}, // The second has the segments' ends after the stride.
+    .outputs = {FLOAT32},
     .attributes = {"channels", "stride", "activation"},
     .run = run,
 };

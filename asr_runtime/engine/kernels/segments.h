@@ -3,17 +3,17 @@
 
 #include "operator.h"
 
-// From the frame at which each ends. It is -1 unless those rise, and the last is `frames`.
-INLINE ptrdiff_t longest_segment(const Tensor *ends, ptrdiff_t frames) {
-    if (ends->axes != 1)
+// It is -1 unless all the lengths are positive, and add up to `frames`.
+INLINE ptrdiff_t longest_segment(const Tensor *lengths, ptrdiff_t frames) {
+    if (lengths->axes != 1)
         return -1;
-    const int64_t *end = ends->data;
-    ptrdiff_t longest = 0, start = 0;
-    for (ptrdiff_t i = 0; i < ends->shape[0]; start = end[i++]) {
-        if (end[i] <= start)
+    const int64_t *length = lengths->data;
+    ptrdiff_t longest = 0;
+    for (ptrdiff_t i = 0; i < lengths->shape[0]; frames -= length[i++]) {
+        if (length[i] <= 0 || length[i] > frames)
             return -1;
-        if (end[i] - start > longest)
-            longest = end[i] - start;
+        if (length[i] > longest)
+            longest = length[i];
     }
-    return start == frames ? longest : -1;
+    return frames ? -1 : longest;
 }

@@ -21,6 +21,7 @@ from asr_runtime.support.tensors import Array, Floats
 
 class RecurrentEngine(ABC):
     encoder: Session
+    shares_calls = False
 
     def __init__(self, decoder: Session, state_shape: tuple[int, ...], scores: int) -> None:
         self.decoder = decoder
@@ -30,15 +31,14 @@ class RecurrentEngine(ABC):
         self.pool = CachePool(self._allocate)
 
     @contextmanager
-    def start(self, features: Floats, rows: int) -> Iterator[Scorer]:
-        """Encode the features, and lease the state of up to `rows` rows until the block ends."""
-        encoded = self.encode(features)
+    def start(self, encoded: Floats, rows: int) -> Iterator[Scorer]:
+        """Lease the state of up to `rows` rows until the block ends."""
         with self.pool.lease(rows) as slab:
             yield RecurrentScorer(self, slab, encoded)
 
     @abstractmethod
-    def encode(self, features: Floats) -> Floats:
-        """[frames, width]"""
+    def encode(self, *features: Floats) -> Floats:
+        """[frames, width]. Where it `shares_calls`, several clips may lie end to end."""
 
     @abstractmethod
     def step(self, binding: Binding, arrays: Mapping[str, Array], *, are_bound: bool) -> None:
@@ -86,12 +86,16 @@ class TransducerEngine(RecurrentEngine):
 
     def __init__(self, folder: Path, placement: Placement) -> None:
         self.encoder = open_encoder(folder, placement)
+        self.shares_calls = "lengths" in self.encoder.inputs
         decoder = Session(folder / "decoder_step.onnx", placement)
         _, scores = decoder.outputs["logits"].shape(rows=1)
         super().__init__(decoder, decoder.inputs["past_state"].shape(rows=1)[1:], scores)
 
-    def encode(self, features: Floats) -> Floats:
-        encoded: Floats = self.encoder.run({"features": features[None]})[0][0]
+    def encode(self, *features: Floats) -> Floats:
+        inputs: dict[str, Array] = {"features": np.concatenate(features)[None]}
+        if self.shares_calls:
+            inputs["lengths"] = np.array([len(clip) for clip in features], np.int64)
+        encoded: Floats = self.encoder.run(inputs)[0][0]
         return encoded
 
     def step(self, binding: Binding, arrays: Mapping[str, Array], *, are_bound: bool) -> None:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 class TransducerFamily(FramewiseFamily):
     bands: int
+    subsampling: int  # Feature frames for each of the encoder's.
     frame_width: int  # Of the encoder's output.
 
     @abstractmethod

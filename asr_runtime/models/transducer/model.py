@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import replace
 from functools import partial
 
@@ -22,6 +24,7 @@ from asr_runtime.text.words import words_after
 
 # A confidence. A search that resumes at a frame which it would have skipped can write nonsense.
 DERAILED = 0.3
+SHARED_SECONDS = 3.0  # A shorter clip waits for the weights to be read, and not for arithmetic.
 REPLAYED_TOKENS = 12  # They restore the prediction network's state, whose memory is short.
 
 
@@ -31,13 +34,29 @@ class TransducerModel:
     ) -> None:
         self.family, self.engine = family, engine
         cores = placement.threads if placement.device == "cpu" else 1
-        self.info = replace(family.info, cores=cores, seconds_before_reload=SECONDS_BEFORE_RELOAD)
+        self.info = replace(
+            family.info,
+            cores=cores,
+            seconds_before_reload=SECONDS_BEFORE_RELOAD,
+            shared_seconds=SHARED_SECONDS * engine.shares_calls,
+        )
+        self._encoded: dict[bytes, Floats] = {}  # By their samples.
+
+    def having_encoded(self, clips: Sequence[Floats]) -> TransducerModel:
+        features, model = [*map(self.family.features, clips)], copy(self)
+        ends = np.cumsum([math.ceil(len(each) / self.family.subsampling) for each in features])
+        frames = np.split(self.engine.encode(*features), ends[:-1])
+        model._encoded = {clip.tobytes(): own for clip, own in zip(clips, frames, strict=True)}
+        return model
 
     @contextmanager
     def encode(
         self, samples: Floats, *, exact: bool = False, beam_size: int = 1
     ) -> Iterator[TransducerSpan]:
-        with self.engine.start(self.family.features(samples), beam_size + SPARE_ROWS) as scorer:
+        encoded = self._encoded.get(samples.tobytes()) if self._encoded else None
+        if encoded is None:
+            encoded = self.engine.encode(self.family.features(samples))
+        with self.engine.start(encoded, beam_size + SPARE_ROWS) as scorer:
             yield TransducerSpan(self.family, scorer)
 
     def logits(

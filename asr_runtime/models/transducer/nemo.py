@@ -45,7 +45,8 @@ class NemoEngine(RecurrentEngine):
         # A row's hidden values and then its cells, each as the graph takes them.
         super().__init__(decoder, (2, cast(int, layers), 1, cast(int, width)), scores)
 
-    def encode(self, features: Floats) -> Floats:
+    def encode(self, *clips: Floats) -> Floats:
+        (features,) = clips
         signal, length = np.ascontiguousarray(features.T[None]), np.array([len(features)], np.int64)
         encoded, lengths = self.encoder.run({"audio_signal": signal, "length": length})
         return np.ascontiguousarray(encoded[0].T[: int(lengths[0])])

@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from asr_runtime.engine.graph.conformer import ConformerLayers, FusedConformer
-from asr_runtime.engine.graph.kernels import KernelConformer
+from asr_runtime.engine.graph.kernels import KernelConformerForClips
 from asr_runtime.engine.graph.writer import writing
 from asr_runtime.models.transducer.family import TransducerFamily
 from asr_runtime.models.transducer.layers import CpuStepLayers, KernelStepLayers, StepLayers
 from asr_runtime.store.weights import Weights
 
 TARGETS: dict[str, tuple[type[ConformerLayers], type[StepLayers]]] = {
-    "kernels": (KernelConformer, KernelStepLayers),
+    "kernels": (KernelConformerForClips, KernelStepLayers),
     "cpu": (FusedConformer, CpuStepLayers),
     "portable": (ConformerLayers, StepLayers),
     "cuda": (FusedConformer, StepLayers),

@@ -16,7 +16,7 @@ from asr_runtime.pipeline.decoding.config import DecodeConfig
 from asr_runtime.pipeline.decoding.language import by_sound
 from asr_runtime.pipeline.decoding.result import SpanResult
 from asr_runtime.pipeline.decoding.timing import place_words
-from asr_runtime.support.tensors import Floats
+from asr_runtime.support.tensors import Flags, Floats
 from asr_runtime.text.words import TimedWord, Words, retimed
 
 LEAST_CONFIDENCE = math.exp(-1)  # As in Whisper's own decoder.
@@ -48,11 +48,17 @@ class SpanDecoder:
 
     def encode(self, span: Span, *, exact: bool = False) -> AbstractContextManager[EncodedSpan]:
         self.check()
-        exact, samples = exact or self.config.options.exact_window, self.level(span)
+        exact = exact or self.config.options.exact_window
+        samples, kept = self.to_hear(span, exact=exact)
+        encoding = self._encode(samples, exact=exact)
+        return encoding if kept is None else pauses.in_full_time(encoding, kept)
+
+    def to_hear(self, span: Span, *, exact: bool) -> tuple[Floats, Flags | None]:
+        """The samples that the model is given, and which frames they are if not all."""
         if exact or not self.config.info.shortens_pauses:
-            return self._encode(samples, exact=exact)
+            return self.level(span), None
         kept = pauses.frames_to_hear(span)
-        return pauses.in_full_time(self._encode(pauses.shortened(samples, kept), exact=False), kept)
+        return pauses.shortened(self.level(span), kept), kept
 
     def with_edges(self, span: Span) -> Span:
         """Brief speech needs silence before it for some models, and none for others."""

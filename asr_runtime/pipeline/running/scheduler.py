@@ -8,16 +8,17 @@ While a live stream is open, the model is never narrowed, and is widened only on
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import closing, contextmanager
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from asr_runtime.audio.speech.spans import Span
 from asr_runtime.models.seam import SpeechModel
 from asr_runtime.pipeline.decoding.ensemble import Ensemble
 from asr_runtime.pipeline.running.loaded import LoadedModels
 from asr_runtime.pipeline.running.priority import Priority
+from asr_runtime.pipeline.running.sharing import MOST_SHARERS, encoded_together, shared_model
 from asr_runtime.pipeline.running.worker import Hear, Job, Revision, SpanJob, Worker
 
 Result = TypeVar("Result")
@@ -98,20 +99,30 @@ class Scheduler:
         try:
             with closing(Worker(self.models.model)) as worker:
                 while (job := self._take() if worker.has_room else None) or worker.is_busy:
-                    if job:
-                        worker.begin(job, expects_more=bool(self._waiting))
+                    for each in self._with_company(job) if job else ():
+                        worker.begin(each, expects_more=bool(self._waiting))
                     worker.step()
         finally:
             with self._lock:
                 self._working -= 1
                 self._start_workers()
 
-    def _take(self) -> Job | None:
+    def _with_company(self, job: Job) -> Sequence[Job]:
+        jobs, name = [job], shared_model(job)
+        while name and len(jobs) < MOST_SHARERS and (other := self._take(sharing=name)):
+            jobs.append(other)
+        if len(jobs) == 1:
+            return jobs
+        return encoded_together(cast(list[SpanJob], jobs), self.models.model)
+
+    def _take(self, sharing: str | None = None) -> Job | None:
         """Calls take turns, so that a long recording does not hold up a short one."""
         with self._lock:
             if not self._waiting or self._should_narrow:
                 return None
             call = next(iter(self._waiting))
+            if sharing and shared_model(self._waiting[call][0]) != sharing:
+                return None
             jobs = self._waiting.pop(call)
             job = jobs.popleft()
             self._queued_seconds += job.span.seconds if isinstance(job, SpanJob) else 0.0

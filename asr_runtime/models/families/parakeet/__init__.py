@@ -51,6 +51,7 @@ class Parakeet(FramewiseFamily):
     def __init__(self, settings: ModelSettings) -> None:
         config = settings.config
         subsampling = config.get("encoder_config", config).get("subsampling_factor", 8)
+        self.subsampling = subsampling
         self.frame_seconds = subsampling * HOP / SAMPLE_RATE
         if config["model_type"] in NEMO_TYPES:  # They come with graphs, so no network is written.
             self.bands = config.get("features_size", 80)
