@@ -9,8 +9,7 @@ from helpers.fake import FakeModel
 from asr_runtime import Recognizer
 from asr_runtime.apps.cli import transcribe
 from asr_runtime.models.loading.choice import ModelChoice
-from asr_runtime.pipeline.decoding import witnesses
-from asr_runtime.text import identify
+from asr_runtime.pipeline.decoding import identify, witnesses
 
 
 @pytest.fixture

@@ -60,9 +60,7 @@ def linear(
 
     def write(activation: Activation = Activation.IDENTITY, residual: Value | None = None) -> Value:
         settings = {"width": outputs, "activation": int(activation), "bits": bits}
-        return graph.op_with_outputs(
-            2, "Linear", x, *constants, residual, domain=DOMAIN, **settings
-        )[0]
+        return graph.op("Linear", x, *constants, residual, domain=DOMAIN, **settings)
 
     if gated:
         return write(Activation.GLU)
@@ -88,7 +86,7 @@ def attention(
         panels, scales = packing.word_panels(vectors.reshape(-1, size))
         inputs += [panels.reshape(heads, -1, *panels.shape[1:]), scales.reshape(heads, -1), biases]
     settings = {"heads": heads, "size": size, "domain": DOMAIN}
-    return stacked.graph.op_with_outputs(2, "Attention", *inputs, **settings)[0]
+    return stacked.graph.op("Attention", *inputs, **settings)
 
 
 def cross_cache(x: Value, size: int) -> list[Value]:

@@ -198,8 +198,7 @@ static const char *run(Call *call) {
         REQUIRE(longest <= reach);
     }
     float *y = output(call, 0, SHAPE(1, frames, heads * size));
-    uint8_t *packed =
-        output(call, 1, SHAPE(heads, head_bytes(parts(longest, STRIP) * STRIP, size)));
+    uint8_t *packed = scratch(call, heads * head_bytes(parts(longest, STRIP) * STRIP, size));
     if (!y || !packed)
         return NULL;
     const int64_t *length = lengths->data;
@@ -226,7 +225,7 @@ const Operator ATTENTION = {
     .name = "Attention",
     .inputs = {FLOAT32, INT64, FLOAT32, INT16, FLOAT32, FLOAT32},
     .required_inputs = 2,
-    .outputs = {FLOAT32, UINT8}, // The second is scratch memory.
+    .outputs = {FLOAT32},
     .attributes = {"heads", "size"},
     .run = run,
 };

@@ -126,7 +126,7 @@ static const char *run(Call *call) {
         .residual = residual->data,
         .weights = weights->data,
         .y = output(call, 0, y.axes, y.shape),
-        .blocks = output(call, 1, SHAPE(bytes)),
+        .blocks = scratch(call, bytes),
         .operands = operands,
         .activation = activation,
         .rows = rows,
@@ -149,7 +149,7 @@ const Operator LINEAR = {
     .name = "Linear",
     .inputs = {FLOAT32, UINT8, FLOAT32, FLOAT32, FLOAT32, FLOAT32},
     .required_inputs = 4,
-    .outputs = {FLOAT32, UINT8}, // The second is scratch memory, from the session's arena.
+    .outputs = {FLOAT32},
     .attributes = {"width", "activation", "bits"},
     .run = run,
 };

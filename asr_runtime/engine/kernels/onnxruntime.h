@@ -5,7 +5,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { API_VERSION = 17, INVALID_ARGUMENT = 2, REQUIRED = 0, OPTIONAL = 1 };
+enum {
+    API_VERSION = 17,
+    INVALID_ARGUMENT = 2,
+    REQUIRED = 0,
+    OPTIONAL = 1,
+    ARENA = 1,
+    ORDINARY_MEMORY = 0
+};
 
 typedef void *Status; // NULL for success.
 
@@ -19,12 +26,17 @@ typedef void *Status; // NULL for success.
     X(61, GetDimensionsCount, Status, void *info, size_t *count)                                   \
     X(62, GetDimensions, Status, void *info, int64_t *sizes, size_t count)                         \
     X(65, GetTensorTypeAndShape, Status, void *value, void **info)                                 \
+    X(69, CreateCpuMemoryInfo, Status, int allocator, int memory, void **info)                     \
+    X(75, AllocatorAlloc, Status, void *allocator, size_t bytes, void **memory)                    \
+    X(76, AllocatorFree, Status, void *allocator, void *memory)                                    \
     X(86, KernelInfoGetAttribute_int64, Status, const void *info, const char *name, int64_t *to)   \
     X(88, KernelContext_GetInputCount, Status, void *context, size_t *count)                       \
     X(90, KernelContext_GetInput, Status, void *context, size_t index, void **value)               \
     X(91, KernelContext_GetOutput, Status, void *context, size_t index, const int64_t *shape,      \
       size_t axes, void **value)                                                                   \
     X(99, ReleaseTensorTypeAndShapeInfo, void, void *info)                                         \
+    X(132, ReleaseAllocator, void, void *allocator)                                                \
+    X(253, KernelContext_GetAllocator, Status, void *context, void *info, void **allocator)        \
     X(274, KernelContext_ParallelFor, Status, void *context, void (*task)(void *, size_t),         \
       size_t count, size_t batches, void *job)
 

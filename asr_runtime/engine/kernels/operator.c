@@ -21,6 +21,7 @@ typedef struct {
 } Kernel;
 
 static const Api *api;
+static void *host_memory; // Describes it to onnxruntime.
 
 bool has_shape(const Tensor *tensor, size_t axes, const int64_t *shape) {
     return tensor->is_given && tensor->axes == axes &&
@@ -37,6 +38,15 @@ void *output(Call *call, size_t index, size_t axes, const int64_t *shape) {
         if (!shape[axis])
             return NULL;
     return data;
+}
+
+void *scratch(Call *call, size_t bytes) {
+    if (!call->failure)
+        call->failure =
+            api->KernelContext_GetAllocator(call->context, host_memory, &call->allocator);
+    if (!call->failure && bytes)
+        call->failure = api->AllocatorAlloc(call->allocator, bytes, &call->scratch);
+    return call->scratch;
 }
 
 void in_parallel(Call *call, void (*task)(void *job, size_t index), void *job, ptrdiff_t count) {
@@ -68,6 +78,10 @@ static Status compute(void *node, void *context) {
     for (ptrdiff_t index = 0; index < least(count, MOST_INPUTS); index++)
         TRY(read_input(context, index, &call.inputs[index]));
     const char *problem = kernel->operator->run(&call);
+    if (call.scratch)
+        api->AllocatorFree(call.allocator, call.scratch);
+    if (call.allocator)
+        api->ReleaseAllocator(call.allocator);
     return problem ? api->CreateStatus(INVALID_ARGUMENT, problem) : call.failure;
 }
 
@@ -120,9 +134,12 @@ static int input_need(const CustomOp *op, size_t index) {
     return index < operator_of(op)->required_inputs ? REQUIRED : OPTIONAL;
 }
 
-// Outputs are required, and inputs lie in ordinary memory.
-static int the_default(const CustomOp *, size_t) {
-    return 0;
+static int output_need(const CustomOp *, size_t) {
+    return REQUIRED;
+}
+
+static int input_memory(const CustomOp *, size_t) {
+    return ORDINARY_MEMORY;
 }
 
 #define METHODS                                                                                    \
@@ -134,8 +151,8 @@ static int the_default(const CustomOp *, size_t) {
      .GetOutputType = output_type,                                                                 \
      .GetOutputTypeCount = output_count,                                                           \
      .GetInputCharacteristic = input_need,                                                         \
-     .GetOutputCharacteristic = the_default,                                                       \
-     .GetInputMemoryType = the_default,                                                            \
+     .GetOutputCharacteristic = output_need,                                                       \
+     .GetInputMemoryType = input_memory,                                                           \
      .CreateKernelV2 = create,                                                                     \
      .KernelComputeV2 = compute,                                                                   \
      .KernelDestroy = free}
@@ -153,6 +170,7 @@ EXPORTED Status RegisterCustomOps(void *options, const ApiBase *base) {
     if (!shared) {
         void *domain;
         api = base->GetApi(API_VERSION);
+        TRY(api->CreateCpuMemoryInfo(ARENA, ORDINARY_MEMORY, &host_memory));
         TRY(api->CreateCustomOpDomain("asr_runtime", &domain));
         for (size_t i = 0; i < sizeof REGISTRATIONS / sizeof *REGISTRATIONS; i++)
             TRY(api->CustomOpDomain_Add(domain, &REGISTRATIONS[i]));

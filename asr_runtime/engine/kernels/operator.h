@@ -17,8 +17,7 @@ typedef struct {
 typedef struct {
     Tensor inputs[MOST_INPUTS];
     const int64_t *attributes;
-    void *context;
-    void *failure;
+    void *context, *failure, *allocator, *scratch;
 } Call;
 
 typedef struct {
@@ -45,6 +44,10 @@ bool has_shape(const Tensor *tensor, size_t axes, const int64_t *shape);
 
 // The memory of an output. It is NULL if that is empty or there is no room, and the call then ends.
 void *output(Call *call, size_t index, size_t axes, const int64_t *shape);
+
+// Once in a call, and until it ends. It comes from the session's arena, and is NULL as an output
+// is.
+void *scratch(Call *call, size_t bytes);
 
 // Does the tasks from 0 up to `count` on the session's threads. Neighbours mostly share a thread.
 void in_parallel(Call *call, void (*task)(void *job, size_t index), void *job, ptrdiff_t count);

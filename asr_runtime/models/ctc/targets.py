@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from asr_runtime.engine.graph.conformer import ConformerLayers, FusedConformer
-from asr_runtime.engine.graph.kernels import KernelConformer
+from asr_runtime.engine.graph.kernel_conformer import KernelConformer
 from asr_runtime.engine.graph.static_conformer import StaticConformer
 from asr_runtime.engine.graph.writer import writing
 from asr_runtime.models.ctc.family import CtcFamily

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from asr_runtime.engine.graph.conformer import ConformerLayers, FusedConformer
-from asr_runtime.engine.graph.kernels import KernelConformerForClips
+from asr_runtime.engine.graph.kernel_conformer import KernelConformerForClips
 from asr_runtime.engine.graph.writer import writing
 from asr_runtime.models.transducer.family import TransducerFamily
 from asr_runtime.models.transducer.layers import CpuStepLayers, KernelStepLayers, StepLayers

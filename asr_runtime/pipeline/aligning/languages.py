@@ -8,10 +8,10 @@ from asr_runtime.models.seam import ModelInfo
 from asr_runtime.options import Options
 from asr_runtime.pipeline.aligning.script import Script
 from asr_runtime.pipeline.decoding.config import check_known
+from asr_runtime.pipeline.decoding.identify import text_language_probs
 from asr_runtime.pipeline.decoding.plan import Models, Plan
 from asr_runtime.store import lineup
 from asr_runtime.store.catalogue import GRANITE
-from asr_runtime.text.identify import text_language_probs
 from asr_runtime.text.languages import NAMES
 from asr_runtime.text.scripts import width
 

@@ -10,11 +10,11 @@ import numpy as np
 
 from asr_runtime.models.seam import ModelInfo
 from asr_runtime.pipeline.decoding.doubts import LETTER, SHORTEST_GAP, stray_words
+from asr_runtime.pipeline.decoding.identify import is_stray_english
 from asr_runtime.pipeline.decoding.result import SpanResult
 from asr_runtime.pipeline.decoding.timing import Interval
 from asr_runtime.text.alignment import align
 from asr_runtime.text.fillers import may_be_filler
-from asr_runtime.text.identify import is_stray_english
 from asr_runtime.text.said import as_said, is_numeric, stands_alone
 from asr_runtime.text.scripts import ends_sentence, spoken_length
 from asr_runtime.text.words import TimedWord, Words, texts_of

@@ -5,12 +5,12 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from asr_runtime.audio.speech.spans import Span, runs
+from asr_runtime.pipeline.decoding.identify import is_stray_english, without_openers
 from asr_runtime.pipeline.decoding.no_speech import SHORTEST_SENTENCE, is_mostly_clear, seems_spoken
 from asr_runtime.pipeline.decoding.result import SpanResult
 from asr_runtime.pipeline.decoding.timing import Interval
 from asr_runtime.text.digits import digits_of
 from asr_runtime.text.fillers import may_be_filler
-from asr_runtime.text.identify import is_stray_english, without_openers
 from asr_runtime.text.said import stands_alone
 from asr_runtime.text.scripts import spoken_length
 from asr_runtime.text.words import Words, texts_of

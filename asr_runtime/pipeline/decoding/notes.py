@@ -10,11 +10,11 @@ from asr_runtime.audio.speech.spans import Span, frame_levels
 from asr_runtime.models.seam import Fault
 from asr_runtime.pipeline.decoding import doubts, no_speech
 from asr_runtime.pipeline.decoding.config import DecodeConfig
+from asr_runtime.pipeline.decoding.identify import language_shown
 from asr_runtime.pipeline.decoding.plan import Plan
 from asr_runtime.pipeline.decoding.result import SpanResult, warning
 from asr_runtime.pipeline.decoding.witnesses import is_lost
 from asr_runtime.text.fillers import may_be_filler
-from asr_runtime.text.identify import language_shown
 from asr_runtime.text.languages import NAMES
 
 NOTABLE_GAP = 1.5  # Seconds of speech without words that get a warning. Less is usually an "um".

@@ -10,12 +10,12 @@ from asr_runtime.pipeline.decoding import disputes, doubts, no_speech
 from asr_runtime.pipeline.decoding.config import DecodeConfig
 from asr_runtime.pipeline.decoding.disputes import Dispute
 from asr_runtime.pipeline.decoding.hearings import Hearings
+from asr_runtime.pipeline.decoding.identify import language_shown
 from asr_runtime.pipeline.decoding.notes import with_notes
 from asr_runtime.pipeline.decoding.plan import Plan
 from asr_runtime.pipeline.decoding.result import SpanResult
 from asr_runtime.pipeline.decoding.splice import disputed, splice, with_last_case
 from asr_runtime.pipeline.decoding.timing import Interval
-from asr_runtime.text.identify import language_shown
 from asr_runtime.text.said import ADDRESS, as_said, is_numeric
 from asr_runtime.text.scripts import letters
 from asr_runtime.text.words import Words, texts_of

@@ -10,11 +10,15 @@ import numpy as np
 from asr_runtime.audio.speech.phrases import at_long_pauses, phrases_of
 from asr_runtime.pipeline.decoding import language, no_speech
 from asr_runtime.pipeline.decoding.hearings import Hearings
+from asr_runtime.pipeline.decoding.identify import (
+    is_stray_english,
+    language_shown,
+    text_language_probs,
+)
 from asr_runtime.pipeline.decoding.language import LanguageTracker, Odds, Signs, likeliest
 from asr_runtime.pipeline.decoding.plan import Plan
 from asr_runtime.pipeline.decoding.result import SpanResult
 from asr_runtime.support.tensors import Array
-from asr_runtime.text.identify import is_stray_english, language_shown, text_language_probs
 from asr_runtime.text.scripts import letters
 from asr_runtime.text.words import texts_of
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from asr_runtime.text.identify import language_shown, text_language_probs
+from asr_runtime.pipeline.decoding.identify import language_shown, text_language_probs
 from asr_runtime.text.languages import NAMES
 from asr_runtime.text.said import as_said
 

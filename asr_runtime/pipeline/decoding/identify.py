@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
-from typing import Any
 
+from asr_runtime.store.text_classifier import text_classifier
 from asr_runtime.text.fillers import may_be_filler
 from asr_runtime.text.languages import ALIASES
 from asr_runtime.text.scripts import alphabet_of, ends_sentence, word_set
@@ -33,7 +32,7 @@ def text_language_probs(text: str, languages: Sequence[str]) -> dict[str, float]
         return {"en" if "en" in languages else languages[0]: 1.0}
     if not text.isascii():  # A model slips these into other languages, and they would outweigh it.
         text = " ".join(w for w in text.split() if not is_stray_english(w.lower(), None)) or text
-    found = {ALIASES.get(code, code): p for code, p in _classifier().rank(text)}
+    found = {ALIASES.get(code, code): p for code, p in text_classifier().rank(text)}
     weights = {code: found.get(code, 0.0) + 1e-12 for code in languages}
     if "en" in weights:
         weights["en"] *= ENGLISH_PRIOR
@@ -74,10 +73,3 @@ def _is_plain_english(text: str) -> bool:
         and common >= ENGLISH_SHARE * len(words)
         and not any(map(may_be_filler, words))
     )
-
-
-@cache
-def _classifier() -> Any:
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
-
-    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
