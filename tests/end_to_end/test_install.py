@@ -9,6 +9,7 @@ import venv
 
 import pytest
 from helpers.audio import SAMPLE
+from helpers.kernels import IS_X86
 from helpers.needs import ROOT, needed
 from helpers.scoring import words
 from helpers.serving import Server
@@ -46,6 +47,9 @@ def test_a_wheel_and_a_git_url_both_work_without_torch(tmp_path):
     venv.create(tmp_path / "env", with_pip=True)
     programs = tmp_path / "env" / ("Scripts" if os.name == "nt" else "bin")
     env = {**os.environ, "PYTHONPATH": "", "ASR_RUNTIME_CACHE": str(tmp_path / "cache")}
+    if os.name == "posix":  # With git, and no compiler.
+        (programs / "git").symlink_to(shutil.which("git"))
+        env["PATH"] = str(programs)
 
     def run(name, *arguments):
         return subprocess.check_output(
@@ -61,6 +65,8 @@ def test_a_wheel_and_a_git_url_both_work_without_torch(tmp_path):
         assert "torch" not in run("python", "-m", "pip", "freeze")
         assert list((tmp_path / "env").rglob("asr_runtime/py.typed"))
         assert words(run("transcribe", SAMPLE, "-m", "whisper-tiny", "--numerals")) == SAMPLE_WORDS
+        listed = subprocess.run([programs / "asr-runtime", "models"], env=env, capture_output=True)
+        assert (b"runs on asr-runtime's kernels" in listed.stderr) == IS_X86
         refused = subprocess.run([programs / "asr-runtime", "serve"], env=env, capture_output=True)
         assert b'".[serve]"' in refused.stderr
         command = [programs / "transcribe", SAMPLE, "-m", "whisper-tiny", "--diarize"]

@@ -29,6 +29,7 @@ typedef void *Status; // NULL for success.
     X(69, CreateCpuMemoryInfo, Status, int allocator, int memory, void **info)                     \
     X(75, AllocatorAlloc, Status, void *allocator, size_t bytes, void **memory)                    \
     X(76, AllocatorFree, Status, void *allocator, void *memory)                                    \
+    X(78, GetAllocatorWithDefaultOptions, Status, void **allocator)                                \
     X(86, KernelInfoGetAttribute_int64, Status, const void *info, const char *name, int64_t *to)   \
     X(88, KernelContext_GetInputCount, Status, void *context, size_t *count)                       \
     X(90, KernelContext_GetInput, Status, void *context, size_t index, void **value)               \

@@ -1,8 +1,6 @@
 // Registers the operators with onnxruntime, and passes its calls on to them.
 #include "operator.h"
 
-#include <stdlib.h>
-
 #include "onnxruntime.h"
 
 #define TRY(call)                                                                                  \
@@ -21,6 +19,7 @@ typedef struct {
 } Kernel;
 
 static const Api *api;
+static void *heap;
 static void *host_memory; // Describes it to onnxruntime.
 
 bool has_shape(const Tensor *tensor, size_t axes, const int64_t *shape) {
@@ -94,10 +93,13 @@ static Status create(const CustomOp *op, const Api *, const void *info, void **n
     const char *const *names = kernel.operator->attributes;
     for (int i = 0; i < MOST_ATTRIBUTES && names[i]; i++)
         TRY(api->KernelInfoGetAttribute_int64(info, names[i], &kernel.attributes[i]));
-    if (!(*node = malloc(sizeof kernel)))
-        return api->CreateStatus(INVALID_ARGUMENT, "out of memory");
+    TRY(api->AllocatorAlloc(heap, sizeof kernel, node));
     memcpy(*node, &kernel, sizeof kernel);
     return NULL;
+}
+
+static void destroy(void *node) {
+    api->AllocatorFree(heap, node);
 }
 
 static size_t count_types(const ElementType *types, size_t most) {
@@ -155,7 +157,7 @@ static int input_memory(const CustomOp *, size_t) {
      .GetInputMemoryType = input_memory,                                                           \
      .CreateKernelV2 = create,                                                                     \
      .KernelComputeV2 = compute,                                                                   \
-     .KernelDestroy = free}
+     .KernelDestroy = destroy}
 
 static const Registration REGISTRATIONS[] = {
     {METHODS, &LINEAR},
@@ -165,11 +167,18 @@ static const Registration REGISTRATIONS[] = {
     {METHODS, &DEPTHWISE_CONVOLUTION},
 };
 
+#ifdef _WIN32
+int DllMainCRTStartup(void *, unsigned long, void *) {
+    return true;
+}
+#endif
+
 EXPORTED Status RegisterCustomOps(void *options, const ApiBase *base) {
     static void *shared; // It must outlive every session, so it is never released.
     if (!shared) {
         void *domain;
         api = base->GetApi(API_VERSION);
+        TRY(api->GetAllocatorWithDefaultOptions(&heap));
         TRY(api->CreateCpuMemoryInfo(ARENA, ORDINARY_MEMORY, &host_memory));
         TRY(api->CreateCustomOpDomain("asr_runtime", &domain));
         for (size_t i = 0; i < sizeof REGISTRATIONS / sizeof *REGISTRATIONS; i++)

@@ -5,10 +5,16 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <string.h>
+
+// It is compiled without a C library, whose headers would declare these.
+#define memcpy __builtin_memcpy
+#define memset __builtin_memset
+#define memcmp __builtin_memcmp
 
 #define INLINE static inline __attribute__((always_inline))
+#ifndef UNROLLED // A build for a sanitiser does without, and takes a tenth of the time.
 #define UNROLLED _Pragma("clang loop unroll(full)")
+#endif
 
 enum { LANES = 16 };
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers.audio import RATE
+from helpers.kernels import x86_only
 from helpers.models import ENGINES, search
 from helpers.needs import needed
 
@@ -142,6 +143,14 @@ def test_a_batch_moves_an_int8_row_less_than_int8_itself_does(load, sample, name
         moved += divergences(alone.logits, batched.logits).sum()
         rounded += divergences(reference.logits, alone.logits).sum()
     assert moved < rounded
+
+
+@x86_only
+@pytest.mark.parametrize("name", ["whisper-tiny", "random-moonshine"])
+def test_with_the_kernels_a_batch_changes_no_bit_of_a_rows_scores(load, sample, name):
+    for alone, batched in alone_and_in_a_batch(load(name, "kernels", "int8"), sample):
+        np.testing.assert_array_equal(batched.logits, alone.logits)
+        np.testing.assert_allclose(batched.alignment, alone.alignment, rtol=1e-6)  # A mean.
 
 
 def extent(array):

@@ -6,6 +6,7 @@ import sys
 
 import psutil
 import pytest
+from helpers.kernels import IS_X86
 from helpers.needs import HAS_CPU_TARGET
 
 from asr_runtime import AsrError
@@ -38,7 +39,9 @@ def test_threads_follow_affinity_and_quotas(tmp_path, monkeypatch, membership, f
 
 
 def test_each_device_gets_the_target_that_suits_it():
-    assert choose_variant("cpu", "auto") == ("cpu" if HAS_CPU_TARGET else "portable", "int8")
+    plain = ("cpu" if HAS_CPU_TARGET else "portable", "int8")
+    assert choose_variant("cpu", "auto") == (("kernels", "int8") if IS_X86 else plain)
+    assert choose_variant("cpu", "auto", kernels=False) == plain
     assert choose_variant("cpu", "mixed") == ("portable", "mixed")
     assert choose_variant("cuda", "auto") == ("cuda", "float16")
     assert choose_variant("cuda", "float32") == ("portable", "float32")
