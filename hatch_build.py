@@ -89,7 +89,7 @@ def compile_kernels(
             return list(threads.map(compile_for, only))
 
 
-class KernelsHook(BuildHookInterface):
+class KernelsHook(BuildHookInterface):  # type: ignore[type-arg]  # Its parameters vary with the version.
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         self._built = tempfile.TemporaryDirectory()
         asked = os.environ.get("ASR_RUNTIME_WHEEL")

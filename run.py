@@ -110,8 +110,9 @@ def main(job: str = "", *arguments: str) -> int:
         sys.exit(__doc__)
     install("test")
     if job == "lint":
+        formatted = [*C_SOURCES, *ROOT.glob("benchmarks/*.c")]
         checks = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]
-        checks.append(["clang-format", "--dry-run", "--Werror", *map(str, C_SOURCES)])
+        checks.append(["clang-format", "--dry-run", "--Werror", *map(str, formatted)])
         statuses = [call(str(PROGRAMS / name), *rest, folder=ROOT) for name, *rest in checks]
         return max(*statuses, lint_page())
     if job == "constraints":

@@ -14,7 +14,9 @@ import soxr
 
 from asr_runtime.apps.evaluation.clips import load_clips
 from asr_runtime.apps.evaluation.scoring import rate, score
+from asr_runtime.engine.kernels.library import chosen_library
 from asr_runtime.engine.sessions.limits import default_threads
+from asr_runtime.engine.sessions.providers import why_no_kernels
 from asr_runtime.support.tensors import SAMPLE_RATE, Floats
 
 WORK = Path(__file__).resolve().parents[1] / "build" / "benchmarks"
@@ -102,8 +104,9 @@ def machine() -> str:
     if Path("/proc/cpuinfo").exists():
         details = Path("/proc/cpuinfo").read_text()
         name = re.search(r"model name\s*: (.*)", details)
-        processor = f"{name[1] if name else processor}{', VNNI' * ('vnni' in details)}"
+        processor = name[1] if name else processor
+    kernels = "without our kernels" if why_no_kernels() else chosen_library().stem
     return (
-        f"{processor} ({platform.machine()}), {default_threads()} processors, "
+        f"{processor} ({platform.machine()}, {kernels}), {default_threads()} processors, "
         f"{platform.system()}, Python {platform.python_version()}"
     )

@@ -1,4 +1,4 @@
-"""Each of onnxruntime's ways to multiply by a feed-forward layer's weights, on this processor."""
+"""Our ways and onnxruntime's to multiply by a feed-forward layer's weights, on this processor."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,12 +6,13 @@ from functools import partial
 import numpy as np
 
 from asr_runtime.apps.cli.tables import table
-from asr_runtime.engine.graph import quantize
+from asr_runtime.engine.graph import operators, quantize
 from asr_runtime.engine.graph.fused import project_by_block
 from asr_runtime.engine.graph.layers import Affine
 from asr_runtime.engine.graph.writer import FUSED_DOMAIN, Graph, Value
 from asr_runtime.engine.sessions.devices import Placement
 from asr_runtime.engine.sessions.limits import default_threads
+from asr_runtime.engine.sessions.providers import why_no_kernels
 from asr_runtime.engine.sessions.session import Session
 from asr_runtime.support.tensors import Floats
 from benchmarks import corpus
@@ -40,7 +41,12 @@ def in_blocks(bits: int, x: Value, weight: Floats) -> Value:
     return project_by_block(x, Affine(weight, None), bits)
 
 
+def ours(bits: int, x: Value, weight: Floats) -> Value:
+    return operators.linear(x, Affine(weight, None), bits=bits)
+
+
 KERNELS: dict[str, Kernel] = {
+    **({} if why_no_kernels() else {f"{n} bits, ours": partial(ours, n) for n in (7, 8, 4)}),
     "7 bits, signed": signed,
     "8 bits, unsigned": unsigned,
     "8 bits, in blocks": partial(in_blocks, 8),

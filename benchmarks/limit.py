@@ -9,7 +9,7 @@ import math
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,16 +18,20 @@ import onnx
 
 from asr_runtime import Recognizer
 from asr_runtime.apps.cli.tables import table
+from asr_runtime.engine.graph.layers import Affine
+from asr_runtime.engine.graph.operators import linear
 from asr_runtime.engine.graph.writer import Graph
 from asr_runtime.engine.sessions.binding import Binding
 from asr_runtime.engine.sessions.devices import Placement
 from asr_runtime.engine.sessions.limits import default_threads
+from asr_runtime.engine.sessions.providers import why_no_kernels
 from asr_runtime.engine.sessions.session import Session
 from asr_runtime.models.ctc.model import CtcModel
 from asr_runtime.models.transducer.engines import TransducerEngine
+from asr_runtime.support.tensors import Array
 from benchmarks import corpus
 
-ROWS, WIDTH = 512, 2048
+ROWS, WIDTH = 384, 4096
 TRIALS, REPEATS = 5, 10
 
 
@@ -36,7 +40,7 @@ class Work(NamedTuple):
 
     weights: int  # In its int8 products.
     weight_bytes: int
-    attention: int  # Float operations for each pair of frames.
+    attention: int  # Operations for each pair of frames.
 
 
 def best_seconds(run: Callable[[], object], callers: int) -> float:
@@ -55,13 +59,21 @@ def best_seconds(run: Callable[[], object], callers: int) -> float:
 
 def product(dtype: type, rows: int, outputs: int, threads: int) -> Callable[[], object]:
     graph = Graph("product")
+    if dtype is np.uint8 and not why_no_kernels():
+        dtype, layer = np.float32, Affine(np.ones((outputs, WIDTH), np.float32), None)
+        graph.output(
+            "y", linear(graph.input("x", dtype, [rows, WIDTH]), layer), dtype, [rows, outputs]
+        )
+        return _runner(graph, np.ones((rows, WIDTH), dtype), threads)
     x, is_whole = graph.input("x", dtype, [rows, WIDTH]), dtype is np.uint8
     weight = np.ones((WIDTH, outputs), np.int8 if is_whole else dtype)
     result = graph.op("MatMulInteger" if is_whole else "MatMul", x, weight)
     graph.output("y", result, np.int32 if is_whole else dtype, [rows, outputs])
-    session = Session(graph.serialise(), Placement(threads))
-    inputs = {"x": np.ones((rows, WIDTH), dtype)}
-    return lambda: session.run(inputs)
+    return _runner(graph, np.ones((rows, WIDTH), dtype), threads)
+
+
+def _runner(graph: Graph, x: Array, threads: int) -> Callable[[], object]:
+    return partial(Session(graph.serialise(), Placement(threads)).run, {"x": x})
 
 
 def operations_per_second(dtype: type, cores: int) -> float:
@@ -81,13 +93,14 @@ def work_of(graph: str) -> Work:
     shapes = {tensor.name: tensor.dims for tensor in model.initializer}
     weights = weight_bytes = width = 0
     for node in model.node:
-        if node.op_type in ("MatMulInteger", "MatMulNBits"):
-            bits = next((each.i for each in node.attribute if each.name == "bits"), 8)
+        settings = {each.name: each.i for each in node.attribute}
+        if node.op_type in ("MatMulInteger", "MatMulNBits", "Linear"):
             weight_bytes += (size := math.prod(shapes[node.input[1]]))
-            weights += size * 8 // bits
+            weights += size * (2 if settings.get("bits") == 4 else 1)
         elif node.op_type == "LayerNormalization":
             (width,) = shapes[node.input[1]]
-    layers = sum(node.op_type in ("MultiHeadAttention", "Softmax") for node in model.node)
+    kinds = ("Attention", "MultiHeadAttention", "Softmax")
+    layers = sum(node.op_type in kinds for node in model.node)
     return Work(weights, weight_bytes, 4 * width * layers)  # Scores and values take 2 each.
 
 
@@ -102,8 +115,8 @@ def record_calls(calls: list[tuple[str, int]]) -> None:
         rows = arrays["input_ids"].size if is_step else arrays["encoder_hidden_states"].shape[1]
         calls.append((binding.session.name, rows))
 
-    def noting_encode(engine: TransducerEngine, features: Any) -> Any:
-        calls.append((engine.encoder.name, len(frames := encode(engine, features))))
+    def noting_encode(engine: TransducerEngine, *features: Any) -> Any:
+        calls.append((engine.encoder.name, len(frames := encode(engine, *features))))
         return frames
 
     def noting_score(model: CtcModel, features: Any) -> Any:
@@ -135,6 +148,7 @@ def main() -> None:
             recognizer.transcribe(clips[0].samples[:160_000])
             # Measured again each time, since a shared machine's speed drifts.
             whole, floating = (operations_per_second(t, cores) for t in (np.uint8, np.float32))
+            attending = floating if why_no_kernels() else whole / 2  # Ours is in 16 bits.
             calls.clear()
             began = time.perf_counter()
             for clip in clips:
@@ -142,7 +156,9 @@ def main() -> None:
             seconds, least = time.perf_counter() - began, 0.0
             for graph, count in calls:
                 work = work_of(graph)
-                arithmetic = 2 * work.weights * count / whole + work.attention * count**2 / floating
+                arithmetic = (
+                    2 * work.weights * count / whole + work.attention * count**2 / attending
+                )
                 least += max(arithmetic, reading_seconds(work.weight_bytes, cores))
             audio = sum(clip.seconds for clip in clips)
             figures = (whole / 1e9, floating / 1e9, audio / least, audio / seconds)

@@ -16,7 +16,7 @@ from asr_runtime.errors import ModelError, reason
 from asr_runtime.store import checksums
 from asr_runtime.support.atomic import rename
 
-RECIPE = 6  # Raise it whenever the graphs that are written change.
+RECIPE = 6  # Raise it whenever the graphs that are written change, or what a kernel expects.
 MANIFEST = "manifest.json"
 RECEIPT = "receipt.json"
 CHECKED = ".checked"  # The state of its files when they were last read whole.

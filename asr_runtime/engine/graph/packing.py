@@ -34,7 +34,7 @@ def byte_panels(weight: Floats, bits: int) -> tuple[Array, Floats]:
         limits = _limits(relative, bits)
         scales[rows] = peaks / limits
         levels[rows, :inputs] = _rounded(relative * limits[:, None], bits) + offset
-    steps = levels.view(np.uint16 if bits == 8 else np.uint32)
+    steps: Array = levels.view(np.uint16 if bits == 8 else np.uint32)
     if bits == 4:
         steps = steps[:, 0::2] | steps[:, 1::2] << 4
     return _in_panels(steps).reshape(len(steps) // PANEL, -1).view(np.uint8), scales
@@ -42,7 +42,7 @@ def byte_panels(weight: Floats, bits: int) -> tuple[Array, Floats]:
 
 def word_panels(vectors: Floats) -> tuple[Array, Floats]:
     """From [outputs, inputs] to [panels, steps, 32], with a scale for each output."""
-    scales = _peaks(vectors) / WORD_LIMIT
+    scales = _peaks(vectors) / np.float32(WORD_LIMIT)
     levels = np.rint(vectors / scales[:, None]).astype(np.int16, order="C")
     return _in_panels(levels.view(np.uint32)).view(np.int16), scales
 
@@ -69,7 +69,7 @@ def _limits(weight: Floats, bits: int) -> Floats:
         return np.full(len(weight), EIGHT_BITS, np.float32)
     if bits == 4:  # With so few levels, it pays to clip the peaks.
         errors = [np.square(_rounded(weight * n, bits) / n - weight).sum(1) for n in NIBBLE_LIMITS]
-        best: Floats = np.float32(NIBBLE_LIMITS)[np.argmin(errors, axis=0)]
+        best: Floats = np.array(NIBBLE_LIMITS, np.float32)[np.argmin(errors, axis=0)]
         return best
     squares = np.square(padded(weight, BLOCK_BYTES, axis=1))
     by_step = squares.reshape(len(weight), -1, BLOCK_BYTES // STEP_BYTES, STEP_BYTES)

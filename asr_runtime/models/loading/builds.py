@@ -40,10 +40,15 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def is_present(model: HubModel, target: str, precision: str) -> bool:
+def is_present(model: HubModel, device: str, precision: str) -> bool:
     """Whether a catalogue model has been built here, or can be without a download."""
-    if _bundle_entry(model, target, precision, None).is_intact():
-        return True
+    target, precision = _variant(model, device, precision, None)
+    return _bundle_entry(model, target, precision, None).is_intact() or _has_weights(
+        model, precision
+    )
+
+
+def _has_weights(model: HubModel, precision: str) -> bool:
     from asr_runtime.store.hub import cached_folder
 
     folder, small = cached_folder(model), _compact_file(model, precision)
@@ -52,13 +57,25 @@ def is_present(model: HubModel, target: str, precision: str) -> bool:
     )
 
 
+def _variant(
+    source: HubModel | Path, device: str, precision: str, lender: HubModel | Path | None
+) -> tuple[str, str]:
+    """What was built without the kernels goes on running, where they would take a new download."""
+    best = choose_variant(device, precision)
+    if isinstance(source, Path) or _bundle_entry(source, *best, lender).is_intact():
+        return best
+    plain = choose_variant(device, precision, kernels=False)
+    is_built = _bundle_entry(source, *plain, lender).is_intact()
+    return plain if is_built and not _has_weights(source, best[1]) else best
+
+
 def cached_graphs(
     source: HubModel | Path, precision: str, device: str, lender: HubModel | Path | None
 ) -> CacheEntry:
     """Built from the model's weights, or else as the hub has them. A `lender` prefers those."""
 
     def built() -> CacheEntry:
-        return cached_bundle(source, *choose_variant(device, precision), lender)
+        return cached_bundle(source, *_variant(source, device, precision, lender), lender)
 
     if isinstance(source, Path) or source.entry:
         return built()
@@ -71,7 +88,12 @@ def cached_graphs(
         built,
         partial(_cached_download, source, precision, fetched),
     ]
-    if lender and not _bundle_entry(source, *choose_variant(device, precision), lender).is_intact():
+    if (
+        lender
+        and not _bundle_entry(
+            source, *_variant(source, device, precision, lender), lender
+        ).is_intact()
+    ):
         ways.reverse()
     try:
         return ways[0]()

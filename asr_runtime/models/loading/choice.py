@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 from asr_runtime.engine.sessions.devices import PRECISIONS, Placement, parse_device
 from asr_runtime.engine.sessions.limits import default_threads
-from asr_runtime.engine.sessions.providers import choose_variant, has_cuda, require_device
+from asr_runtime.engine.sessions.providers import has_cuda, require_device
 from asr_runtime.errors import DamagedFile, ModelError, OptionError
 from asr_runtime.models.loading import builds, folders
 from asr_runtime.models.loading.origins import borrows
@@ -81,8 +81,8 @@ class ModelChoice:
 
     def is_present(self) -> bool:
         """Whether it loads without a download."""
-        variant = choose_variant(self.devices()[0], self.precision)
-        return isinstance(self.source, Path) or builds.is_present(self.source, *variant)
+        source, device = self.source, self.devices()[0]
+        return isinstance(source, Path) or builds.is_present(source, device, self.precision)
 
     def build(self) -> None:
         """A catalogue model, so that it later loads without the network."""

@@ -12,9 +12,11 @@ from helpers.audio import SAMPLE
 from helpers.commands import run
 from helpers.gguf_files import BLOCK, PLANAR, write_gguf
 from helpers.hub import COMMITS, serving
+from helpers.kernels import x86_only
 from helpers.needs import parakeet
 
 from asr_runtime.audio.reading.load import SAMPLE_TEXT
+from asr_runtime.engine.kernels.library import SETTING
 from asr_runtime.store import checkpoint
 from asr_runtime.store.cache import built_models
 from asr_runtime.store.catalogue import GRANITE, PARAKEET, PINS
@@ -166,6 +168,19 @@ def test_a_catalogue_model_keeps_to_its_pin_and_is_built_again_for_a_new_one(hub
     hub.requests.clear()
     assert (fetch("granite").returncode, hub.requests) == (0, [])
     assert (fetch("granite@main").returncode, revision(f"{GRANITE}@main")) == (0, COMMITS["main"])
+
+
+@x86_only
+@pytest.mark.parametrize(
+    ("trims", "builds"), [(True, {"cpu-int8"}), (False, {"cpu-int8", "kernels-int8"})]
+)
+def test_a_build_without_the_kernels_is_replaced_only_if_that_takes_no_download(hub, trims, builds):
+    assert run("asr-runtime", "models", "fetch", "acme/model", env={SETTING: "off"}).returncode == 0
+    if trims:
+        run("asr-runtime", "models", "trim", "acme/model")
+    done = run("transcribe", SAMPLE, "-m", "acme/model", env={"HF_HUB_OFFLINE": 1})
+    assert done.returncode == 0, done.stderr
+    assert {folder.name for folder in built_models()["acme/model"]} == builds
 
 
 def test_trim_deletes_only_what_was_downloaded_for_us(hub, tmp_path, monkeypatch):
