@@ -95,6 +95,8 @@ class KernelsHook(BuildHookInterface):  # type: ignore[type-arg]  # Its paramete
         asked = os.environ.get("ASR_RUNTIME_WHEEL")
         if not (tag := asked or own_tag()):
             return
+        if tag not in SYSTEMS:
+            raise SystemExit(f"ASR_RUNTIME_WHEEL must be one of {', '.join(SYSTEMS)}")
         is_editable = version == "editable"
         try:
             libraries = compile_kernels(tag, SOURCES if is_editable else Path(self._built.name))

@@ -21,11 +21,11 @@ def frames(name: str, target: str, precision: str, clips: list[corpus.Utterance]
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="*", default=["other", "commonvoice"], metavar="SET")
+    parser.add_argument("sets", nargs="*", default=["clean", "other"], metavar="SET")
     parser.add_argument("--model", default="parakeet")
     parser.add_argument("--clips", type=int, default=20, help="of each set")
     flags = parser.parse_args()
-    rows = [("SET", "TARGET", "MEAN ERROR", "WORST")]
+    rows = [("SET", "TARGET", "MEAN ERROR", "MEDIAN", "WORST")]
     for name in flags.sets:
         whole = corpus.utterances(name)
         clips = whole[:: max(len(whole) // flags.clips, 1)][: flags.clips]
@@ -35,7 +35,7 @@ def main() -> None:
             errors = [
                 np.linalg.norm(found - right) / np.linalg.norm(right) for found, right in pairs
             ]
-            rows.append((name, target, f"{np.mean(errors):.1%}", f"{max(errors):.1%}"))
+            rows.append((name, target, *(f"{f(errors):.1%}" for f in (np.mean, np.median, max))))
     print(table(rows))
     print(corpus.machine())
 

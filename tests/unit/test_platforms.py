@@ -18,6 +18,7 @@ from numpy._core._multiarray_umath import __cpu_features__ as features
 from asr_runtime import AsrError
 from asr_runtime.apps.cli import shell
 from asr_runtime.audio.resampling import FFmpegResampler
+from asr_runtime.engine.kernels.library import NoKernels, instruction_sets
 from asr_runtime.engine.sessions import providers
 from asr_runtime.errors import quoted
 from asr_runtime.models.loading.choice import ModelChoice
@@ -41,8 +42,16 @@ def test_the_recipe_follows_the_processor(monkeypatch, system, machine, feature,
     for name in features:
         monkeypatch.setitem(features, name, name == feature)
     monkeypatch.setattr(sys, "platform", system)
+    monkeypatch.setattr(providers, "why_no_kernels", lambda: "they were not compiled")
     assert providers.choose_variant("cpu", "auto") == (target, "int8")
     assert providers.choose_variant("cpu", "float32") == ("cpu", "float32")
+
+
+def test_a_processor_without_avx2_never_loads_the_kernels(monkeypatch):
+    monkeypatch.setitem(features, "AVX2", False)
+    monkeypatch.setattr("ctypes.CDLL", None)
+    with pytest.raises(NoKernels, match="AVX2"):
+        instruction_sets()
 
 
 @pytest.mark.parametrize(("refusals", "is_written"), [(3, True), (99, False)])

@@ -1,7 +1,7 @@
 """`asr-runtime models`."""
 
 import argparse
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 
 from asr_runtime.apps.cli.shell import say
@@ -55,16 +55,22 @@ def _list() -> None:
     say("")
     say("TESTED is the revision that has been run with asr-runtime, and the one that is fetched.")
     say(f"The default is {DEFAULT_MODEL}, which chooses. Built models are kept in {cache_folder()}")
-    say(_products())
+    for line in _kernels_in_use():
+        say(line)
 
 
-def _products() -> str:
+def _kernels_in_use() -> Iterator[str]:
     from asr_runtime.engine.kernels.library import chosen_library
     from asr_runtime.engine.sessions.providers import why_no_kernels
 
     if cause := why_no_kernels():
-        return f"int8 runs on onnxruntime's operators, and not on asr-runtime's kernels: {cause}."
-    return f"int8 runs on asr-runtime's kernels, for {chosen_library().stem}."
+        yield f"int8 runs on onnxruntime's operators, and not on asr-runtime's kernels: {cause}."
+        return
+    for name, folders in built_models().items():
+        builds = {folder.name for folder in folders}
+        if "cpu-int8" in builds and "kernels-int8" not in builds:
+            yield f"{name} was built without the kernels; `models remove` and `fetch` renew it."
+    yield f"int8 runs on asr-runtime's kernels, for {chosen_library().stem}."
 
 
 def _describe(folders: Iterable[Path]) -> str:

@@ -71,7 +71,7 @@ class KernelConformer(KernelLayers, ConformerLayers):
         op, frames = self.graph.op, self.lengths_of(x)
         lengths = op("Min", frames - op("Range", 0, frames.take(0), block), block)
         table = self._learnt_distances(name, heads, block).repeat(heads.count, axis=0)
-        distances = Affine(table / np.float32(heads.scale), np.zeros(table.shape[:2], np.float32))
+        distances = Affine(table / np.float32(heads.scale), None)
         return self.self_attention(x, name, heads, lengths, None, distances)
 
     def convolve(self, parts: Iterable[tuple[Value, Affine]], stride: int) -> list[Value]:

@@ -36,9 +36,8 @@ class KernelLayers(Layers):
         if not isinstance(x, Normalised):
             return operators.linear(x, layer, gated=gated, bits=self.bits)
         gains, shift = x.layer
-        if (
-            shift is not None
-        ):  # It goes around the rounding, as a few channels would take most levels.
+        # The norm's bias goes around the rounding, as a few of its channels would take most levels.
+        if shift is not None:
             layer = layer._replace(bias=bias_or_zeros(layer) + layer.weight @ shift)
         return operators.linear(x.source, layer, gains, gated=gated, bits=self.bits)
 

@@ -31,7 +31,7 @@ class Fusible(Value):
     added_to: Callable[[Value], Value] | None = None
 
     def __radd__(self, residual: Value) -> Value:
-        """Python prefers this to the `__add__` of a plain value on the left."""
+        """Python prefers this to the `__add__` of a plain value. It must have the same shape."""
         return self.added_to(residual) if self.added_to else Value.__add__(residual, self)
 
 
@@ -81,8 +81,10 @@ def attention(
     n - 1 to -n. Its weight is [heads, 2n, size]. `size` is a multiple of 64.
     """
     inputs: list[Operand] = [stacked, lengths, key_biases]
-    if distances and distances.bias is not None:
-        vectors, biases = (_with_a_spare_strip(part) for part in distances if part is not None)
+    if distances:
+        table, bias = distances
+        bias = np.zeros(table.shape[:2], np.float32) if bias is None else bias
+        vectors, biases = _with_a_spare_strip(table), _with_a_spare_strip(bias)
         panels, scales = packing.word_panels(vectors.reshape(-1, size))
         inputs += [panels.reshape(heads, -1, *panels.shape[1:]), scales.reshape(heads, -1), biases]
     settings = {"heads": heads, "size": size, "domain": DOMAIN}

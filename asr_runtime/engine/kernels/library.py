@@ -29,7 +29,8 @@ def chosen_library() -> Path:
     present = instruction_sets()
     if wanted and wanted not in present:
         raise OptionError(f"{SETTING} is {wanted}, but this processor has {', '.join(present)}")
-    return library_for(wanted or present[0])
+    _loaded(chosen := wanted or present[0])
+    return library_for(chosen)
 
 
 def library_for(instruction_set: str) -> Path:
@@ -42,10 +43,14 @@ def instruction_sets() -> list[str]:
 
     if not (features.get("AVX2") and features.get("FMA3")):
         raise NoKernels("they need an x86 processor with AVX2")
-    if not (plainest := library_for("avx2")).exists():
+    library = _loaded("avx2")
+    return [name for name in INSTRUCTION_SETS if name == "avx2" or library[f"has_{name}"]()]
+
+
+def _loaded(instruction_set: str) -> ctypes.CDLL:
+    if not (path := library_for(instruction_set)).exists():
         raise NoKernels("they were not compiled when asr-runtime was installed")
     try:
-        library = ctypes.CDLL(str(plainest))
+        return ctypes.CDLL(str(path))
     except OSError as error:
         raise NoKernels(f"they cannot be loaded: {reason(error)}") from error
-    return [name for name in INSTRUCTION_SETS if name == "avx2" or library[f"has_{name}"]()]

@@ -50,6 +50,11 @@ INLINE bool has_byte_rows(Operands operands) {
     return operands <= BYTES;
 }
 
+// Of weights for rows of bytes, as graph/packing.py stores them.
+INLINE int weight_offset(Operands operands) {
+    return operands == BYTES ? 64 : 8;
+}
+
 INLINE ptrdiff_t panel_step_bytes(Operands operands) {
     return LANES * (operands == BYTES || operands == WORDS ? STEP_BYTES : STEP_BYTES / 2);
 }

@@ -4,7 +4,7 @@
 
 enum { BYTE_VECTORS = BLOCK_BYTES / LANES, WORD_VECTORS = BLOCK_WORDS / LANES };
 
-#define NORM_EPSILON 1e-5f
+#define NORM_EPSILON 1e-5f // As in graph/layers.py.
 #define BYTE_LIMIT 127.0f
 // Half of a block is summed in 16 bits, and its sum is at most the product of two lengths: this
 // one, and that of the weights, which is at most 160. Rounding adds up to 4 to each. 199 × 164 <
@@ -56,7 +56,7 @@ INLINE void round_block(Block *block, ptrdiff_t row, Operands operands, const fl
     for (int i = 0; i < vectors; i++)
         part[i] *= inverse;
     float limit = has_byte_rows(operands)
-                      ? round_to_bytes(block, row, part, operands == BYTES ? 64 : 8)
+                      ? round_to_bytes(block, row, part, weight_offset(operands))
                       : round_to_words(block, row, part);
     block->scales[row] = largest / limit;
 }

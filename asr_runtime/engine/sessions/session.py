@@ -78,7 +78,7 @@ def _share_one_arena() -> None:
 
 def _register_kernels(options: onnxruntime.SessionOptions) -> None:
     with suppress(NoKernels):
-        library = chosen_library()
+        library = chosen_library()  # A wrong setting is the user's error, and is raised.
         with suppress(Exception):  # The probe then fails, and only graphs without them are built.
             options.register_custom_ops_library(str(library))
 
@@ -167,10 +167,11 @@ class Session:
             _find_cuda_libraries()
         providers = [(provider, {**DEVICES[device].options, **settings, **placement.options})]
         model = _for_coreml(graph) if device == "coreml" and isinstance(graph, Path) else graph
+        options = _options(placement, spins=self._spins, packs=self._packs)
         try:
             native = onnxruntime.InferenceSession(
                 model,
-                _options(placement, spins=self._spins, packs=self._packs),
+                options,
                 providers,
                 enable_fallback=0,
                 disabled_optimizers=SLOW_FUSIONS if device == "cpu" else None,

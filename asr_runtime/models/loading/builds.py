@@ -28,7 +28,7 @@ from asr_runtime.models.loading.origins import Parts, fingerprint
 from asr_runtime.store import checkpoint
 from asr_runtime.store.attribution import write_attribution
 from asr_runtime.store.bundle import Manifest, write_manifest
-from asr_runtime.store.cache import SOURCE_FILE, CacheEntry, model_folder
+from asr_runtime.store.cache import SOURCE_FILE, CacheEntry, UnwritableCache, model_folder
 from asr_runtime.store.catalogue import TUNED, CompactFile
 from asr_runtime.store.downloads import has_downloads
 from asr_runtime.store.names import HubModel
@@ -75,7 +75,13 @@ def cached_graphs(
     """Built from the model's weights, or else as the hub has them. A `lender` prefers those."""
 
     def built() -> CacheEntry:
-        return cached_bundle(source, *_variant(source, device, precision, lender), lender)
+        try:
+            return cached_bundle(source, *_variant(source, device, precision, lender), lender)
+        except (UnwritableCache, room.NoRoom):
+            plain = choose_variant(device, precision, kernels=False)
+            if (entry := _bundle_entry(source, *plain, lender)).is_intact():
+                return entry
+            raise
 
     if isinstance(source, Path) or source.entry:
         return built()
@@ -197,7 +203,7 @@ def _build(
     licence, languages = declared(source, parts.own.folder)
     family = open_family(folder, source.name, languages)
     if target not in family.targets and not or_portable:
-        offered = (each for each in EXPORTED_TARGETS if each in family.targets)
+        offered = (each for each in family.targets if each in EXPORTED_TARGETS)
         raise OptionError(f"{source.name} has no {target} target; choose {', '.join(offered)}")
     if target == "kernels" and target not in family.targets:
         target, _ = choose_variant("cpu", precision, kernels=False)

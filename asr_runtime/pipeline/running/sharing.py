@@ -1,5 +1,6 @@
 """Brief spans that wait together share one call of the encoder, which reads its weights once."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import cast
@@ -29,6 +30,7 @@ def encoded_together(jobs: Sequence[SpanJob], model: Callable[[str], SpeechModel
         clips = [_samples(job) for job in jobs if not cannot_be_speech(job.span)]
         ready = cast(SharingModel, model(name)).having_encoded(clips)
     except Exception:  # Heard one by one, only those that it concerns will fail.
+        logging.getLogger(__name__).debug("a shared call failed", exc_info=True)
         return jobs
 
     def hear(ensemble: Ensemble, span: Span) -> object:

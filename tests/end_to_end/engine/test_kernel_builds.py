@@ -88,6 +88,7 @@ def clone(tmp_path):
 
 def test_a_wheel_is_built_without_them_if_the_compiler_fails(clone):
     (clone / "ziglang.py").write_text("raise SystemExit('This compiler is broken.')")
+    (clone / hatch_build.PACKAGE / "avx2.so").write_text("from an earlier build")
     env = os.environ | {"PYTHONPATH": str(clone)}
     command = [sys.executable, "-m", "hatchling", "build", "--target", "wheel"]
     built = subprocess.run(command, cwd=clone, env=env, capture_output=True, text=True, check=True)
@@ -117,4 +118,5 @@ def test_the_setting_chooses_them_and_models_says_which():
     assert said("").endswith(f"kernels, for {instruction_sets()[0]}.")
     assert said(" AVX2").endswith("kernels, for avx2.")
     assert said("off").endswith(f"{SETTING} is off.")
-    assert_one_line(run("transcribe", SAMPLE, env={SETTING: "neon"}), 2, SETTING, "avx2 or off")
+    for flags in ((), ("--precision", "float32")):
+        assert_one_line(run("transcribe", SAMPLE, *flags, env={SETTING: "0"}), 2, "avx2 or off")

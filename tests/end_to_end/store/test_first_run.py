@@ -181,6 +181,16 @@ def test_a_build_without_the_kernels_is_replaced_only_if_that_takes_no_download(
     done = run("transcribe", SAMPLE, "-m", "acme/model", env={"HF_HUB_OFFLINE": 1})
     assert done.returncode == 0, done.stderr
     assert {folder.name for folder in built_models()["acme/model"]} == builds
+    assert ("acme/model was built without" in run("asr-runtime", "models").stderr) == trims
+
+
+@x86_only
+def test_a_build_without_the_kernels_runs_on_where_the_cache_cannot_be_written(hub):
+    assert run("asr-runtime", "models", "fetch", "acme/model", env={SETTING: "off"}).returncode == 0
+    (built,) = built_models()["acme/model"]
+    (built.parent / ".kernels-int8.lock").mkdir()  # Not even root can open that.
+    done = run("transcribe", SAMPLE, "-m", "acme/model")
+    assert (done.returncode, built_models()["acme/model"]) == (0, [built]), done.stderr
 
 
 def test_trim_deletes_only_what_was_downloaded_for_us(hub, tmp_path, monkeypatch):

@@ -17,6 +17,7 @@ from helpers import random_models
 from helpers.audio import SAMPLE
 from helpers.commands import assert_one_line, program, run
 from helpers.hub import COMMITS, serving
+from helpers.kernels import IS_X86
 from helpers.models import whisper_checkpoint
 from helpers.scoring import words
 from helpers.speech import SAMPLE_WORDS
@@ -67,7 +68,7 @@ def test_only_the_needed_files_are_downloaded_and_only_once(hub, tmp_path):
     assert manifest("acme/model") | {"files": None} == {
         "files": None,
         "version": 1,
-        "target": "cpu",
+        "target": "kernels" if IS_X86 else "cpu",
         "precision": "int8",
         "source": "acme/model",
         "revision": COMMITS["main"],
@@ -347,6 +348,7 @@ def test_portable_graphs_are_the_fallback(cache, sample, monkeypatch):
     unknown = SMALL_GRAPHS["probe"]().replace(b"GroupQuery", b"NeverKnown")
     monkeypatch.setitem(SMALL_GRAPHS, "probe", lambda: unknown)
     monkeypatch.setattr(providers, "runs_cpu_target", providers.runs_cpu_target.__wrapped__)
+    monkeypatch.setattr(providers, "why_no_kernels", lambda: "they were not compiled")
     assert words(Recognizer("whisper-tiny").transcribe(sample)) == SAMPLE_WORDS
     assert manifest("whisper-tiny")["target"] == "portable"
 
