@@ -4,10 +4,11 @@ import codecs
 import csv
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
+from typing import TypeAlias
 
 from asr_runtime.errors import OptionError, reason
 
@@ -16,11 +17,13 @@ NON_ASCII_WORD = re.compile(r"[A-Za-z]{0,12}[^\x00-\x7f][^\x00-@\[-`{-\x7f]{0,12
 WINDOWS_CODE_PAGES = ("cp125", "cp932", "cp949", "gb", "big5")  # A message offers these first.
 MOST_READINGS_SHOWN = 5
 
+Decode: TypeAlias = Callable[[bytes, str, str | None], str]  # From bytes, a name and an encoding.
 
-def read_text(path: Path, encoding: str | None = None) -> str:
+
+def read_text(path: Path, encoding: str | None = None, decode: Decode | None = None) -> str:
     """The text, with plain newlines. `encoding` is that of a file which is not in Unicode."""
     try:
-        return decode_text(path.read_bytes(), str(path), encoding)
+        return (decode or decode_text)(path.read_bytes(), str(path), encoding)
     except OSError as error:
         raise OptionError(f"cannot read {path}: {reason(error)}") from error
 

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 KANA, THAI, HAN = (
     re.compile(f"[{letters}]") for letters in ("\u3041-\u30ff", "\u0e01-\u0e5b", "\u3400-\u9fff")
 )
+HANGUL = re.compile("[\uac00-\ud7a3]")
+MODELS = {"ja-JP": "japanese", "zh-TW": "traditional_chinese", "zh-CN": "simplified_chinese"}
 
 
 def phrase_edges(text: str, language: str | None) -> set[int] | None:
@@ -20,16 +22,21 @@ def phrase_edges(text: str, language: str | None) -> set[int] | None:
     return {*accumulate(map(len, _parser(model).parse(text)))}
 
 
-def _model_for(text: str, language: str | None) -> str | None:
-    if THAI.search(text):
-        return "thai"
+def east_asian_tag(text: str, language: str | None) -> str | None:
+    """The language and region of the text's characters, or None if it has none of those."""
+    if HANGUL.search(text):
+        return "ko-KR"
     if not HAN.search(text) and not KANA.search(text):
         return None
     if KANA.search(text) or language == "ja":
-        return "japanese"
+        return "ja-JP"
     # Each of these code pages lacks the characters that only the other script has.
     is_traditional = len(text.encode("big5", "ignore")) > len(text.encode("gb2312", "ignore"))
-    return "traditional_chinese" if is_traditional else "simplified_chinese"
+    return "zh-TW" if is_traditional else "zh-CN"
+
+
+def _model_for(text: str, language: str | None) -> str | None:
+    return "thai" if THAI.search(text) else MODELS.get(east_asian_tag(text, language) or "")
 
 
 @cache

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from asr_runtime.text.abbreviations import LEADS_ON, MAY_LEAD_ON, MONTHS_AFTER_ORDINALS, ORDINAL
+
 # Thai, Lao, Tibetan, Myanmar, Khmer, CJK punctuation, kana, ideographs and full-width forms.
 UNSPACED = re.compile(
     "[\u0e00-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef"
@@ -12,11 +14,10 @@ UNSPACED = re.compile(
 CLOSERS = "\"'\u201d\u2019\u00bb)]\u300d\u300f\uff09"
 SENTENCE_MARKS = tuple(".?!\u2026\u3002\uff1f\uff01\u061f\u0964\u06d4")
 QUESTION_MARKS = ("?", "\uff1f", "\u061f")
-CLAUSE_MARKS = tuple(",;:\u2013\u2014\u3001\uff0c\uff1b\uff1a\u060c")
-# Titles, initials and dotted abbreviations, whose full stop ends no sentence.
-ABBREVIATION = re.compile(
-    r"\W*(?:(?:Mrs?|Ms|Dr|Prof|St|Sra?|Jr|Mme|Nr|Mt|Rev|Gen|Capt|vs|[A-HJ-Z])\.|(?:[^\W\d]\.){2,})"
+NOTE = re.compile(
+    r"\[[^][]+\]|\([^()]+\)|\uff08[^\uff09]+\uff09|\u3010[^\u3011]+\u3011|[\u266a\u266b ]+"
 )
+CLAUSE_MARKS = tuple(",;:\u2013\u2014\u3001\uff0c\uff1b\uff1a\u060c")
 
 
 def word_set(words: str) -> frozenset[str]:
@@ -38,15 +39,25 @@ def joined(texts: Iterable[str]) -> str:
 
 
 def ends_sentence(word: str) -> bool:
-    return word.rstrip(CLOSERS).endswith(SENTENCE_MARKS) and not ABBREVIATION.fullmatch(word)
+    return word.rstrip(CLOSERS).endswith(SENTENCE_MARKS) and not LEADS_ON.fullmatch(word)
 
 
 def starts_sentence(word: str, before: str) -> bool:
-    return ends_sentence(before) and not word.lstrip()[0].islower()
+    first = word.lstrip()[0]
+    goes_on = (first.isdigit() and MAY_LEAD_ON.fullmatch(before)) or (
+        ORDINAL.fullmatch(before) and letters(word) in MONTHS_AFTER_ORDINALS.split()
+    )
+    return ends_sentence(before) and not (first.islower() or goes_on)
 
 
 def ends_clause(word: str) -> bool:
     return word.rstrip(CLOSERS).endswith(CLAUSE_MARKS)
+
+
+def is_right_to_left(text: str) -> bool:
+    """By most of its letters, since it may well begin with a Latin name."""
+    kinds = [unicodedata.bidirectional(letter) for letter in text]
+    return kinds.count("R") + kinds.count("AL") > kinds.count("L")
 
 
 def width(text: str) -> int:
@@ -90,6 +101,11 @@ def letters(text: str) -> str:
 def folded(text: str) -> str:
     """Its letters, whichever way Unicode composes them."""
     return letters(unicodedata.normalize("NFKC", text))
+
+
+def is_note(text: str) -> bool:
+    """Such as "[Applause]" or "(quietly)", which tells of a sound and is not said."""
+    return bool(NOTE.fullmatch(text.strip()))
 
 
 def is_spoken(text: str) -> bool:

@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
+from asr_runtime.text.abbreviations import LEADS_ON
 from asr_runtime.text.alignment import count_covered
 from asr_runtime.text.detokenizer import Vocabulary
 from asr_runtime.text.scripts import (
-    ABBREVIATION,
     CLAUSE_MARKS,
     CLOSERS,
     SENTENCE_MARKS,
@@ -92,7 +92,7 @@ def without_marks(word: TimedWord) -> TimedWord:
 
 def with_marks_of(model: TimedWord, word: TimedWord) -> TimedWord:
     """Signs such as % stay, and so do quotes and the full stop of an abbreviation."""
-    if any(ABBREVIATION.fullmatch(w.text) or w.text.endswith((*CLOSERS,)) for w in (model, word)):
+    if any(LEADS_ON.fullmatch(w.text) or w.text.endswith((*CLOSERS,)) for w in (model, word)):
         return word
     marks = model.text[len(model.text.rstrip(MARKS)) :]
     return word._replace(text=word.text.rstrip(MARKS) + marks)

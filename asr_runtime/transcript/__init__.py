@@ -5,6 +5,7 @@ Start with `Transcript`, here. `writers/` has its formats, and `edits/` reads us
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -18,7 +19,7 @@ from asr_runtime.text.scripts import joined
 from asr_runtime.transcript.speakers import check_name
 
 if TYPE_CHECKING:
-    from asr_runtime.transcript.writers.cues import LimitKeywords, Limits
+    from asr_runtime.transcript.writers.limits import LimitKeywords, Limits
 
 TURN_PAUSE = 0.5  # Seconds of silence that end a turn.
 
@@ -165,10 +166,15 @@ class Transcript:
         return replace(self, segments=tuple(segments), turns=merged_turns(turns, 0.0))
 
     def to(self, format: str, **limits: Unpack[LimitKeywords]) -> str:
-        """As txt, md, html, srt, vtt, csv, tsv, json, jsonl or rttm. Keywords shape subtitles."""
+        """As txt, md, html, srt, vtt, ttml, csv, tsv, json, jsonl or rttm.
+
+        The keywords shape subtitles. A warning is logged if any are too quick or too brief.
+        """
         from asr_runtime.transcript.writers import render
 
-        return render(self, format, _checked(limits)).removeprefix("\ufeff")
+        text = render(self, format, checked := _checked(limits))
+        self._warn(format, checked)
+        return text.removeprefix("\ufeff")
 
     def save(self, path: str | os.PathLike[str], **limits: Unpack[LimitKeywords]) -> None:
         """In the format that its suffix names: docx, or one of `to`. It replaces an older file."""
@@ -176,7 +182,15 @@ class Transcript:
 
         if not isinstance(path, str | os.PathLike):
             raise OptionError(f"save takes a path such as 'call.docx', not {path!r:.40}")
-        write_whole(Path(path), file_content(self, format_of(Path(path)), _checked(limits)))
+        format, checked = format_of(Path(path)), _checked(limits)
+        write_whole(Path(path), file_content(self, format, checked))
+        self._warn(format, checked)
+
+    def _warn(self, format: str, limits: Limits) -> None:
+        from asr_runtime.transcript.writers import warnings_about
+
+        for warning in warnings_about(self, [format], limits):
+            logging.getLogger("asr_runtime").warning(warning)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Transcript:
@@ -187,7 +201,7 @@ class Transcript:
 
 
 def _checked(limits: LimitKeywords) -> Limits:
-    from asr_runtime.transcript.writers.cues import Limits
+    from asr_runtime.transcript.writers.limits import Limits
 
     check_keywords(limits, Limits)
     return Limits(**limits)

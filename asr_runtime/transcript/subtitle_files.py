@@ -1,21 +1,26 @@
-"""Reads SubRip and WebVTT, and gives such a file new times while all else in it stays."""
+"""Reads SubRip, WebVTT and SBV, and gives such a file new times while all else in it stays."""
 
 import html
 import math
 import re
 from collections.abc import Sequence
+from itertools import count
 from typing import NamedTuple
 
 from asr_runtime.errors import AsrError
 from asr_runtime.text.scripts import joined
 from asr_runtime.transcript import Segment, Transcript
-from asr_runtime.transcript.writers.cues import Limits
+from asr_runtime.transcript.writers.limits import Limits
 from asr_runtime.transcript.writers.subtitles import stamp
+from asr_runtime.transcript.writers.timing import CUT, Clock
 
 STAMP = r"(?:(\d{1,4}):)?(\d\d?):(\d\d?)(?:[.,:](\d{1,3}))?"
 # Word processors turn the arrow's hyphens into a dash.
 ARROW = r"[^\S\n]*[-\u2013\u2014]{1,3}>[^\S\n]*"
 TIMING = re.compile(rf"^[^\S\n]*(?P<times>{STAMP}{ARROW}{STAMP})(?!\S).*$", re.MULTILINE)
+YOUTUBE_TIMING = re.compile(
+    r"^[^\S\n]*(\d+:\d\d:\d\d\.\d{3}),(\d+:\d\d:\d\d\.\d{3})[^\S\n]*$", re.MULTILINE
+)
 BROKEN_TIMING = re.compile(r"^[^\S\n]*-?\d+:\d.*-->.*$", re.MULTILINE)
 NEXT_NUMBER = re.compile(r"\n[^\S\n]*\d+[^\S\n]*\n\Z")
 INNER_STAMP = re.compile(f"<{STAMP}>")  # WebVTT's time for the words after it.
@@ -31,7 +36,9 @@ class _Cue(NamedTuple):
 
 class SubtitleFile:
     def __init__(self, text: str) -> None:
-        """The text has plain newlines."""
+        """The text has plain newlines. YouTube's SBV becomes SubRip."""
+        numbers = count(1)
+        text = YOUTUBE_TIMING.sub(lambda times: f"{next(numbers)}\n{times[1]} --> {times[2]}", text)
         self.format = "vtt" if text.lstrip().startswith("WEBVTT") else "srt"
         self._text, timings = text, [*TIMING.finditer(text)]
         ends = [*(timing.start() for timing in timings[1:]), len(text)]
@@ -46,7 +53,9 @@ class SubtitleFile:
 
     @staticmethod
     def holds(text: str) -> bool:
-        return text.lstrip().startswith("WEBVTT") or bool(TIMING.search(text))
+        return text.lstrip().startswith("WEBVTT") or any(
+            each.search(text) for each in (TIMING, YOUTUBE_TIMING)
+        )
 
     @property
     def segments(self) -> tuple[Segment, ...]:
@@ -56,9 +65,12 @@ class SubtitleFile:
         """Each cue begins with its segment, and stays long enough to be read if there is room."""
         segments, mark = transcript.segments, "." if self.format == "vtt" else ","
         parts = [self._text[: self._cues[0].timing.start()]]
-        latest = [*(segment.start for segment in segments[1:]), transcript.duration or math.inf]
+        gap = Clock(limits).gap / 1000
+        latest = [*(each.start - gap for each in segments[1:]), transcript.duration or math.inf]
         for (timing, body), segment, limit in zip(self._cues, segments, latest, strict=True):
-            end = max(segment.end, min(segment.start + limits.reading_time(segment.text), limit))
+            end = min(max(segment.end, segment.start + limits.reading_time(segment.text)), limit)
+            if end < segment.end - CUT:  # The two are said at once.
+                end = segment.end
             first = round(segment.start * 1000)
             last = max(round(end * 1000), first + 1)
             settings = self._text[timing.end("times") : timing.end()]

@@ -10,7 +10,8 @@ from dataclasses import replace
 from typing import Any
 
 from asr_runtime.transcript import Transcript
-from asr_runtime.transcript.edits.fingerprints import read_fingerprints
+from asr_runtime.transcript.edits.fingerprints import read_fingerprints, segments_checksum
+from asr_runtime.transcript.edits.regrouping import with_moved_words, with_room_for_added_words
 from asr_runtime.transcript.edits.speakers import with_edited_speakers
 from asr_runtime.transcript.edits.text import with_edited_text
 from asr_runtime.transcript.edits.times import with_edited_times
@@ -23,7 +24,10 @@ def reconciled(stored: Transcript, fields: Mapping[str, Any]) -> Transcript:
     """`fields` is the JSON that it was built from."""
     whole, prints = read_fingerprints(fields)
     conflicts: list[str] = []
-    pairs = list(zip(stored.segments, prints, strict=True))
+    pairs = with_moved_words([*zip(stored.segments, prints, strict=True)])
+    prints = [own for _, own in pairs]
+    if whole and whole.segments != segments_checksum(prints):
+        pairs = with_room_for_added_words(pairs, stored.duration)
     timed = [with_edited_times(segment, own, conflicts.append) for segment, own in pairs]
     segments = with_edited_text(timed, prints, fields.get("text"), whole, conflicts.append)
     segments, turns = with_edited_speakers(segments, prints, stored.turns, whole, conflicts.append)

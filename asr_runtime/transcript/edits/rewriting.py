@@ -37,6 +37,9 @@ def with_text(segment: Segment, text: str) -> Segment:
         gone = old[old_before + 1 : old_after]
         start = gone[0].start if gone else words[-1].end if words else old[0].start
         end = gone[-1].end if gone else old[old_after].start if old[old_after:] else start
+        if after - before > len(gone):  # Those added at an edge take any time that it has gained.
+            start = start if words else min(start, segment.start)
+            end = end if old[old_after:] else max(end, segment.end)
         added = shared_out(new[before:after], start, max(start, end))
         words += (replace(w, start=round(w.start, 3), end=round(w.end, 3)) for w in added)
         if after < len(new):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from itertools import pairwise, takewhile
 
-from asr_runtime.text.scripts import UNSPACED, joined
+from asr_runtime.text.scripts import UNSPACED, ends_sentence, joined
 from asr_runtime.transcript import Segment, Word
 from asr_runtime.transcript.edits.fingerprints import (
     SegmentPrint,
@@ -35,12 +35,28 @@ def with_edited_text(
             report(f"{TOP} {top!r:.60} where the segments have {own_text!r:.60}; theirs is used")
     # Where segments were added, removed or rewritten, words next to them may be their old ones.
     is_in_order = whole is not None and whole.segments == segments_checksum(prints)
-    pairs = zip(texts, prints, strict=True)
-    kept = [True, *(bool(own and own.text == text_checksum(text)) for text, own in pairs), True]
+    clear = [True, *map(_has_clear_edges, texts, prints, parts), True]
     return [
-        _reconciled(*each, is_in_order and kept[at] and kept[at + 2], report)
-        for at, each in enumerate(zip(segments, prints, parts, strict=True))
+        _reconciled(
+            segment,
+            own,
+            part,
+            (is_in_order and clear[at] and clear[at + 2]) or _has_same_edges(segment.text, part),
+            report,
+        )
+        for at, (segment, own, part) in enumerate(zip(segments, prints, parts, strict=True))
     ]
+
+
+def _has_clear_edges(text: str, written: SegmentPrint | None, part: str | None) -> bool:
+    """Whether none of a segment's old words can have been taken for its neighbours'."""
+    return written is not None and written.text in map(text_checksum, (text, part or ""))
+
+
+def _has_same_edges(text: str, part: str | None) -> bool:
+    ours, theirs = text.split(), (part or "").split()
+    is_as_long = sum(map(ends_sentence, ours)) == sum(map(ends_sentence, theirs))
+    return is_as_long and (ours[:1], ours[-1:]) == (theirs[:1], theirs[-1:])
 
 
 def _reconciled(
@@ -54,7 +70,8 @@ def _reconciled(
     others: dict[str, str] = {}  # The copies that differ from its text, and may have been edited.
     if part is not None and text_checksum(part) not in (now.text, written and written.text):
         others[TOP] = part
-    if segment.words and now.word_text not in (now.text, written and written.word_text):
+    is_like_text = now.text in (now.word_text, text_checksum(spelt))
+    if segment.words and not is_like_text and now.word_text != (written and written.word_text):
         others[WORDS] = spelt
     agree = len({text_checksum(text) for text in others.values()}) == 1
     if written and written.text == now.text:

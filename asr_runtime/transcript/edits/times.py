@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from asr_runtime.transcript import Segment
-from asr_runtime.transcript.edits.fingerprints import SegmentPrint, segment_print
+from asr_runtime.transcript.edits.fingerprints import SegmentPrint, segment_print, text_checksum
+from asr_runtime.transcript.edits.rewriting import with_text
 
 SAME_SECONDS = 0.0005
 
@@ -25,15 +26,22 @@ def with_edited_times(
             f"a segment lasts from {segment.start:g} to {segment.end:g} s, and its words from "
             f"{start:g} to {end:g} s; the segment's times are used"
         )
-    return _fitted(segment)
+    if not _is_shifted(segment) and written and text_checksum(segment.text) != written.text:
+        # Its times may have changed only because words were added or taken away.
+        segment = segment if are_words_edited else with_text(segment, segment.text)
+    return _fitted(segment) if segment.words else segment
+
+
+def _is_shifted(segment: Segment) -> bool:
+    start, end = segment.words[0].start, segment.words[-1].end
+    return abs((segment.start - start) - (segment.end - end)) < SAME_SECONDS
 
 
 def _fitted(segment: Segment) -> Segment:
     """With its words moved to lie between its own start and end."""
     words = list(segment.words)
     start, end = words[0].start, words[-1].end
-    is_shifted = abs((segment.start - start) - (segment.end - end)) < SAME_SECONDS
-    if is_shifted or segment.start >= words[0].end or segment.end <= words[-1].start:
+    if _is_shifted(segment) or segment.start >= words[0].end or segment.end <= words[-1].start:
         scale = (segment.end - segment.start) / max(end - start, SAME_SECONDS)
 
         def moved(time: float) -> float:

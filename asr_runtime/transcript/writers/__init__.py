@@ -1,19 +1,21 @@
 """The output formats. A new one is a function and a line in the table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import PurePath
 from typing import NamedTuple
 
 from asr_runtime.errors import OptionError
 from asr_runtime.support.validation import check_choice
 from asr_runtime.transcript import Transcript
-from asr_runtime.transcript.writers.cues import Limits
+from asr_runtime.transcript.writers.cues import haste_warning, make_cues
 from asr_runtime.transcript.writers.json_format import to_json, to_jsonl
+from asr_runtime.transcript.writers.limits import Limits
 from asr_runtime.transcript.writers.markdown import to_md
 from asr_runtime.transcript.writers.paragraphs import to_txt
 from asr_runtime.transcript.writers.rttm import to_rttm
 from asr_runtime.transcript.writers.subtitles import to_srt, to_vtt
 from asr_runtime.transcript.writers.tables import to_csv, to_tsv
+from asr_runtime.transcript.writers.ttml import to_ttml
 from asr_runtime.transcript.writers.web_page import to_html
 from asr_runtime.transcript.writers.word_document import to_docx
 
@@ -29,6 +31,7 @@ FORMATS = {
     "md": Format(lambda transcript, *_: to_md(transcript)),
     "srt": Format(lambda transcript, limits, _: to_srt(transcript, limits)),
     "vtt": Format(lambda transcript, limits, _: to_vtt(transcript, limits)),
+    "ttml": Format(lambda transcript, limits, _: to_ttml(transcript, limits)),
     "docx": Format(lambda transcript, *_: to_docx(transcript), None),
     "html": Format(lambda transcript, *_: to_html(transcript)),
     # Without a byte order mark, Excel reads it in the system's code page.
@@ -39,13 +42,21 @@ FORMATS = {
     "rttm": Format(lambda transcript, _, file: to_rttm(transcript, file)),
 }
 STREAMED_FORMATS = ("txt", "jsonl")  # Written as the segments come.
-SUBTITLE_FORMATS = ("srt", "vtt")
+SUBTITLE_FORMATS = ("srt", "vtt", "ttml")
 WORD_FORMATS = (*SUBTITLE_FORMATS, "docx", "html")  # They show the words' times or doubts.
 
 
 def can_write(transcript: Transcript, format: str) -> bool:
     """One that was stopped early may have text and no speakers yet."""
     return format != "rttm" or bool(transcript.turns) or not transcript.segments
+
+
+def warnings_about(transcript: Transcript, formats: Iterable[str], limits: Limits) -> list[str]:
+    """At most one, however many of the formats are subtitles."""
+    if not (subtitles := {*formats} & {*SUBTITLE_FORMATS}):
+        return []
+    cues = make_cues(transcript, limits, shows_names=subtitles != {"vtt"})
+    return [*filter(None, [haste_warning(cues, limits)])]
 
 
 def format_of(path: PurePath) -> str:

@@ -1,60 +1,78 @@
 """What it costs a reader if a line or a cue breaks between two words. Mid-phrase is 1."""
 
-from asr_runtime.text.scripts import ends_clause, ends_sentence, letters
+from asr_runtime.text.abbreviations import MAY_LEAD_ON
+from asr_runtime.text.function_words import MONTHS, function_words
+from asr_runtime.text.numbers import ORDINALS
+from asr_runtime.text.phrases import HAN
+from asr_runtime.text.scripts import ends_clause, ends_sentence, letters, starts_sentence, word_set
 from asr_runtime.transcript.writers.units import Unit
 
-NOTABLE_PAUSE = 0.25  # Seconds.
+NOTABLE_PAUSE, LONGEST_PAUSE_IN_PHRASE = 0.25, 1.0  # Seconds.
+NEVER = 20.0  # Unless there is no other way to keep the limits.
+PARTICLES = "的了是在和"
+OBJECTS = word_set("me us him them")
 
 
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-# English, and then the commonest of German, French, Spanish, Portuguese and Italian.
-SUBJECTS = _words("i we he she they im ive youre theyre weve ich wir je nous ils")
-OBJECTS = _words("me us him them")
-COORDINATORS = _words("and or und oder et ou y e")
-SUBORDINATORS = _words(
-    "but because since although while when where which who if unless until whether "
-    "aber dass weil wenn mais que qui parce pero porque cuando mas quando che perché"
-)
-PREPOSITIONS = _words(
-    "in on at to for from with by about into over under between without "
-    "mit von für auf zu dans pour avec sur en con para por em com per"
-)
-# These lean on the word after them. A speaker often hesitates there, which is no place to break.
-LEANING = (
-    SUBJECTS
-    | COORDINATORS
-    | SUBORDINATORS
-    | PREPOSITIONS
-    | _words(
-        "a an the this these those my your his our their its of as than very not "
-        "am is are was were be has have had will would can could shall should may might must "
-        "der die das den dem des ein eine einen le la les un une du de el los las una del "
-        "o os um uma do da il gli di"
-    )
-)
-
-
-def break_cost(before: Unit, after: Unit, following: Unit | None) -> float:
-    if ends_sentence(before.text) or before.voice != after.voice:
+def break_cost(before: Unit, after: Unit, following: Unit | None = None) -> float:
+    if before.voice != after.voice or before.is_sound or after.is_sound:
+        return 0.0
+    if _belong_together(before, after):
+        return NEVER
+    if ends_sentence(before.text):
         return 0.0
     paused = after.start - before.end >= NOTABLE_PAUSE
     if ends_clause(before.text):
         return 0.1 if paused else 0.2
-    last, first = letters(before.text), letters(after.text)
-    if last in LEANING or before.text.endswith("."):  # The latter is a title, such as "Mr."
+    last, first, words = letters(before.text), letters(after.text), function_words(before.language)
+    # A speaker often hesitates after these, which is no place to break.
+    if last in words.articles or last in words.prepositions:
+        return NEVER
+    if any(last in kind for kind in words):
         return 1.5 if paused else 2.0
     if paused:
         return 0.0 if before.ends_segment else 0.35
     if first in OBJECTS:
         return 1.8
-    if first in COORDINATORS:  # Between clauses it is a good place, and within a phrase a bad one.
-        return 0.4 if following and letters(following.text) in SUBJECTS else 1.3
-    if first in SUBORDINATORS or first in SUBJECTS:
+    if first in words.coordinators:  # It is a good place between clauses, and bad within a phrase.
+        return 0.4 if following and letters(following.text) in words.subjects else 1.3
+    if first in words.subordinators or first in words.subjects:
         return 0.5
-    if first in PREPOSITIONS:
+    if first in words.prepositions:
         return 0.8
+    if _is_fragment(before) or _is_fragment(after):
+        return 1.6
     # In any language, a short word is likely to lean too.
     return 1.3 if len(before.text.strip()) <= 3 and after.text.startswith(" ") else 1.0
+
+
+def _is_fragment(unit: Unit) -> bool:
+    """A Chinese phrase of one character is often half of a word."""
+    return len(unit.text) == 1 and bool(HAN.match(unit.text)) and unit.text not in PARTICLES
+
+
+def _belong_together(before: Unit, after: Unit) -> bool:
+    """As an abbreviation and its name do, or the parts of a name or of a date."""
+    last, first = before.text.strip(), after.text.strip()
+    if last.endswith(".") and not starts_sentence(first, last):
+        may_lead_on = MAY_LEAD_ON.fullmatch(last) or last[0].isdigit()
+        is_near = after.start - before.end < LONGEST_PAUSE_IN_PHRASE
+        return not ends_sentence(last) or bool(may_lead_on and is_near)
+    if last.endswith(","):  # "May 5, 2020".
+        return last[0].isdigit() and len(last) <= len("25th,") and _is_year(first)
+    if not last[-1].isalnum():
+        return False
+    is_name = last[0].isupper() and first[0].isupper() and "I" not in (last, first.split("'")[0])
+    is_date = _is_month(last) and (_is_day(first) or _is_year(first) or first in ("the", "de"))
+    return is_name or is_date or (_is_day(last) and (_is_month(first) or first in ("of", "de")))
+
+
+def _is_month(word: str) -> bool:
+    return letters(word) in MONTHS and word not in ("may", "march")
+
+
+def _is_day(word: str) -> bool:
+    return (word[0].isdigit() and len(letters(word)) <= len("25th")) or letters(word) in ORDINALS
+
+
+def _is_year(word: str) -> bool:
+    return len(digits := letters(word)) == len("2020") and digits.isdigit()

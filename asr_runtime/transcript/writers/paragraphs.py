@@ -29,6 +29,7 @@ class Placed(NamedTuple):
     gap: str  # What comes before it: nothing, spaces, LINE or PARAGRAPH.
     word: Word  # On one line, with no space around it.
     speaker: str | None
+    language: str | None
 
 
 class Layout:
@@ -54,7 +55,10 @@ class Layout:
                     gap = LINE * min(self._breaks, 2)
                 self._length = len(text) + (0 if gap == PARAGRAPH else self._length + len(gap))
                 shown = replace(word, text=text, doubtful=word.doubtful or is_all_doubtful)
-                self._last, self._end = Placed(gap, shown, segment.speaker), segment.end
+                self._last, self._end = (
+                    Placed(gap, shown, segment.speaker, segment.language),
+                    segment.end,
+                )
                 self._breaks, is_first = 0, False
                 yield self._last
 
@@ -89,7 +93,7 @@ class PlainText:
 
     def add(self, segment: Segment) -> str:
         parts = []
-        for gap, word, speaker in self._layout.add(segment):
+        for gap, word, speaker, _ in self._layout.add(segment):
             parts += [gap * self._has_begun, label(speaker) * (gap == PARAGRAPH), word.text]
             self._has_begun = True
         return "".join(parts)

@@ -2,9 +2,12 @@
 
 import html
 import re
+from itertools import groupby
+from operator import attrgetter
 
 from asr_runtime.transcript import Transcript
-from asr_runtime.transcript.writers.cues import Cue, Limits, make_cues
+from asr_runtime.transcript.writers.cues import Cue, make_cues
+from asr_runtime.transcript.writers.limits import Limits
 from asr_runtime.transcript.writers.paragraphs import clock
 from asr_runtime.transcript.writers.text import one_line
 
@@ -15,15 +18,27 @@ SUBRIP_SYNTAX = re.compile(r"<(?=[A-Za-z/])|\{(?=\\)|--(?=>)")
 def to_srt(transcript: Transcript, limits: Limits) -> str:
     return "".join(
         f"{number}\n{_timing(cue, ',')}\n" + SUBRIP_SYNTAX.sub("\\g<0>\u2060", cue.text) + "\n\n"
-        for number, cue in enumerate(make_cues(transcript, limits, labelled=True), 1)
+        for number, cue in enumerate(make_cues(transcript, limits), 1)
     )
 
 
 def to_vtt(transcript: Transcript, limits: Limits) -> str:
     return "WEBVTT\n\n" + "".join(
-        f"{_timing(cue, '.')}\n{_voice(cue.speaker)}{html.escape(cue.text, quote=False)}\n\n"
-        for cue in make_cues(transcript, limits, labelled=False)
+        f"{_timing(cue, '.')}\n{_voiced(cue, limits)}\n\n"
+        for cue in make_cues(transcript, limits, shows_names=False)
     )
+
+
+def _voiced(cue: Cue, limits: Limits) -> str:
+    """A tag that covers its whole cue need not be closed."""
+    turns = [
+        (
+            _voice(speaker) * (limits.speaker_labels != "none"),
+            "\n".join(html.escape(line.text, quote=False) for line in lines),
+        )
+        for speaker, lines in groupby(cue.lines, attrgetter("speaker"))
+    ]
+    return "\n".join(tag + text + "</v>" * bool(tag and turns[1:]) for tag, text in turns)
 
 
 def _voice(speaker: str | None) -> str:

@@ -7,7 +7,7 @@ from itertools import accumulate, count, pairwise
 from typing import NamedTuple
 
 from asr_runtime.text.phrases import phrase_edges
-from asr_runtime.text.scripts import ends_clause, ends_sentence, separator, width
+from asr_runtime.text.scripts import ends_clause, ends_sentence, is_note, separator, width
 from asr_runtime.transcript import Segment, Transcript
 from asr_runtime.transcript.words import has_own_words, shared_out, spaced_words
 from asr_runtime.transcript.writers.text import one_line
@@ -38,10 +38,13 @@ class Unit(NamedTuple):
     end: float
     ends_segment: bool = False
     voice: Voice = NOBODY
+    language: str | None = None
+    is_sound: bool = False  # Of a segment such as "[Applause]" or a credit, with its own cues.
 
 
-def make_units(transcript: Transcript, line_width: int) -> list[Unit]:
-    units: list[Unit] = []
+def make_units(transcript: Transcript, line_width: int) -> list[list[Unit]]:
+    """Those of each segment that has any."""
+    segments: list[list[Unit]] = []
     ends: dict[Voice, float] = {}  # Of each one's latest segment.
     for segment in transcript.segments:
         if not (words := [word for word in _words(segment) if word.text]):
@@ -49,13 +52,26 @@ def make_units(transcript: Transcript, line_width: int) -> list[Unit]:
         voices = (Voice(segment.speaker, number) for number in count())
         voice = next(each for each in voices if ends.get(each, 0) <= words[0].start + OVERLAP)
         ends[voice] = words[-1].end
+        language, is_sound, units = (
+            segment.language or transcript.language,
+            is_note(segment.text) or is_unspoken(segment),
+            [],
+        )
         for first, last in pairwise([0, *_breaks(words, segment.language), len(words)]):
             text = "".join(word.text for word in words[first:last])
-            if units and not first:
-                text = separator(units[-1].text, text.lstrip()) + text.lstrip()
+            if segments and not first:
+                text = separator(segments[-1][-1].text, text.lstrip()) + text.lstrip()
             start, end = words[first].start, words[last - 1].end
-            units.append(Unit(text, start, max(start, end), last == len(words), voice))
-    return [piece for unit in units for piece in _fitted(unit, line_width)]
+            units.append(
+                Unit(text, start, max(start, end), last == len(words), voice, language, is_sound)
+            )
+        segments.append([piece for unit in units for piece in _fitted(unit, line_width)])
+    return segments
+
+
+def is_unspoken(segment: Segment) -> bool:
+    """As alignment leaves a line of which it found nothing."""
+    return segment.doubtful and not segment.confidence and segment.starts_paragraph is not None
 
 
 def _breaks(words: Sequence[Unit], language: str | None) -> Iterator[int]:
@@ -90,7 +106,7 @@ def _fitted(unit: Unit, line_width: int) -> list[Unit]:
             texts.append("")
         texts[-1] += part
     *pieces, last = (
-        Unit(piece.text, piece.start, piece.end, voice=unit.voice)
+        unit._replace(text=piece.text, start=piece.start, end=piece.end, ends_segment=False)
         for piece in shared_out(texts, unit.start, unit.end)
     )
     pieces.append(last._replace(ends_segment=unit.ends_segment))

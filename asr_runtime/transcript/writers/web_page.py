@@ -5,6 +5,7 @@ from importlib.resources import files
 from string import Template
 from urllib.parse import quote
 
+from asr_runtime.text.scripts import is_right_to_left
 from asr_runtime.transcript import Transcript
 from asr_runtime.transcript.writers.paragraphs import LINE, Placed, clock, paragraphs, title
 from asr_runtime.transcript.writers.text import label, one_line
@@ -25,11 +26,13 @@ def to_html(transcript: Transcript) -> str:
 def _paragraph(words: list[Placed]) -> str:
     start, name = words[0].word.start, escape(label(words[0].speaker).strip())
     heading = f'<button value="{start:.3f}">{clock(start)}</button> ' + (name and f"<b>{name}</b> ")
-    return f'<p dir="auto">{heading}{"".join(map(_word, words))}</p>'
+    # A browser would go by the first letter, which is that of the speaker's name.
+    direction = "rtl" if is_right_to_left("".join(each.word.text for each in words)) else "ltr"
+    return f'<p dir="{direction}">{heading}{"".join(map(_word, words))}</p>'
 
 
 def _word(placed: Placed) -> str:
-    gap, word, _ = placed
+    gap, word = placed.gap, placed.word
     tag, hint = "mark" if word.doubtful else "span", ""
     if word.doubtful and word.alternative:
         hint = f' title="Or: {escape(one_line(word.alternative).strip())}"'

@@ -149,3 +149,27 @@ def test_documents_from_the_commands_find_their_recording(fake, tmp_path, monkey
     assert Path("far/away/a.docx").read_bytes() == Path("out/a.docx").read_bytes()
     assert run("asr-runtime", "convert", "out/a.json", "-f", "csv").stdout[:6] == "\ufeffstart"
     assert_one_line(run("asr-runtime", "convert", "out/a.json", "-f", "docx"), 2, "-O NAME.docx")
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "setting", "font"),
+    [
+        ("ar", "مرحبا بكم", 'w:bidi="ar"', None),
+        (None, "שלום לכולם", 'w:bidi="he"', None),
+        ("zh", "我们说话", 'w:eastAsia="zh-CN"', "SimSun"),
+        ("zh", "我們說話", 'w:eastAsia="zh-TW"', "PMingLiU"),
+        ("ja", "会議です", 'w:eastAsia="ja-JP"', "MS Mincho"),
+    ],
+)
+def test_other_scripts_get_their_direction_language_and_font(
+    tmp_path, language, text, setting, font
+):
+    own = Segment(start=0, end=1, text=text, speaker="Alexander", language=language)
+    english = Segment(start=1, end=2, text="Hello.", speaker="علي", language="en")
+    transcript = Transcript(segments=[own, english], language="en")
+    directions = re.findall('<p dir="(.*?)"', transcript.to("html"))
+    assert directions == ["ltr" if font else "rtl", "ltr"]
+    transcript.save(tmp_path / "a.docx")
+    run = docx.Document(tmp_path / "a.docx").paragraphs[1].runs[-1]
+    assert (run.text, setting in run._r.xml) == (text, True)
+    assert not font or f'w:eastAsia="{font}"' in run._r.xml

@@ -13,6 +13,8 @@ import webvtt
 
 from asr_runtime import AsrError, Segment, Transcript, Word
 from asr_runtime.transcript.writers import units
+from asr_runtime.transcript.writers.cues import make_cues
+from asr_runtime.transcript.writers.limits import Limits
 
 VERSION_1 = """{"version": 1, "text": "Grüß Gott.", "language": "de", "language_probability": 0.97,
 "duration": 2.5, "warnings": ["a warning"], "segments": [{"start": 0.5, "end": 1.5,
@@ -166,9 +168,8 @@ def test_a_run_of_numerals_is_read_once(monkeypatch):
     spy = SimpleNamespace(search=lambda text: read.append(len(text)) or pattern.search(text))
     monkeypatch.setattr(units, "INSIDE_NUMBER", spy)
     text = "1" + " 000" * 1000
-    assert (
-        " ".join(content for _, _, content in cues(spoken((0, 600, text)))).split() == text.split()
-    )
+    found = make_cues(spoken((0, 600, text)), Limits())
+    assert " ".join(cue.text for cue in found).split() == text.split()
     assert len(text) < sum(read) < 3 * len(text)
 
 
@@ -181,8 +182,9 @@ def test_speakers_who_talk_at_once_keep_their_cues_under_one_name():
             Segment(start=7, end=9, text="That is all.", speaker="A"),
         ]
     )
-    apart = [(start, end, text[3:]) for start, end, text in cues(talk)]
-    assert [(a, b, text[3:]) for a, b, text in cues(talk.renamed({"B": "A"}))] == apart
+    apart = cues(talk, speaker_labels="none")
+    assert cues(talk.renamed({"B": "A"}), speaker_labels="none") == apart
+    assert {"Yes.", "I see."} <= {text for _, _, text in apart}
 
 
 def test_short_cues_stay_up_where_the_gap_allows():
@@ -215,10 +217,10 @@ def test_cues_keep_their_limits_and_every_word(seed):
     assert "".join("".join(text.split()) for _, _, text in found) == "".join(
         transcript.text.split()
     )
-    assert all(a[1] <= b[0] for a, b in pairwise(found))
+    assert all(b[0] - a[1] >= 2 / 24 for a, b in pairwise(found))
     for (start, end, text), following in zip(found, [*found[1:], [now + 1]], strict=True):
         assert 0 < end - start <= longest + 1e-6
-        assert end - start >= 0.998 or following[0] - end < 0.002, (
+        assert end - start >= 0.998 or following[0] - end < 0.085, (
             "short only where there is no room"
         )
         assert len(text.splitlines()) <= lines
