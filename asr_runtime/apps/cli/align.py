@@ -15,7 +15,7 @@ from asr_runtime.errors import AsrError, AudioError, OptionError
 from asr_runtime.options import Options
 from asr_runtime.options.selection import parse_track
 from asr_runtime.store.catalogue import DEFAULT_MODEL
-from asr_runtime.transcript.writers.cues import Limits
+from asr_runtime.transcript.writers.limits import Limits
 
 SUMMARY = "time a script, a corrected transcript, or subtitles that are out of step"
 
@@ -23,7 +23,7 @@ SUMMARY = "time a script, a corrected transcript, or subtitles that are out of s
 def add_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("audio", metavar="AUDIO", help="a recording, or - for standard input")
-    add("text", metavar="TEXT", help="a file of plain text, SRT, WebVTT or our JSON, or -")
+    add("text", metavar="TEXT", help="plain text, docx, RTF, Markdown, subtitles, our JSON, or -")
     add(
         "-m",
         "--model",
@@ -43,6 +43,7 @@ def run(flags: argparse.Namespace) -> int:
     from asr_runtime.apps.jobs.inputs import STANDARD_INPUT
     from asr_runtime.audio.reading.inputs import no_such_file
     from asr_runtime.engine.sessions.pool import keep_arrays_off_the_heap
+    from asr_runtime.pipeline.aligning.documents import text_of_file
     from asr_runtime.pipeline.aligning.script import read_script
 
     path = None if flags.audio == STANDARD_INPUT else flags.audio
@@ -50,7 +51,7 @@ def run(flags: argparse.Namespace) -> int:
         raise OptionError("name the recording, or pipe it in and name the text")
     if path and not os.path.exists(path):
         raise AudioError(f"cannot read {path}: {no_such_file(path)}")
-    text = read_input(Path(flags.text), flags.encoding)
+    text = read_input(Path(flags.text), flags.encoding, text_of_file)
     try:
         script = read_script(text)
     except AsrError as error:

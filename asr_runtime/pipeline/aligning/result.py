@@ -13,16 +13,21 @@ from asr_runtime.pipeline.aligning.checks import check_belongs, differences
 from asr_runtime.pipeline.aligning.gaps import Placed
 from asr_runtime.pipeline.aligning.hearing import HeardWord
 from asr_runtime.pipeline.aligning.labels import with_speakers
+from asr_runtime.pipeline.aligning.notes import with_notes
 from asr_runtime.pipeline.aligning.placing import place
 from asr_runtime.pipeline.aligning.script import Script, sentence_starts
 from asr_runtime.pipeline.assembly.segments import SEGMENT_PAUSE
 from asr_runtime.pipeline.decoding.result import PROBABILITY_DIGITS
+from asr_runtime.text.scripts import is_note
 from asr_runtime.transcript import Segment, Transcript, Word, turns_of
 from asr_runtime.transcript.words import shared_out
 
 
 def aligned(script: Script, heard: Sequence[HeardWord], recording: Transcript) -> Transcript:
     """`recording` gives the duration, the language and the warnings."""
+    lines = script.segments
+    if not script.is_timed:
+        script = replace(script, segments=tuple(each for each in lines if not is_note(each.text)))
     placement, duration = place(script, heard, recording), recording.duration
     if (labelled := with_speakers(script, placement.words)) is not script:
         script, placement = labelled, place(labelled, heard, recording)
@@ -31,7 +36,9 @@ def aligned(script: Script, heard: Sequence[HeardWord], recording: Transcript) -
     if script.is_timed:
         timed = _with_lost_ones_moved(script.segments, placement.words, duration)
     else:
-        timed = [part for line, own in pairs for part in _sentences(line, own, duration)]
+        timed = with_notes(
+            lines, [[*_sentences(line, own, duration)] for line, own in pairs], duration
+        )
     following = [*(segment.start for segment in timed[1:]), np.inf]
     segments = [
         replace(

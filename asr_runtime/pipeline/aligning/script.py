@@ -1,14 +1,17 @@
 """The text that is to be timed, from any of the forms that people have it in."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from asr_runtime.errors import AsrError, OptionError
+from asr_runtime.pipeline.aligning.documents import without_markup
+from asr_runtime.pipeline.aligning.layouts import laid_out
+from asr_runtime.pipeline.aligning.screenplays import Line
 from asr_runtime.text.files import with_plain_newlines
-from asr_runtime.text.scripts import ends_sentence, is_spoken, joined, starts_sentence
+from asr_runtime.text.scripts import ends_sentence, is_note, is_spoken, joined, starts_sentence
 from asr_runtime.transcript import Segment, Transcript
 from asr_runtime.transcript.edits import CONFLICT
 from asr_runtime.transcript.subtitle_files import SubtitleFile
@@ -17,8 +20,9 @@ from asr_runtime.transcript.words import split_words
 JSON_OBJECT = re.compile(r'\A\s*\{\s*"|"segments"\s*:\s*\[')  # Even with something before it.
 # A name of up to four words, and a colon. Whether it is a label, only the audio can tell.
 LABEL = re.compile(r"((?:[^\s:\uff1a]{1,30} ){0,3}[^\s:\uff1a]{1,30}) ?(?::(?:\s+|$)|\uff1a\s*)")
-BLANK_LINE = re.compile(r"\n\s*\n")
 SPACES = re.compile(r"[ \t]+")
+# Text from a web page is full of them. French marks and groups of digits keep theirs.
+STRAY_NO_BREAK_SPACE = re.compile(r"(?<![«\d])\xa0(?![»:;!?])|(?<=\d)\xa0(?![»:;!?]|\d{3}\b)")
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ class Script:
 
 
 def read_script(given: object) -> Script:
-    """From a Transcript, or from plain text, SubRip, WebVTT or JSON, told apart by content."""
+    """From a Transcript, or from plain text, subtitles or JSON, told apart by content."""
     if isinstance(given, Transcript):
         script = Script(given.segments, is_timed=True)
     elif not isinstance(given, str):
@@ -48,8 +52,14 @@ def read_script(given: object) -> Script:
         subtitles = SubtitleFile(text)
         script = Script(subtitles.segments, is_timed=True, subtitles=subtitles)
     else:
-        script = Script(tuple(_lines(text)))
-    if not any(is_spoken(segment.text) for segment in script.segments):
+        lines, directions = laid_out(without_markup(STRAY_NO_BREAK_SPACE.sub(" ", text)))
+        left_out = "{} lines of directions are left out, from {!r:.60}"
+        warnings = tuple(left_out.format(len(directions), first) for first in directions[:1])
+        script = Script(tuple(_segments(lines)), warnings=warnings)
+    if not any(
+        is_spoken(segment.text) and (script.is_timed or not is_note(segment.text))
+        for segment in script.segments
+    ):
         raise AsrError("the text has no words to align")
     return script
 
@@ -60,25 +70,27 @@ def sentence_starts(words: list[str]) -> list[int]:
     return [at for at, (a, b) in pairs if starts_sentence(b, a)]
 
 
-def _lines(text: str) -> Iterator[Segment]:
+def _segments(lines: Iterable[Line]) -> Iterator[Segment]:
     """Blank lines part the paragraphs, or else each line is one."""
-    blocks = [_unwrapped(block) for block in BLANK_LINE.split(text.strip())]
-    for lines in blocks:
-        for at, line in enumerate(lines):
-            segment = Segment(start=0, end=0, text=line)
-            is_alone = len(blocks) == len(lines) == 1  # Then its length and pauses must decide.
+    groups = groupby(lines, lambda line: bool(line.text.strip()))
+    blocks = [_unwrapped(block) for has_text, block in groups if has_text]
+    for block in blocks:
+        for at, (text, speaker) in enumerate(block):
+            segment = Segment(start=0, end=0, text=text, speaker=speaker)
+            is_alone = len(blocks) == len(block) == 1  # Then its length and pauses must decide.
             yield (
                 segment if is_alone else replace(segment, starts_paragraph=not (at and blocks[1:]))
             )
 
 
-def _unwrapped(block: str) -> list[str]:
-    lines: list[list[str]] = []
-    for line in filter(None, (SPACES.sub(" ", line).strip() for line in block.splitlines())):
-        last = lines[-1][-1] if lines else ""
-        goes_on = line[0].islower() and not (ends_sentence(last) or LABEL.match(line))
-        if last and (goes_on or LABEL.fullmatch(last)):
-            lines[-1].append(line)
-        else:
-            lines.append([line])
-    return [joined(parts) for parts in lines]
+def _unwrapped(block: Iterable[Line]) -> list[Line]:
+    lines: list[tuple[list[str], str | None]] = []
+    for text, speaker in block:
+        for line in filter(None, (SPACES.sub(" ", each).strip() for each in text.splitlines())):
+            last = lines[-1][0][-1] if lines else ""
+            goes_on = line[0].islower() and not (ends_sentence(last) or LABEL.match(line))
+            if last and not is_note(last) and (goes_on or LABEL.fullmatch(last)):
+                lines[-1][0].append(line)
+            else:
+                lines.append(([line], speaker))
+    return [Line(joined(parts), speaker) for parts, speaker in lines]

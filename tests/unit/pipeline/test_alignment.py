@@ -17,7 +17,7 @@ from asr_runtime import AsrError, Cancelled, Segment, Transcript
 from asr_runtime.pipeline.aligning.hearing import HeardWord
 from asr_runtime.pipeline.aligning.result import aligned
 from asr_runtime.pipeline.aligning.script import read_script
-from asr_runtime.transcript.writers.cues import Limits
+from asr_runtime.transcript.writers.limits import Limits
 
 WORD = 0.4  # Seconds.
 SPEECH = "the weather is cold in the mountains _ _ please send the report to my office before lunch"
@@ -202,7 +202,7 @@ Please send the report to my office&nbsp;before lunch.
             ],
             [
                 "00:00:00,400 --> 00:00:03,200",
-                "00:00:03,300 --> 00:00:04,000",
+                "00:00:03,300 --> 00:00:03,916",
                 "00:00:04,000 --> 00:00:07,600",
             ],
         ),
