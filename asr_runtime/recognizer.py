@@ -86,6 +86,8 @@ class Recognizer:
             vad: pass over silence and noise (True).
             exact_window: give Whisper all 30 s of padding, and other models every pause whole.
             fillers: False drops "uh" and "um".
+            repeats: False drops stutters, such as "the the".
+            dictation: write spoken marks and breaks, such as "comma" and "new paragraph".
             numerals: write English numbers as figures. Left out, only auto does.
             replacements: such as {"post gress": "Postgres"}, whole words or phrases in any case.
             verify: a second model hears everything; words on which they differ are doubtful.
@@ -149,8 +151,8 @@ class Recognizer:
     ) -> Transcript:
         """A transcript of exactly those words, timed. Any that were not found are doubtful.
 
-        The text is plain, or the content of a SubRip, WebVTT or JSON file. Labels such as
-        "Ann:" become speakers. The text of another recording is an AsrError.
+        The text is plain, or the content of a Markdown, RTF, subtitle or JSON file. Labels such
+        as "Ann:" become speakers. The text of another recording is an AsrError.
         `language` is the text's own if left out. The other keywords are those of `transcribe`.
         """
         options = Options.parse(keywords, AlignKeywords).updated(language=language)

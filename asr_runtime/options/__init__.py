@@ -35,6 +35,8 @@ class Options:
     vad: Flag = True
     exact_window: Flag = False
     fillers: Flag = True
+    repeats: Flag = True
+    dictation: Flag = False
     numerals: Annotated[bool | None, checks.switch] = None  # None leaves it to the model.
     replacements: Annotated[Mapping[str, str], check_replacements] = field(default_factory=dict)
     verify: Flag = False

@@ -22,6 +22,8 @@ class DecodingKeywords(TypedDict, total=False):
     vad: bool
     exact_window: bool
     fillers: bool
+    repeats: bool
+    dictation: bool
     numerals: bool | None
     replacements: Mapping[str, str] | None
     verify: bool

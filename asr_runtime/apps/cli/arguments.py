@@ -84,6 +84,8 @@ class _Encoding(argparse.Action):
 def add_cleaning_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("clean reading").add_argument
     add("--no-fillers", dest="fillers", action="store_false", help='drop "uh" and "um"')
+    add("--no-repeats", dest="repeats", action="store_false", help='drop stutters, as in "the the"')
+    add("--dictation", action="store_true", help='write "comma" and "new paragraph" as marks')
     add("--numerals", action="store_const", const=True, help="write English numbers as figures")
     as_said = "leave numbers as the model writes them, which only auto does not"
     add("--no-numerals", dest="numerals", action="store_const", const=False, help=as_said)
@@ -93,7 +95,13 @@ def add_cleaning_flags(parser: argparse.ArgumentParser) -> None:
 def cleaner(flags: argparse.Namespace) -> Cleaner:
     """For a transcript that is already written."""
     table = PhraseTable(_replacements(flags))
-    return Cleaner(fillers=flags.fillers, numerals=bool(flags.numerals), replacements=table)
+    return Cleaner(
+        fillers=flags.fillers,
+        repeats=flags.repeats,
+        numerals=bool(flags.numerals),
+        dictation=flags.dictation,
+        replacements=table,
+    )
 
 
 def _replacements(flags: argparse.Namespace) -> dict[str, str]:

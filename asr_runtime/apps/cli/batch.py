@@ -17,7 +17,7 @@ from asr_runtime.apps.jobs.job import Job, Outcome
 from asr_runtime.errors import OptionError
 from asr_runtime.options import Options
 from asr_runtime.pipeline.transcription import Update
-from asr_runtime.transcript.writers import STREAMED_FORMATS
+from asr_runtime.transcript.writers import STREAMED_FORMATS, warnings_about
 from asr_runtime.transcript.writers.text import one_line
 
 
@@ -72,6 +72,7 @@ class Report(ExitStack):
         super().__init__()
         self.count = self._begun = 0
         self._has_several, self._names_files = has_several, flags.watch or not has_several
+        self._formats, self._limits = flags.format, flags.limits
         has_files = bool(flags.output_dir or flags.output_file)
         shown = "txt" if has_files else flags.format[0]
         self._screen = Screen(shown, flags.limits, is_only_output=not has_files)
@@ -100,7 +101,8 @@ class Report(ExitStack):
     def end(self, job: Job, outcome: Outcome) -> None:
         if transcript := outcome.transcript:
             self._screen.end(transcript, job.file)
-            for warning in transcript.warnings:
+            about_subtitles = warnings_about(transcript, self._formats, self._limits)
+            for warning in (*transcript.warnings, *about_subtitles):
                 self.note(f"warning: {job.path}: {warning}")
             if not transcript.segments:
                 self.note(f"{job.path}: no speech was found")

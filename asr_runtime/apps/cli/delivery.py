@@ -11,15 +11,15 @@ from asr_runtime.apps.cli.shell import say, write_output
 from asr_runtime.apps.jobs.recordings import Recording
 from asr_runtime.errors import AsrError
 from asr_runtime.support.atomic import write_whole
-from asr_runtime.text.files import decode_text, read_text
+from asr_runtime.text.files import Decode, decode_text, read_text
 from asr_runtime.transcript import Transcript
-from asr_runtime.transcript.writers import file_content
+from asr_runtime.transcript.writers import file_content, warnings_about
 
 
-def read_input(path: Path, encoding: str | None) -> str:
+def read_input(path: Path, encoding: str | None, decode: Decode = decode_text) -> str:
     if path == Path("-"):
-        return decode_text(sys.stdin.buffer.read(), "standard input", encoding)
-    return read_text(path, encoding)
+        return decode(sys.stdin.buffer.read(), "standard input", encoding)
+    return read_text(path, encoding, decode)
 
 
 class Delivery:
@@ -48,6 +48,8 @@ class Delivery:
             or file_content(transcript, format, flags.limits, name if format == "rttm" else None)
             for format in flags.format
         ]
+        for warning in warnings_about(transcript, {*flags.format} - {*ready}, flags.limits):
+            say(f"warning: {warning}")
         if not folder:
             write_output(contents[0].decode(), is_only_output=True)
             return

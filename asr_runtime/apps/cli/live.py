@@ -26,7 +26,7 @@ from asr_runtime.pipeline.live.pipe import Pipe
 from asr_runtime.pipeline.live.stream import Stream
 from asr_runtime.pipeline.live.transcripts import transcript_of
 from asr_runtime.transcript import Segment, Transcript
-from asr_runtime.transcript.writers import STREAMED_FORMATS, render
+from asr_runtime.transcript.writers import STREAMED_FORMATS, render, warnings_about
 from asr_runtime.transcript.writers.json_format import event_line
 
 
@@ -67,6 +67,8 @@ def transcribe_live(flags: argparse.Namespace, options: Options) -> int:
                 _save(transcript, folder, Path(name))
             elif shown not in STREAMED_FORMATS:
                 write_output(render(transcript, shown, flags.limits), is_only_output=True)
+            for warning in warnings_about(transcript, flags.format, flags.limits):
+                say(f"warning: {warning}")
     return INTERRUPTED if signal.SIGINT in interrupts else 0
 
 

@@ -3,6 +3,7 @@
 import argparse
 import os
 from collections.abc import Sequence
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from asr_runtime.apps.jobs.outputs import OutputFolder
 from asr_runtime.errors import OptionError, quoted
 from asr_runtime.support.validation import check_choice
 from asr_runtime.transcript.writers import FORMATS, WORD_FORMATS, format_of
-from asr_runtime.transcript.writers.cues import Limits
+from asr_runtime.transcript.writers.limits import SPEAKER_LABELS, LimitKeywords, Limits
 
 LIMIT_HELP = {
     "max_line_length": "characters in a line",
@@ -20,6 +21,7 @@ LIMIT_HELP = {
     "min_duration": "seconds a cue stays at least",
     "max_duration": "seconds a cue stays at most",
     "reading_speed": "characters a second, where gaps allow",
+    "min_gap": "seconds between two cues",
 }
 
 
@@ -34,8 +36,32 @@ def add_output_flags(
     either("-o", "--output-dir", type=Path, metavar="FOLDER", help="write files here")
     either("-O", "--output-file", type=Path, metavar="FILE", help="its suffix gives the format")
     output.add_argument("--overwrite", action="store_true", help=overwrite_help)
-    add_limit_flags(parser.add_argument_group("subtitles"), Limits(), LIMIT_HELP)
+    add_limit_flags(subtitles := parser.add_argument_group("subtitles"), Limits(), LIMIT_HELP)
+    add = subtitles.add_argument
+    add(
+        "--frame-rate",
+        type=_frame_rate,
+        metavar="FPS",
+        help="put times on frames, as in 25 or 29.97",
+    )
+    kinds = f"{', '.join(SPEAKER_LABELS)} (default: %(default)s)"
+    add(
+        "--speaker-labels",
+        choices=SPEAKER_LABELS,
+        default=Limits.speaker_labels,
+        metavar="KIND",
+        help=kinds,
+    )
     return output
+
+
+def _frame_rate(text: str) -> float:
+    try:
+        return float(Fraction(text.replace(",", ".")))
+    except (ValueError, ZeroDivisionError, OverflowError):
+        raise argparse.ArgumentTypeError(
+            f"it takes a number such as 25, 29.97 or 30000/1001, not {text!r:.40}"
+        ) from None
 
 
 def settle(flags: argparse.Namespace, usual: str = "txt") -> None:
@@ -45,7 +71,7 @@ def settle(flags: argparse.Namespace, usual: str = "txt") -> None:
         raise OptionError("several formats need a folder to go to: add -o FOLDER")
     if not (FORMATS[name := flags.format[0]].encoding or flags.output_dir or flags.output_file):
         raise OptionError(f"{name} needs a file to go to: add -O NAME.{name} or -o FOLDER")
-    flags.limits = Limits(**{name: getattr(flags, name) for name in LIMIT_HELP})
+    flags.limits = Limits(**{name: getattr(flags, name) for name in LimitKeywords.__annotations__})
 
 
 def needs_words(flags: argparse.Namespace) -> bool:

@@ -10,8 +10,8 @@ from asr_runtime.apps.cli.shell import MessageStream, say, write_output
 from asr_runtime.store.progress import WATCHERS
 from asr_runtime.transcript import Segment, Transcript
 from asr_runtime.transcript.writers import STREAMED_FORMATS, can_write, render
-from asr_runtime.transcript.writers.cues import Limits
 from asr_runtime.transcript.writers.json_format import event_line
+from asr_runtime.transcript.writers.limits import Limits
 from asr_runtime.transcript.writers.paragraphs import PlainText
 from asr_runtime.transcript.writers.text import label, one_line
 

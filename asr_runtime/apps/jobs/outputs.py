@@ -8,7 +8,7 @@ from pathlib import Path
 
 from asr_runtime.errors import OptionError, reason
 from asr_runtime.support.atomic import temporary_beside
-from asr_runtime.transcript.writers.cues import Limits
+from asr_runtime.transcript.writers.limits import Limits
 
 
 @dataclass(frozen=True)

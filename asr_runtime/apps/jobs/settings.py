@@ -16,7 +16,7 @@ from asr_runtime.options import Options
 from asr_runtime.pipeline.transcriber import Transcriber
 from asr_runtime.store.names import HubModel
 from asr_runtime.transcript.writers import SUBTITLE_FORMATS
-from asr_runtime.transcript.writers.cues import Limits
+from asr_runtime.transcript.writers.limits import Limits
 
 Described: TypeAlias = dict[str, Any]  # Plain JSON values, by name.
 

@@ -56,6 +56,8 @@ async def _stream(fields: Fields, service: Service) -> Stream:
         hotwords=[*fields.texts("hotwords"), *fields.texts("keywords")],
         word_timestamps=fields.flag("word_timestamps"),
         fillers=fields.switch("fillers"),
+        repeats=fields.switch("repeats"),
+        dictation=fields.switch("dictation"),
         numerals=fields.switch("numerals"),
         replacements=fields.table("replacements"),
         verify=fields.switch("verify"),

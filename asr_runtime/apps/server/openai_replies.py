@@ -14,7 +14,8 @@ from asr_runtime.options import Options
 from asr_runtime.text.languages import NAMES
 from asr_runtime.text.scripts import separator
 from asr_runtime.transcript import Segment, Transcript
-from asr_runtime.transcript.writers import SUBTITLE_FORMATS
+from asr_runtime.transcript.writers import SUBTITLE_FORMATS, render
+from asr_runtime.transcript.writers.limits import Limits
 
 FORMATS = ("json", "text", "verbose_json", "diarized_json", *SUBTITLE_FORMATS)
 WARNINGS_HEADER = "Transcript-Warnings"
@@ -26,7 +27,7 @@ def reply(
     transcript: Transcript, format: str, detail: Collection[str], options: Options, info: ModelInfo
 ) -> Response:
     if format in SUBTITLE_FORMATS:
-        return PlainTextResponse(transcript.to(format))
+        return PlainTextResponse(render(transcript, format, Limits()))
     if format == "text":
         return PlainTextResponse(
             transcript.to("txt") if transcript.turns else transcript.text + "\n"

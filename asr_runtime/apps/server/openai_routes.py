@@ -68,6 +68,8 @@ async def _answer(upload: Upload, task: str) -> Response:
         hotwords=[*fields.texts("keywords"), *split_terms("\n".join(fields.texts("hotwords")))],
         word_timestamps="word" in detail,
         fillers=fields.switch("fillers"),
+        repeats=fields.switch("repeats"),
+        dictation=fields.switch("dictation"),
         numerals=fields.switch("numerals"),
         replacements=fields.table("replacements"),
         verify=fields.switch("verify"),

@@ -30,6 +30,8 @@ FIELDS: dict[str, tuple[dict[str, Any], str]] = {
     "diarize": (FLAG, "Find the speakers"),
     "speakers": (TEXT, "A count, or FEWEST-MOST"),
     "fillers": (FLAG, "False drops hesitation sounds"),
+    "repeats": (FLAG, "False drops stutters"),
+    "dictation": (FLAG, "Write spoken marks and breaks"),
     "numerals": (FLAG, "Write English numbers as figures"),
     "replacements": (TEXT, "A JSON object of phrases, and what to write in their place"),
     "verify": (FLAG, "A second model hears everything"),

@@ -26,7 +26,7 @@ from asr_runtime.text.languages import NAMES
 from asr_runtime.transcript import Cancelled, Transcript
 from asr_runtime.transcript.edits import CONFLICT
 from asr_runtime.transcript.writers import FORMATS, file_content
-from asr_runtime.transcript.writers.cues import Limits
+from asr_runtime.transcript.writers.limits import Limits
 
 FOLDER = Path(__file__).with_name("page")
 # Spelt out, because Windows takes media types from a registry that often has them wrong.
@@ -99,7 +99,10 @@ async def transcribe(upload: CurrentUpload) -> Response:
         model.options,
         language=fields.texts("language"),
         hotwords=split_terms(fields.text("hotwords") or ""),
-        **{name: fields.switch(name) for name in ("fillers", "numerals", "verify")},
+        **{
+            name: fields.switch(name)
+            for name in ("fillers", "repeats", "dictation", "numerals", "verify")
+        },
         **speaker_keywords(fields, implied=False),
     )
     jobs[fields.text("job") or ""] = upload

@@ -66,7 +66,7 @@ class Assembler:
             return []
         limit = min([settled, *(each.attempt.words[0].start for each in self._open.values())])
         count, known = bisect_left(self._waiting, limit, key=START), self._cleaner.warnings
-        taken = self._finished(self._waiting[:count], self._cleaner, is_whole=True)
+        taken = self._finished(self._waiting[:count], self._cleaner, limit, is_whole=True)
         del self._waiting[:count]
         self._taken += taken.segments
         self._turns += taken.turns
@@ -86,7 +86,7 @@ class Assembler:
         unsettled = [*self._open.items(), *pending]
         segments = [s for channel, result in unsettled for s in segments_of(result, channel)]
         segments = sorted(self._waiting + segments, key=START)
-        rest = self._finished(segments, replace(self._cleaner), is_whole=False)
+        rest = self._finished(segments, replace(self._cleaner), math.inf, is_whole=False)
         language, probability = self._languages.winner
         return Transcript(
             segments=(*self._taken, *rest.segments),
@@ -104,12 +104,14 @@ class Assembler:
             for segment in segments_of(sentence, channel):
                 insort(self._waiting, segment, key=START)
 
-    def _finished(self, segments: list[Segment], cleaner: Cleaner, *, is_whole: bool) -> Transcript:
+    def _finished(
+        self, segments: list[Segment], cleaner: Cleaner, settled: float, *, is_whole: bool
+    ) -> Transcript:
         if self._diarization and segments:
             part = self._diarization.label(segments, is_whole=is_whole)
         else:  # Before cleaning, since a hesitation is speech too.
             part = Transcript(segments=tuple(segments), turns=turns_of(segments))
-        part = cleaner.clean_whole(part)
+        part = cleaner.clean_whole(part, settled if settled < math.inf else None)
         if self._keeps_words:
             return part
         return replace(part, segments=tuple(replace(each, words=()) for each in part.segments))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from asr_runtime.pipeline.cleaning.capitals import capitalised
 from asr_runtime.text.scripts import CLAUSE_MARKS, CLOSERS, SENTENCE_MARKS, ends_sentence
 from asr_runtime.transcript import Word
 
@@ -48,13 +49,6 @@ def without_fillers(words: Sequence[Word], *, is_english: bool) -> list[Word]:
             following = words[index + 1].text if index + 1 < len(words) else ""
             kept[-1] = replace(kept[-1], text=_mended(kept[-1].text, after, following, is_english))
     return kept
-
-
-def capitalised(word: Word) -> Word:
-    """Unless it has a capital of its own, as "iPhone" does."""
-    if not word.text.islower():
-        return word
-    return replace(word, text=re.sub(r"\w", lambda first: first[0].upper(), word.text, count=1))
 
 
 def _is_filler(sound: str, before: Sequence[Word], is_english: bool) -> bool:

@@ -59,7 +59,10 @@ class DecodeConfig:
     def _cleaner(self) -> Cleaner:
         options = self.options
         return Cleaner(
+            forms=True,
             fillers=options.fillers,
+            repeats=options.repeats,
+            dictation=options.dictation,
             numerals=options.numerals or options.prefers_numerals,
             replacements=PhraseTable(options.replacements),
             translates=options.task == "translate",

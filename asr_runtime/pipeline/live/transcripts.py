@@ -6,9 +6,12 @@ from dataclasses import replace
 from itertools import pairwise
 
 from asr_runtime.pipeline.assembly.languages import LanguageTally
+from asr_runtime.pipeline.cleaning.replacements import with_mark
 from asr_runtime.pipeline.decoding.revision import LONGEST_HESITATION
 from asr_runtime.text.scripts import ends_sentence
 from asr_runtime.transcript import Segment, Transcript
+
+LEADING_MARKS = re.compile(r"(\xa0?[.,?!:;])(?: |$|(?=\n))")
 
 
 def transcript_of(
@@ -37,4 +40,22 @@ def joined_up(finals: Sequence[Segment]) -> list[Segment]:
         if goes_on and re.search(r"\w\.$", last) and ends_sentence(last):
             ending = (replace(w, text=w.text.removesuffix(".")) for w in before.words[-1:])
             mended[at] = replace(before, text=before.text[:-1], words=(*before.words[:-1], *ending))
-    return mended
+    return _with_marks_attached(mended)
+
+
+def _with_marks_attached(finals: Sequence[Segment]) -> list[Segment]:
+    """A spoken mark that came after its sentence had gone out takes the place of the model's."""
+    kept: list[Segment] = []
+    for final in finals:
+        marks = LEADING_MARKS.match(final.text)
+        if kept and marks:
+            last, mark = kept[-1], marks[1]
+            ending = (replace(word, text=with_mark(word.text, mark)) for word in last.words[-1:])
+            kept[-1] = replace(
+                last, text=with_mark(last.text, mark), words=(*last.words[:-1], *ending)
+            )
+            if not (rest := final.text[marks.end() :]):
+                continue
+            final = replace(final, text=rest, words=final.words[1:])
+        kept.append(final)
+    return kept

@@ -48,7 +48,9 @@ def test_a_dropped_opener_passes_its_capital_to_the_same_speaker():
 
 
 def test_a_figure_lasts_as_long_as_its_words():
-    (segment,) = Cleaner(False, True).clean([spoken("Uh, in twenty um twenty one we grew.")])
+    (segment,) = Cleaner(fillers=False, numerals=True).clean(
+        [spoken("Uh, in twenty um twenty one we grew.")]
+    )
     times = [(word.text, word.start, word.end) for word in segment.words]
     assert times == [("In", 1, 2), (" 2021", 2, 6), (" we", 6, 7), (" grew.", 7, 8)]
     assert (segment.start, segment.end) == (1, 8)

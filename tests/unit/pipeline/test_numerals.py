@@ -125,7 +125,7 @@ def words_of(text):
 
 
 def written(text):
-    return "".join(word.text for word in with_numerals(words_of(text))).strip()
+    return "".join(word.text for word in with_numerals(words_of(text))[0]).strip()
 
 
 def spelled(number, rng):
@@ -198,7 +198,7 @@ def test_any_words_keep_their_order_and_their_times():
     vocabulary = f"{CONVERTED} {UNCHANGED} ... - '".split()
     for _ in range(3000):
         words = words_of(" ".join(rng.choices(vocabulary, k=12)))
-        result = with_numerals(words)
+        result, _ = with_numerals(words)
         assert [0, *(word.end for word in result)] == [*(word.start for word in result), 12]
         assert all(word.text.strip() for word in result)
 
@@ -214,7 +214,7 @@ def test_a_figure_is_as_unsure_as_its_least_sure_word():
         Marked(start=2, end=3, text=" million"),
         Marked(start=3, end=4, text=" dollars.", probability=0.5),
     ]
-    assert with_numerals(words) == [
+    assert with_numerals(words)[0] == [
         Marked(start=0, end=2, text="$25", probability=0.25, is_marked=True),
         Marked(start=2, end=4, text=" million.", probability=0.5),
     ]

@@ -148,7 +148,8 @@ class Session:
     def _is_verbatim(self) -> bool:
         """Only finals are cleaned, so otherwise no partial's words may be sent."""
         options = self._config.options
-        return options.fillers and not (options.numerals or options.replacements)
+        is_changed = options.numerals or options.dictation or options.replacements
+        return options.fillers and options.repeats and not is_changed
 
     async def _commit(self) -> None:
         """Clients wait for an answer, so an empty buffer gives an empty item and no error."""

@@ -22,6 +22,9 @@ DISTILLED_DEPTHS, TURBO_DEPTHS = (32, 2), (32, 4)
 # Shorter spans would be quicker, as attention is quadratic, but it errs more without context.
 SPAN_SECONDS = (15.0, 29.5)
 
+# Whisper writes these languages without marks, unless the text before them has some.
+STYLE_PROMPTS = {"zh": "好的\uff0c我明白了。", "ja": "はい、分かりました。"}
+
 
 class Whisper(Seq2SeqFamily):
     max_frames = WINDOW_FRAMES
@@ -107,6 +110,8 @@ class Whisper(Seq2SeqFamily):
         return {"features": np.pad(features, ((0, 0), (0, rest), (0, 0)), "edge")}
 
     def opening(self, language: str | None, task: str, prompt: Sequence[int] = ()) -> list[int]:
+        if not prompt and task == "transcribe" and language in STYLE_PROMPTS:
+            prompt = self.info.vocabulary.tokens(STYLE_PROMPTS[language])
         context = [self._token("startofprev"), *prompt] if prompt else []
         job = (
             [self.language_tokens[language or "en"], self._token(task)]

@@ -4,49 +4,43 @@ A phrase is a whole run of number words, and is never converted in part: that is
 nine" would become "nine 99". The libraries for this either do so, or guess at a reading.
 """
 
-from collections.abc import Sequence
-from dataclasses import replace
-from operator import attrgetter
+import re
+from collections.abc import Container, Sequence
+from typing import NamedTuple
 
-from asr_runtime.pipeline.cleaning.numerals.phrases import PARTS, phrases_in
+from asr_runtime.pipeline.cleaning.numerals.phrases import phrases_in
 from asr_runtime.pipeline.cleaning.numerals.series import figures_for
+from asr_runtime.pipeline.cleaning.tokens import with_forms
 from asr_runtime.transcript import Word
 
 CONTEXT_WORDS = 24  # Enough for a card's number and what introduces it.
+YEAR = re.compile(r"(?<![\w$€£.,-])(?:19|20)\d\d(?![\w%-]|[.,]\d)")
 
 
-def with_numerals(words: Sequence[Word], earlier: Sequence[str] = ()) -> list[Word]:
-    """`earlier` comes from `context_after`, since a pause can split a number in two."""
-    phrases = phrases_in([*earlier, *(word.text for word in words)])
-    written: list[Word] = []
-    done = 0
-    for figure in figures_for(phrases, len(earlier)):
-        start, stop = figure.start - len(earlier), figure.stop - len(earlier)
-        if start >= 0:
-            written += [*words[done:start], _merged(words[start:stop], figure.text)]
-            done = stop
-    return [*written, *words[done:]]
+class Earlier(NamedTuple):
+    """What a speaker has said so far."""
+
+    words: Sequence[str] = ()  # The last few, since a pause can split a number in two.
+    years: frozenset[int] = frozenset()  # Those that stand in figures.
 
 
-def context_after(words: Sequence[Word], earlier: Sequence[str]) -> list[str]:
-    """The last words that were said. Dots mark the pause, so that no figure spans it."""
-    *others, last = (*earlier, *(word.text for word in words))
-    return [*others, last + "..." * last[-1:].isalnum()][-CONTEXT_WORDS:]
+def with_numerals(
+    words: Sequence[Word], earlier: Earlier | None = None, pauses: Container[int] = ()
+) -> tuple[list[Word], Earlier]:
+    """No figure spans the pause after one of those words, which dots mark."""
+    said, years = earlier or Earlier()
+    texts = [
+        word.text + "..." * (word.text[-1:].isalnum() and (at in pauses or at == len(words) - 1))
+        for at, word in enumerate(words)
+    ]
+    # The very end is no pause until something follows it.
+    phrases = [*phrases_in([*said, *texts[:-1], *(word.text for word in words[-1:])])]
+    years |= _years_in(texts)
+    years |= _years_in([figure.text for figure in figures_for(phrases, len(said), years)])
+    figures = (each for each in figures_for(phrases, len(said), years) if each.start >= len(said))
+    own = (f._replace(start=f.start - len(said), stop=f.stop - len(said)) for f in figures)
+    return with_forms(words, own), Earlier([*said, *texts][-CONTEXT_WORDS:], years)
 
 
-def _merged(words: Sequence[Word], figure: str) -> Word:
-    """It lasts as long as its words, and is as unsure as the least sure of them."""
-    first, last = PARTS.match(words[0].text), PARTS.match(words[-1].text)
-    assert first
-    assert last
-    heard = (w.text.strip() if w.alternative is None else w.alternative for w in words)
-    return replace(
-        min(words, key=attrgetter("probability")),
-        text=first["opening"] + figure + last["closing"],
-        start=words[0].start,
-        end=words[-1].end,
-        doubtful=any(word.doubtful for word in words),
-        alternative=" ".join(filter(None, heard))
-        if any(w.alternative is not None for w in words)
-        else None,
-    )
+def _years_in(texts: Sequence[str]) -> set[int]:
+    return {*map(int, YEAR.findall(" ".join(texts)))}

@@ -9,7 +9,8 @@ from asr_runtime.pipeline.cleaning.numerals.context import (
     POSSESSIVES,
     counts_something,
 )
-from asr_runtime.pipeline.cleaning.numerals.phrases import Figure, Phrase
+from asr_runtime.pipeline.cleaning.numerals.phrases import Phrase
+from asr_runtime.pipeline.cleaning.tokens import Form
 from asr_runtime.text import numbers
 from asr_runtime.text.numbers import NUMBER_WORDS
 from asr_runtime.text.scripts import word_set
@@ -19,11 +20,13 @@ SMALLEST_FIGURE = 10  # Without a unit, as most style guides have it.
 BEFORE_BARE_POINT = {""} | word_set(
     "about around at by to of from up down only just than is was were and or rose fell grew"
 )
+BEFORE_AGES = word_set("was were am is turned age aged")
+PERSONS = word_set("i you he she we they")
 IN_A_NUMBER = word_set("half quarter past dollar euro pound score")  # "A dollar fifty".
 
 
 class Amount(NamedTuple):
-    figures: list[Figure]
+    figures: list[Form]
     value: float
     unit: str = ""
     is_small: bool = False  # On its own, it would stay in words.
@@ -58,8 +61,8 @@ def amount(phrase: Phrase) -> Amount | None:
     figures = [phrase.figure(text, length)]
     if has_scale:
         last = phrase.stop - 1
-        word = Figure(last, phrase.stop + length, phrase.token(last).bare)
-        figures = [Figure(phrase.start, last, text), word]
+        word = Form(last, phrase.stop + length, phrase.token(last).bare)
+        figures = [Form(phrase.start, last, text), word]
     return Amount(figures, value, unit, not unit and value < SMALLEST_FIGURE and "." not in text)
 
 
@@ -68,7 +71,7 @@ def with_cents(whole: Amount, cents: Amount) -> Amount | None:
     if others or "." in first.text + cents.figures[0].text or cents.value >= 100:
         return None
     text = f"{first.text}.{cents.value:02.0f}"
-    return whole._replace(figures=[Figure(first.start, cents.figures[0].stop + 1, text)])
+    return whole._replace(figures=[Form(first.start, cents.figures[0].stop + 1, text)])
 
 
 def _unit(phrase: Phrase) -> tuple[str, int]:
@@ -93,6 +96,18 @@ def _is_prose(phrase: Phrase) -> bool:
     return is_name or phrase.said[0] == "a"
 
 
+def _may_end_clause_early(phrase: Phrase) -> bool:
+    """As in "when I was twenty one of my friends died", where "one" may open the next clause."""
+    if phrase.stop - phrase.start == 1:  # Its hyphen joins the two.
+        return False
+    is_age = phrase.before() in BEFORE_AGES and phrase.before(2) not in ("there", "it", "that")
+    if phrase.after() == "of":
+        return is_age or phrase.said[-1] == "one"
+    if phrase.after().removesuffix("s") in MEASURES or phrase.after() in ("percent", "per"):
+        return False
+    return is_age and phrase.before(2) in PERSONS and counts_something(phrase)
+
+
 def _is_in_doubt(phrase: Phrase) -> bool:
     """Whether a word at its edge may belong with its neighbour, or the neighbour with it."""
     said, before, after = phrase.said, phrase.before(), phrase.after()
@@ -105,6 +120,8 @@ def _is_in_doubt(phrase: Phrase) -> bool:
         return not phrase.after(2).endswith("s") or phrase.after(2) in FUNCTION_WORDS
     if after in MEASURES and phrase.stop - phrase.start > 1 and before not in ("a", "an"):
         return "point" not in said  # "Twenty one dollar bills".
+    if len(said) == 2 and said[0] in numbers.TENS and _may_end_clause_early(phrase):
+        return True
     if said[0] == "point":
         return before not in BEFORE_BARE_POINT
     if said[:2] == ("one", "point") and before == "at":

@@ -1,5 +1,7 @@
 """Reads years, days of the month and times of day, where their context marks them."""
 
+from collections.abc import Collection
+
 from asr_runtime.pipeline.cleaning.numerals.context import (
     CURRENCIES,
     FUNCTION_WORDS,
@@ -21,13 +23,23 @@ ERAS = word_set("ad a.d bc b.c bce")
 PRICE_ENDINGS = (50, 95, 99)
 OF_PRICES = word_set(
     "price prices priced cost costs fare fee rate stock shares up down rose fell dropped raised "
-    "reduced cut pay paid"
+    "reduced cut pay paid bought sold"
+)
+NEAR_YEARS = range(-5, 6)
+BEFORE_FAMILIAR_YEARS = {""} | word_set(
+    "for of to versus vs than with and our full the over into throughout from until before after"
+)
+NOT_AFTER_YEARS = word_set("vision hindsight split hours minutes people times each")
+BEFORE_HOURS = word_set("from until till before after between")
+OF_HOURS = word_set(
+    "open opens closed closes train bus flight leaves departs arrives starts begins today tonight "
+    "tomorrow daily meeting dinner shift"
 )
 HALVES_OF_DAY = word_set("am a.m pm p.m")
 PARTS_OF_DAY = word_set("morning afternoon evening")
 
 
-def year(phrase: Phrase, *, follows_date: bool) -> str | None:
+def year(phrase: Phrase, known: Collection[int], *, follows_date: bool) -> str | None:
     """Said in two halves. "Two thousand and five" is written as any other number is."""
     said = phrase.said
     if len(said) == 2 and said[1] in numbers.DECADES:
@@ -53,8 +65,30 @@ def year(phrase: Phrase, *, follows_date: bool) -> str | None:
         )
     )
     is_likely = century >= 18 and phrase.before() in BEFORE_YEARS_OR_PRICES
+    # A recording that has one year in figures has those near it so too.
+    is_familiar = any(100 * century + rest + step in known for step in NEAR_YEARS)
+    is_familiar = is_familiar and phrase.before() in BEFORE_FAMILIAR_YEARS
+    is_familiar = is_familiar and following not in NOT_AFTER_YEARS
     may_be_price = rest in PRICE_ENDINGS or phrase.is_soon_after(OF_PRICES)
-    return f"{century}{rest:02}" if is_marked or (is_likely and not may_be_price) else None
+    may_be_hour = _may_be_hour(phrase) and (
+        phrase.is_soon_after(OF_HOURS)
+        or phrase.before() == "at"
+        or (rest % 15 == 0 and phrase.before() in BEFORE_HOURS and not is_familiar)
+    )
+    is_year = is_marked or ((is_likely or is_familiar) and not (may_be_price or may_be_hour))
+    return f"{century}{rest:02}" if is_year else None
+
+
+def may_be_hours(first: Phrase, last: Phrase) -> bool:
+    """The ends of a range, such as "from eighteen thirty until twenty thirty"."""
+    is_marked = first.before() in BEFORE_YEARS or first.is_soon_after(word_set("years war"))
+    is_one_century = first.said[0] == last.said[0] and not first.is_soon_after(OF_HOURS)
+    return _may_be_hour(first) and _may_be_hour(last) and not (is_marked or is_one_century)
+
+
+def _may_be_hour(phrase: Phrase) -> bool:
+    hour, minutes = numbers.pair(phrase.said) or (24, 0)
+    return hour < 24 and minutes < 60 and minutes % 5 == 0
 
 
 def day(phrase: Phrase) -> str | None:

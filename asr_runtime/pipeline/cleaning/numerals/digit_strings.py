@@ -5,9 +5,12 @@ from collections.abc import Sequence
 from asr_runtime.pipeline.cleaning.numerals.context import (
     CURRENCIES,
     FUNCTION_WORDS,
+    MEASURES,
+    PLURALS,
     counts_something,
 )
-from asr_runtime.pipeline.cleaning.numerals.phrases import Figure, Phrase
+from asr_runtime.pipeline.cleaning.numerals.phrases import Phrase
+from asr_runtime.pipeline.cleaning.tokens import Form
 from asr_runtime.text import numbers
 from asr_runtime.text.scripts import word_set
 
@@ -19,7 +22,7 @@ LABELS = word_set(
 COUNTS = ("012345678910", "9876543210")
 
 
-def digit_string(groups: Sequence[Phrase]) -> list[Figure]:
+def digit_string(groups: Sequence[Phrase]) -> list[Form]:
     """Each group is all digits, and gets a figure of its own."""
     first, last = groups[0], groups[-1]
     texts = [numbers.digits(group.said) or "" for group in groups]
@@ -30,6 +33,9 @@ def digit_string(groups: Sequence[Phrase]) -> list[Figure]:
         return []
     if last.said[-1] in numbers.OH and last.after() not in FUNCTION_WORDS - {"i"}:
         return []  # "Four five five oh wait".
+    is_counted = last.after().removesuffix("s") in MEASURES | {"time"} and counts_something(last)
+    if len(whole) < 5 and (is_counted or (whole in COUNTS[0] and last.after() in PLURALS)):
+        return []  # "Call two three four times a day".
     if not first.is_soon_after(LABELS) and _may_be_something_else(groups, whole):
         return []
     return [figure for group in groups for figure in _figures(group)]
@@ -50,9 +56,9 @@ def _may_be_something_else(groups: Sequence[Phrase], whole: str) -> bool:
     return is_counting or is_stammer or is_list or is_time or is_estimate or opens_with_oh
 
 
-def _figures(group: Phrase) -> list[Figure]:
+def _figures(group: Phrase) -> list[Form]:
     """Hyphens make groups too: "five-five-five one-two-one-two"."""
     places = range(group.start, group.stop)
     if all(len(group.token(at).pieces) > 1 for at in places):
-        return [Figure(at, at + 1, numbers.digits(group.token(at).pieces) or "") for at in places]
+        return [Form(at, at + 1, numbers.digits(group.token(at).pieces) or "") for at in places]
     return [group.figure(numbers.digits(group.said) or "")]

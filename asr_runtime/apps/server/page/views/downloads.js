@@ -18,6 +18,7 @@ const PURPOSES = {
   html: "Web page; keep it beside the recording",
   srt: "Subtitles",
   vtt: "Subtitles for the web",
+  ttml: "Subtitles for broadcasters",
   csv: "Table for Excel",
   tsv: "Table with tabs",
   json: "Everything; this page opens it again",
