@@ -21,8 +21,9 @@ JSON_OBJECT = re.compile(r'\A\s*\{\s*"|"segments"\s*:\s*\[')  # Even with someth
 # A name of up to four words, and a colon. Whether it is a label, only the audio can tell.
 LABEL = re.compile(r"((?:[^\s:\uff1a]{1,30} ){0,3}[^\s:\uff1a]{1,30}) ?(?::(?:\s+|$)|\uff1a\s*)")
 SPACES = re.compile(r"[ \t]+")
-# Text from a web page is full of them. French marks and groups of digits keep theirs.
-STRAY_NO_BREAK_SPACE = re.compile(r"(?<![«\d])\xa0(?![»:;!?])|(?<=\d)\xa0(?![»:;!?]|\d{3}\b)")
+# No-break spaces stay as typed, except where they would hide a layout: in a label, and in a
+# line that has no plain space, an early time or an indent.
+LAYOUT = re.compile(r"(?m)^(?:[^ \n]+$|.{0,60}\d:\d\d.*|[^:\n]{0,60}[^:\s]:\S*\xa0*|[ \xa0]{4}.*)")
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,8 @@ def read_script(given: object) -> Script:
         subtitles = SubtitleFile(text)
         script = Script(subtitles.segments, is_timed=True, subtitles=subtitles)
     else:
-        lines, directions = laid_out(without_markup(STRAY_NO_BREAK_SPACE.sub(" ", text)))
+        text = LAYOUT.sub(lambda part: part[0].replace("\xa0", " "), text)
+        lines, directions = laid_out(without_markup(text))
         left_out = "{} lines of directions are left out, from {!r:.60}"
         warnings = tuple(left_out.format(len(directions), first) for first in directions[:1])
         script = Script(tuple(_segments(lines)), warnings=warnings)

@@ -157,10 +157,11 @@ def test_a_sound_gets_its_own_cue_and_a_credit_time_to_be_read(fake):
 
 @pytest.mark.parametrize("layout", NAMED)
 def test_no_break_spaces_are_read_as_spaces(layout):
-    turns = [("Ann Lee", "00:01", "Good morning, all."), ("Bob", "00:05", "It is 5 past 12 now.")]
+    turns = [("ANN LEE", "00:01", "Good morning, all."), ("BOB", "00:05", "It is 5 past 12 now.")]
     clean = "".join(layout.format(name=n, time=t, text=text) for n, t, text in turns * 2)
 
     assert read_script(clean.replace(" ", "\xa0")) == read_script(clean)
+    assert read_script(clean.replace("ANN LEE", "ANN\xa0LEE")) == read_script(clean)
 
 
 def test_french_keeps_its_no_break_spaces():
