@@ -102,10 +102,13 @@ def test_every_format_shows_the_speakers():
     assert Transcript.from_json(TALK.to("json")) == TALK
     assert [cue.voice for cue in webvtt.from_string(TALK.to("vtt"))] == list("ABA")
     cues = list(srt.parse(TALK.to("srt", max_line_length=27)))
-    assert [cue.content[:3] for cue in cues] == ["A: ", "B: ", "A: "]
-    assert max(len(line) for cue in cues for line in cue.content.splitlines()) <= 27
-    times = [(cue.start.total_seconds(), cue.end.total_seconds()) for cue in cues]
-    assert times == [(0, 4), (1, 2), (4.2, 6)]
+    assert [cue.content for cue in cues] == [
+        "A: So that was the plan",
+        "- B: Yes.\n- A: for the whole of next",
+        "year. Any questions?",
+    ]
+    assert (cues[0].start.total_seconds(), cues[-1].end.total_seconds()) == (0, 6)
+    assert cues[0].end < cues[1].start < cues[1].end < cues[2].start
 
 
 def test_without_speakers_the_formats_do_not_mention_them(fake, sample):

@@ -100,7 +100,7 @@ def test_a_cut_that_cannot_be_heard_again_stays_as_it_was(fake, hesitant):
 @pytest.mark.parametrize(
     ("before", "after", "heard", "expected"),
     [
-        ("So I think", "The cost rose", "So I think that cost rose", "So I think The cost rose"),
+        ("So I think", "The cost rose", "So I think that cost rose", "So I think the cost rose"),
         ("Grew by 20%", "In the year", "By twenty percent in the year", "Grew by 20% in the year"),
         ("In the U.S.", "And so on", "In the US and so on", "In the U.S. and so on"),
         (

@@ -8,7 +8,7 @@ from helpers.streams import play
 from asr_runtime import Partial
 
 MIXED = ["頭", "发", "在", "这", "裡", "發", "展"]
-SIMPLIFIED, TRADITIONAL = "头发在这里发展", "頭髮在這裡發展"
+SIMPLIFIED, TRADITIONAL = "头发在这里发展。", "頭髮在這裡發展。"
 
 
 @pytest.fixture(autouse=True)
@@ -27,7 +27,7 @@ def chinese(model):
         *((tag, SIMPLIFIED) for tag in ("zh-CN", "zh-Hans", "zh_SG", "zh-Hans-HK", "zh", None)),
         *((tag, TRADITIONAL) for tag in ("zh-TW", "ZH-hant", "zh_TW.UTF-8", "en,zh-Hant-CN")),
         ("zh-HK", TRADITIONAL.replace("裡", "裏")),
-        ("ja", "".join(MIXED)),
+        ("ja", "".join(MIXED) + "。"),
     ],
 )
 def test_a_tag_chooses_the_script(fake, sample, language, expected):
