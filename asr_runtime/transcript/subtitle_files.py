@@ -8,7 +8,7 @@ from itertools import count
 from typing import NamedTuple
 
 from asr_runtime.errors import AsrError
-from asr_runtime.text.scripts import joined
+from asr_runtime.text.scripts import joined, width
 from asr_runtime.transcript import Segment, Transcript
 from asr_runtime.transcript.writers.limits import Limits
 from asr_runtime.transcript.writers.subtitles import stamp
@@ -68,7 +68,8 @@ class SubtitleFile:
         gap = Clock(limits).gap / 1000
         latest = [*(each.start - gap for each in segments[1:]), transcript.duration or math.inf]
         for (timing, body), segment, limit in zip(self._cues, segments, latest, strict=True):
-            end = min(max(segment.end, segment.start + limits.reading_time(segment.text)), limit)
+            needed = limits.reading_time(width(segment.text))
+            end = min(max(segment.end, segment.start + needed), limit)
             if end < segment.end - CUT:  # The two are said at once.
                 end = segment.end
             first = round(segment.start * 1000)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from asr_runtime.engine.graph.fused import round_up
 from asr_runtime.engine.graph.quantize import EIGHT_BITS, SEVEN_BITS
 from asr_runtime.support.tensors import Array, Floats
 
@@ -25,7 +26,7 @@ def byte_panels(weight: Floats, bits: int) -> tuple[Array, Floats]:
     """From [outputs, inputs] to [panels, bytes] of 4, 7 or 8 bits, and each output's scale."""
     outputs, inputs = weight.shape
     offset = OFFSETS[bits]
-    shape = (outputs + -outputs % STRIP, inputs + -inputs % INPUT_MULTIPLE)
+    shape = (round_up(outputs, STRIP), round_up(inputs, INPUT_MULTIPLE))
     levels, scales = np.full(shape, offset, np.int8), np.ones(shape[0], np.float32)
     for first in range(0, outputs, STRIP):  # A strip at a time stays in the processor's cache.
         rows = slice(first, min(first + STRIP, outputs))

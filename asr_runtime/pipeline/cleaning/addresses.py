@@ -64,10 +64,8 @@ def _is_host(tokens: Tokens, text: str, start: int, stop: int) -> bool:
         return False
     following = tokens[stop].key if tokens.runs_on(stop - 1) else ""
     # As in "a former dot com millionaire".
-    is_before_noun = tokens[start - 1].key in DETERMINERS and following not in {
-        "",
-        *common_words("en"),
-    }
+    is_noun = bool(following) and following not in common_words("en")
+    is_before_noun = tokens[start - 1].key in DETERMINERS and is_noun
     if stop == start + 3 and (following in AFTER_DOT_COM or (is_before_noun and len(names) == 1)):
         return False
     has_country = len(ending) == 2 and (names[0] == "www" or names[-1] in ENDINGS)

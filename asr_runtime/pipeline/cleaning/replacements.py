@@ -66,13 +66,10 @@ def _in_place_of(old: Sequence[Word], text: str) -> list[Word]:
 
 
 def _opened(word: Word, mark: str, *, opens: bool, language: str) -> Word:
-    word = (
-        capitalised(word)
-        if opens
-        else word
-        if mark == "\u201c"
-        else in_mid_sentence(word, language)
-    )
+    if opens:
+        word = capitalised(word)
+    elif mark != "\u201c":
+        word = in_mid_sentence(word, language)
     return replace(word, text=f" {mark}{word.text.lstrip(' ')}")
 
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import TypedDict
 
 from asr_runtime.support.validation import check_choice, check_count, check_number
-from asr_runtime.text.scripts import width
 
 SPEAKER_LABELS = ("change", "always", "dash", "none")
 # A cue that misses its aims by more than this is too quick or too brief. With the defaults, those
@@ -47,8 +46,8 @@ class Limits:
         check_number("min_gap", self.min_gap, 0, 1)
         check_choice("speaker_labels", self.speaker_labels, SPEAKER_LABELS)
 
-    def reading_time(self, text: str) -> float:
-        return max(self.min_duration, width(text) / self.reading_speed)
+    def reading_time(self, characters: int) -> float:
+        return max(self.min_duration, characters / self.reading_speed)
 
     def is_too_quick(self, characters: int, seconds: float) -> bool:
         return characters > TOO_QUICK * self.reading_speed * seconds + 1e-6
@@ -58,7 +57,7 @@ class Limits:
 
     def haste(self, characters: int, seconds: float) -> float:
         """What it costs a reader to have only that long, where a break in mid-phrase is 1."""
-        needed = max(self.min_duration, characters / self.reading_speed)
+        needed = self.reading_time(characters)
         if seconds >= needed:
             return 0.0
         shortfall = 2 * (1 - max(seconds, 0) / needed)

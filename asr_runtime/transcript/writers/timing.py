@@ -50,7 +50,7 @@ def cue_times(
     starts = _starts(cues, limits, clock, final)
     for at, (cue, start) in enumerate(zip(cues, starts, strict=True)):
         latest = (starts[at + 1] if at + 1 < len(starts) else final) - clock.gap
-        needed = max(limits.min_duration, cue.characters / limits.reading_speed)
+        needed = limits.reading_time(cue.characters)
         end = max(clock.ticks(cue.end), start + math.ceil(needed * clock.rate - 1e-6))
         if at + 1 < len(starts) and not cue.is_sound and latest - end < clock.ticks(FLICKER):
             end = latest
