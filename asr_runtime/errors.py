@@ -19,6 +19,10 @@ class OptionError(AsrError, ValueError):
     """The call itself is wrong: an unknown model name, language or setting."""
 
 
+class OtherText(AsrError):
+    """The text that is to be aligned is not what the recording says."""
+
+
 class AudioError(AsrError):
     """One input cannot be read. Other inputs may still work."""
 
@@ -41,6 +45,10 @@ class DamagedFile(ModelError):
 
 class NoWeights(ModelError):
     """A hub model has no checkpoint to build from. It may still have graphs."""
+
+
+class NoSpeakerModels(ModelError):
+    """The networks that find speakers cannot be fetched or loaded."""
 
 
 class FailedTransfer(ModelError):

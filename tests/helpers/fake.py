@@ -132,8 +132,8 @@ class FakeModel:
         return self
 
 
-def transcriber_of(model):
-    choice = ModelChoice(model.info.name)
+def transcriber_of(model, **settings):
+    choice = ModelChoice(model.info.name, **settings)
     choice.open = lambda: (model, model)
     return Transcriber(choice)
 

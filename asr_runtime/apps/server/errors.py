@@ -8,12 +8,16 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 
 from asr_runtime.apps.server.records import note
-from asr_runtime.errors import AsrError, AudioError, OptionError
+from asr_runtime.errors import AsrError, AudioError, NoSpeakerModels, OptionError
 from asr_runtime.support.extras import MissingExtra
 from asr_runtime.transcript import Cancelled, UnwrittenSpeech
 
 RETRY_SECONDS = 1
 CLIENT_LEFT = 499  # Nobody reads it.
+NO_SPEAKER_MODELS = (
+    "the server could not fetch or load the models that find speakers; go on without speakers, "
+    "or start it online or with --speaker-model"
+)
 
 
 class Refusal(AsrError):
@@ -57,6 +61,9 @@ def refusal_for(error: Exception) -> Refusal:
             refusal = Refusal(400, str(error), "invalid_value")
         case UnwrittenSpeech():
             refusal = Refusal(503, f"on this server, {error}", "model_not_available")
+        case NoSpeakerModels():
+            refusal = Refusal(503, NO_SPEAKER_MODELS, "model_not_available")
+            logging.getLogger(__name__).error("the speaker models failed: %s", error)
         case Cancelled():
             refusal = Refusal(CLIENT_LEFT, str(error), "cancelled")
         case _:  # Its message can name the server's own files.

@@ -5,25 +5,27 @@ from collections.abc import AsyncIterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 from weakref import WeakValueDictionary
 
 from fastapi import APIRouter, Request, Response
-from starlette.datastructures import UploadFile
 from starlette.responses import StreamingResponse
 
 from asr_runtime.apps.server.errors import Refusal, refusal_for
-from asr_runtime.apps.server.fields import parse_form, wrong
+from asr_runtime.apps.server.fields import wrong
 from asr_runtime.apps.server.guard import PAGE_FILES
 from asr_runtime.apps.server.listening_copy import listening_copy
 from asr_runtime.apps.server.models import ServedModel
 from asr_runtime.apps.server.speaker_fields import speaker_keywords
 from asr_runtime.apps.server.uploads import CurrentUpload, Updates, Upload
-from asr_runtime.errors import AsrError
+from asr_runtime.errors import AsrError, OtherText
+from asr_runtime.options import Options
+from asr_runtime.pipeline.aligning.script import Script
 from asr_runtime.pipeline.transcription import Update
 from asr_runtime.text.files import split_terms
 from asr_runtime.text.languages import NAMES
-from asr_runtime.transcript import Cancelled, Transcript
+from asr_runtime.text.scripts import is_spoken
+from asr_runtime.transcript import Cancelled, Segment, Transcript, Word
 from asr_runtime.transcript.edits import CONFLICT
 from asr_runtime.transcript.writers import FORMATS, file_content
 from asr_runtime.transcript.writers.limits import Limits
@@ -45,6 +47,7 @@ HEADERS = {
     "Cache-Control": "no-cache",
 }
 TRANSCRIPT_BYTES = 30e6  # About 15 hours of words, as the command writes them.
+LONGEST_ALIGNMENT = 600  # Seconds. It cannot be cancelled.
 
 router = APIRouter()
 # The running uploads, by the random name that the page gave each.
@@ -119,16 +122,33 @@ async def stop(job: str) -> None:
 
 @router.post("/page/copy")
 async def copy(upload: CurrentUpload) -> Response:
-    service = upload.service
-    form = await parse_form(upload.body(service.settings.max_upload_mb * 1e6))
-    try:
-        if not isinstance(file := form.get("file"), UploadFile):
-            raise wrong("file", "must be the recording")
-        parts = listening_copy(file.file, service.check_length)
-        first = await service.call(parts.__next__)
-    finally:
-        await form.close()
+    await upload.fields()
+    parts = listening_copy(upload.file, upload.service.check_length)
+    first = await upload.service.call(parts.__next__)
     return StreamingResponse(chain([first], parts), media_type="audio/flac")
+
+
+@router.post("/page/align")
+async def align(upload: CurrentUpload) -> list[Word]:
+    """The words of a text in a part of a recording. None, if that is not what is said there."""
+    fields = await upload.fields()
+    model = upload.service.models.pick(fields.text("model"), takes_any_name=True)
+    start, end = fields.number("start", 0), fields.number("end", 0)
+    if not 0 < end - start <= LONGEST_ALIGNMENT:
+        raise wrong("end", f"must be at most {LONGEST_ALIGNMENT} s after start")
+    options = Options(language=model.defaults.language).updated(start=start, end=end)
+    if not is_spoken(text := fields.text("text") or ""):
+        raise wrong("text", "must have words")
+    script = Script((Segment(start=start, end=end, text=text),), is_timed=True)
+
+    def words(file: BinaryIO) -> list[Word]:
+        try:
+            aligned = model.transcriber.align(file, script, options).result()
+        except OtherText:
+            return []
+        return [word for segment in aligned.segments for word in segment.words]
+
+    return await upload.service.call(words, upload.file)
 
 
 @router.post("/page/open")
@@ -138,11 +158,11 @@ async def open_transcript(upload: CurrentUpload) -> Response:
 
 
 @router.post("/page/render/{format}")
-async def render(upload: CurrentUpload, format: str) -> Response:
+async def render(upload: CurrentUpload, format: str, title: str = "") -> Response:
     transcript = await _read(upload)
     # Where the editor gives a passage to another speaker, the turns are meant to follow.
     warnings = (warning for warning in transcript.warnings if not warning.startswith(CONFLICT))
-    return await _written(upload, replace(transcript, warnings=tuple(warnings)), format)
+    return await _written(upload, replace(transcript, warnings=tuple(warnings)), format, title)
 
 
 async def _read(upload: Upload) -> Transcript:
@@ -153,8 +173,10 @@ async def _read(upload: Upload) -> Transcript:
         raise Refusal(400, str(error), "invalid_value") from error
 
 
-async def _written(upload: Upload, transcript: Transcript, format: str) -> Response:
-    content = await upload.service.call(file_content, transcript, format, Limits())
+async def _written(
+    upload: Upload, transcript: Transcript, format: str, title: str = ""
+) -> Response:
+    content = await upload.service.call(file_content, transcript, format, Limits(), title=title)
     return Response(content, media_type="application/octet-stream")
 
 

@@ -73,12 +73,17 @@ class Upload:
         self._file = form.get("file")
         return Fields(form)
 
-    async def transcribe(self, transcriber: Transcriber, options: Options) -> Updates:
-        """Returns once the audio has opened, so that a bad file can still get its own status."""
-        if not isinstance(file := self._file, UploadFile):
+    @property
+    def file(self) -> BinaryIO:
+        """It is there once the fields have been read."""
+        if not isinstance(self._file, UploadFile):
             message = "send the audio as the field 'file' of a multipart form"
             raise Refusal(400, message, "missing_required_parameter", "file")
-        work = self.service.call(self._work, transcriber, file.file, options)
+        return self._file.file
+
+    async def transcribe(self, transcriber: Transcriber, options: Options) -> Updates:
+        """Returns once the audio has opened, so that a bad file can still get its own status."""
+        work = self.service.call(self._work, transcriber, self.file, options)
         work.add_done_callback(lambda _: self._updates.put_nowait(None))
         watcher = asyncio.create_task(self._cancel_when_left())
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from asr_runtime.errors import AsrError
+from asr_runtime.errors import OtherText
 from asr_runtime.pipeline.aligning.gaps import length_of
 from asr_runtime.pipeline.aligning.hearing import HeardWord
 from asr_runtime.pipeline.aligning.matching import PASSAGE
@@ -21,13 +21,13 @@ MOST_WARNINGS = 20
 
 def check_belongs(placement: Placement, heard: Sequence[HeardWord]) -> None:
     if not heard:
-        raise AsrError("no speech was found in the recording, so the text cannot be timed")
+        raise OtherText("no speech was found in the recording, so the text cannot be timed")
     placed = [each for own in placement.words for each in own]
     letters = sum(length_of(each.word.text) for each in placed)
     is_brief = letters < FEWEST_JUDGED and all(each.is_heard for each in placed)
     if not is_brief and share_in_common([each.word for each in placed], heard) < LEAST_SHARED:
         said = joined(word.text.strip() for word in heard[:12])
-        raise AsrError(
+        raise OtherText(
             f"the text is not what is said in this recording, which begins {said!r:.80}; "
             "check that they belong together and are in the same language"
         )

@@ -20,7 +20,7 @@ from asr_runtime.pipeline.cleaning.passage import Passage
 from asr_runtime.pipeline.cleaning.repeats import without_repeats
 from asr_runtime.pipeline.cleaning.replacements import is_mark, with_replacements
 from asr_runtime.pipeline.cleaning.titles import titles
-from asr_runtime.pipeline.cleaning.tokens import Tokens, token_of, with_forms
+from asr_runtime.pipeline.cleaning.tokens import Tokens, token_of, with_alternatives_of, with_forms
 from asr_runtime.text.languages import NAMES
 from asr_runtime.text.matching import Match, PhraseTable
 from asr_runtime.text.scripts import ends_sentence, is_spoken, joined
@@ -129,6 +129,8 @@ class Cleaner:
             words = without_fillers(words, is_english=language == "en")
         if not self.repeats:
             words = without_repeats(words, language)
+        if len(words) < len(passage.words):
+            words = with_alternatives_of(passage.words, words)
         if self.forms and (language == "en" or not (language or verdict is Verdict.FOREIGN)):
             for find in (titles, addresses, partial(codes, numerals=self.numerals)):
                 words = with_forms(words, find(_tokens(words)))

@@ -90,3 +90,17 @@ def _parts(text: str) -> tuple[str, ...]:
     match = PARTS.match(text)
     assert match
     return match.groups()
+
+
+def with_alternatives_of(words: Sequence[Word], kept: Sequence[Word]) -> list[Word]:
+    """A disputed phrase has its alternative on its first word, which may not have been kept."""
+    remaining, owed = {(word.start, word.end) for word in kept}, None
+    heirs: dict[tuple[float, float], str] = {}
+    for word in words:
+        if word.alternative != "":
+            owed = None
+        if (word.start, word.end) not in remaining:
+            owed = owed or word.alternative
+        elif owed:
+            heirs[word.start, word.end], owed = owed, None
+    return [replace(w, alternative=heirs.get((w.start, w.end), w.alternative)) for w in kept]

@@ -1,7 +1,6 @@
 """Puts the words of a second hearing among those of the first, with capitals, marks and times."""
 
 import re
-from collections.abc import Iterable
 from itertools import pairwise
 
 from asr_runtime.pipeline.decoding.disputes import Dispute
@@ -55,16 +54,19 @@ def with_last_case(ours: Words, theirs: Words) -> Words:
     return ours
 
 
-def disputed(words: Words, place: slice, rival: Iterable[TimedWord]) -> Words:
-    """The phrase's first word has its whole alternative. An empty phrase marks a neighbour."""
-    texts = texts_of(rival)
-    if not words[place] and words:
+def disputed(words: Words, place: slice, rival: Words) -> Words:
+    """The phrase's first word has its whole alternative. An empty phrase marks a neighbour.
+
+    The alternative has its own marks, except those that the phrase's last word has for it.
+    """
+    if words[place] or not words:
+        texts = texts_of((*rival[:-1], *map(without_marks, rival[-1:])))
+    else:
         at = max(place.start - 1, 0)
-        word = words[at]
-        known = word.text if word.alternative is None else f" {word.alternative}"
+        word, texts = words[at], texts_of(rival)
+        known = without_marks(word).text if word.alternative is None else f" {word.alternative}"
         texts, place = [known, *texts] if place.start else [*texts, known], slice(at, at + 1)
-    bare = (without_marks(TimedWord(text, (), 1.0, ())).text for text in texts)
-    alternatives = iter(["".join(bare).strip()])
+    alternatives = iter(["".join(texts).strip()])
     marked = (w._replace(doubtful=True, alternative=next(alternatives, "")) for w in words[place])
     return (*words[: place.start], *marked, *words[place.stop :])
 

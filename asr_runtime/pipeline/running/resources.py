@@ -7,6 +7,7 @@ import threading
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
+from asr_runtime.errors import ModelError, NoSpeakerModels
 from asr_runtime.models.loading.choice import ModelChoice
 from asr_runtime.pipeline.running.loaded import LoadedModels
 from asr_runtime.pipeline.running.scheduler import Scheduler
@@ -42,5 +43,8 @@ class Resources:
             from asr_runtime.pipeline.running.speakers import SpeakerFinder
 
             key = (process, choice.speaker_model, choice.cores)
-            self._finder = _finders[key] = _finders.get(key) or SpeakerFinder(*key[1:])
+            try:
+                self._finder = _finders[key] = _finders.get(key) or SpeakerFinder(*key[1:])
+            except ModelError as error:
+                raise NoSpeakerModels(str(error)) from error
             return self._finder

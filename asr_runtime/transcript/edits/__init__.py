@@ -10,11 +10,12 @@ from dataclasses import replace
 from typing import Any
 
 from asr_runtime.transcript import Transcript
-from asr_runtime.transcript.edits.fingerprints import read_fingerprints, segments_checksum
-from asr_runtime.transcript.edits.regrouping import with_moved_words, with_room_for_added_words
+from asr_runtime.transcript.edits.fingerprints import read_fingerprints
+from asr_runtime.transcript.edits.regrouping import with_moved_words
 from asr_runtime.transcript.edits.speakers import with_edited_speakers
 from asr_runtime.transcript.edits.text import with_edited_text
 from asr_runtime.transcript.edits.times import with_edited_times
+from asr_runtime.transcript.edits.timing import with_room_for_added_words
 
 CONFLICT = "conflicting edits: "  # How each such warning begins.
 MOST_CONFLICTS_SHOWN = 20
@@ -26,10 +27,9 @@ def reconciled(stored: Transcript, fields: Mapping[str, Any]) -> Transcript:
     conflicts: list[str] = []
     pairs = with_moved_words([*zip(stored.segments, prints, strict=True)])
     prints = [own for _, own in pairs]
-    if whole and whole.segments != segments_checksum(prints):
-        pairs = with_room_for_added_words(pairs, stored.duration)
     timed = [with_edited_times(segment, own, conflicts.append) for segment, own in pairs]
     segments = with_edited_text(timed, prints, fields.get("text"), whole, conflicts.append)
+    segments = with_room_for_added_words(segments, prints, stored.duration)
     segments, turns = with_edited_speakers(segments, prints, stored.turns, whole, conflicts.append)
     if more := conflicts[MOST_CONFLICTS_SHOWN:]:
         conflicts[MOST_CONFLICTS_SHOWN:] = [f"there are {len(more)} more"]

@@ -1,6 +1,5 @@
 """Edits that move words between segments, as when two are joined or one is split."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, groupby, pairwise
@@ -22,25 +21,6 @@ def with_moved_words(stored: Sequence[Stored]) -> list[Stored]:
         moved = [*_regrouped(run)] if are_edited and len(run) > 1 else []
         regrouped += moved or run
     return regrouped
-
-
-def with_room_for_added_words(stored: Sequence[Stored], duration: float) -> list[Stored]:
-    """One that was given a deleted segment's text, but not its time, grows at its own pace."""
-    roomy: list[Stored] = []
-    for at, (segment, written) in enumerate(stored):
-        if written and segment.words and _is_edited(stored[at]):
-            start, end, words = segment.start, segment.end, with_text(segment, segment.text).words
-            pace = (end - start) / max(sum(len(word.text) for word in segment.words), 1)
-            if start == written.start:
-                added = pace * sum(len(word.text) for word in words if word.end <= start)
-                start = min(max(round(start - added, 3), roomy[-1][0].end if at else 0.0), start)
-            if end == written.end:
-                added = pace * sum(len(word.text) for word in words if word.start >= end)
-                latest = stored[at + 1][0].start if at + 1 < len(stored) else duration or math.inf
-                end = max(min(round(end + added, 3), latest), end)
-            segment = replace(segment, start=start, end=end)
-        roomy.append((segment, written))
-    return roomy
 
 
 def _is_edited(stored: Stored) -> bool:

@@ -7,7 +7,8 @@ from itertools import accumulate, pairwise
 
 from asr_runtime.text.scripts import ends_sentence, letters
 from asr_runtime.transcript import Segment, Word
-from asr_runtime.transcript.words import shared_out, split_words
+from asr_runtime.transcript.edits.timing import between, in_place_of, pace_of, sharing
+from asr_runtime.transcript.words import split_words
 
 
 def divided_like(texts: Sequence[str], whole: str) -> list[str]:
@@ -34,14 +35,22 @@ def with_text(segment: Segment, text: str) -> Segment:
         return replace(segment, text=text)
     new, words = split_words(text), list[Word]()
     for (old_before, _, before), (old_after, after, stop) in pairwise(_kept(old, new)):
-        gone = old[old_before + 1 : old_after]
+        gone, texts = old[old_before + 1 : old_after], new[before:after]
         start = gone[0].start if gone else words[-1].end if words else old[0].start
         end = gone[-1].end if gone else old[old_after].start if old[old_after:] else start
-        if after - before > len(gone):  # Those added at an edge take any time that it has gained.
-            start = start if words else min(start, segment.start)
-            end = end if old[old_after:] else max(end, segment.end)
-        added = shared_out(new[before:after], start, max(start, end))
-        words += (replace(w, start=round(w.start, 3), end=round(w.end, 3)) for w in added)
+        # Those added at an edge take any time that it has gained.
+        wider = (
+            start if words else min(start, segment.start),
+            end if old[old_after:] else max(end, segment.end),
+        )
+        if len(texts) > len(gone) and wider != (start, end):
+            words += sharing(texts, *wider)
+        elif gone:
+            words += in_place_of(gone, texts)
+        elif words and old[old_after:]:
+            words += between(words[-1], texts, old[old_after], pace_of(old))
+        else:
+            words += sharing(texts, start, end)
         if after < len(new):
             words.append(replace(old[old_after], text="".join(new[after:stop])))
     return replace(segment, text=text, words=tuple(words))

@@ -11,7 +11,7 @@ from asr_runtime.transcript.writers.cues import haste_warning, make_cues
 from asr_runtime.transcript.writers.json_format import to_json, to_jsonl
 from asr_runtime.transcript.writers.limits import Limits
 from asr_runtime.transcript.writers.markdown import to_md
-from asr_runtime.transcript.writers.paragraphs import to_txt
+from asr_runtime.transcript.writers.paragraphs import title_of, to_txt
 from asr_runtime.transcript.writers.rttm import to_rttm
 from asr_runtime.transcript.writers.subtitles import to_srt, to_vtt
 from asr_runtime.transcript.writers.tables import to_csv, to_tsv
@@ -21,25 +21,25 @@ from asr_runtime.transcript.writers.word_document import to_docx
 
 
 class Format(NamedTuple):
-    # It is given the transcript, the limits of subtitles, and the audio's file where that is known.
-    write: Callable[[Transcript, Limits, str | None], str | bytes]
+    # It is given the transcript, the limits of subtitles, the audio's file if known, and a title.
+    write: Callable[[Transcript, Limits, str | None, str], str | bytes]
     encoding: str | None = "utf-8"  # None if it is not text.
 
 
 FORMATS = {
     "txt": Format(lambda transcript, *_: to_txt(transcript)),
     "md": Format(lambda transcript, *_: to_md(transcript)),
-    "srt": Format(lambda transcript, limits, _: to_srt(transcript, limits)),
-    "vtt": Format(lambda transcript, limits, _: to_vtt(transcript, limits)),
-    "ttml": Format(lambda transcript, limits, _: to_ttml(transcript, limits)),
-    "docx": Format(lambda transcript, *_: to_docx(transcript), None),
-    "html": Format(lambda transcript, *_: to_html(transcript)),
+    "srt": Format(lambda transcript, limits, *_: to_srt(transcript, limits)),
+    "vtt": Format(lambda transcript, limits, *_: to_vtt(transcript, limits)),
+    "ttml": Format(lambda transcript, limits, *_: to_ttml(transcript, limits)),
+    "docx": Format(lambda transcript, _, __, title: to_docx(transcript, title), None),
+    "html": Format(lambda transcript, _, __, title: to_html(transcript, title)),
     # Without a byte order mark, Excel reads it in the system's code page.
     "csv": Format(lambda transcript, *_: to_csv(transcript), "utf-8-sig"),
     "tsv": Format(lambda transcript, *_: to_tsv(transcript)),
     "json": Format(lambda transcript, *_: to_json(transcript)),
-    "jsonl": Format(lambda transcript, _, file: to_jsonl(transcript, file)),
-    "rttm": Format(lambda transcript, _, file: to_rttm(transcript, file)),
+    "jsonl": Format(lambda transcript, _, file, __: to_jsonl(transcript, file)),
+    "rttm": Format(lambda transcript, _, file, __: to_rttm(transcript, file)),
 }
 STREAMED_FORMATS = ("txt", "jsonl")  # Written as the segments come.
 SUBTITLE_FORMATS = ("srt", "vtt", "ttml")
@@ -67,10 +67,10 @@ def format_of(path: PurePath) -> str:
 
 
 def file_content(
-    transcript: Transcript, format: str, limits: Limits, file: str | None = None
+    transcript: Transcript, format: str, limits: Limits, file: str | None = None, title: str = ""
 ) -> bytes:
     write, encoding = FORMATS[check_choice("format", format, FORMATS)]
-    content = write(transcript, limits, file)
+    content = write(transcript, limits, file, title_of(transcript, title))
     # An edited JSON transcript can hold half a surrogate pair, which no file can.
     return content.encode(encoding or "", "replace") if isinstance(content, str) else content
 

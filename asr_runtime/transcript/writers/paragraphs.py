@@ -16,8 +16,8 @@ PARAGRAPH_LENGTHS = (500, 1200)
 LINE, PARAGRAPH = "\n", "\n\n"
 
 
-def title(transcript: Transcript) -> str:
-    return one_line(PurePosixPath(transcript.source or "").stem).strip() or "Transcript"
+def title_of(transcript: Transcript, given: str) -> str:
+    return one_line(given or PurePosixPath(transcript.source or "").stem).strip() or "Transcript"
 
 
 def clock(seconds: float) -> str:

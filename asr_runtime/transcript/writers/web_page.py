@@ -7,17 +7,17 @@ from urllib.parse import quote
 
 from asr_runtime.text.scripts import is_right_to_left
 from asr_runtime.transcript import Transcript
-from asr_runtime.transcript.writers.paragraphs import LINE, Placed, clock, paragraphs, title
+from asr_runtime.transcript.writers.paragraphs import LINE, Placed, clock, paragraphs
 from asr_runtime.transcript.writers.text import label, one_line
 
 
-def to_html(transcript: Transcript) -> str:
+def to_html(transcript: Transcript, title: str) -> str:
     template = Template(files(__package__).joinpath("web_page.html").read_text("utf-8"))
     # Always a relative path, so that an edited `source` cannot make the page call another host.
     path = quote(transcript.source or "", errors="replace")
     return template.substitute(
         language=escape(one_line(transcript.language or "")),
-        title=escape(title(transcript)),
+        title=escape(title),
         source=path and f' src="./{path}"',
         paragraphs="\n".join(map(_paragraph, paragraphs(transcript))),
     )

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from asr_runtime.text.phrases import east_asian_tag
 from asr_runtime.text.scripts import is_right_to_left
 from asr_runtime.transcript import Transcript
-from asr_runtime.transcript.writers.paragraphs import Placed, clock, paragraphs, title
+from asr_runtime.transcript.writers.paragraphs import Placed, clock, paragraphs
 from asr_runtime.transcript.writers.text import for_xml, label, one_line
 
 if TYPE_CHECKING:
@@ -26,10 +26,10 @@ LONGEST_PROPERTY = 255  # Characters.
 TIME_COLOUR = "666666"
 
 
-def to_docx(transcript: Transcript) -> bytes:
+def to_docx(transcript: Transcript, title: str) -> bytes:
     from docx import Document  # With lxml, it is slow to import.
 
-    document, name = Document(), for_xml(title(transcript))
+    document, name = Document(), for_xml(title)
     properties = document.core_properties
     properties.title, properties.author, properties.comments = name[:LONGEST_PROPERTY], "", ""
     if settings := _language_settings(transcript.language, transcript.text, transcript.text):

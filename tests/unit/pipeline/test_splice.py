@@ -103,9 +103,9 @@ def test_taking_every_dispute_gives_their_words_in_order_of_time(seed):
 @pytest.mark.parametrize(
     ("place", "alternatives"),
     [
-        (slice(1, 3), [None, "x y", ""]),
-        (slice(1, 1), ["a x y", None, None]),
-        (slice(0, 0), ["x y a", None, None]),
+        (slice(1, 3), [None, "x, y", ""]),
+        (slice(1, 1), ["a x, y.", None, None]),
+        (slice(0, 0), ["x, y. a", None, None]),
     ],
 )
 def test_a_phrase_has_one_alternative(place, alternatives):

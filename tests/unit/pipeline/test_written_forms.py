@@ -233,3 +233,13 @@ def test_the_keywords_and_the_flags(fake, model, sample, tmp_path):
     assert run("asr-runtime", "convert", path).stdout == f"{stored.text}\n"
     done = run("asr-runtime", "convert", path, "--dictation", "--no-repeats")
     assert done.stdout == "It works, mister Lee.\n"
+
+
+@pytest.mark.parametrize("said", ["We um ran off.", "We ran ran off."])
+def test_a_dispute_keeps_its_alternative_when_its_first_word_is_dropped(said):
+    (segment,) = segments_of(said)
+    pairs = zip(segment.words[1:], ("went away", "", ""), strict=True)
+    marked = (replace(word, doubtful=True, alternative=other) for word, other in pairs)
+    heard = Transcript(segments=[replace(segment, words=(segment.words[0], *marked))])
+    (doubt,) = Cleaner(fillers=False, repeats=False).clean_whole(heard).doubts
+    assert (doubt.text, doubt.alternative) == ("ran off.", "went away")

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 import srt
+from helpers import retiming
 from helpers.commands import run
 
 from asr_runtime import AsrError, Segment, Transcript, Turn, Word
@@ -245,3 +246,10 @@ def test_convert_takes_a_speaker_in_version_1_and_names_a_conflict(tmp_path):
     assert done.stdout == "Abbie: Hi, Jon.\n"
     (line,) = done.stderr.splitlines()
     assert "has 'Hi, Jon.' where the top-level text has 'Hi, John.'" in line
+
+
+@pytest.mark.parametrize("name", retiming.EDITS)
+def test_typed_words_are_timed_as_on_the_page(name):
+    fields, (index, text, _) = stored(retiming.ORIGINAL), retiming.EDITS[name]
+    fields["segments"][index]["text"] = text
+    retiming.check(name, opened(fields))
