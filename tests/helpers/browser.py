@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from asr_runtime import Transcript
-from helpers.audio import wav
+from helpers.audio import join, wav
 from helpers.commands import wait_until
 from helpers.needs import needed
 
@@ -64,6 +64,23 @@ SELECT = """([passage, text, edge]) => {
   const { x, y, width, height } = getSelection().getRangeAt(0).getBoundingClientRect();
   return [x + width / 2, y + height / 2];
 }"""
+PLACE_OF = """async ([passage, offset]) => {
+  const drawn = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done, 50)));
+  await drawn();
+  const node = document.querySelectorAll("#text p")[passage].firstChild, range = new Range();
+  range.setStart(node, offset - 1), range.setEnd(node, offset);
+  const sheet = document.getElementById("sheet"), frame = sheet.getBoundingClientRect();
+  sheet.scrollTop += range.getBoundingClientRect().top - frame.top - frame.height / 2;
+  await drawn();
+  const { right, top, height } = range.getBoundingClientRect();
+  return [right - 1, top + height / 2];
+}"""
+STORED_RECORDS = """async () => {
+  const done = (it) => new Promise((resolve) => (it.onsuccess = () => resolve(it.result)));
+  const database = await done(indexedDB.open("asr-runtime"));
+  const count = (name) => done(database.transaction(name).objectStore(name).count());
+  return Promise.all([...database.objectStoreNames].map(count));
+}"""
 MARKED = """name => [...CSS.highlights.get(name)].map(
   ({ startContainer, startOffset, endOffset }) => startContainer.data?.slice(startOffset, endOffset)
 )"""
@@ -90,7 +107,7 @@ def launched(name, flags=()):
 
 
 @contextmanager
-def opened(browser, server):
+def opened(browser, server, path=""):
     """A phone's width. No tab may fail, overflow or load anything from elsewhere."""
     with browser.new_context(viewport={"width": WIDTH, "height": HEIGHT}) as context:
         failures, urls = [], []
@@ -98,7 +115,7 @@ def opened(browser, server):
         context.on("request", lambda request: urls.append(request.url))
         context.on("dialog", lambda dialog: dialog.accept())
         context.add_init_script(SPIES)
-        (page := context.new_page()).goto(server.url)
+        (page := context.new_page()).goto(server.url + path)
         yield page
         assert page.evaluate("document.documentElement.scrollWidth") <= WIDTH
     assert failures == [], [failure.stack for failure in failures]
@@ -193,3 +210,25 @@ def expect_marked(page, kind, texts):
 def until(page, condition, argument=None):
     """Playwright's own wait_for_function needs eval, which the page's policy forbids."""
     wait_until(lambda: page.evaluate(condition, argument), 30)
+
+
+def wait_until_saved(page):
+    page.evaluate("() => new Promise(requestAnimationFrame)")
+    expect(page.locator("#saved")).to_have_attribute("aria-busy", "false")
+
+
+def alert(page):
+    return page.get_by_role("alert")
+
+
+def open_transcript(page, transcript, name="talk", samples=None):
+    """With its recording, which is silent unless given."""
+    recording = wav(join(transcript.duration) if samples is None else samples, "tape 1.wav")
+    drop(page, (f"{name}.json", transcript.to("json").encode("utf-16")), recording)
+    expect(page.get_by_label("Name of the transcript")).to_have_value(name)
+    expect(button(page, "Play")).to_be_visible()
+
+
+def click_at(page, passage, offset):
+    """As a user does, with no help from a script's selection."""
+    page.mouse.click(*page.evaluate(PLACE_OF, [passage, offset]))

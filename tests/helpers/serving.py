@@ -73,3 +73,30 @@ class Server:
         return [
             path for path in paths if path.startswith(str(self.temporary)) and path not in known
         ]
+
+
+class Restartable:
+    """A server that hangs, dies and comes back at the same address."""
+
+    def __init__(self, folder, *flags):
+        self._start = lambda *more: Server(folder, *flags, *more)
+        self._server = self._start()
+        self.url = self._server.url
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *details):
+        self.kill()
+
+    def hang(self):
+        psutil.Process(self._server.process.pid).suspend()
+
+    def kill(self):
+        self._server.__exit__()
+
+    def come_back(self):
+        if self._server.process.poll() is None:
+            psutil.Process(self._server.process.pid).resume()
+        else:
+            self._server = self._start("--port", self._server.port)

@@ -40,7 +40,7 @@ FILES = {
 }
 HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'self'; media-src blob:; img-src data:; "
+        "default-src 'self'; script-src 'self' blob:; media-src blob:; img-src data:; "
         "base-uri 'none'; frame-ancestors 'none'"
     ),
     "X-Content-Type-Options": "nosniff",

@@ -1,24 +1,27 @@
 // Joins the library, the jobs and the editor, and draws the page whenever one of them changes.
 
-import { dictation } from "./jobs/dictation.js";
-import { isTranscript, readTranscript, recordingOf } from "./jobs/opening.js";
+import { isTranscript, readTranscript, recordingOf, titleOf } from "./jobs/opening.js";
 import { Queue } from "./jobs/queue.js";
 import { Problem, server, SILENT } from "./jobs/server.js";
-import { upload } from "./jobs/upload.js";
+import { dictationJob, fileJob, storedJob } from "./jobs/starting.js";
+import { assertReadable, assertWithin } from "./jobs/upload.js";
 import { Library } from "./saving/library.js";
+import { hasText } from "./text/segments.js";
 import { clearProblems, complain, report, say } from "./views/bar.js";
 import { $, enable, field } from "./views/dom.js";
 import { isFocusLost } from "./views/focus.js";
 import { onChosen, onDropped } from "./views/intake.js";
 import { drawList } from "./views/list.js";
-import { choices, connect, isLocked } from "./views/options.js";
+import { about, choices, connect, isLocked, reach } from "./views/options.js";
 import { Workspace } from "./views/workspace.js";
 
 /** @import { Transcript } from "./saving/transcript.js" */
 
-const NOT_KEPT = {
-  text: "This browser could not save it. Download it, or remove older transcripts.",
-  recording: "This browser could not save the recording, so it will be missing after a reload.",
+const RESUME_EVERY = 1000; // Milliseconds. By the first time, the other tabs have said what they are doing.
+/** By the name of the browser's error. @type {Record<string, string>} */
+const ADVICE = {
+  QuotaExceededError: "Its storage is full, so download this or remove older transcripts.",
+  VersionError: "Another tab has a newer version of this page, so download this and reload.",
 };
 
 let frame = 0;
@@ -32,23 +35,34 @@ const library = new Library({
     workspace.drawText();
     redraw();
   },
-  onFailure: ({ state }, what) => complain(new Problem(NOT_KEPT[what]), state.name),
+  onFailure: ({ state }, what, error) => {
+    const advice = ADVICE[/** @type {Error} */ (error)?.name] ?? "It will try again. If this stays, download it.";
+    const lost = what === "text" ? "it" : "the recording";
+    return complain(new Problem(`This browser could not save ${lost}. ${advice}`), state.name);
+  },
   onGone: (transcript) =>
     transcript === editor.transcript && say(`${transcript.state.name} was removed in another tab.`),
 });
 const queue = new Queue(library, {
-  choices,
+  reach,
   report,
   complain,
   onChange: redraw,
-  onBegin: (transcript, isFirst) => isFirst && editor.state === stateAtStart && show(transcript),
+  onBegin: ({ transcript, isDictation }, isFirst) => {
+    if (isDictation || (isFirst && editor.state === stateAtStart)) show(transcript);
+    if (!isDictation) return;
+    draw();
+    editor.scrollToEnd();
+    $("stop").focus();
+  },
 });
 
 function draw() {
+  cancelAnimationFrame(frame);
   frame = 0;
-  if (editor.transcript && !library.has(editor.transcript)) show(null);
+  if (editor.transcript?.isGone) show(null);
   workspace.draw(!queue.running);
-  drawList(library.entries, editor.transcript?.id, queue.waiting);
+  drawList(library.entries, editor.transcript?.id, queue.running?.transcript.id);
   $("stop").hidden = !queue.running;
   enable($("stop"), !queue.isStopping);
   enable($("record"), !queue.running);
@@ -70,31 +84,48 @@ async function followAddress() {
   if (hash === location.hash) show(transcript);
 }
 
-/** @param {import("./jobs/queue.js").Job[]} jobs */
-function enqueue(jobs) {
-  if (!queue.running) stateAtStart = editor.state;
-  queue.add(jobs);
+/** @param {import("./jobs/queue.js").Job | null} job */
+function enqueue(job, mayShow = true) {
+  if (!queue.running) stateAtStart = mayShow ? editor.state : undefined;
+  if (job) queue.add(job);
 }
 
-/** @param {import("./jobs/queue.js").Job} job */
-function start(job) {
-  if (job.isDictation) player.pause();
+/** @param {Transcript | null} [earlier] */
+function startDictation(earlier) {
+  player.pause();
+  clearProblems();
+  enqueue(dictationJob(library, choices(), earlier));
+}
+
+/** A transcript with text stays as it is, and a new one is made. */
+async function transcribeAgain() {
+  const { transcript, state } = editor;
   if (!queue.running) clearProblems();
-  enqueue([job]);
+  if (transcript && !hasText(state)) return enqueue(await storedJob(transcript, choices()));
+  const file = new File([player.source.original ?? ""], state.source ?? `${titleOf(state)}.wav`);
+  enqueue(fileJob(library, file, choices()));
+}
+
+/** Takes on the files that were left waiting by a reload, or by a tab that has closed. */
+async function resume() {
+  for (const { id, details, isBusy } of library.entries.reverse()) {
+    const transcript = details.request && !isBusy && (await library.open(id));
+    if (transcript) enqueue(await storedJob(transcript), !editor.transcript);
+  }
+  setTimeout(resume, RESUME_EVERY);
 }
 
 /** Transcripts are opened, each with its recording, and the other files are transcribed. @param {File[]} files */
 async function take(files) {
   const texts = files.filter(isTranscript);
   const recordings = files.filter((file) => !isTranscript(file));
-  const isPair = texts.length === 1 && recordings.length === 1;
-  const unclaimed = new Set(isPair ? [] : recordings);
+  const [unclaimed, request] = [new Set(recordings), choices()];
   if (!queue.running) clearProblems();
   for (const file of texts) {
     try {
       const state = await readTranscript(file);
       const transcript = library.create(state);
-      const recording = isPair ? recordings[0] : recordingOf(state, recordings);
+      const recording = files.length === 2 ? recordings[0] : recordingOf(state, recordings);
       if (recording) attach(transcript, recording);
       if (recording) unclaimed.delete(recording);
       show(transcript);
@@ -102,20 +133,30 @@ async function take(files) {
       complain(error, file.name);
     }
   }
-  enqueue([...unclaimed].map(upload));
+  for (const file of unclaimed) {
+    try {
+      assertWithin(about?.most_bytes ?? Infinity, file);
+      await assertReadable(file);
+      enqueue(fileJob(library, file, request));
+    } catch (error) {
+      complain(error, file.name);
+    }
+  }
 }
 
-/** @param {Transcript} transcript @param {File} file */
+/** A dictation cannot go on at the end of a file, so it is one no longer. @param {Transcript} transcript @param {File} file */
 function attach(transcript, file) {
   transcript.recording.setFile(file);
-  const other = { source: file.name, source_digest: null };
+  const other = { source: file.name, source_digest: null, isDictation: false };
   transcript.history.receive((state) => (state.source === file.name ? state : { ...state, ...other }));
 }
 
 async function remove() {
   const { transcript, state } = editor;
   if (!transcript || !confirm(`Remove ${state.name} and its recording from this browser for good?`)) return;
-  if (await library.remove(transcript, state)) say(`Removed ${state.name}.`);
+  const isRemoved =
+    (await transcript.claim()) && (await library.remove(transcript, state).finally(() => transcript.release()));
+  if (isRemoved || transcript.isGone) say(`Removed ${state.name}.`);
   else complain(new Problem("Another tab has just changed it, so it was not removed."), state.name);
 }
 
@@ -130,10 +171,9 @@ onChosen("file", take);
 onChosen("recording-file", ([file]) => editor.transcript && attach(editor.transcript, file));
 $("choose").onclick = () => field("file").click();
 $("add-recording").onclick = $("change-recording").onclick = () => field("recording-file").click();
-$("record").onclick = () => start(dictation());
-$("dictate-more").onclick = () => start(dictation(editor.transcript ?? undefined));
-$("again").onclick = () =>
-  start(upload(new File([player.source.original ?? ""], editor.state.source ?? `${editor.state.name}.wav`)));
+$("record").onclick = () => queue.running || startDictation();
+$("dictate-more").onclick = () => queue.running || startDictation(editor.transcript);
+$("again").onclick = transcribeAgain;
 $("stop").onclick = () => queue.stop();
 $("remove").onclick = () => remove().catch(complain);
 $("host").textContent = location.host;
@@ -141,8 +181,9 @@ $("host").textContent = location.host;
 for (const type of ["click", "input", "keydown", "focusin", "close"]) document.addEventListener(type, redraw, true);
 addEventListener("hashchange", followAddress);
 addEventListener("focus", () => connect().catch(() => {}));
-addEventListener("beforeunload", (event) => (queue.running || library.hasFailed) && event.preventDefault());
+addEventListener("beforeunload", (event) => (queue.running || library.isAtRisk) && event.preventDefault());
 
 connect().catch((error) => isLocked(error) || complain(error));
 await library.start();
 await followAddress();
+setTimeout(resume, RESUME_EVERY);

@@ -56,14 +56,8 @@ interface About {
   defaults: { diarize: boolean; verify: boolean; fillers: boolean };
 }
 
-/** What the user asks of a job. The fields are the request's own. */
-interface Choices {
-  model: ServedModel;
-  fields: Record<string, string>;
-  speakers: Record<string, string>;
-  hotwords: string;
-  mostBytes: number;
-}
+/** What the user asks of a job, as the fields of its request. */
+type Choices = Record<string, string>;
 
 // As the editor holds them. None is ever changed: an edit makes new ones.
 
@@ -88,6 +82,8 @@ interface Word extends Stretch {
   probability: number;
   doubtful: boolean;
   alternative?: string;
+  /** It was typed, and has not been looked for in the recording. */
+  isGuess?: boolean;
   origin: SegmentFacts;
 }
 
@@ -109,6 +105,8 @@ interface Details extends Required<Omit<JsonTranscript, "segments">> {
   isDictation: boolean;
   /** Why the text does not reach the end. Empty if it does. */
   unfinished: string;
+  /** Set while its recording waits to be transcribed, which any tab may then do. */
+  request?: Choices | null;
   /** Where it opens, so that the work goes on from there. */
   lastEdited: Place;
 }
@@ -130,6 +128,24 @@ interface Extent {
 /** A stretch of the passage with that index. */
 interface Match extends Stretch {
   passage: number;
+}
+
+/** A phrase to listen to. As a match, it is its first part. */
+interface Doubt extends Match {
+  /** One for each passage that it lies in. */
+  parts: Match[];
+  start: number;
+  end: number;
+  alternative?: string;
+  /** It stays the same through edits elsewhere. */
+  identity: string;
+}
+
+/** Words that took the place of others, without their marks. */
+interface Correction {
+  heard: string;
+  text: string;
+  start: number;
 }
 
 // As the browser stores them.

@@ -1,102 +1,116 @@
-// Adds what the microphone hears to a transcript, until the user stops it.
+// Adds what the microphone hears to a transcript, until the user stops it. The recording never waits for the server.
 
 import { withFinal, withTentative } from "../text/dictated.js";
-import { emptyState } from "../text/segments.js";
+import { Backlog } from "./backlog.js";
 import { Microphone } from "./microphone.js";
 import { Recorder } from "./recorder.js";
-import { aborted, broken, Problem, refusal, server, SILENT, sleep } from "./server.js";
+import { aborted, isPassing, pause, Problem, refusal, server, sleep, UNREACHABLE } from "./server.js";
 
-/** @import { Transcript } from "../saving/transcript.js" */
-/** @import { Job, Run } from "./queue.js" */
+/** @import { Run, Served } from "./queue.js" */
 
-const NAME = "Dictation";
 const LAST_WORDS_PATIENCE = 30_000; // Milliseconds without an event, after Stop.
-const LONGEST_QUERY = 7000; // Characters. The server reads 8 KB of a socket's address.
+const LONGEST_QUERY = 6500; // Characters of hotwords. The server reads 8 KB of a socket's address.
+const UNHEARD = "The server has not heard all of it. The recording is whole, so use “Transcribe again”.";
 
-/** @param {Transcript} [earlier] The one to go on with. @returns {Job} */
-export const dictation = (earlier) => ({
-  name: earlier?.state.name ?? NAME,
-  isDictation: true,
-  work: (run) => dictate(run, earlier),
-});
-
-/** @param {Run} run @param {Transcript} [earlier] */
-async function dictate({ signal, choices: { model, fields, hotwords }, begin, report }, earlier) {
-  const query = Object.entries({ ...fields, word_timestamps: String(model.has_words), turn_end: "words" });
-  for (const term of hotwords.split(/[\n,，、]/)) query.push(["hotwords", term]);
-  if (String(new URLSearchParams(query)).length > LONGEST_QUERY) {
+/** @param {Run} run @param {Choices} asked */
+export async function dictate({ transcript, signal, reach, begin, report }, asked) {
+  if (String(new URLSearchParams(termsOf(asked))).length > LONGEST_QUERY) {
     throw new Problem("There are too many names and terms for a dictation. Keep those that the model gets wrong.");
   }
   report("Opening the microphone…");
-  const opening = Microphone.open();
-  const microphone = await Promise.race([opening, aborted(signal)]); // The browser may be asking the user.
-  if (!microphone) {
-    opening.then((late) => late.close()).catch(() => {});
-    throw signal.reason;
-  }
-
-  const socket = server.socket("v1/audio/live", [...query, ["sample_rate", String(microphone.rate)]]);
-  const blank = emptyState({ name: NAME, isDictation: true, model: model.name });
-  const recorder = new Recorder(() => begin(earlier ?? blank), microphone.rate);
-  socket.addEventListener("open", () => report("Listening…"));
+  const microphone = await openMicrophone(signal);
+  const [recorder, backlog] = [new Recorder(transcript, microphone.rate), new Backlog(microphone.rate)];
+  const lost = new AbortController();
+  const closed = aborted(AbortSignal.any([signal, lost.signal])).then(() => microphone.close());
+  /** @param {Int16Array<ArrayBuffer>} block */
+  const keep = (block) => {
+    recorder.add(block);
+    backlog.add(block, !server.silence.aborted);
+  };
+  /** @param {any} event A partial or a segment, timed from the start of the dictation. */
+  const write = (event) => {
+    report("Listening…");
+    if (event.type !== "partial") backlog.dropUntil(event.end);
+    const [add, timed] = [event.type === "partial" ? withTentative : withFinal, later(event, recorder.start)];
+    transcript.history.receive((state) => add(state, timed));
+  };
+  /** @param {string} status */
+  const reportWait = (status) => report(`Recording. ${status}`);
   try {
-    await converse(socket, microphone, recorder, signal);
+    microphone.start(keep, () => lost.abort(new Problem("The microphone was lost.")));
+    begin();
+    report("Listening…");
+    for (let problem; problem !== null;) {
+      if (problem) await (reportWait(`${problem.message} Waiting for it…`), pause(signal));
+      const served = await reach(asked, reportWait).catch(() => null);
+      if (!served) throw new Problem(UNHEARD);
+      if (problem?.code !== "rate_limit_exceeded") report("Listening…"); // A busy server is slow to say so.
+      transcript.history.receive((state) => ({ ...state, model: state.model || served.model.name }));
+      problem = await converse(served, backlog, closed, write);
+    }
   } finally {
-    socket.onmessage = socket.onclose = null;
-    socket.close();
     await microphone.close();
-    recorder.finish(server.silence.aborted);
+    recorder.finish();
   }
+  if (backlog.hasOverflowed) throw new Problem(UNHEARD);
+  lost.signal.throwIfAborted();
 }
 
-/** @param {WebSocket} socket @param {Microphone} microphone @param {Recorder} recorder @param {AbortSignal} signal */
-function converse(socket, microphone, recorder, signal) {
-  /** @type {PromiseWithResolvers<void>} */
+/** The browser may be asking the user, who may press Stop instead. @param {AbortSignal} signal */
+async function openMicrophone(signal) {
+  const opening = Microphone.open();
+  const microphone = await Promise.race([opening, aborted(signal)]);
+  if (microphone) return microphone;
+  opening.then((late) => late.close()).catch(() => {});
+  throw signal.reason;
+}
+
+/**
+ * Gives null once all has been heard, or else the problem after which it can be tried again.
+ * @param {Served} served @param {Backlog} backlog @param {Promise<void>} closed The microphone's last block has come.
+ * @param {(event: any) => void} write @returns {Promise<Problem | null>}
+ */
+async function converse({ fields, model }, backlog, closed, write) {
+  const { hotwords, diarize, speakers, ...others } = fields;
+  const live = { word_timestamps: String(model.has_words), turn_end: "words", sample_rate: String(backlog.rate) };
+  const socket = server.socket("v1/audio/live", [...Object.entries({ ...others, ...live }), ...termsOf(fields)]);
+  /** @type {PromiseWithResolvers<Problem | null>} */
   const { promise, resolve, reject } = Promise.withResolvers();
-  let [events, isLost] = [0, false];
-  const finish = async () => {
-    await microphone.close();
-    if (socket.readyState === WebSocket.CONNECTING) return reject(signal.reason);
-    socket.send('{"type": "finish"}');
+  let [events, start] = [0, 0];
+  socket.onopen = () => {
+    start = backlog.start;
+    backlog.sendTo((block) => socket.send(block));
+    closed.then(() => socket.readyState === WebSocket.OPEN && socket.send('{"type": "finish"}'));
+  };
+  socket.onclose = () => resolve(new Problem("The connection to the server broke.", UNREACHABLE));
+  socket.onmessage = ({ data }) => {
+    const event = JSON.parse(data);
+    events++;
+    if (event.type === "error") (isPassing(refusal(event.error)) ? resolve : reject)(refusal(event.error));
+    else if (event.type === "finished") resolve(null);
+    else write(later(event, start));
+  };
+  closed.then(async () => {
     for (let before = -1; before < events && !server.silence.aborted;) {
       before = events;
       await Promise.race([sleep(LAST_WORDS_PATIENCE), aborted(server.silence)]);
     }
-    reject(new Problem(SILENT));
-  };
-  /** @param {Int16Array<ArrayBuffer>} block */
-  const send = (block) => {
-    recorder.add(block);
-    socket.send(block);
-  };
-  const lose = () => {
-    isLost = true;
-    finish();
-  };
-  aborted(signal).then(finish);
-  socket.onopen = () => microphone.start(send, lose);
-  socket.onclose = async () => reject(await broken());
-  socket.onmessage = ({ data }) => {
-    const event = JSON.parse(data);
-    events++;
-    if (event.type === "error") reject(refusal(event.error));
-    else if (event.type !== "finished") add(event, recorder);
-    else if (isLost) reject(new Problem("The microphone was lost."));
-    else resolve();
-  };
-  return promise;
+    reject(new Problem(UNHEARD));
+  });
+  try {
+    return await promise;
+  } finally {
+    backlog.sendTo(null);
+    socket.onopen = socket.onmessage = socket.onclose = null;
+    socket.close();
+  }
 }
 
-/** @param {any} event A partial or a segment. @param {Recorder} recorder */
-function add(event, { transcript, start }) {
-  /** @param {number} time */
-  const shifted = (time) => Math.round(1000 * (start + time)) / 1000;
-  /** @param {any} item */
-  const later = (item) => ({
-    ...item,
-    start: shifted(item.start),
-    end: shifted(item.end),
-    words: item.words?.map(later),
-  });
-  transcript.history.receive((state) => (event.type === "partial" ? withTentative : withFinal)(state, later(event)));
+/** @param {Choices} choices */
+const termsOf = ({ hotwords = "" }) => hotwords.split(/[\n,，、]/).map((term) => ["hotwords", term]);
+
+/** @param {any} item An event or a word. @param {number} seconds @returns {any} */
+function later(item, seconds) {
+  const [start, end] = [item.start, item.end].map((time) => Math.round(1000 * (seconds + time)) / 1000);
+  return { ...item, start, end, words: item.words?.map((/** @type {JsonWord} */ word) => later(word, seconds)) };
 }

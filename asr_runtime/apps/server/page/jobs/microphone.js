@@ -10,6 +10,12 @@ const WORDING = {
   NotReadableError: "The microphone could not be opened. Another program may be using it.",
 };
 
+const CAPTURE = new URL("capture.js", import.meta.url);
+// It is fetched now, since the server may be away when it is needed.
+const capture = fetch(CAPTURE)
+  .then(async (response) => (response.ok ? URL.createObjectURL(await response.blob()) : CAPTURE))
+  .catch(() => CAPTURE);
+
 export class Microphone {
   #context = new AudioContext();
   /** @type {MediaStream | undefined} */ #media;
@@ -22,7 +28,7 @@ export class Microphone {
     const microphone = new Microphone();
     try {
       microphone.#media = await navigator.mediaDevices.getUserMedia({ audio: true });
-      await microphone.#context.audioWorklet.addModule(new URL("capture.js", import.meta.url));
+      await microphone.#context.audioWorklet.addModule(await capture);
       microphone.#source = microphone.#context.createMediaStreamSource(microphone.#media);
     } catch (error) {
       await microphone.close();

@@ -7,8 +7,12 @@ import { assertReadable } from "./upload.js";
 /** @param {File} file */
 export const isTranscript = ({ name }) => /\.json$/i.test(name);
 
-/** Without the suffix, if it has one. @param {string} name */
-export const stem = (name) => name.replace(/\.(?=\d?[a-z])[a-z\d]{2,4}$/i, "");
+const MEDIA = /\.(wav|mp[234]|m4[abv]|aac|flac|og[ag]|opus|webm|mk[av]|mov|avi|wm[av]|aiff?|amr|3gp|caf)$/i;
+
+/** Its name, without the suffix of a recording. In "Dr.Lee", the end is no suffix. @param {Details} details */
+export function titleOf({ name, source }) {
+  return name.replace(name === source ? /(?<=.)\.[a-z\d]{2,4}$/i : MEDIA, "");
+}
 
 /** @param {File} file @returns {Promise<State>} */
 export async function readTranscript(file) {
@@ -31,6 +35,7 @@ export async function readTranscript(file) {
  */
 export function recordingOf({ name, source }, files) {
   return (
-    files.find((file) => file.name === source) ?? files.find((file) => [file.name, stem(file.name)].includes(name))
+    files.find((file) => file.name === source) ??
+    files.find((file) => [file.name, file.name.replace(/\.[^.]*$/, "")].includes(name))
   );
 }

@@ -2,38 +2,23 @@
 
 import { RATE } from "../saving/recording.js";
 
-/** @import { Transcript } from "../saving/transcript.js" */
-
-// A busy server refuses a stream some seconds after it has accepted the socket, which must leave an earlier dictation
-// as it was. So nothing is stored until there are words, or this much audio.
-const REFUSAL_SECONDS = 30;
-
 export class Recorder {
   /** @type {number[]} */ #samples = [];
   #heard = 0; // At the microphone's rate.
   #made = 0; // At the recording's.
   #sum = 0;
   #count = 0;
-  #first = 0;
-  /** @type {Transcript | undefined} */ #transcript;
-  #begin;
+  #first;
+  #transcript;
   #rate;
 
-  /**
-   * @param {() => Transcript} begin Called with the first words, or once the server has had time to refuse.
-   * @param {number} rate The microphone's.
-   */
-  constructor(begin, rate) {
-    this.#begin = begin;
+  /** @param {import("../saving/transcript.js").Transcript} transcript @param {number} rate The microphone's. */
+  constructor(transcript, rate) {
+    const { duration, passages } = transcript.state;
+    this.#first = Math.round(Math.max(duration, passages.at(-1)?.words.at(-1)?.end ?? 0) * RATE);
+    this.#transcript = transcript;
     this.#rate = rate;
-  }
-
-  get transcript() {
-    if (!this.#transcript) {
-      this.#transcript = this.#begin();
-      this.#first = Math.round(this.#transcript.state.duration * RATE);
-    }
-    return this.#transcript;
+    addEventListener("beforeunload", this.#store);
   }
 
   /** Where it began in the transcript, in seconds. */
@@ -51,18 +36,19 @@ export class Recorder {
       for (; this.#made < due; this.#made++) this.#samples.push(this.#sum / this.#count);
       this.#sum = this.#count = 0;
     }
-    if (this.#samples.length >= RATE * (this.#transcript ? 1 : REFUSAL_SECONDS)) this.#store();
+    if (this.#samples.length >= RATE) this.#store();
   }
 
-  /** @param {boolean} isUnheard Whether the server hung, so that there may be speech in it without any words. */
-  finish(isUnheard) {
-    if ((this.#transcript || isUnheard) && this.#samples.length) this.#store();
+  finish() {
+    removeEventListener("beforeunload", this.#store);
+    this.#store();
   }
 
-  #store() {
-    const { history, recording } = this.transcript;
+  #store = () => {
+    if (!this.#samples.length) return;
+    const { history, recording } = this.#transcript;
     const [samples, end] = [Int16Array.from(this.#samples.splice(0)), this.#first + this.#made];
     history.receive((state) => ({ ...state, duration: end / RATE }));
     recording.addSamples(samples, end - samples.length);
-  }
+  };
 }

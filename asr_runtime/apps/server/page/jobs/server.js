@@ -6,6 +6,7 @@ const KEY = "asr-runtime/key";
 // In milliseconds.
 const ASK_AFTER = 1000;
 const PATIENCE = 5000;
+const RETRY_AFTER = 2000;
 
 /** A failure, in words for the user. */
 export class Problem extends Error {
@@ -17,11 +18,13 @@ export class Problem extends Error {
 }
 
 export const SILENT = "The server is not answering.";
+export const UNREACHABLE = "unreachable"; // The code of a connection that failed or broke.
+const PASSING = [UNREACHABLE, "rate_limit_exceeded", "stopping", "invalid_api_key", "model_not_found"];
 /** The server's own wording is for programs. @type {Record<string, string>} */
 const WORDING = {
   invalid_api_key: "The server needs its API key.",
-  rate_limit_exceeded: "The server is busy. Try again shortly.",
-  model_not_found: "The server no longer has that model. Try again.",
+  rate_limit_exceeded: "The server is busy.",
+  model_not_found: "The server no longer has that model.",
 };
 
 let silence = new AbortController();
@@ -97,6 +100,12 @@ export const server = {
 /** @param {{message: string, code?: string}} error As the server sends it. */
 export const refusal = ({ message, code = "" }) => new Problem(WORDING[code] ?? sentence(message), code);
 
+/** Whether the same request may work later. @param {unknown} error @returns {error is Problem} */
+export const isPassing = (error) => error instanceof Problem && PASSING.includes(error.code ?? "");
+
+/** Before another try. @param {AbortSignal} signal */
+export const pause = (signal) => Promise.race([sleep(RETRY_AFTER), aborted(signal)]);
+
 /** @param {string} text */
 export const sentence = (text) => text.replace(/^./, (first) => first.toUpperCase()).replace(/(?<![.?!])$/, ".");
 
@@ -107,7 +116,7 @@ export const sentence = (text) => text.replace(/^./, (first) => first.toUpperCas
 export async function broken(message = "The connection to the server broke.") {
   await isAnswering();
   await sleep(ASK_AFTER);
-  return new Problem(message);
+  return new Problem(message, UNREACHABLE);
 }
 
 /** @param {number} milliseconds */
@@ -136,7 +145,7 @@ async function isAnswering() {
 /** @param {boolean} isSilent */
 function setSilent(isSilent) {
   if (isSilent === silence.signal.aborted) return;
-  if (isSilent) silence.abort(new Problem(SILENT));
+  if (isSilent) silence.abort(new Problem(SILENT, UNREACHABLE));
   else silence = new AbortController();
   server.onSilence(isSilent);
 }

@@ -1,25 +1,65 @@
-// Sends a file, and adds its text to a new transcript as it arrives.
+// Sends a transcript's recording, and adds its text as it arrives.
 
 import { newKey } from "../text/passages.js";
-import { appended, emptyState, withTranscript } from "../text/segments.js";
-import { aborted, broken, Problem, refusal, server, sleep } from "./server.js";
+import { appended, withTranscript } from "../text/segments.js";
+import { aborted, broken, isPassing, pause, Problem, refusal, server, sleep, UNREACHABLE } from "./server.js";
+
+/** @import { Run } from "./queue.js" */
 
 const LAST_WORDS_PATIENCE = 30_000; // Milliseconds, after Stop.
+const MOST_BREAKS = 3; // It may be this very file that a proxy cuts off, or that ends the server.
 
-/** @param {File} file @returns {import("./queue.js").Job} */
-export const upload = (file) => ({ name: file.name, isDictation: false, work: (run) => transcribe(file, run) });
+/** @param {Run} run */
+export async function transcribe(run) {
+  const { transcript, signal, begin, report } = run;
+  const { response, status, model } = await send(run);
+  const { history } = transcript;
+  history.receive((state) => ({ ...state, model }));
+  begin();
+  let received = 0;
+  for await (const event of events(response)) {
+    if (event.type === "error") throw refusal(event.error);
+    /** @type {JsonSegment[]} */
+    const segments = event.segments.slice(event.type === "progress" ? 0 : received);
+    received += segments.length;
+    const duration = Math.max(event.duration, transcript.state.duration); // A dictation knows its own.
+    const request = received ? null : transcript.state.request; // Without text, it can begin again after a reload.
+    if (event.type === "progress") {
+      history.receive((state) => ({ ...state, duration, request, passages: appended(state.passages, segments) }));
+      report(status, event.expected && event.duration / event.expected);
+    } else {
+      history.receive((state) => withTranscript({ ...state, request: null }, { ...event, duration, segments }));
+      if (event.type === "stopped") throw signal.reason;
+      return;
+    }
+  }
+  throw signal.aborted ? signal.reason : await broken();
+}
 
-/** @param {File} file @param {import("./queue.js").Run} run */
-async function transcribe(file, { signal, choices, begin, report }) {
-  const { model, fields, speakers, hotwords, mostBytes } = choices;
-  if (file.size > mostBytes) throw new Problem(`It is over this server's limit of ${mostBytes / 1e6} MB.`);
-  await assertReadable(file);
-  const wait = speakers.diarize === "true" ? " The text appears once its speakers are known." : "";
-  const status = `Transcribing ${file.name}…${wait}`;
-  report(status, null);
+/** Until the server takes it, or refuses it for good. @param {Run} run */
+async function send({ transcript: { state, recording }, signal, reach, report }) {
+  const { original: file } = await recording.load();
+  if (!file) throw new Problem("The page was closed before its recording had been stored.");
+  for (let breaks = 0; ;) {
+    const { fields, model, mostBytes } = await reach(state.request ?? {}, (status) => report(status, null));
+    assertWithin(mostBytes, file);
+    const wait = fields.diarize === "true" ? " The text appears once its speakers are known." : "";
+    const status = `Transcribing ${state.name}…${wait}`;
+    report(status, null);
+    try {
+      return { response: await post({ ...fields, file }, signal), status, model: model.name };
+    } catch (error) {
+      if (!isPassing(error) || (error.code === UNREACHABLE && ++breaks === MOST_BREAKS)) throw error;
+      report(`${error.message} Waiting for it…`, null);
+      await pause(signal);
+    }
+  }
+}
 
+/** @param {Record<string, string | Blob>} fields @param {AbortSignal} signal */
+async function post(fields, signal) {
   const [job, body, connection] = [newKey(), new FormData(), new AbortController()];
-  for (const [name, value] of Object.entries({ ...fields, ...speakers, hotwords, job, file })) body.append(name, value);
+  for (const [name, value] of Object.entries({ job, ...fields })) body.append(name, value);
   let hasBegun = false;
   aborted(signal).then(async () => {
     if (hasBegun) await askToStop(job);
@@ -27,29 +67,12 @@ async function transcribe(file, { signal, choices, begin, report }) {
   });
   const response = await server.send("page/transcribe", { method: "POST", body, signal: connection.signal });
   hasBegun = true;
-  const { history, recording } = begin(emptyState({ name: file.name, source: file.name, model: model.name }));
-  recording.setFile(file);
+  return response;
+}
 
-  let received = 0;
-  for await (const event of events(response)) {
-    if (event.type === "error") throw refusal(event.error);
-    /** @type {JsonSegment[]} */
-    const segments = event.segments.slice(event.type === "progress" ? 0 : received);
-    received += segments.length;
-    if (event.type === "progress") {
-      history.receive((state) => ({
-        ...state,
-        duration: event.duration,
-        passages: appended(state.passages, segments),
-      }));
-      report(status, event.expected && event.duration / event.expected);
-    } else {
-      history.receive((state) => withTranscript(state, { ...event, segments }));
-      if (event.type === "stopped") throw signal.reason;
-      return;
-    }
-  }
-  throw signal.aborted ? signal.reason : await broken();
+/** @param {number} mostBytes @param {Blob} file */
+export function assertWithin(mostBytes, file) {
+  if (file.size > mostBytes) throw new Problem(`It is over this server's limit of ${mostBytes / 1e6} MB.`);
 }
 
 /** fetch would blame the network. @param {File} file */

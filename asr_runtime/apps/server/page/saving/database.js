@@ -7,6 +7,8 @@ const VERSION = 2; // Version 1 lay in localStorage, and migration.js moves it h
 
 /** @type {Promise<IDBDatabase> | undefined} */
 let opened;
+/** How often the browser has closed it, as it does when the site's data is cleared. */
+export let closings = 0;
 
 async function open() {
   const request = indexedDB.open("asr-runtime", VERSION);
@@ -17,6 +19,7 @@ async function open() {
   };
   const database = await result(request);
   database.onversionchange = () => database.close(); // A newer page must not wait for this tab.
+  database.onclose = () => closings++;
   return database;
 }
 
@@ -73,11 +76,13 @@ export const readRecording = (id) =>
   transact(["recordings"], "readonly", (store) => result(store.getAll(everyKeyOf(id))));
 
 /** A file takes the place of all that was there. @param {RecordingPart} part */
-export function writeRecording(part) {
-  return transact(["recordings"], "readwrite", (store) => {
+export async function writeRecording(part) {
+  await transact(["recordings"], "readwrite", (store) => {
     if (part.kind === "file") store.delete(everyKeyOf(part.id));
     return result(store.put(part));
   });
+  // It may have been removed meanwhile. Asking in the same transaction would hold up every save.
+  if (!(await transact(["heads"], "readonly", (heads) => result(heads.count(part.id))))) await remove(part.id, 0);
 }
 
 /**
@@ -86,7 +91,7 @@ export function writeRecording(part) {
  * @param {string[]} names @param {IDBTransactionMode} mode @param {(...stores: IDBObjectStore[]) => Promise<T>} work
  */
 async function transact(names, mode, work) {
-  const transaction = (await (opened ??= open())).transaction(names, mode);
+  const transaction = await begin(names, mode).catch(() => begin(names, mode));
   const committed = new Promise((resolve, reject) => {
     transaction.oncomplete = resolve;
     transaction.onabort = () => reject(transaction.error);
@@ -95,6 +100,17 @@ async function transact(names, mode, work) {
   working.catch(() => attempt(() => transaction.abort())); // The browser may have ended it already.
   const [outcome] = await Promise.all([working, committed]);
   return outcome;
+}
+
+/** A connection that has been closed, or never opened, is given up. @param {string[]} names @param {IDBTransactionMode} mode */
+async function begin(names, mode) {
+  const opening = (opened ??= open());
+  try {
+    return (await opening).transaction(names, mode);
+  } catch (error) {
+    if (opened === opening) opened = undefined;
+    throw error;
+  }
 }
 
 /** @template T @param {IDBRequest<T>} request @returns {Promise<T>} */

@@ -15,7 +15,7 @@ export class Library {
   /** @param {import("./transcript.js").Listener} listener */
   constructor(listener) {
     /** @param {Transcript} transcript */
-    const onGone = (transcript) => this.#forget(transcript.id) && listener.onGone(transcript);
+    const onGone = (transcript) => this.#forget(transcript) && listener.onGone(transcript);
     this.#listener = { ...listener, onGone };
     tabs.onWorkChange = listener.onChange;
     tabs.on("saved", (id) => this.#refresh([id]));
@@ -47,8 +47,8 @@ export class Library {
   }
 
   /** Whether closing the page would lose something. */
-  get hasFailed() {
-    return [...this.#open.values()].some(({ hasFailed }) => hasFailed);
+  get isAtRisk() {
+    return [...this.#open.values()].some(({ hasFailed, recording }) => hasFailed || !recording.isSaved);
   }
 
   /** @param {State} state */
@@ -70,13 +70,8 @@ export class Library {
     return this.#open.get(id) ?? null;
   }
 
-  /** @param {Transcript} transcript */
-  has({ id }) {
-    return this.#open.has(id);
-  }
-
   /**
-   * False, with nothing removed, if it has changed since the user saw it.
+   * False, with nothing removed, if it has changed since the user saw it. The caller has claimed it.
    * @param {Transcript} transcript @param {State} seen
    */
   async remove(transcript, seen = transcript.state) {
@@ -86,14 +81,16 @@ export class Library {
       await transcript.refresh();
       return false;
     }
-    this.#forget(transcript.id);
+    this.#forget(transcript);
     tabs.tell("saved", transcript.id);
     this.#listener.onChange();
     return true;
   }
 
-  /** @param {string} id */
-  #forget(id) {
+  /** @param {Transcript} transcript */
+  #forget(transcript) {
+    const { id } = transcript;
+    transcript.forget();
     this.#heads = this.#heads.filter((head) => head.id !== id);
     return this.#open.delete(id);
   }
@@ -105,7 +102,7 @@ export class Library {
 
   async #refresh(ids = [...this.#open.keys()]) {
     for (const id of ids) this.#open.get(id)?.refresh();
-    this.#heads = await database.readHeads().catch(() => []);
+    this.#heads = await database.readHeads().catch(() => this.#heads);
     this.#listener.onChange();
   }
 }

@@ -1,6 +1,7 @@
 // A transcript's audio: a file, perhaps with a copy for listening, or the parts of a dictation.
 
 import * as database from "./database.js";
+import { Retrying } from "./retrying.js";
 import { tabs } from "./tabs.js";
 
 export const RATE = 16_000; // Of a dictation, whatever its microphones had.
@@ -8,12 +9,36 @@ export const RATE = 16_000; // Of a dictation, whatever its microphones had.
 export class Recording {
   version = 0; // It rises when there is other audio to load.
   /** @type {Set<RecordingPart>} */ #unsaved = new Set();
+  #writing;
+  #onAdded;
 
-  /** @param {string} id @param {() => void} onChange @param {() => void} onFailure */
-  constructor(id, onChange, onFailure) {
+  /**
+   * @param {string} id @param {() => void} onAdded The transcript must be stored first, and then calls `save`.
+   * @param {() => void} onChange @param {(error: unknown) => () => void} onFailure
+   */
+  constructor(id, onAdded, onChange, onFailure) {
     this.id = id;
     this.onChange = onChange;
-    this.onFailure = onFailure;
+    this.#onAdded = onAdded;
+    this.#writing = new Retrying(() => this.#write(), onFailure, onChange);
+  }
+
+  get isSaved() {
+    return !this.#unsaved.size;
+  }
+
+  get hasFailed() {
+    return this.#writing.hasFailed;
+  }
+
+  /** After a failure it takes its time, or each keystroke would copy a large file. */
+  save() {
+    if (!this.isSaved && !this.hasFailed) this.#writing.run();
+  }
+
+  /** Its transcript has been removed. */
+  discard() {
+    this.#unsaved.clear();
   }
 
   /** @param {Blob} blob */
@@ -54,10 +79,15 @@ export class Recording {
     const part = { id: this.id, kind, firstSample, blob };
     this.#unsaved.add(part);
     this.noteChange();
-    database.writeRecording(part).then(() => {
+    this.#onAdded();
+  }
+
+  async #write() {
+    for (const part of this.#unsaved) {
+      await database.writeRecording(part);
       this.#unsaved.delete(part);
       tabs.tell("recorded", this.id);
-    }, this.onFailure);
+    }
   }
 }
 

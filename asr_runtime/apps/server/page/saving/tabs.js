@@ -1,4 +1,4 @@
-// What this page's other tabs are doing. Web Locks would tell, but only on localhost and HTTPS.
+// What this page's other tabs are doing, and which tab has a transcript to itself.
 
 const ASK_AFTER = 2000; // Milliseconds.
 const FORGET_AFTER = 6000; // A tab that has crashed does not say that its job has ended.
@@ -8,8 +8,8 @@ const FORGET_AFTER = 6000; // A tab that has crashed does not say that its job h
 const channel = new BroadcastChannel("asr-runtime/2");
 /** @type {Map<string, number[]>} The timers of each transcript that a job elsewhere is adding to. */
 const elsewhere = new Map();
-/** @type {string | null} */
-let own = null;
+/** @type {Map<string, () => void>} What unlocks each of those that this tab has claimed. */
+const own = new Map();
 
 export const tabs = {
   onWorkChange() {},
@@ -27,12 +27,34 @@ export const tabs = {
   /** @param {string} id */
   isWorkingOn: (id) => elsewhere.has(id),
 
-  /** The transcript that this tab's job adds to. @param {string | null} id */
-  claim(id) {
-    if (own) this.tell("idle", own);
-    if ((own = id)) this.tell("working", own);
+  /** False if a job has it already. @param {string} id */
+  async claim(id) {
+    const unlock = !elsewhere.has(id) && (await lock(id));
+    if (!unlock || own.has(id)) return false;
+    own.set(id, unlock);
+    this.tell("working", id);
+    return true;
+  },
+
+  /** @param {string} id */
+  release(id) {
+    own.get(id)?.();
+    if (own.delete(id)) this.tell("idle", id);
   },
 };
+
+/**
+ * It settles a tie, and holds while its tab is frozen. Browsers have locks wherever they give the microphone.
+ * @param {string} id @returns {Promise<(() => void) | null>}
+ */
+function lock(id) {
+  return new Promise((resolve) => {
+    const asked = navigator.locks?.request(`asr-runtime/${id}`, { ifAvailable: true }, (held) =>
+      held ? new Promise((unlock) => resolve(() => unlock(null))) : resolve(null),
+    );
+    (asked ?? Promise.reject()).catch(() => resolve(() => {}));
+  });
+}
 
 /** @param {string} id */
 function forget(id) {
@@ -47,6 +69,6 @@ tabs.on("working", (id) => {
   if (!timers) tabs.onWorkChange();
 });
 tabs.on("idle", forget);
-tabs.on("who", () => own && tabs.tell("working", own));
-addEventListener("pagehide", () => tabs.claim(null));
+tabs.on("who", () => own.forEach((_, id) => tabs.tell("working", id)));
+addEventListener("pagehide", () => own.forEach((_, id) => tabs.release(id)));
 tabs.tell("who");

@@ -1,59 +1,87 @@
-// The words that are worth listening to, and what the user decides about each.
+// The phrases that are worth listening to. They are those of `Transcript.doubts`.
 
-import { changed, withPassage, withText } from "./passages.js";
-import { capitalised, endsSentence, withoutMarks } from "./scripts.js";
+import { changed, withPassage } from "./passages.js";
+import { remembered } from "./remembered.js";
+import { letters, separator } from "./scripts.js";
 import { checked, textOf } from "./timing.js";
-
-/** @typedef {Match & {word: Word}} Doubt */
 
 /** In order. @param {State} state */
 export const doubtsOf = ({ passages }) => doubtsIn(passages);
 
-// Remembered, so that a keystroke looks through the words of one passage, and a frame through none.
-const doubtfulWords = remembered((/** @type {Passage} */ { words, isTentative }) =>
-  isTentative ? [] : words.filter(({ doubtful }) => doubtful),
-);
-const doubtsIn = remembered((/** @type {Passage[]} */ passages) => {
-  return passages.flatMap((each, passage) =>
-    doubtfulWords(each).map((word) => ({ passage, from: word.from, to: word.to, word })),
-  );
-});
+/** @param {Doubt} doubt @returns {Extent} */
+export function extentOf({ parts }) {
+  const [first, last] = [parts[0], parts[parts.length - 1]];
+  return { from: { passage: first.passage, offset: first.from }, to: { passage: last.passage, offset: last.to } };
+}
 
 /** @param {State} state @param {Doubt} doubt */
-export function kept(state, { passage, from }) {
-  const old = state.passages[passage];
-  const words = old.words.map((word) => (word.from === from ? checked(word) : word));
-  return withPassage(state, passage, changed(old, { words }));
-}
+export const kept = (state, doubt) => withEachWord(state, doubt, checked);
 
 /**
- * An alternative has no marks, so it takes those of the word, and its capital.
- * @param {State} state @param {Doubt} doubt
+ * An alternative stands for a whole phrase, so it lapses when an edit changes a part of that.
+ * @param {State} before @param {State} after
  */
-export function accepted(state, doubt) {
-  const { text } = state.passages[doubt.passage];
-  const { opening, bare, closing } = withoutMarks(textOf(text, doubt));
-  const before = text.slice(0, doubt.from).trimEnd();
-  const isFirst = !before || endsSentence(before);
-  /** @param {string} word */
-  const opened = (word) => opening + (isFirst && bare !== bare.toLowerCase() ? capitalised(word) : word);
-  const { passage, from, to, word } = doubt;
-  if (word.alternative) return withText(kept(state, doubt), doubt, opened(word.alternative) + closing);
-
-  // The other model heard nothing, so the word goes, and a neighbour inherits its marks.
-  const [rest, isLast] = [text.slice(to).trimStart(), endsSentence(closing)];
-  if (rest && (isFirst || (opening && !isLast))) {
-    const without = withText(state, { passage, from, to: text.length - rest.length }, "");
-    const [letter] = rest;
-    return isLast ? without : withText(without, { passage, from, to: from + letter.length }, opened(letter));
-  }
-  const without = withText(state, { passage, from: before.length, to }, "");
-  if (isFirst || !closing) return without;
-  return withText(without, { passage, from: before.replace(/[,;:]$/, "").length, to: before.length }, closing);
+export function withoutStaleAlternatives(before, after) {
+  /** @param {Doubt} doubt */
+  const isDispute = ({ alternative }) => alternative !== undefined;
+  const known = new Set(doubtsOf(before).flatMap((doubt) => (isDispute(doubt) ? doubt.identity : [])));
+  const stale = doubtsOf(after).filter((doubt) => isDispute(doubt) && !known.has(doubt.identity));
+  return stale.reduce((state, doubt) => withEachWord(state, doubt, ({ alternative, ...word }) => word), after);
 }
 
-/** @template {object} Key, Value @param {(key: Key) => Value} compute @returns {(key: Key) => Value} */
-function remembered(compute) {
-  const known = new WeakMap();
-  return (key) => known.get(key) ?? known.set(key, compute(key)).get(key);
+/** @param {State} state @param {Doubt} doubt @param {(word: Word) => Word} change */
+function withEachWord(state, { parts }, change) {
+  return parts.reduce((next, { passage, from, to }) => {
+    const old = next.passages[passage];
+    const words = old.words.map((word) => (word.from < to && from < word.to ? change(word) : word));
+    return withPassage(next, passage, changed(old, { words }));
+  }, state);
+}
+
+// Remembered, so that a keystroke looks through the words of one passage, and a frame through none.
+const phrasesIn = remembered((/** @type {Passage} */ { text, words, isTentative }) => {
+  /** @type {Word[][]} */
+  const phrases = [];
+  words.forEach((word, at) => {
+    if (isTentative || !word.doubtful) return;
+    if (goesOn(words[at - 1], word)) phrases[phrases.length - 1].push(word);
+    else phrases.push([word]);
+  });
+  return phrases.map((own) => {
+    const [first, last] = [own[0], own[own.length - 1]];
+    const [stretch, alternative] = [{ from: first.from, to: last.to }, alternativeOf(own)];
+    const spelling = letters(textOf(text, stretch));
+    const identity = `${first.origin.start} ${alternative} ${spelling}`;
+    return { ...stretch, start: first.start, end: last.end, alternative, spelling, identity };
+  });
+});
+
+const doubtsIn = remembered((/** @type {Passage[]} */ passages) => {
+  /** @type {Doubt[]} */
+  const doubts = [];
+  passages.forEach((each, passage) => {
+    const [opener, before] = [each.words[0], passages[passage - 1]?.words.at(-1)];
+    for (const { from, to, start, end, alternative, spelling, identity } of phrasesIn(each)) {
+      const [part, last] = [{ passage, from, to }, doubts.at(-1)];
+      if (last && from === opener.from && opener.alternative === "" && goesOn(before, opener)) {
+        last.parts.push(part);
+        last.alternative = alternativeOf([last, { alternative }]);
+        last.identity += spelling;
+        last.end = end;
+      } else doubts.push({ ...part, parts: [part], start, end, alternative, identity });
+    }
+  });
+  return doubts;
+});
+
+/** Only a dispute can run on into another segment. @param {Word | undefined} last @param {Word} word */
+function goesOn(last, word) {
+  const isAlike = last?.doubtful && (last.alternative === undefined) === (word.alternative === undefined);
+  return isAlike && (last.origin.start === word.origin.start || word.alternative === "");
+}
+
+/** @param {{alternative?: string}[]} words */
+function alternativeOf(words) {
+  if (words[0].alternative === undefined) return undefined;
+  return words.reduce((text, { alternative = "" }) => text + separator(text, alternative) + alternative, "");
 }

@@ -2,6 +2,8 @@
 
 import { retyped, shifted } from "./timing.js";
 
+const BREATH = 0.3; // Seconds between two words, in which a speaker has not stopped.
+
 export function newKey() {
   return [...crypto.getRandomValues(new Uint32Array(3))].map((number) => number.toString(36)).join("");
 }
@@ -50,6 +52,23 @@ export function withLines(state, { from, to }, typed) {
   return { state: { ...state, passages }, selection: extent(from.passage + final, offset) };
 }
 
+/**
+ * With the passages of an extent made one, and the place that the extent has in that.
+ * @param {State} state @param {Extent} extent @returns {{state: State, match: Match}}
+ */
+export function withJoined(state, { from, to }) {
+  const own = state.passages.slice(from.passage, to.passage + 1);
+  if (own.length === 1) return { state, match: { passage: from.passage, from: from.offset, to: to.offset } };
+  const [whole, last] = [joined(own, " "), own[own.length - 1]];
+  const tail = last.text.length - to.offset;
+  if (tail && !from.offset) whole.speaker = last.speaker; // Nothing will be left of the first.
+  const passages = state.passages.toSpliced(from.passage, own.length, whole);
+  return {
+    state: { ...state, passages },
+    match: { passage: from.passage, from: from.offset, to: whole.text.length - tail },
+  };
+}
+
 /** @param {Passage[]} passages @param {string} gap */
 export function joined(passages, gap) {
   let length = 0;
@@ -82,13 +101,22 @@ export function wordAt({ passages }, { passage, offset }) {
 }
 
 /**
- * The word that began last.
- * @param {State} state @param {number} time @returns {Match | null}
+ * The word that is being said, or else the one that began last.
+ * @param {State} state @param {number} time
+ * @param {(number | undefined)[]} followed The passages that go first where people talk at once.
+ * @returns {Match | null}
  */
-export function wordAtTime({ passages }, time) {
-  const passage = passages.findLastIndex(({ words }) => words[0]?.start <= time);
-  const word = passages[passage]?.words.findLast(({ start }) => start <= time);
-  return word ? { passage, from: word.from, to: word.to } : null;
+export function wordAtTime({ passages }, time, followed = []) {
+  const latest = passages.flatMap(({ words }, passage) => {
+    const word = words[0]?.start <= time && words.findLast(({ start }) => start <= time);
+    return word ? { passage, word } : [];
+  });
+  latest.sort((a, b) => b.word.start - a.word.start || b.passage - a.passage);
+  const own = followed.flatMap((index) => latest.find(({ passage }) => passage === index) ?? []);
+  const isUnbroken = (/** @type {(typeof own)[0]} */ { passage, word }) =>
+    time < word.end + (word === passages[passage].words.at(-1) ? 0 : BREATH);
+  const found = own.find(isUnbroken) ?? latest.find(({ word }) => time < word.end) ?? latest[0];
+  return found ? { passage: found.passage, from: found.word.from, to: found.word.to } : null;
 }
 
 /** @param {State} state @param {number} first @param {number} last */

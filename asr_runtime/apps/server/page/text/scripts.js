@@ -3,6 +3,8 @@
 const UNSPACED = /[\u0e00-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef\u{20000}-\u{3ffff}]/u;
 const SENTENCE_END = /[.?!…。？！؟।۔]["'”’»)\]」』）]*\s*$/u;
 const LETTER = /[\p{L}\p{N}]/u;
+const MARK = "[[\\p{P}\\s]--['’%#@]]"; // Those few are parts of words, as in 'cause and 5%.
+const MARKED = new RegExp(`^(${MARK}*)([^${MARK}].*?)(${MARK}*)$`, "sv");
 
 /**
  * What goes between two pieces of running text.
@@ -39,15 +41,21 @@ export function findWords(text) {
 
 /** A word's opening marks, its letters and its closing marks. @param {string} word */
 export function withoutMarks(word) {
-  const [, opening = "", bare = word, closing = ""] = word.match(/^([\p{P}\s]*)([^\p{P}\s].*?)([\p{P}\s]*)$/su) ?? [];
+  const [, opening = "", bare = word, closing = ""] = word.match(MARKED) ?? [];
   return { opening, bare, closing };
 }
+
+/** Without what depends on its place in a sentence. @param {string} word */
+export const spelling = (word) => withoutMarks(word).bare.toLowerCase();
 
 /** For comparing what was said. @param {string} text */
 export const letters = (text) => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
 
 /** @param {string} text */
 export const endsSentence = (text) => SENTENCE_END.test(text.slice(-8));
+
+/** @param {string} text */
+export const isCapitalised = (text) => /^[^\p{L}\p{N}]*\p{Lu}/u.test(text);
 
 /** @param {string} text */
 export const capitalised = (text) => text.replace(/\p{L}/u, (first) => first.toUpperCase());

@@ -1,6 +1,8 @@
 // Finds text, and replaces it.
 
+import { leftOut } from "./accepting.js";
 import { withText } from "./passages.js";
+import { withoutMarks } from "./scripts.js";
 
 // A letter of a script that parts its words with spaces.
 const IN_WORD =
@@ -21,7 +23,17 @@ export function matchesOf({ passages }, text, { matchesCase, isWhole }) {
 
 /** @param {State} state @param {Match[]} matches @param {string} text */
 export const withReplaced = (state, matches, text) =>
-  matches.reduceRight((next, match) => withText(next, match, text), state);
+  matches.reduceRight((next, match) => (text ? withText(next, match, text) : without(next, match)), state);
+
+/** Whole words leave no space or comma of their own behind. @param {State} state @param {Match} match */
+function without(state, match) {
+  const { text, words } = state.passages[match.passage];
+  const own = words.filter((word) => word.from < match.to && match.from < word.to);
+  const [from, to] = [own[0]?.from, own.at(-1)?.to ?? 0];
+  const { opening, closing } = withoutMarks(text.slice(from, to));
+  const isWhole = [from, from + opening.length].includes(match.from) && [to, to - closing.length].includes(match.to);
+  return isWhole ? leftOut(state, { ...match, from, to }) : withText(state, match, "");
+}
 
 /**
  * The index of the first that begins at a place or after it, or of the last before it. It wraps around.

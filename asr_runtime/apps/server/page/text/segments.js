@@ -13,7 +13,7 @@ const PARAGRAPH_LENGTHS = [500, 1200];
 /** @param {Partial<Details>} details @returns {State} */
 export function emptyState(details) {
   const heard = { duration: 0, language: null, language_probability: null, warnings: [], turns: [] };
-  const own = { name: "", created: Date.now(), model: "", isDictation: false, unfinished: "" };
+  const own = { name: "", created: Date.now(), model: "", isDictation: false, unfinished: "", request: null };
   return {
     ...heard,
     ...own,
@@ -73,6 +73,9 @@ export function settled(state) {
 }
 
 /** @param {State} state */
+export const hasText = ({ passages }) => passages.some(({ text }) => text);
+
+/** @param {State} state */
 export function toJson(state) {
   const { passages, duration, language, language_probability, warnings, turns, unfinished } = state;
   const segments = passages.flatMap(segmentsOf);
@@ -101,7 +104,7 @@ function segmentsOf({ text, words, speaker }) {
   return firsts.map((first, at) => {
     const own = words.slice(first, firsts[at + 1]);
     const { isTimed, ...origin } = own[0].origin;
-    const written = own.map(({ from, to, origin, ...word }, at) => {
+    const written = own.map(({ from, to, origin, isGuess, ...word }, at) => {
       return { ...word, text: text.slice(own[at - 1]?.to ?? from, to).replace(/ +/g, " ") };
     });
     return {
@@ -132,7 +135,16 @@ function ownWords({ words = [], doubtful: hasFault, model }, text, origin) {
     if (from < 0 || text.slice(to, from).trim()) return null;
     to = from + bare.length;
     const isUnsure = !!(doubtful || isAllDoubtful) || (!model && probability < DOUBTFUL_BELOW);
-    const word = { from, to, start, end, probability, doubtful: isUnsure, alternative, origin };
+    const word = {
+      from,
+      to,
+      start,
+      end,
+      probability,
+      doubtful: isUnsure,
+      alternative,
+      origin,
+    };
     if (bare.includes("\n")) found.push(...sharing(findWords(bare), word, origin).map((part) => shifted(part, from)));
     else if (bare) found.push(word);
   }

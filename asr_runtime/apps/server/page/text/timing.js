@@ -1,7 +1,8 @@
 // Gives typed words their times. A word that an edit leaves alone keeps its own.
+// transcript/edits/timing.py has the same rules.
 
 import { commonItems } from "./difference.js";
-import { endsSentence, findWords, letters, touches, withoutMarks } from "./scripts.js";
+import { endsSentence, findWords, letters, spelling, touches } from "./scripts.js";
 
 const LETTER_SECONDS = 0.075; // Ordinary speech has about 13 letters a second.
 
@@ -34,9 +35,8 @@ export function retyped({ text: old, words }, { from, to }, typed, room) {
   for (const [oldEnd, newEnd] of [...pairs, [gone.length, found.length]]) {
     const [replaced, added, same] = [gone.slice(oldAt, oldEnd), found.slice(newAt, newEnd), gone[oldEnd]];
     const neighbours = { previous: timed.at(-1), next: same ?? after[0] };
-    for (const word of replaced.length ? inPlaceOf(replaced, added) : between(neighbours, added, text, room)) {
-      timed.push(word);
-    }
+    const placed = replaced.length ? inPlaceOf(replaced, added) : between(neighbours, added, text, room, words);
+    for (const word of placed) timed.push(added.length > replaced.length ? guessed(word) : word);
     if (same) {
       // A capital or a comma says nothing of whether the word was heard right.
       const isUntouched = spelling(textOf(old, same)) === spelling(textOf(text, found[newEnd]));
@@ -74,6 +74,9 @@ export const shifted = (word, by) => ({ ...word, from: word.from + by, to: word.
 /** @param {string} text @param {Stretch} stretch */
 export const textOf = (text, { from, to }) => text.slice(from, to);
 
+/** Where the segment has no times of its own, there is nothing to improve. @param {Word} word */
+const guessed = (word) => ({ ...word, isGuess: word.origin.isTimed });
+
 /** @param {Word[]} replaced @param {Stretch[]} added */
 function inPlaceOf(replaced, added) {
   if (replaced.length === added.length) return replaced.map((word, at) => ({ ...checked(word), ...added[at] }));
@@ -90,18 +93,29 @@ function inPlaceOf(replaced, added) {
  * @param {Stretch[]} added
  * @param {string} text
  * @param {Interval} room
+ * @param {Word[]} old The passage's words.
  */
-function between({ previous, next }, added, text, room) {
+function between({ previous, next }, added, text, room, old) {
+  if (!added.length) return [];
   const [left, right] = [previous?.end ?? room.start, next?.start ?? room.end];
-  const seconds = Math.min(Math.max(right - left, 0), LETTER_SECONDS * lengthOf(added));
-  if (next && (!previous || endsSentence(text.slice(0, previous.to)))) {
-    return sharing(added, { start: Math.round(1000 * (right - seconds)) / 1000, end: right }, next.origin);
-  }
-  return sharing(added, { start: left, end: left + seconds }, previous?.origin ?? { start: left, isTimed: true });
+  const isWhole = endsSentence(textOf(text, added[added.length - 1]));
+  const follower = !previous || (endsSentence(text.slice(0, previous.to)) && !isWhole) ? next : undefined;
+  const origin = (follower ?? previous)?.origin ?? { start: left, isTimed: true };
+  const pace = paceOf(old.filter((word) => word.origin.start === origin.start));
+  const seconds = Math.min(Math.max(right - left, 0), pace * lengthOf(added));
+  const start = follower ? Math.max(left, Math.round(1000 * (right - seconds)) / 1000) : left;
+  return sharing(
+    added,
+    { start: Math.min(start, follower?.start ?? start), end: follower ? right : left + seconds },
+    origin,
+  );
 }
 
-/** @param {string} word */
-const spelling = (word) => withoutMarks(word).bare.toLowerCase();
+/** The seconds that a letter takes. @param {Word[]} words */
+function paceOf(words) {
+  const timed = words.filter(({ start, end }) => end > start);
+  return timed.length ? (timed[timed.length - 1].end - timed[0].start) / lengthOf(timed) : LETTER_SECONDS;
+}
 
 /** @param {Stretch[]} stretches */
 const lengthOf = (stretches) => stretches.reduce((sum, { from, to }) => sum + to - from, 0);

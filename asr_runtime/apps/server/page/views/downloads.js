@@ -1,6 +1,6 @@
 // Gives the transcript to the user, in any format that the server writes.
 
-import { stem } from "../jobs/opening.js";
+import { titleOf } from "../jobs/opening.js";
 import { Problem, server } from "../jobs/server.js";
 import { toJson, toText } from "../text/segments.js";
 import { speakersOf } from "../text/speakers.js";
@@ -27,14 +27,14 @@ const PURPOSES = {
 };
 const dialog = part("downloads", HTMLDialogElement);
 
-/** @param {State} state @param {Blob} [recording] */
-export function offerDownloads(state, recording) {
+/** @param {State} state @param {Blob | undefined} recording @param {() => Promise<State>} latest With all its times. */
+export function offerDownloads(state, recording, latest) {
   const known = Object.keys(PURPOSES);
   const served = about?.formats ?? known;
   const formats = [...new Set([...known, ...served])].filter((format) => served.includes(format));
   const buttons = formats
     .filter((format) => format !== "rttm" || speakersOf(state).length)
-    .map((format) => choice(format, PURPOSES[format] ?? "", () => download(state, format)));
+    .map((format) => choice(format, PURPOSES[format] ?? "", async () => download(await latest(), format)));
   if (recording) buttons.push(choice("Recording", sourceOf(state), async () => save(recording, sourceOf(state))));
   $("formats").replaceChildren(...buttons);
   dialog.showModal();
@@ -70,15 +70,11 @@ function choice(name, purpose, action) {
 
 /** @param {State} state @param {string} format */
 async function download(state, format) {
-  const name = `${stem(state.name)}${state.unfinished ? ".partial" : ""}.${format}`;
-  // A document takes its title from the source, and has no other use for it.
-  const whole = {
-    ...state,
-    source: format === "docx" ? `${stem(state.name).replaceAll("/", "∕")}.docx` : sourceOf(state),
-  };
+  const name = `${titleOf(state)}${state.unfinished ? ".partial" : ""}.${format}`;
+  const [whole, query] = [{ ...state, source: sourceOf(state) }, new URLSearchParams({ title: titleOf(state) })];
   say(`Writing ${name}…`);
   try {
-    save(await server.ask(`page/render/${format}`, toJson(whole)), name);
+    save(await server.ask(`page/render/${format}?${query}`, toJson(whole)), name);
   } catch (error) {
     say("");
     if (!(error instanceof Problem)) throw error;
@@ -88,7 +84,7 @@ async function download(state, format) {
 }
 
 /** The name of its recording. @param {State} state */
-const sourceOf = ({ source, name }) => source ?? `${stem(name)}.wav`;
+const sourceOf = (state) => state.source ?? `${titleOf(state)}.wav`;
 
 /** @param {Blob} content @param {string} name */
 function save(content, name) {

@@ -1,5 +1,6 @@
 // The transcript on show and the selection in it. Every edit goes through here.
 
+import { withoutStaleAlternatives } from "../text/doubts.js";
 import { extent } from "../text/passages.js";
 import { emptyState } from "../text/segments.js";
 import { $ } from "./dom.js";
@@ -14,6 +15,8 @@ export class Editor {
   /** @type {Transcript | null} */ transcript = null;
   #selection = extent(0, 0);
   /** @type {Promise<boolean> | undefined} */ #persisting;
+  /** @type {(() => void)[]} */ #editListeners = [];
+  #isPointedAt = false; // Whether the focus is on its way by a press on the text, which then places the caret.
   #onChange;
   #endTop = -1; // Where the reader scrolled to the end. A bar that appears later does not take them from it.
   #drawnHeight = 0; // The scroller's in the last frame, which is the one that the reader scrolled.
@@ -29,7 +32,21 @@ export class Editor {
     new ResizeObserver(([{ target }]) => (this.#drawnHeight = target.clientHeight)).observe(this.view.scroller);
     this.view.element.onblur = () => this.#remember();
     // A browser that gives the focus back, as after a dialog, puts the caret at the start.
-    this.view.element.onfocus = () => this.state.passages.length && this.view.select(this.#remembered);
+    this.view.element.onfocus = () => {
+      if (!this.#isPointedAt && this.state.passages.length) this.view.select(this.#remembered);
+      this.#isPointedAt = false;
+    };
+    /** @param {Event} event */
+    const notePress = ({ type, target }) => {
+      const isText = target instanceof Element && this.view.element.contains(target) && !target.closest("header");
+      this.#isPointedAt = type === "pointerdown" && isText && !this.hasFocus;
+    };
+    for (const type of ["pointerdown", "keydown"]) document.addEventListener(type, notePress, true);
+  }
+
+  /** @param {() => void} listener */
+  onEdit(listener) {
+    this.#editListeners.push(listener);
   }
 
   get state() {
@@ -108,8 +125,10 @@ export class Editor {
   edit(state, selection, goesOn) {
     const tentative = this.transcript?.isWorking && this.state.passages.find(({ isTentative }) => isTentative);
     if (!this.canEdit || (tentative && !state.passages.includes(tentative))) return false;
-    this.transcript?.history.edit({ ...state, lastEdited: (selection ?? this.selection).from }, this.selection, goesOn);
+    const edited = { ...withoutStaleAlternatives(this.state, state), lastEdited: (selection ?? this.selection).from };
+    this.transcript?.history.edit(edited, this.selection, goesOn);
     if (selection) this.select(selection);
+    for (const listener of this.#editListeners) listener();
     this.#persisting ??= navigator.storage?.persist(); // Or the browser may drop the user's work when the disk fills.
     return true;
   }
@@ -124,15 +143,23 @@ export class Editor {
   select(selection) {
     const hadFocus = this.hasFocus;
     this.#selection = selection;
-    if (!this.state.passages[selection.to.passage]) return;
-    if (hadFocus) this.view.select(selection);
-    const { passage, offset } = selection.from;
+    if (!this.state.passages.length) return;
+    if (hadFocus) this.view.select(this.#remembered);
+    const { passage, offset } = this.#remembered.from;
     this.view.reveal({ passage, from: offset, to: offset });
     this.#onChange();
   }
 
+  /** New text is followed from there. */
+  scrollToEnd() {
+    const { scroller } = this.view;
+    scroller.scrollTop = scroller.scrollHeight;
+    this.#endTop = scroller.scrollTop;
+  }
+
   /** Not where that would bring up a keyboard over the text. */
   focus() {
+    this.#isPointedAt = false;
     if (!matchMedia("(pointer: coarse)").matches) this.view.element.focus({ preventScroll: true });
   }
 

@@ -4,12 +4,14 @@ import { extent, isCaret } from "../text/passages.js";
 import { matchesOf, nearest, withReplaced } from "../text/search.js";
 import { say } from "./bar.js";
 import { $, counted, enable, field, setText } from "./dom.js";
+import { isComposing } from "./keys.js";
 import { mark } from "./marks.js";
 
 const [wanted, replacement] = [field("wanted"), field("replacement")];
 
 export class Finder {
   /** @type {{passages: Passage[], matches: Match[]} | null} */ #found = null;
+  ownsUndo = false; // Whether its fields have changed since the text did.
   #editor;
 
   /** @param {import("./editor.js").Editor} editor */
@@ -21,8 +23,10 @@ export class Finder {
         this.#visit(editor.selection.from, 1);
       };
     }
+    $("finder").addEventListener("input", () => (this.ownsUndo = true));
+    editor.onEdit(() => (this.ownsUndo = false));
     $("finder").onkeydown = (event) => {
-      if (event.key !== "Enter" || event.isComposing || !(event.target instanceof HTMLInputElement)) return;
+      if (event.key !== "Enter" || isComposing(event) || !(event.target instanceof HTMLInputElement)) return;
       if (event.target === replacement) this.replace();
       else this.step(event.shiftKey ? -1 : 1);
     };
@@ -56,7 +60,7 @@ export class Finder {
     if (hasFocus && !isCaret(selection) && from.passage === to.passage) {
       wanted.value = state.passages[from.passage].text.slice(from.offset, to.offset).trim();
     }
-    this.#found = null;
+    [this.#found, this.ownsUndo] = [null, false];
     $("finder").hidden = false;
     wanted.focus();
     wanted.select();
@@ -85,7 +89,10 @@ export class Finder {
   replace() {
     const match = this.#matches[this.#index];
     if (match) {
-      const after = extent(match.passage, match.from + replacement.value.length);
+      const after = extent(
+        match.passage,
+        replacement.value ? match.from + replacement.value.length : Math.max(match.from - 1, 0),
+      );
       this.#editor.edit(withReplaced(this.#editor.state, [match], replacement.value), after);
     }
     this.step(1);

@@ -22,8 +22,8 @@ document.addEventListener(
   "click",
   (event) => {
     const button = event.target instanceof Element ? event.target.closest("button") : null;
-    // The second click of a double click lands on whatever button has come to lie there.
-    const isStray = event.detail > 1 && button !== clicked;
+    // The second click of a double click lands on whatever button has come to lie there, or on the next doubt.
+    const isStray = event.detail > 1 && (button !== clicked || !!button?.closest("#decision"));
     if (event.detail <= 1) clicked = button;
     if (!button || !(isStray || button.ariaDisabled)) return;
     event.stopPropagation();

@@ -13,15 +13,15 @@ export function drawHeading({ transcript, state, canEdit }, { hasRecording, isId
   setText($("title"), transcript ? `${state.name} · asr-runtime` : "asr-runtime");
   $("saved").hidden = !transcript || transcript.isWorking;
   if (!transcript) return;
-  const { isBusy, isWorking, isSaved, hasFailed, history } = transcript;
+  const { isBusy, isWorking, isSaved, hasFailed, history, recording } = transcript;
   const name = field("name");
   if (document.activeElement !== name && name.value !== state.name) name.value = state.name;
   name.toggleAttribute("readonly", !canEdit);
   setText($("details"), [languagesOf(state), state.model].filter(Boolean).join(" · "));
-  setText($("saved"), hasFailed ? "Not saved" : "Saved");
+  setText($("saved"), hasFailed || recording.hasFailed ? "Not saved" : "Saved");
   $("saved").ariaBusy = String(!isSaved && !hasFailed);
   $("elsewhere").hidden = !isBusy || isWorking;
-  $("ending").hidden = isBusy || !state.unfinished;
+  $("ending").hidden = isBusy || !!state.request || !state.unfinished;
   setText($("reason"), `Unfinished. ${sentence(state.unfinished)}`);
   $("dictate-more").hidden = !state.isDictation;
   $("again").hidden = !hasRecording;

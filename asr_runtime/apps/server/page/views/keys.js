@@ -3,8 +3,10 @@
 import { $, make } from "./dom.js";
 
 const IS_APPLE = /Mac|iPhone|iPad/.test(navigator.platform);
+/** @type {Record<string, string>} */
+const MARKS = { Comma: ",", Period: "." };
 
-/** Each command's description and keys. Ctrl stands for Command too. */
+/** Each command's description and keys. On a Mac, Ctrl stands for Command, as Control edits text there. */
 const SHORTCUTS = /** @type {const} */ ([
   ["play", "Play or pause", "Escape"],
   ["play-here", "Play from the caret", "Ctrl+Enter"],
@@ -12,7 +14,7 @@ const SHORTCUTS = /** @type {const} */ ([
   ["forward", "Go on 3 seconds", "Ctrl+L"],
   ["slower", "Play slower", "Ctrl+,"],
   ["faster", "Play faster", "Ctrl+."],
-  ["next", "Go to the next doubtful word and hear it", "F8", "Ctrl+D"],
+  ["next", "Go to the next doubt and hear it", "F8", "Ctrl+D"],
   ["previous", "Go to the previous one", "Shift+F8", "Ctrl+Shift+D"],
   ["accept", "Accept its alternative", "F9", "Ctrl+E"],
   ["keep", "Keep it as it is", "F2", "Ctrl+K"],
@@ -26,12 +28,22 @@ const SHORTCUTS = /** @type {const} */ ([
 
 /** @typedef {(typeof SHORTCUTS)[number][0]} Shortcut */
 
+/** Safari ends a composition before it sends its last key, and only the code tells. @param {KeyboardEvent} event */
+export const isComposing = (event) => event.isComposing || event.keyCode === 229;
+
+/** As the table spells it, in lower case. Empty if it is not for this page. @param {KeyboardEvent} event */
+export function keysOf(event) {
+  const [command, other] = IS_APPLE ? [event.metaKey, event.ctrlKey] : [event.ctrlKey, event.metaKey];
+  if (event.altKey || other || isComposing(event)) return "";
+  // A keyboard of another script has its Latin letters and marks only as places.
+  const key = /^[ -~]+$/.test(event.key) ? event.key : (MARKS[event.code] ?? event.code.replace(/^Key/, ""));
+  const isShifted = event.shiftKey && !Object.values(MARKS).includes(key); // French needs Shift for a full stop.
+  return `${command ? "Ctrl+" : ""}${isShifted ? "Shift+" : ""}${key}`.toLowerCase();
+}
+
 /** @param {KeyboardEvent} event @returns {Shortcut | undefined} */
 export function shortcutOf(event) {
-  if (event.altKey || event.isComposing) return undefined;
-  // A keyboard of another script has its Latin letters only as places.
-  const key = /^[ -~]+$/.test(event.key) ? event.key : event.code.replace(/^Key/, "");
-  const typed = `${event.ctrlKey || event.metaKey ? "Ctrl+" : ""}${event.shiftKey ? "Shift+" : ""}${key}`.toLowerCase();
+  const typed = keysOf(event);
   return SHORTCUTS.find(([, , ...keys]) => keys.some((each) => each.toLowerCase() === typed))?.[0];
 }
 

@@ -1,4 +1,4 @@
-// The list of transcripts, and of the files that wait their turn.
+// The list of transcripts.
 
 import { $, clock, make, setText } from "./dom.js";
 
@@ -9,9 +9,9 @@ const rows = new Map();
 /**
  * @param {{id: string, details: Details, isBusy: boolean}[]} entries
  * @param {string | undefined} shown
- * @param {{name: string}[]} waiting
+ * @param {string | undefined} running
  */
-export function drawList(entries, shown, waiting) {
+export function drawList(entries, shown, running) {
   const list = $("transcripts");
   const ids = new Set(entries.map(({ id }) => id));
   for (const [id, row] of rows) if (!ids.has(id) && rows.delete(id)) row.remove();
@@ -19,11 +19,11 @@ export function drawList(entries, shown, waiting) {
     const row = rows.get(id) ?? make("li", {}, make("a", { href: `#${id}` }, make("bdi"), make("small")));
     rows.set(id, row);
     const [link, name, facts] = row.querySelectorAll("*");
-    const progress = isBusy ? "in progress" : details.unfinished && "unfinished";
+    const progress =
+      details.request && id !== running ? "waiting" : isBusy ? "in progress" : details.unfinished && "unfinished";
     link.ariaCurrent = id === shown ? "page" : null;
     setText(name, details.name);
     setText(facts, [dates.format(details.created), clock(details.duration), progress].filter(Boolean).join(" · "));
     if (list.children[at] !== row) list.insertBefore(row, list.children[at] ?? null);
   });
-  setText($("waiting"), waiting.length ? `Waiting: ${waiting.map(({ name }) => name).join(", ")}` : "");
 }

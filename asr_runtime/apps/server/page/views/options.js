@@ -1,6 +1,6 @@
 // What the server offers, its key, and what the user chooses from it.
 
-import { aborted, Problem, server } from "../jobs/server.js";
+import { aborted, pause, Problem, server, SILENT } from "../jobs/server.js";
 import { attempt } from "../saving/local.js";
 import { clearProblems, complain } from "./bar.js";
 import { $, field, offer, part } from "./dom.js";
@@ -36,36 +36,46 @@ export async function connect() {
 }
 
 /**
- * Waits for the key, if the server wants one.
- * @param {AbortSignal} signal @returns {Promise<Choices>}
+ * Waits until the server is there, and for its key if it wants one.
+ * @param {Choices} asked @param {(status: string) => void} report @param {AbortSignal} signal
+ * @returns {Promise<import("../jobs/queue.js").Served>}
  */
-export async function choices(signal) {
+export async function reach(asked, report, signal) {
   while (true) {
-    const now = await Promise.race([
-      connect().catch((error) => (isLocked(error) ? null : Promise.reject(error))),
-      aborted(signal),
-    ]);
-    signal.throwIfAborted();
-    if (now) return chosen(now);
-    await Promise.race([unlocked.promise, aborted(signal)]);
+    const now = await Promise.race([connect().catch((error) => ({ error })), aborted(signal)]);
+    if (!now || signal.aborted) throw signal.reason;
+    if (!("error" in now)) return served(now, asked);
+    if (isLocked(now.error)) {
+      report("Waiting for the API key…");
+      field("key").focus();
+      await Promise.race([unlocked.promise, aborted(signal)]);
+    } else {
+      report(`${now.error instanceof Problem ? now.error.message : SILENT} Waiting for it…`);
+      await pause(signal);
+    }
   }
 }
 
 /** @param {unknown} error */
 export const isLocked = (error) => error instanceof Problem && error.code === "invalid_api_key";
 
-/** @param {About} about @returns {Choices} */
-function chosen({ models, most_bytes }) {
+/** What the form says now. Before the server has answered, it does not show the server's flags. @returns {Choices} */
+export function choices() {
+  if (!about) return { hotwords: terms.value };
   /** @param {string} id */
   const flag = (id) => String(field(id).checked);
-  const fields = { model: model.value, language: language.value, numerals: numerals.value };
   return {
-    model: models[model.selectedIndex],
-    fields: { ...fields, verify: flag("verify"), fillers: flag("fillers") },
-    speakers: { diarize: flag("diarize"), speakers: field("diarize").checked ? field("speaker-count").value : "" },
-    hotwords: terms.value,
-    mostBytes: most_bytes,
+    ...{ model: model.value, language: language.value, numerals: numerals.value, hotwords: terms.value },
+    ...{ verify: flag("verify"), fillers: flag("fillers"), diarize: flag("diarize") },
+    speakers: field("diarize").checked ? field("speaker-count").value : "",
   };
+}
+
+/** The server may have come back with other models. @param {About} about @param {Choices} asked */
+function served({ models, most_bytes }, asked) {
+  const own = models.find(({ name }) => name === asked.model);
+  const fields = { ...choices(), ...asked, ...(!own && { model: model.value, language: language.value }) };
+  return { fields, model: own ?? models[model.selectedIndex], mostBytes: most_bytes };
 }
 
 function showOptions() {

@@ -52,7 +52,9 @@ export class Player {
   }
 
   get #wordNow() {
-    return this.isPlaying ? wordAtTime(this.#editor.state, audio.currentTime + SEEK_ERROR) : null;
+    if (!this.isPlaying) return null;
+    const { state, selection } = this.#editor;
+    return wordAtTime(state, audio.currentTime + SEEK_ERROR, [selection.from.passage, this.#playing?.passage]);
   }
 
   draw() {

@@ -14,6 +14,7 @@ export class Source {
   #version = 0;
   #loads = 0; // By which a load knows that a later one has begun.
   #isWaiting = false;
+  #withdraw = () => {}; // What was said of the last recording.
   #audio;
   #editor;
   #onChange;
@@ -30,7 +31,7 @@ export class Source {
   }
 
   get isMissing() {
-    return !!this.#recording && !this.canPlay && !this.#isWaiting && !this.#editor.state.isDictation;
+    return !!this.#recording && !this.canPlay && !this.#isWaiting;
   }
 
   update() {
@@ -49,6 +50,7 @@ export class Source {
     const [load, recording, { name }] = [++this.#loads, this.#recording, this.#editor.state];
     const isLatest = () => load === this.#loads;
     this.#isWaiting = true;
+    this.#withdraw();
     try {
       const { original, copy } = (await recording?.load()) ?? {};
       if (!isLatest() || !original) return;
@@ -63,7 +65,7 @@ export class Source {
       const fault = this.canPlay ? "may be heard at the wrong place" : "cannot be played";
       const reason = error instanceof Problem ? ` ${error.message}` : "";
       const message = `The recording ${fault}, as no copy for this browser could be made.${reason}`;
-      if (isLatest()) complain(new Problem(message), name);
+      if (isLatest()) this.#withdraw = complain(new Problem(message), name);
     } finally {
       if (isLatest()) this.#isWaiting = false;
       this.#onChange();
@@ -98,6 +100,6 @@ export class Source {
     const [{ passages, name, isDictation }, { duration }] = [this.#editor.state, this.#audio];
     const end = passages.findLast(({ words }) => words.length)?.words.at(-1)?.start ?? 0;
     const message = `The recording ends at ${clock(duration)}, and the text at ${clock(end)}. Is it the right one?`;
-    if (duration + SHORTFALL < end && !isDictation) complain(new Problem(message), name);
+    if (duration + SHORTFALL < end && !isDictation) this.#withdraw = complain(new Problem(message), name);
   }
 }

@@ -3,6 +3,7 @@
 import { renamed, speakersOf, withSpeaker } from "../text/speakers.js";
 import { say } from "./bar.js";
 import { $, counted, field, make, part } from "./dom.js";
+import { isComposing } from "./keys.js";
 
 /** @import { Editor } from "./editor.js" */
 /** @import { Player } from "./player.js" */
@@ -78,8 +79,8 @@ function row(speaker, editor, player, redraw) {
   offerOthers();
   // Not at each key, as a name on its way to being typed may be another speaker's.
   name.onblur = () => rename(name.value.trim());
-  name.onkeydown = ({ key, isComposing }) => {
-    if (["Enter", "Escape"].includes(key) && !isComposing) rename(name.value.trim());
+  name.onkeydown = (event) => {
+    if (["Enter", "Escape"].includes(event.key) && !isComposing(event)) rename(name.value.trim());
   };
   name.onfocus = () => name.select();
   merge.onfocus = offerOthers;

@@ -4,8 +4,9 @@
 // need, and the result is read back. Whatever crosses the edge of a passage is done here.
 
 import { commonEnds } from "../text/difference.js";
-import { extent, isCaret, withLines, withPassage, withText } from "../text/passages.js";
+import { extent, isCaret, withJoined, withLines, withPassage, withText } from "../text/passages.js";
 import { separator } from "../text/scripts.js";
+import { keysOf } from "./keys.js";
 
 /** @import { Editor } from "./editor.js" */
 
@@ -20,10 +21,12 @@ export class Typing {
    */
   #run = null;
   #editor;
+  #onTyped;
 
-  /** @param {Editor} editor */
-  constructor(editor) {
+  /** @param {Editor} editor @param {(before: Passage, after: Passage) => void} onTyped For a whole run so far. */
+  constructor(editor, onTyped) {
     this.#editor = editor;
+    this.#onTyped = onTyped;
     const { element } = editor.view;
     element.addEventListener("beforeinput", (event) => this.#intercept(event));
     element.addEventListener("input", () => this.#readBack());
@@ -33,8 +36,7 @@ export class Typing {
     });
     element.addEventListener("keydown", (event) => {
       // Chromium selects nothing where the text begins with something that is not editable.
-      const isSelectAll = (event.ctrlKey || event.metaKey) && !event.altKey && event.key === "a";
-      if (!isSelectAll || !editor.state.passages.length) return;
+      if (keysOf(event) !== "ctrl+a" || !editor.state.passages.length) return;
       event.preventDefault();
       editor.view.select(editor.view.everything);
     });
@@ -56,9 +58,9 @@ export class Typing {
       to = { passage: to.passage - 1, offset: passages[to.passage - 1].text.length };
     }
     this.lastAt = performance.now();
-    if (from.passage === to.passage && !/[\n\r\t]/.test(text)) {
-      const match = { passage: from.passage, from: from.offset, to: to.offset };
-      if (this.#type(match, text)) editor.select(extent(from.passage, from.offset + text.length));
+    if (!/[\n\r\t]/.test(text)) {
+      const { state, match } = withJoined(editor.state, { from, to });
+      if (this.#type(match, text, state)) editor.select(extent(from.passage, from.offset + text.length));
     } else {
       const edited = withLines(editor.state, { from, to }, text);
       editor.edit(edited.state, edited.selection);
@@ -118,8 +120,7 @@ export class Typing {
    * Whether it was made.
    * @param {Match} match @param {string} typed
    */
-  #type({ passage: index, from, to }, typed) {
-    const { state } = this.#editor;
+  #type({ passage: index, from, to }, typed, state = this.#editor.state) {
     const passage = state.passages[index];
     const { length } = passage.text;
     const last = this.#run;
@@ -129,10 +130,10 @@ export class Typing {
     const text = passage.text.slice(head, from) + typed + passage.text.slice(to, length - tail);
     const match = { passage: index, from: head, to: base.text.length - tail };
     const edited = withText(withPassage(state, index, base), match, text);
-    const result = edited.passages[index];
-    const isMade = this.#editor.edit(edited, undefined, run?.state === state);
-    this.#run = { base, result, state: this.#editor.state, head, tail };
-    return isMade;
+    if (!this.#editor.edit(edited, undefined, run?.state === state)) return false;
+    this.#run = { base, result: this.#editor.state.passages[index], state: this.#editor.state, head, tail };
+    this.#onTyped(base, this.#run.result);
+    return true;
   }
 
   /** Without the times and buttons, and with the speakers if it spans passages. @param {ClipboardEvent} event */

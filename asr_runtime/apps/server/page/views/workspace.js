@@ -1,5 +1,6 @@
 // Joins the parts of the editor to its buttons and keys.
 
+import { alignTyped } from "../jobs/aligning.js";
 import { extent, isCaret } from "../text/passages.js";
 import { $, field, part } from "./dom.js";
 import { copy, offerDownloads } from "./downloads.js";
@@ -14,22 +15,26 @@ import { chooseSpeaker, editSpeakers } from "./speakers.js";
 import { Typing } from "./typing.js";
 
 const TYPING_PAUSE = 3000; // Milliseconds after a keystroke in which the text does not scroll by itself.
+const ALIGN_AFTER = 2000; // Milliseconds after the last edit.
 const CARET_KEYS = /^(Arrow|Page|Home|End)/;
 
 export class Workspace {
+  #alignTimer = 0;
+
   /** @param {() => void} onChange */
   constructor(onChange) {
     this.editor = new Editor(onChange);
-    this.typing = new Typing(this.editor);
+    this.typing = new Typing(this.editor, (before, after) => this.review.noteTyping(before, after));
     this.player = new Player(this.editor, () => this.#isTyping, onChange);
-    this.review = new Review(this.editor, this.player);
+    this.review = new Review(this.editor, this.player, onChange);
     this.finder = new Finder(this.editor);
     this.#connectCommands();
     this.#connectText();
-    field("name").onchange = () => {
-      const name = field("name").value.trim();
-      if (name) this.editor.edit({ ...this.editor.state, name });
-    };
+    this.#connectName();
+    this.editor.onEdit(() => {
+      clearTimeout(this.#alignTimer);
+      this.#alignTimer = setTimeout(() => document.hasFocus() && this.#align(), ALIGN_AFTER);
+    });
   }
 
   get #isTyping() {
@@ -53,6 +58,26 @@ export class Workspace {
     const { from, to } = editor.selection;
     const isMarked = !editor.hasFocus && from.passage === to.passage;
     mark(editor.view, "current", isMarked ? [{ passage: from.passage, from: from.offset, to: to.offset }] : []);
+  }
+
+  /** Gives the state once its typed words have been looked for. */
+  async #align() {
+    const { transcript, state } = this.editor;
+    if (!transcript) return state;
+    // Out of sight it changes nothing, as the user may be typing into the same passage in another tab.
+    await alignTyped(transcript, () => !transcript.isBusy && !document.hidden);
+    return transcript.state;
+  }
+
+  /** It is saved at each key, and undone as a whole. */
+  #connectName() {
+    const { editor } = this;
+    /** @type {State | null} */
+    let named = null;
+    field("name").oninput = () => {
+      const name = field("name").value.trim();
+      if (name && editor.edit({ ...editor.state, name }, undefined, named === editor.state)) named = editor.state;
+    };
   }
 
   #connectCommands() {
@@ -83,7 +108,7 @@ export class Workspace {
       undo: () => editor.travel("undo"),
       redo: () => editor.travel("redo"),
       copy: () => copy(editor.state),
-      download: () => offerDownloads(editor.state, player.source.original),
+      download: () => offerDownloads(editor.state, player.source.original, () => this.#align()),
       help: () => part("keys", HTMLDialogElement).showModal(),
       finished: () => editor.transcript?.history.receive((state) => ({ ...state, unfinished: "" })),
     };
@@ -94,11 +119,13 @@ export class Workspace {
     document.addEventListener("keydown", (event) => {
       const shortcut = shortcutOf(event);
       const target = /** @type {Element} */ (event.target);
-      const isFields =
-        target.matches("input:not([type]), [type=password], textarea") && (shortcut === "undo" || shortcut === "redo");
+      const isInFinder = $("finder").contains(target);
+      const isField = isInFinder ? finder.ownsUndo : target.matches("input:not([type]), [type=password], textarea");
+      const isFields = isField && target.matches("input, textarea") && (shortcut === "undo" || shortcut === "redo");
       if (!shortcut || !editor.transcript || isFields || document.querySelector("dialog[open]")) return;
       event.preventDefault();
-      commands[shortcut === "play" && $("finder").contains(target) ? "close-finder" : shortcut]();
+      if (event.repeat && (shortcut === "accept" || shortcut === "keep")) return; // It would decide them unheard.
+      commands[shortcut === "play" && isInFinder ? "close-finder" : shortcut]();
     });
     for (const dialog of document.querySelectorAll("dialog")) {
       dialog.addEventListener("mousedown", ({ target }) => target === dialog && dialog.close()); // Its backdrop.

@@ -1,14 +1,17 @@
 """What goes wrong around the page's jobs, in Chromium and Firefox. The model is the fake one."""
 
+import io
 import json
 import os
 import signal
 from contextlib import ExitStack
 
 import pytest
-from helpers import browser as browsers
+import soundfile
 from helpers.audio import join, wav
 from helpers.browser import (
+    STORED_RECORDS,
+    alert,
     another_tab,
     button,
     chromium_only,
@@ -21,14 +24,15 @@ from helpers.browser import (
     names,
     opened,
     passages,
+    press,
     select,
     transcript_of,
     unlock,
     until,
     wait_for,
 )
-from helpers.fake import ENDLESS, SENTENCES, say, sentences
-from helpers.serving import Server
+from helpers.fake import ENDLESS, SENTENCES, find_words, say, sentences
+from helpers.serving import Restartable, Server
 from playwright.sync_api import expect
 from websockets.sync.client import connect
 
@@ -46,26 +50,12 @@ SCROLL = """async (top) => {
   await drawn();
   return [before, sheet.scrollTop];
 }"""
-FIRST, SECOND = SENTENCES[:2]
-
-
-@pytest.fixture(scope="module", params=browsers.PROGRAMS)
-def browser(request):
-    with browsers.launched(request.param) as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    flags = ["-m", "whisper-base", "-m", "moonshine-tiny"]
-    with Server(tmp_path_factory.mktemp("page"), *flags) as running:
-        yield running
+FIRST, SECOND, THIRD = SENTENCES[:3]
 
 
 @pytest.fixture
-def page(browser, server):
-    with opened(browser, server) as page:
-        yield page
+def page(blank):
+    return blank
 
 
 def spoken(text, name="talk.wav"):
@@ -91,8 +81,15 @@ def settled(page):
     return page.locator("#text section:not(.tentative) p")
 
 
-def alert(page):
-    return page.get_by_role("alert")
+def recorded(page):
+    """The words in its recording."""
+    expect(button(page, "Play")).to_be_visible()
+    samples = soundfile.read(io.BytesIO(download_bytes(page, "Recording")[1]), dtype="float32")[0]
+    return " ".join(word for _, _, word in find_words(samples))
+
+
+def plain(*texts):
+    return " ".join(texts).lower().replace(".", "")
 
 
 def say_and_stop(page, text, name="Dictate"):
@@ -149,7 +146,7 @@ def test_a_dictation_with_another_tab_and_a_waiting_file(page):
 
 
 @chromium_only
-def test_an_interruption_marks_a_dictation_and_a_refusal_does_not(page, server):
+def test_an_interruption_marks_a_dictation_and_a_busy_server_only_delays_it(page, server):
     dictate(page, join(1, say(FIRST), 30))
     expect(settled(page)).to_contain_text(FIRST)
     page.evaluate("track.onended()")  # A script cannot unplug it.
@@ -161,10 +158,13 @@ def test_an_interruption_marks_a_dictation_and_a_refusal_does_not(page, server):
     with ExitStack() as others:  # They take all of the server's places for streams.
         for _ in range(Settings.max_streams):
             others.enter_context(connect(f"ws://127.0.0.1:{server.port}/v1/audio/live"))
-        dictate(page, join(30), "Dictate more")
-        expect(alert(page)).to_contain_text("The server is busy.")
+        dictate(page, join(1, say(THIRD), 60), "Dictate more")
+        wait_for(page, "Recording. The server is busy. Waiting for it…")
+    expect(settled(page).last).to_contain_text(THIRD)
+    button(page, "Stop").click()
+    wait_for(page, "Done.")
     name, text = download(page, "txt")
-    assert (name, text.split()) == ("Dictation.txt", f"{FIRST} {SECOND}".split())
+    assert (name, text.split()) == ("Dictation.txt", f"{FIRST} {SECOND} {THIRD}".split())
 
 
 @chromium_only
@@ -212,6 +212,7 @@ def test_a_server_that_hangs_dies_and_comes_back_changed(browser, tmp_path):
         with Server(tmp_path, "--port", server.port, "--api-key", KEY, "-m", "moonshine-tiny"):
             drop(page, spoken(SECOND))
             expect(page.get_by_label("API key")).to_be_focused()
+            wait_for(page, "Waiting for the API key…")
             unlock(page, "“k”")
             expect(alert(page)).to_contain_text("not this server's key. It has the")
             page.get_by_label("API key").fill(KEY)
@@ -333,3 +334,94 @@ def test_an_error_page_from_a_proxy_does_not_lock_the_page(page):
     drop(page, spoken(FIRST))
     expect(alert(page)).to_have_text("talk.wav: The server could not answer (error 502).")
     expect(button(page, "Choose files")).to_be_visible()
+
+
+def test_a_dictation_has_its_transcript_from_the_press(page):
+    say_and_stop(page, FIRST)
+    other = another_tab(page)
+    expect(passages(other)).to_have_text(FIRST)
+    page.bring_to_front()
+    page.set_viewport_size({"width": 360, "height": 330})
+    # The other tab is not told, as if it had been frozen.
+    page.evaluate("() => { BroadcastChannel.prototype.postMessage = () => {} }")
+    dictate(page, join(6, say(SECOND), 30), "Dictate more")
+    expect(button(page, "Stop")).to_be_focused()
+    expect(button(page, "Remove")).to_be_disabled()
+    other.bring_to_front()
+    dictate(other, join(1, say(THIRD), 30), "Dictate more")
+    expect(alert(other)).to_contain_text("Another tab is adding to it.")
+    button(other, "Remove").click()
+    expect(alert(other)).to_contain_text("it was not removed")
+    page.bring_to_front()
+    expect(settled(page).last).to_contain_text(SECOND)
+    expect(passages(page).last).to_be_in_viewport()
+    press(page, "Enter")
+    wait_for(page, "Done.")
+    page.reload()
+    assert (transcript_of(page).text, recorded(page)) == (f"{FIRST} {SECOND}", plain(FIRST, SECOND))
+
+
+def test_speech_is_kept_while_the_server_is_away_and_heard_when_it_is_back(browser, tmp_path):
+    with Restartable(tmp_path) as server, opened(browser, server) as page:
+        expect(page.locator("#model option")).to_have_count(1)
+        server.hang()
+        dictate(page, join(0.5, say(FIRST), 60))
+        expect(alert(page)).to_contain_text("The server is not answering.")
+        server.kill()
+        wait_for(page, "Recording. The server cannot be reached. Waiting for it…")
+        button(page, "Stop").click()
+        wait_for(page, "Not finished.")
+        server.come_back()
+        page.reload()
+        assert recorded(page) == plain(FIRST)
+        button(page, "Transcribe again").click()
+        wait_for(page, "Done.")
+        expect(names(page)).to_have_text(["Dictation"])
+
+        dictate(page, join(0.5, say(SECOND), 3, say(THIRD), 60), "Dictate more")
+        expect(settled(page).last).to_contain_text(SECOND)
+        server.kill()
+        server.come_back()
+        expect(settled(page).last).to_contain_text(THIRD)
+        button(page, "Stop").click()
+        wait_for(page, "Done.")
+        transcript, said = transcript_of(page), (FIRST, SECOND, THIRD)
+        assert (transcript.text, recorded(page)) == (" ".join(said), plain(*said))
+        assert transcript.warnings == ()
+
+
+def test_files_wait_for_the_server_and_outlast_a_reload(browser, tmp_path):
+    with Restartable(tmp_path) as server, opened(browser, server) as page:
+        drop(page, held := wav(join(0.5, say(ENDLESS), 1), "held.wav"))  # Its text never comes.
+        expect(page.get_by_label("Name of the transcript")).to_have_value("held.wav")
+        drop(page, spoken(FIRST, "a.wav"), spoken(SECOND, "b.wav"))
+        server.kill()
+        wait_for(page, "The server cannot be reached. Waiting for it…")
+        expect(page.locator("#reason")).to_contain_text("The connection to the server broke.")
+        page.route("**/page/about", lambda route: route.abort())  # Only the page itself loads.
+        server.come_back()
+        page.reload()
+        expect(names(page)).to_have_text(["b.wav", "a.wav", "held.wav"])
+        wait_for(page, "The server cannot be reached. Waiting for it…")
+        page.unroute("**/page/about")
+        wait_for(page, "Done.")
+        assert download_bytes(page, "Recording") == held
+        for name, text in (("a.wav", FIRST), ("b.wav", SECOND)):
+            go_to(page, name)
+            expect(passages(page)).to_have_text([text])
+
+
+def test_a_recording_beside_a_file_that_is_no_transcript_is_transcribed(page):
+    drop(page, ("notes.json", b"[1]"), spoken(FIRST))
+    expect(passages(page)).to_have_text([FIRST])
+    expect(alert(page)).to_contain_text("notes.json: This is not a JSON transcript")
+
+
+def test_a_refused_file_and_a_slip_of_the_hand_leave_nothing_stored(page):
+    drop(page, ("notes.txt", b"only words"))
+    wait_for(page, "Not finished.")
+    page.evaluate("() => { navigator.mediaDevices.getUserMedia = () => new Promise(() => {}) }")
+    button(page, "Dictate").click()
+    button(page, "Stop").click()
+    wait_for(page, "Stopped.")
+    until(page, f"async () => String(await ({STORED_RECORDS})()) === '0,0,0'")
