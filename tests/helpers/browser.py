@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import shutil
 from contextlib import contextmanager
 
@@ -19,6 +20,7 @@ PROGRAMS = {"chromium": ("chromium", "google-chrome"), "firefox": ("firefox", "f
 # For what does not depend on the browser.
 chromium_only = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 WIDTH, HEIGHT = 360, 700
+SOCKET_NOTICE = re.compile(r"The connection to ws:|Firefox can.t establish a connection to .* ws:")
 # Playwright drives an installed Firefox over WebDriver BiDi, which does not report downloads.
 SPIES = """
 window.saved = [];
@@ -118,6 +120,8 @@ def opened(browser, server, path=""):
         (page := context.new_page()).goto(server.url + path)
         yield page
         assert page.evaluate("document.documentElement.scrollWidth") <= WIDTH
+    # Firefox reports a socket to a server that has gone as an error, although the page handles it.
+    failures = [each for each in failures if not SOCKET_NOTICE.match(each.message)]
     assert failures == [], [failure.stack for failure in failures]
     assert all(
         url.removeprefix("blob:").startswith((server.url, "data:", "about:")) for url in urls

@@ -125,6 +125,7 @@ def test_a_dispute_across_two_speakers_is_one_decision_and_a_double_click_makes_
     expect(passages(blank)).to_have_text(["We went.", "It is late."])
     expect(button(blank, "Use “was early”")).to_be_visible()
     press(blank, "Control+z")
+    blank.wait_for_timeout(500)  # Or it is a part of the same gesture.
     button(blank, "Keep").dblclick()
     expect(blank.locator("#doubts")).to_have_text("1 doubt left")
 
