@@ -39,6 +39,7 @@ FILES = {
     if path.suffix in MEDIA_TYPES
 }
 HEADERS = {
+    # The microphone's worklet is kept as a blob, so that it loads while the server is away.
     "Content-Security-Policy": (
         "default-src 'self'; script-src 'self' blob:; media-src blob:; img-src data:; "
         "base-uri 'none'; frame-ancestors 'none'"

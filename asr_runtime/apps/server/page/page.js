@@ -2,7 +2,7 @@
 
 import { isTranscript, readTranscript, recordingOf, titleOf } from "./jobs/opening.js";
 import { Queue } from "./jobs/queue.js";
-import { Problem, server, SILENT } from "./jobs/server.js";
+import { isPassing, Problem, server, SILENT, sleep } from "./jobs/server.js";
 import { dictationJob, fileJob, storedJob } from "./jobs/starting.js";
 import { assertReadable, assertWithin } from "./jobs/upload.js";
 import { Library } from "./saving/library.js";
@@ -108,11 +108,11 @@ async function transcribeAgain() {
 
 /** Takes on the files that were left waiting by a reload, or by a tab that has closed. */
 async function resume() {
+  setTimeout(resume, RESUME_EVERY);
   for (const { id, details, isBusy } of library.entries.reverse()) {
     const transcript = details.request && !isBusy && (await library.open(id));
     if (transcript) enqueue(await storedJob(transcript), !editor.transcript);
   }
-  setTimeout(resume, RESUME_EVERY);
 }
 
 /** Transcripts are opened, each with its recording, and the other files are transcribed. @param {File[]} files */
@@ -123,7 +123,7 @@ async function take(files) {
   if (!queue.running) clearProblems();
   for (const file of texts) {
     try {
-      const state = await readTranscript(file);
+      const state = await readWhenPossible(file);
       const transcript = library.create(state);
       const recording = files.length === 2 ? recordings[0] : recordingOf(state, recordings);
       if (recording) attach(transcript, recording);
@@ -140,6 +140,19 @@ async function take(files) {
       enqueue(fileJob(library, file, request));
     } catch (error) {
       complain(error, file.name);
+    }
+  }
+}
+
+/** Its recording must not be transcribed anew only because the server is away. @param {File} file */
+async function readWhenPossible(file) {
+  for (;;) {
+    try {
+      return await readTranscript(file);
+    } catch (error) {
+      if (!isPassing(error)) throw error;
+      const withdraw = complain(new Problem(`${error.message} Waiting for it…`), file.name);
+      await sleep(RESUME_EVERY).then(withdraw);
     }
   }
 }

@@ -258,8 +258,9 @@ def test_typed_words_are_timed_as_in_a_json_file(blank):
         retiming.check(name, Transcript.from_json(blank.evaluate(script, texts)))
 
 
-def test_a_sentence_that_the_model_missed_is_found_in_the_recording(blank):
-    samples = join(0.5, say(SENTENCES[0]), 1, say(SENTENCES[1]), 0.5, say(SENTENCES[2]), 0.5)
+@pytest.mark.parametrize("missed", [SENTENCES[1], "Fox."])
+def test_a_sentence_that_the_model_missed_is_found_in_the_recording(blank, missed):
+    samples = join(0.5, say(SENTENCES[0]), 1, say(missed), 0.5, say(SENTENCES[2]), 0.5)
     drop(blank, wav(samples))
     wait_for(blank, "Done.")
     heard = transcript_of(blank)
@@ -269,10 +270,11 @@ def test_a_sentence_that_the_model_missed_is_found_in_the_recording(blank):
     segments = [replace(first, words=words, end=words[-1].end), last]
     open_transcript(blank, replace(heard, segments=segments), "missed", samples)
     select(blank, SENTENCES[0], edge="end")
-    blank.keyboard.type(f" {SENTENCES[1]}")
+    blank.keyboard.type(f" {missed}")
     edited = timed(transcript_of(blank))
     assert edited == [pytest.approx(word, abs=0.02) for word in timed(heard)]
-    assert edited[:6] + edited[14:] == timed(heard)[:6] + timed(heard)[14:]
+    after = -len(last.words)
+    assert edited[:6] + edited[after:] == timed(heard)[:6] + timed(heard)[after:]
 
 
 def test_typing_over_passages_up_to_a_word_leaves_that_word_its_time(page):

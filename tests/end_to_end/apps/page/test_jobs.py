@@ -32,6 +32,7 @@ from helpers.browser import (
     wait_for,
 )
 from helpers.fake import ENDLESS, SENTENCES, find_words, say, sentences
+from helpers.interview import INTERVIEW, TEXTS
 from helpers.serving import Restartable, Server
 from playwright.sync_api import expect
 from websockets.sync.client import connect
@@ -394,10 +395,17 @@ def test_files_wait_for_the_server_and_outlast_a_reload(browser, tmp_path):
     with Restartable(tmp_path) as server, opened(browser, server) as page:
         drop(page, held := wav(join(0.5, say(ENDLESS), 1), "held.wav"))  # Its text never comes.
         expect(page.get_by_label("Name of the transcript")).to_have_value("held.wav")
-        drop(page, spoken(FIRST, "a.wav"), spoken(SECOND, "b.wav"))
         server.kill()
         wait_for(page, "The server cannot be reached. Waiting for it…")
-        expect(page.locator("#reason")).to_contain_text("The connection to the server broke.")
+        server.come_back()
+        wait_for(page, "Transcribing held.wav…")
+        button(page, "Stop").click()
+        wait_for(page, "Stopped.")
+        assert download_bytes(page, "Recording") == held
+
+        server.kill()
+        drop(page, spoken(FIRST, "a.wav"), spoken(SECOND, "b.wav"))
+        wait_for(page, "The server cannot be reached. Waiting for it…")
         page.route("**/page/about", lambda route: route.abort())  # Only the page itself loads.
         server.come_back()
         page.reload()
@@ -405,10 +413,16 @@ def test_files_wait_for_the_server_and_outlast_a_reload(browser, tmp_path):
         wait_for(page, "The server cannot be reached. Waiting for it…")
         page.unroute("**/page/about")
         wait_for(page, "Done.")
-        assert download_bytes(page, "Recording") == held
         for name, text in (("a.wav", FIRST), ("b.wav", SECOND)):
             go_to(page, name)
             expect(passages(page)).to_have_text([text])
+
+        server.kill()
+        drop(page, ("edited.json", INTERVIEW.to("json").encode()), spoken(FIRST, "c.wav"))
+        expect(alert(page)).to_contain_text("edited.json: The server cannot be reached")
+        server.come_back()
+        expect(passages(page)).to_have_text(TEXTS)
+        expect(names(page)).to_have_text(["edited", "b.wav", "a.wav", "held.wav"])
 
 
 def test_a_recording_beside_a_file_that_is_no_transcript_is_transcribed(page):

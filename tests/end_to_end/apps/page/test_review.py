@@ -1,5 +1,7 @@
 """Deciding doubts, in Chromium and Firefox."""
 
+import re
+
 import pytest
 from helpers.browser import (
     button,
@@ -107,6 +109,9 @@ def test_a_phrase_is_replaced_whole_with_its_marks_in_place(blank):
         ("You know|know_Right!? Go.", "You know? Right! Go."),
         ("Thank|great_thank you.", "Great thank you."),
         ("Five|I_think_they years|-. And|- they|- ought to.", "I think they ought to."),
+        ("I|I_think_they think|-. They|- say|- I|- think|- they|- go.", "I think they go."),
+        ("It would|would._It. Would, yes.", "It would. It would, yes."),
+        ("Thank|Great,_Thank you, I thank you.", "Great, thank you, I thank you."),
         ("Go 'cause|because it is 5%|15%.", "Go because it is 15%."),
         # An earlier release gave each word its own.
         ("We meet|met in|at Perth.", "We met at Perth."),
@@ -160,6 +165,21 @@ def test_a_corrected_name_is_offered_where_it_was_heard_in_other_ways(blank, way
             "I like Harper's staff, and Harper too. Is Harper open, or Halbur?",
         ]
     )
+
+
+@chromium_only
+def test_a_correction_is_not_offered_for_words_that_only_look_like_names(blank):
+    for text in (
+        "This is Halbur|Harper Bank. Have a great day.",
+        "I|Oh see. Um I mean I guess so.",
+        "Checking|So_I_can. It is my checking account.",
+        "I am Robert|Rupert from Harper Bank.",
+        "We don't|do have it, and you don't| care.",
+    ):
+        open_transcript(blank, interview([("A", text)]))
+        press(blank, "F8", "F9")
+        expect(blank.locator("#doubts")).to_have_text(re.compile("doubts? left"))
+        expect(blank.locator("#accept")).to_be_hidden()
 
 
 def test_an_undone_correction_offers_nothing(blank):

@@ -9,10 +9,22 @@ import { aborted, broken, isPassing, pause, Problem, refusal, server, sleep, UNR
 const LAST_WORDS_PATIENCE = 30_000; // Milliseconds, after Stop.
 const MOST_BREAKS = 3; // It may be this very file that a proxy cuts off, or that ends the server.
 
-/** @param {Run} run */
+/** Until it has given text, it begins again whenever the server is back. @param {Run} run */
 export async function transcribe(run) {
-  const { transcript, signal, begin, report } = run;
-  const { response, status, model } = await send(run);
+  for (let breaks = 0; ;) {
+    try {
+      return await receive(run, await send(run));
+    } catch (error) {
+      const isWaiting = !!run.transcript.state.request && !run.signal.aborted;
+      if (!isWaiting || !isPassing(error) || (error.code === UNREACHABLE && ++breaks === MOST_BREAKS)) throw error;
+      run.report(`${error.message} Waiting for it…`, null);
+      await pause(run.signal);
+    }
+  }
+}
+
+/** @param {Run} run @param {Awaited<ReturnType<typeof send>>} sent */
+async function receive({ transcript, signal, begin, report }, { response, status, model }) {
   const { history } = transcript;
   history.receive((state) => ({ ...state, model }));
   begin();
@@ -36,24 +48,16 @@ export async function transcribe(run) {
   throw signal.aborted ? signal.reason : await broken();
 }
 
-/** Until the server takes it, or refuses it for good. @param {Run} run */
+/** @param {Run} run */
 async function send({ transcript: { state, recording }, signal, reach, report }) {
   const { original: file } = await recording.load();
   if (!file) throw new Problem("The page was closed before its recording had been stored.");
-  for (let breaks = 0; ;) {
-    const { fields, model, mostBytes } = await reach(state.request ?? {}, (status) => report(status, null));
-    assertWithin(mostBytes, file);
-    const wait = fields.diarize === "true" ? " The text appears once its speakers are known." : "";
-    const status = `Transcribing ${state.name}…${wait}`;
-    report(status, null);
-    try {
-      return { response: await post({ ...fields, file }, signal), status, model: model.name };
-    } catch (error) {
-      if (!isPassing(error) || (error.code === UNREACHABLE && ++breaks === MOST_BREAKS)) throw error;
-      report(`${error.message} Waiting for it…`, null);
-      await pause(signal);
-    }
-  }
+  const { fields, model, mostBytes } = await reach(state.request ?? {}, (status) => report(status, null));
+  assertWithin(mostBytes, file);
+  const wait = fields.diarize === "true" ? " The text appears once its speakers are known." : "";
+  const status = `Transcribing ${state.name}…${wait}`;
+  report(status, null);
+  return { response: await post({ ...fields, file }, signal), status, model: model.name };
 }
 
 /** @param {Record<string, string | Blob>} fields @param {AbortSignal} signal */

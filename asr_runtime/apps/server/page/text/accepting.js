@@ -1,7 +1,8 @@
 // Puts another reading in the place of a phrase, with the capitals and marks that belong there.
 
-import { commonItems } from "./difference.js";
+import { commonRuns } from "./difference.js";
 import { kept } from "./doubts.js";
+import { lowered } from "./names.js";
 import { withText } from "./passages.js";
 import { capitalised, endsSentence, findWords, isCapitalised, separator, spelling, withoutMarks } from "./scripts.js";
 import { textOf } from "./timing.js";
@@ -18,7 +19,7 @@ export function accepted(state, doubt) {
   const texts = own.map((word) => textOf(state.passages[word.passage].text, word));
   const alternative = texts.reduce(withHyphensOf, doubt.alternative ?? "");
   const theirs = findWords(alternative);
-  const shared = commonItems(
+  const shared = commonRuns(
     texts.map(spelling),
     theirs.map((word) => spelling(textOf(alternative, word))),
   );
@@ -63,10 +64,20 @@ function replaced(state, [first, ...others], text) {
   return withText(others.reduceRight(leftOut, state), first, setting(state, first).opened(text) + closing);
 }
 
+/** The same speaker's next word. @param {State} state @param {Match} word @returns {Match | undefined} */
+function following({ passages }, word) {
+  const within = passages[word.passage].words.find(({ from }) => from >= word.to);
+  if (within) return { passage: word.passage, from: within.from, to: within.to };
+  const { speaker, words: [first] = [] } = passages[word.passage + 1] ?? {};
+  return first && speaker === passages[word.passage].speaker ? { ...first, passage: word.passage + 1 } : undefined;
+}
+
 /** @param {State} state @param {Match} word @param {string} text */
 function addedAfter(state, word, text) {
   const { bare, closing } = setting(state, word);
   const goesOn = endsSentence(closing) && !isCapitalised(text); // Then the sentence ends after it.
+  const next = endsSentence(closing) && !goesOn && !endsSentence(text) && following(state, word);
+  if (next) return addedBefore(state, next, text, textOf(state.passages[next.passage].text, next));
   const ending = goesOn && !withoutMarks(text).closing ? closing : "";
   const place = { ...word, from: word.to - (goesOn ? closing.length : 0) };
   return withText(state, place, separator(bare, text) + text + ending);
@@ -75,7 +86,7 @@ function addedAfter(state, word, text) {
 /** @param {State} state @param {Match} word @param {string} text @param {string} theirs Their copy of the word. */
 function addedBefore(state, word, text, theirs) {
   const { bare, closing, isFirst, opened } = setting(state, word);
-  const follower = isFirst && !endsSentence(text) ? withoutMarks(theirs).bare : bare;
+  const follower = isFirst && !endsSentence(text) ? lowered(state, withoutMarks(theirs).bare) : bare;
   return withText(state, word, opened(text) + separator(text, bare) + follower + closing);
 }
 

@@ -2,11 +2,15 @@
 
 import { commonEnds, commonItems } from "./difference.js";
 import { remembered } from "./remembered.js";
+import { namesOf } from "./names.js";
 import { isCapitalised, letters, spelling, withoutMarks } from "./scripts.js";
 import { textOf } from "./timing.js";
 
 const MOST_WORDS = 4; // A longer change is a rewording, and no term.
-const LEAST_LIKENESS = 0.6; // The share of letters that two spellings of a name have in common.
+// The share of letters that two spellings have in common, with the same initial and with another.
+const [LEAST_LIKENESS, LEAST_WITHOUT_INITIAL] = [0.65, 0.8];
+const NAME_LETTERS = 3;
+const COMMON_LETTERS = 4; // A word that is no longer is too common for one correction to say anything of the next.
 const TERM_LETTERS = 7; // A word that is this long and misheard once is likely to be so again.
 const POSSESSIVE = /['’]s$/;
 
@@ -28,9 +32,7 @@ export function correctionOf(before, after) {
  * @param {State} state @param {Correction} correction @returns {(passages: Passage[]) => Doubt[]}
  */
 export function placesFor(state, correction) {
-  const lowerCase = new Set(state.passages.flatMap(({ text }) => text.match(/(?<![\p{L}'’])\p{Ll}+/gu) ?? []));
-  /** @param {string} word */
-  const isName = (word) => isCapitalised(word) && !lowerCase.has(spelling(word)) && !/^I\b/.test(word);
+  const isName = namesOf(state);
   const within = remembered((/** @type {Passage} */ passage) => placesIn(passage, correction, isName));
   /** @param {Passage} passage */
   const hasIt = ({ text, words }) =>
@@ -43,12 +45,14 @@ export function placesFor(state, correction) {
 }
 
 /**
- * A name may have been spelt in other ways. Any other word must be the same, and either doubtful or long.
+ * A name may have been spelt in other ways. Any other word must be the same, and either doubtful or a long term.
  * @param {Passage} passage @param {Correction} correction @param {(word: string) => boolean} isName
  */
 function placesIn(passage, { heard, text }, isName) {
-  const [words, isForName] = [passage.isTentative ? [] : passage.words, text.split(" ").some(isName)];
+  const words = passage.isTentative ? [] : passage.words;
   const [wrong, right] = [heard, text].map((each) => letters(each.replace(POSSESSIVE, "")));
+  const isForName = wrong.length >= NAME_LETTERS && `${heard} ${text}`.split(" ").some(isName) && isCapitalised(text);
+  const isTerm = wrong.length >= TERM_LETTERS && likeness(wrong, right) > 0;
   const areSuspect = words.map((word) => word.doubtful || isName(textOf(passage.text, word)));
   const found = [];
   for (let first = 0; first < words.length; first++) {
@@ -58,12 +62,12 @@ function placesIn(passage, { heard, text }, isName) {
       const said = letters(bare.replace(POSSESSIVE, ""));
       if (said.length > 2 * Math.max(wrong.length, right.length) || /[.,?!]\s/.test(bare)) break;
       const isSuspect = areSuspect.slice(first, last + 1).every(Boolean);
-      const isAgain = said === wrong && (isForName || isSuspect || said.length >= TERM_LETTERS);
+      const isAgain = said === wrong && (isForName || isTerm || (isSuspect && wrong.length > COMMON_LETTERS));
       const others = [wrong, right].map((each) => (each === letters(run[0].alternative ?? "") ? said : each));
       const fit = isAgain ? 1 : isForName && isSuspect ? Math.max(...others.map((each) => likeness(said, each))) : 0;
       const isRight = spelling(bare.replace(POSSESSIVE, "")) === spelling(text.replace(POSSESSIVE, ""));
       const alternative = text.replace(POSSESSIVE, "") + (bare.match(POSSESSIVE) ?? "");
-      if (isRight || fit >= LEAST_LIKENESS) found.push({ run, alternative, fit: isRight ? Infinity : fit });
+      if (isRight || fit) found.push({ run, alternative, fit: isRight ? Infinity : fit });
     }
   }
   // Of those that overlap, the best stands. One that is right already rules its neighbours out.
@@ -78,8 +82,11 @@ function placesIn(passage, { heard, text }, isName) {
   return places.sort((a, b) => a.from - b.from);
 }
 
-/** @param {string} one @param {string} other */
-const likeness = (one, other) => (2 * commonItems([...one], [...other]).length) / (one.length + other.length);
+/** Zero unless they may be two spellings of one word. @param {string} one @param {string} other */
+function likeness(one, other) {
+  const share = (2 * commonItems([...one], [...other]).length) / (one.length + other.length);
+  return share >= (one[0] === other[0] ? LEAST_LIKENESS : LEAST_WITHOUT_INITIAL) ? share : 0;
+}
 
 /** @param {Passage} passage @param {Word[]} words */
 const bareOf = ({ text }, words) => withoutMarks(text.slice(words[0].from, words[words.length - 1].to)).bare;

@@ -37,3 +37,25 @@ export function commonItems(old, now) {
   }
   return pairs;
 }
+
+/**
+ * Like `commonItems`, but the longest unbroken run comes first, so that a phrase is not gathered from all over.
+ * @param {string[]} old @param {string[]} now @returns {[number, number][]}
+ */
+export function commonRuns(old, now, oldFrom = 0, nowFrom = 0) {
+  let best = { a: 0, b: 0, size: 0 };
+  for (let a = oldFrom; a < old.length; a++) {
+    for (let b = nowFrom; b < now.length; b++) {
+      let size = 0;
+      while (a + size < old.length && old[a + size] === now[b + size]) size++;
+      if (size > best.size) best = { a, b, size };
+    }
+  }
+  const { a, b, size } = best;
+  if (!size) return [];
+  return [
+    ...commonRuns(old.slice(0, a), now.slice(0, b), oldFrom, nowFrom),
+    ...Array.from({ length: size }, (_, at) => /** @type {[number, number]} */ ([a + at, b + at])),
+    ...commonRuns(old, now, a + size, b + size),
+  ];
+}

@@ -1,10 +1,9 @@
 // Typed words whose times are guesses, and how they take those that the server finds in the recording.
 
 import { changed } from "./passages.js";
-import { separator } from "./scripts.js";
+import { endsSentence, separator } from "./scripts.js";
 import { textOf } from "./timing.js";
 
-const FEWEST_WORDS = 2; // One alone lies well enough beside its neighbour.
 const CONTEXT_WORDS = 6; // On each side. They hold the typed ones in place.
 const MARGIN = 0.3; // Seconds.
 
@@ -18,7 +17,7 @@ export function firstGuess({ passages, duration }) {
   const all = passages.flatMap((passage) => passage.words.map((word) => ({ passage, word })));
   for (let first = 0, stop = 0; first < all.length; first = ++stop) {
     while (all[stop]?.word.isGuess) stop++;
-    if (stop - first < FEWEST_WORDS) continue;
+    if (stop - first < 2 && !(stop > first && isSentence(all[first]))) continue; // Else it lies well by its neighbour.
     const [before, after] = [
       all.slice(Math.max(first - CONTEXT_WORDS, 0), first),
       all.slice(stop, stop + CONTEXT_WORDS),
@@ -82,6 +81,12 @@ function matched(ours, aligned) {
     });
   }
   return found;
+}
+
+/** @param {Located} located */
+function isSentence({ passage: { text }, word }) {
+  const before = text.slice(0, word.from).trim();
+  return (!before || endsSentence(before)) && (endsSentence(textOf(text, word)) || !text.slice(word.to).trim());
 }
 
 /** @param {Located} located */

@@ -17,7 +17,8 @@ export function drawHeading({ transcript, state, canEdit }, { hasRecording, isId
   const name = field("name");
   if (document.activeElement !== name && name.value !== state.name) name.value = state.name;
   name.toggleAttribute("readonly", !canEdit);
-  setText($("details"), [languagesOf(state), state.model].filter(Boolean).join(" · "));
+  const wait = state.request ? "Waiting for its text" : "";
+  setText($("details"), [wait, languagesOf(state), state.model].filter(Boolean).join(" · "));
   setText($("saved"), hasFailed || recording.hasFailed ? "Not saved" : "Saved");
   $("saved").ariaBusy = String(!isSaved && !hasFailed);
   $("elsewhere").hidden = !isBusy || isWorking;
