@@ -6,6 +6,7 @@ from asr_runtime.errors import AsrError
 
 # For each extra, what needs it and the modules that it brings.
 EXTRAS = {
+    "desktop": ("dictation", ("pynput", "PySide6")),
     "serve": (
         "the server",
         ("fastapi", "prometheus_client", "python_multipart", "uvicorn", "websockets", "wyoming"),

@@ -32,7 +32,7 @@ def command_line(name, *arguments):
     """With a small model where none is named, since the default's downloads are large."""
     typed = [*map(str, arguments)]
     takes_model = name == "transcribe" or (
-        name == "asr-runtime" and typed[:1] in (["serve"], ["evaluate"])
+        name == "asr-runtime" and typed[:1] in (["serve"], ["evaluate"], ["dictate"])
     )
     is_named = any(word.startswith(("-m", "--model")) for word in typed)
     return [*program(name), *typed, *(["-m", SMALL_MODEL] if takes_model and not is_named else [])]

@@ -17,6 +17,8 @@ class FakePortAudio:
     def __init__(self):
         self.inputs = {"Speakers": 0, "USB Microphone": 2, "Webcam microphone": 1}
         self.closed = False
+        self.played = []
+        self._initialized = 1
 
     def query_devices(self):
         shared = {"hostapi": 0, "default_samplerate": 44_100.0}
@@ -30,6 +32,14 @@ class FakePortAudio:
             raise self.PortAudioError("Invalid sample rate")
         self.blocksize, self.callback = blocksize, callback
         return SimpleNamespace(start=lambda: None, close=lambda: setattr(self, "closed", True))
+
+    def play(self, samples, rate, **settings):
+        self.played.append(samples)
+
+    def stop(self):
+        pass
+
+    _terminate = _initialize = stop
 
     def deliver(self, audio, overflow=False):
         stereo = np.repeat(soxr.resample(audio, RATE, 44_100)[:, None], 2, axis=1)

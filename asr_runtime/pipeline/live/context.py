@@ -29,8 +29,11 @@ class Context:
     That is never a prompt: the model hears the earlier speech again, and only new words are kept.
     """
 
-    def __init__(self, ensemble: Ensemble) -> None:
+    def __init__(self, ensemble: Ensemble, *, is_short: bool = False) -> None:
         self._ensemble, self._config = ensemble, ensemble.plan.lead
+        # A model that gains nothing from joined spans in a file needs it only for a few words.
+        is_short |= not self._config.info.joined_seconds
+        self._full = SHORT_CONTEXT if is_short else FULL_CONTEXT
         self._recent: list[SpanResult] = []
 
     def add(self, result: SpanResult) -> None:
@@ -75,9 +78,7 @@ class Context:
             return [], ()
         least = 0.0 if self._recent[-1].span.ends_utterance else RUN_ON_CONTEXT
         room = self._config.info.span_seconds[1] - span.seconds - LEAST_CONTEXT
-        # A model that gains nothing from joined spans in a file needs it only for a few words.
-        full = FULL_CONTEXT if self._config.info.joined_seconds else SHORT_CONTEXT
-        wanted = min(max(full - span.seconds, least), room)
+        wanted = min(max(self._full - span.seconds, least), room)
         pieces: list[Span] = []
         words: Words = ()
         for result in reversed(self._recent):

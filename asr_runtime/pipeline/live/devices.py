@@ -33,6 +33,18 @@ def portaudio() -> Any:
     return sounddevice
 
 
+def rescan_devices() -> None:
+    """PortAudio lists them only as it starts, and sounddevice has no public way to restart it."""
+    library = portaudio()
+    try:
+        library.stop()
+        if library._initialized:
+            library._terminate()
+        library._initialize()
+    except library.PortAudioError as error:
+        raise AsrError(f"cannot reach the sound system ({reason(error)})") from error
+
+
 def input_devices() -> list[Device]:
     library = portaudio()
     devices = []

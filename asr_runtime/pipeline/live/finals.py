@@ -78,14 +78,16 @@ class Finals(Protocol):
 class FinalsAtPauses:
     """A span is held back, and heard again with the next, where its words need what follows."""
 
-    def __init__(self, ensemble: Ensemble, pause: float, *, reads_words: bool) -> None:
+    def __init__(
+        self, ensemble: Ensemble, pause: float, *, reads_words: bool, hurries: bool
+    ) -> None:
         self._waits = waits(pause) if reads_words else None
         self.cutter = LiveCutter(min(self._waits.values()) if self._waits else pause)
         self.tracker = LanguageTracker()
         self.waiting: deque[Span] = deque()
         # What follows a final cannot help it, so a second model hears all of it instead.
-        self._ensemble = ensemble = replace(ensemble, checks_all=True)
-        self._context = Context(ensemble)
+        self._ensemble = ensemble = replace(ensemble, checks_all=not hurries)
+        self._context = Context(ensemble, is_short=hurries)
         self._cleaner = ensemble.plan.lead.cleaner()
         self._held: Heard | None = None
         self._latest: Heard | None = None

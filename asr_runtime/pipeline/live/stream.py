@@ -36,14 +36,17 @@ log = logging.getLogger("asr_runtime")
 class Stream:
     """One speaker's live audio. Use it from one thread at a time."""
 
-    def __init__(self, transcriber: Transcriber, options: Options) -> None:
+    def __init__(
+        self, transcriber: Transcriber, options: Options, *, hurries: bool = False
+    ) -> None:
+        """If it `hurries`, a final has less context, and a second model hears only its doubts."""
         leases = ExitStack()
         self._release = weakref.finalize(self, leases.close)
         finals, self._decoder, self._priority = leases.enter_context(transcriber.open_live(options))
         config, pause = finals.plan.lead, options.pause
         self.given_language = finals.plan.given_language
         self._finals: Finals = (
-            FinalsAtPauses(finals, pause, reads_words=options.turn_end == "words")
+            FinalsAtPauses(finals, pause, reads_words=options.turn_end == "words", hurries=hurries)
             if pause
             else FinalsAsFile(finals)
         )

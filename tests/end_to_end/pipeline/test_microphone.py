@@ -1,38 +1,20 @@
 """The microphone, through the real PortAudio and a PulseAudio server."""
 
-import shutil
 import signal
 import subprocess
-import tempfile
-import time
 
 import pytest
 from helpers.audio import SAMPLE
 from helpers.commands import assert_one_line, read_until, run, start
-from helpers.needs import needed
+from helpers.room import opened_room
 from helpers.scoring import words
 from helpers.speech import SAMPLE_WORDS
 
 
 @pytest.fixture
-def room(monkeypatch):
-    """A private sound server whose default input hears what is played."""
-    needed(shutil.which("pulseaudio") and shutil.which("paplay"), "PulseAudio is not installed")
-    with tempfile.TemporaryDirectory() as folder:  # Short, as the path of a socket must be.
-        monkeypatch.setenv("XDG_RUNTIME_DIR", folder)
-        monkeypatch.setenv("PULSE_SERVER", f"unix:{folder}/pulse/native")
-        modules = ["-L", "module-native-protocol-unix", "-L", "module-null-sink sink_name=room"]
-        server = subprocess.Popen(
-            ["pulseaudio", "-n", "--daemonize=no", "--exit-idle-time=-1", *modules]
-        )
-        try:
-            while subprocess.call(["pactl", "set-default-source", "room.monitor"]):
-                assert server.poll() is None
-                time.sleep(0.1)
-            yield server
-        finally:
-            server.kill()
-            server.wait()
+def room():
+    with opened_room() as room:
+        yield room
 
 
 def test_the_command_hears_the_room(room, base, tmp_path):

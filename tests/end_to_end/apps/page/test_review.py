@@ -109,7 +109,7 @@ def test_a_phrase_is_replaced_whole_with_its_marks_in_place(blank):
         ("You know|know_Right!? Go.", "You know? Right! Go."),
         ("Thank|great_thank you.", "Great thank you."),
         ("Five|I_think_they years|-. And|- they|- ought to.", "I think they ought to."),
-        ("I|I_think_they think|-. They|- say|- I|- think|- they|- go.", "I think they go."),
+        ("I|I_think_they think|-. And|- they|- say|- I|- think|- they|- go.", "I think they go."),
         ("It would|would._It. Would, yes.", "It would. It would, yes."),
         ("Thank|Great,_Thank you, I thank you.", "Great, thank you, I thank you."),
         ("Go 'cause|because it is 5%|15%.", "Go because it is 15%."),
