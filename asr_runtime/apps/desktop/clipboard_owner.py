@@ -113,6 +113,7 @@ class Owner(QObject):
 def main() -> int:
     os.environ.pop("QT_QPA_PLATFORM", None)  # Another would have a clipboard of its own.
     os.environ["QT_MAC_DISABLE_FOREGROUND_APPLICATION_TRANSFORM"] = "1"  # No icon in the Dock.
+    QGuiApplication.setDesktopSettingsAware(False)  # It shows nothing, so it needs no theme.
     application = QGuiApplication([])
     owner = Owner()
     threading.Thread(target=owner.read_requests, daemon=True).start()
