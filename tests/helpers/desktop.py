@@ -84,7 +84,7 @@ class X11(Desktop):
         server = self.launch("Xvfb", "-displayfd", "1", "-noreset", stdout=subprocess.PIPE)
         os.environ["DISPLAY"] = f":{int(server.stdout.readline())}"
         self.keys("key", "shift")  # The first key from xdotool resets the layout.
-        subprocess.run(["setxkbmap", layout], check=True)
+        subprocess.run(["setxkbmap", *layout.split()], check=True)
 
     def keys(self, *words):
         subprocess.run(["xdotool", *words], check=True, timeout=60)

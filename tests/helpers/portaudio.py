@@ -33,13 +33,13 @@ class FakePortAudio:
         self.blocksize, self.callback = blocksize, callback
         return SimpleNamespace(start=lambda: None, close=lambda: setattr(self, "closed", True))
 
-    def play(self, samples, rate, **settings):
-        self.played.append(samples)
+    def OutputStream(self, rate, **settings):
+        return SimpleNamespace(start=lambda: None, close=lambda: None, write=self.played.append)
 
-    def stop(self):
+    def _initialize(self):
         pass
 
-    _terminate = _initialize = stop
+    _terminate = _initialize
 
     def deliver(self, audio, overflow=False):
         stereo = np.repeat(soxr.resample(audio, RATE, 44_100)[:, None], 2, axis=1)

@@ -55,7 +55,7 @@ def run(flags: argparse.Namespace) -> int:
             how = f"Press {flags.key} to start and to stop. Esc discards."
         else:
             how = f"Hold {flags.key} and speak. Esc discards."
-        say(f"Ready. {how} The input '{dictation.microphone.name}' stays open until Ctrl-C.")
+        say(f"Ready. {how} The input '{dictation.push_to_talk.name}' stays open until Ctrl-C.")
         dictation.run()
     return 0
 

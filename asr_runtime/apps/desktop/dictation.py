@@ -12,7 +12,7 @@ from asr_runtime.apps.desktop.commands import Start, Stop, Toggle
 from asr_runtime.apps.desktop.cues import Cue
 from asr_runtime.apps.desktop.gestures import Gestures
 from asr_runtime.apps.desktop.keyboards import GlobalKeyboard, Keyboard, WaylandKeyboard
-from asr_runtime.apps.desktop.pasting import Paster
+from asr_runtime.apps.desktop.pasting import Dictated, Paster
 from asr_runtime.apps.desktop.push_to_talk import PushToTalk
 from asr_runtime.apps.desktop.remote import Remote
 from asr_runtime.apps.desktop.takes import Take
@@ -57,11 +57,13 @@ class Dictation:
             stack.callback(clipboard.close)
             find_device(input_device)
             self._load_models()
-            self.microphone = stack.enter_context(closing(PushToTalk(input_device)))
-            self._gestures = Gestures(self.microphone.send, key=key, toggles=toggles)
-            self._paster = Paster(clipboard, keyboard, self._gestures, self._signal_failure)
-            stack.callback(self._paster.close)
+            self.push_to_talk = stack.enter_context(closing(PushToTalk(input_device)))
+            self._gestures = Gestures(self.push_to_talk.send, key=key, toggles=toggles)
             self.sees_keys = keyboard.watch(self._gestures)
+            self._paster = Paster(
+                clipboard, keyboard, self._gestures, self._signal_failure, sees_keys=self.sees_keys
+            )
+            stack.callback(self._paster.close)
             remote.serve(self._answer)
             self._open = stack.pop_all()
 
@@ -69,7 +71,7 @@ class Dictation:
         """Until it is interrupted."""
         while self._keyboard.is_connected():
             with suppress(queue.Empty):
-                self._hear(self.microphone.takes.get(timeout=WAIT_SECONDS))
+                self._hear(self.push_to_talk.takes.get(timeout=WAIT_SECONDS))
         raise AsrError("the desktop has closed")
 
     def __enter__(self) -> Self:
@@ -106,14 +108,14 @@ class Dictation:
         if take.is_withheld:
             log.warning("nothing was pasted, but `asr-runtime dictate last` prints the text")
         else:
-            self._paster.add(text)
+            self._paster.add(Dictated(text, take.began_at))
 
     def _answer(self, action: str, at: float) -> str:
         if action not in COMMANDS:
             return self._last
         self._gestures.note_remote(at)
-        self.microphone.send(COMMANDS[action](at))
+        self.push_to_talk.send(COMMANDS[action](at))
         return ""
 
     def _signal_failure(self) -> None:
-        self.microphone.send(Cue.FAILURE)
+        self.push_to_talk.send(Cue.FAILURE)

@@ -2,13 +2,16 @@
 
 import math
 import time
+from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 
 from asr_runtime.apps.desktop.commands import Command, Discard, Shortcut, Start, Stop, Toggle
 
 # In seconds.
 SHORTEST_HOLD = 0.3
 LONGEST_MODIFIER = 10.0  # A lock screen swallows releases, so none is waited for any longer.
+SLOWEST_REPEAT = 2.0  # A later press follows a release that was swallowed.
 SHORTCUT_LAG = 1.0  # From a desktop's shortcut to the command that it runs.
 
 
@@ -26,7 +29,8 @@ class Gestures:
         self._pressed_at: float | None = None
         self._is_alone = False
         self._modifiers: dict[str, float] = {}  # When each that is down was pressed.
-        self._touched_at = -math.inf  # The first key or click since the last paste.
+        self._touches = deque([-math.inf], maxlen=2)  # The latest keys or clicks since a paste.
+        self._repeated_at = 0.0
 
     @property
     def are_keys_up(self) -> bool:
@@ -36,17 +40,22 @@ class Gestures:
     @property
     def may_have_moved(self) -> bool:
         """Whether the cursor may be elsewhere than at the end of the last paste."""
-        return self._touched_at < math.inf
+        return bool(self._touches)
 
     def note_paste(self) -> None:
-        self._touched_at = math.inf
+        self._touches.clear()
 
     def note_remote(self, at: float) -> None:
-        """The keys that ran a `dictate` command have not moved the cursor."""
-        if self._touched_at > at - SHORTCUT_LAG:
-            self._touched_at = math.inf
+        """The key that ran a `dictate` command has not moved the cursor."""
+        with suppress(IndexError):
+            if self._touches[-1] > at - SHORTCUT_LAG:
+                self._touches.pop()
 
     def own_key(self, is_down: bool) -> None:
+        if is_down and self._clock() - self._repeated_at > SLOWEST_REPEAT:
+            self.end_as_shortcut()
+            self._pressed_at = None
+        self._repeated_at = self._clock()
         if is_down and self._pressed_at is None:  # Else the keyboard is repeating it.
             self._pressed_at, self._is_alone = self._clock(), self._held() <= {self._kind}
             if self._is_alone and not self._toggles:
@@ -59,7 +68,10 @@ class Gestures:
     def modifier(self, name: str, is_down: bool) -> None:
         self._modifiers[name] = self._clock() if is_down else -math.inf
         if is_down and _kind(name) != self._kind:
-            self._end_as_shortcut()
+            self.end_as_shortcut()
+
+    def release_modifiers(self) -> None:
+        self._modifiers.clear()
 
     def escape(self) -> None:
         self._is_alone = False
@@ -67,10 +79,10 @@ class Gestures:
 
     def other(self) -> None:
         """Any other key, or a click."""
-        self._touched_at = min(self._touched_at, self._clock())
-        self._end_as_shortcut()
+        self._touches.append(self._clock())
+        self.end_as_shortcut()
 
-    def _end_as_shortcut(self) -> None:
+    def end_as_shortcut(self) -> None:
         if self._is_alone and not self._toggles:
             self._send(Shortcut(self._clock()))
         self._is_alone = False

@@ -9,9 +9,10 @@ OPENING = tuple("(\u201c\u00bf\u00a1")
 
 
 class Joiner:
-    """A paste never ends in a line break, which would run a command. The next begins with it."""
+    """A paste never ends in a line break, which would run a command. The next can begin with it."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, carries_breaks: bool) -> None:
+        self._carries_breaks = carries_breaks
         self._before = self._breaks = ""
 
     def piece(self, text: str, *, goes_on: bool) -> str:
@@ -20,6 +21,6 @@ class Joiner:
         if before.endswith(tuple(MARKS)) and text.startswith(before[-1]):  # The model's own mark.
             text = text[1:].lstrip(" ")
         piece = text.rstrip("\n")
-        self._before, self._breaks = piece or before, text[len(piece) :]
+        self._before, self._breaks = piece or before, text[len(piece) :] * self._carries_breaks
         is_attached = before.endswith(OPENING) or piece.startswith(CLOSING)
         return piece if is_attached else separator(before, piece) + piece

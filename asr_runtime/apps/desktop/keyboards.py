@@ -22,8 +22,8 @@ OWN_KEY = re.compile(rf"{MODIFIER.pattern}|f\d+|menu|pause|scroll_lock")  # They
 SPELLINGS = {"control": "ctrl", "option": "alt", "altgr": "alt_gr"}
 SPELLINGS |= dict.fromkeys(("command", "super", "win", "windows"), "cmd")
 SIDES = {"left": "l", "right": "r", "l": "l", "r": "r"}
-# X11's symbols for AltGr, and for Alt with Shift, for which pynput has no names.
-X11_NAMES = {0xFE03: "alt_gr", 0xFFE7: "alt", 0xFFE8: "alt_r"}
+X11_ALT_GR = 0xFE03  # pynput has no name for it.
+FAILING = 0.1  # Seconds within which a listener that macOS has refused has ended.
 MAC_V = 9  # Its place, on a layout without Latin letters.
 MAC_PERMISSION = (
     "allow your terminal under System Settings, Privacy & Security, in both Accessibility and "
@@ -88,11 +88,15 @@ class GlobalKeyboard:
             on_press=lambda key, injected: self._note(gestures, key, True, injected),
             on_release=lambda key, injected: self._note(gestures, key, False, injected),
         )
-        clicks = self._mouse.Listener(on_click=lambda x, y, button, down: gestures.other())
+        clicks = self._mouse.Listener(
+            on_click=lambda x, y, button, is_down: gestures.other() if is_down else None,
+            on_scroll=lambda x, y, across, up: gestures.end_as_shortcut(),
+        )
         for listener in (keys, clicks):
             listener.start()
             listener.wait()
-        if not (is_allowed := getattr(keys, "IS_TRUSTED", True)):
+        keys.join(FAILING)
+        if not (is_allowed := keys.is_alive() and getattr(keys, "IS_TRUSTED", True)) and IS_MAC:
             log.warning("macOS lets this neither see its key nor paste; %s", MAC_PERMISSION)
         self._listener, self._is_allowed = keys, is_allowed
         return is_allowed
@@ -112,7 +116,7 @@ class GlobalKeyboard:
             self._controller.tap(key)
 
     def _note(self, gestures: Gestures, key: Any, is_down: bool, is_injected: bool) -> None:
-        name = getattr(key, "name", None) or X11_NAMES.get(getattr(key, "vk", 0), "")
+        name = "alt_gr" if getattr(key, "vk", 0) == X11_ALT_GR else getattr(key, "name", "")
         is_our_paste = is_injected if IS_MAC else name == "insert"
         if self._keyboard.Key.__members__.get(name) in self._own:
             gestures.own_key(is_down)
@@ -122,6 +126,8 @@ class GlobalKeyboard:
             gestures.escape()
         elif is_down and not is_our_paste:
             gestures.other()
+        elif not is_down and name in ("", "caps_lock") and not getattr(key, "char", None):
+            gestures.release_modifiers()  # X11 can release one under another name than it pressed.
 
 
 class WaylandKeyboard:

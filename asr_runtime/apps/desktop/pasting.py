@@ -1,28 +1,36 @@
 """Puts texts at the cursor, in order, on a thread of its own."""
 
 import logging
+import math
 import queue
 import sys
 import threading
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 from asr_runtime.apps.desktop.clipboards import Clipboard
 from asr_runtime.apps.desktop.gestures import Gestures
 from asr_runtime.apps.desktop.joining import Joiner
 from asr_runtime.apps.desktop.keyboards import Keyboard
-from asr_runtime.errors import AsrError
+from asr_runtime.errors import AsrError, reason
 
 # In seconds.
 SETTLING = 0.03  # For windows to learn of the new clipboard, and for its watchers to read it.
 SLOWEST_WINDOW = 5.0
 REREADING = 0.5  # A browser reads it once for the page's scripts, and again for the text field.
 MOST_REREADINGS = 4
+LONGEST_BLIND_GAP = 15.0
 POLLING = 0.005
 # These keep a copy after the first read, so that no later one is seen.
 HIDES_READS = sys.platform in ("win32", "darwin")
 
 log = logging.getLogger("asr_runtime")
+
+
+class Dictated(NamedTuple):
+    text: str
+    began_at: float
 
 
 class Paster:
@@ -32,17 +40,22 @@ class Paster:
         keyboard: Keyboard,
         gestures: Gestures,
         on_failure: Callable[[], None],
+        *,
+        sees_keys: bool,
     ) -> None:
         self._clipboard, self._keyboard, self._gestures = clipboard, keyboard, gestures
         self._on_failure = on_failure
-        self._joiner = Joiner()
-        self._texts: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+        # Where keys cannot be seen, the next text may be for a terminal, or for an empty field.
+        self._joiner = Joiner(carries_breaks=sees_keys)
+        self._longest_gap = math.inf if sees_keys else LONGEST_BLIND_GAP
+        self._pasted_at = -math.inf
+        self._texts: queue.SimpleQueue[Dictated | None] = queue.SimpleQueue()
         self._is_closing = False
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
-    def add(self, text: str) -> None:
-        self._texts.put(text)
+    def add(self, dictated: Dictated) -> None:
+        self._texts.put(dictated)
 
     def close(self) -> None:
         """A paste that is under way still puts the clipboard back."""
@@ -51,17 +64,22 @@ class Paster:
         self._thread.join(SLOWEST_WINDOW)
 
     def _run(self) -> None:
-        while (text := self._texts.get()) is not None:
+        while dictated := self._texts.get():
             if not self._wait_for_keys():
                 return
-            piece = self._joiner.piece(text, goes_on=not self._gestures.may_have_moved)
+            is_soon = dictated.began_at - self._pasted_at < self._longest_gap
+            goes_on = is_soon and not self._gestures.may_have_moved
+            piece, self._pasted_at = (
+                self._joiner.piece(dictated.text, goes_on=goes_on),
+                time.monotonic(),
+            )
             self._gestures.note_paste()
             try:
                 if piece:
                     self._paste(piece)
-            except AsrError as error:
-                self._joiner = Joiner()
-                log.warning("%s. `asr-runtime dictate last` prints the text", error)
+            except Exception as error:  # The next paste may well succeed.
+                self._pasted_at = -math.inf
+                log.warning("%s. `asr-runtime dictate last` prints the text", reason(error))
                 self._on_failure()
 
     def _wait_for_keys(self) -> bool:

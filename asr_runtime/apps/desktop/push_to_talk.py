@@ -9,13 +9,13 @@ import queue
 import threading
 import time
 from collections import deque
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from asr_runtime.apps.desktop.commands import Close, Command, Discard, Shortcut, Start, Stop, Toggle
 from asr_runtime.apps.desktop.cues import Cue
 from asr_runtime.apps.desktop.takes import Take
-from asr_runtime.errors import AsrError
-from asr_runtime.pipeline.live.devices import find_device, portaudio, rescan_devices
+from asr_runtime.errors import AsrError, reason
+from asr_runtime.pipeline.live.devices import find_device, rescan_devices
 from asr_runtime.pipeline.live.microphone import BLOCK_LENGTH, Microphone
 from asr_runtime.support.tensors import Floats
 
@@ -48,6 +48,8 @@ class PushToTalk:
         self._take: Take | None = None
         self._start = Start(0.0)
         self._stopped_at = self._cued_at = math.inf
+        self._output = ExitStack()
+        self._latest: Take | None = None
         self._is_announced = False
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
@@ -60,40 +62,42 @@ class PushToTalk:
         self._thread.join(STALLED)
 
     def _run(self) -> None:
-        while True:
+        command: Command | None = None
+        while not isinstance(command, Close):
             command = None
             with suppress(queue.Empty):
                 command = self._commands.get(timeout=BUSY_WAIT if self._take else IDLE_WAIT)
-            self._listen()
-            if isinstance(command, Close):
-                return self._close_microphone()
-            if command:
-                self._obey(command)
-            elif self._take:
-                self._follow(self._take)
-            else:
-                self._rest()
+            try:
+                self._listen()
+                if command:
+                    self._obey(command)
+                elif self._take:
+                    self._follow(self._take)
+                else:
+                    self._rest()
+            except Exception as error:  # The next press opens it again.
+                log.warning("the input '%s' has failed: %s", self.name, reason(error))
+                self._close_devices()
+                self._end(Cue.FAILURE)
+        self._close_devices()
 
     def _rest(self) -> None:
-        if (
-            time.monotonic() - self._cued_at > CUE_LENGTH
-        ):  # An open output costs as much as the input.
-            self._cued_at = math.inf
-            portaudio().stop()
+        if time.monotonic() - self._cued_at > CUE_LENGTH:
+            self._output.close()  # While it is open, it costs as much as the input.
         if not self._microphone and time.monotonic() - self._tried_at > RETRY_WAIT:
             with suppress(AsrError):
                 self._reopen()
 
     def _play(self, cue: Cue) -> None:
-        self._cued_at = time.monotonic()
-        cue.play()
+        self._output.close()
+        self._output, self._cued_at = cue.play(), time.monotonic()
 
     def _listen(self) -> None:
         try:
             blocks = self._microphone.take(0) if self._microphone else None
         except AsrError:
             log.warning("the input '%s' has stopped, and is opened when it is back", self.name)
-            self._close_microphone()
+            self._close_devices()
             if self._take:
                 self._end(Cue.FAILURE)
             return
@@ -117,8 +121,8 @@ class PushToTalk:
             case Shortcut(at) if take and self._start.hold:
                 take.is_withheld = True
                 self._end() if at - self._start.at > LONGEST_SHORTCUT else self._discard(take)
-            case Discard() if take:
-                self._discard(take)
+            case Discard() if self._latest:  # It may have ended, and still be being heard.
+                self._discard(self._latest)
 
     def _begin(self, start: Start) -> None:
         if self._take:  # The rest of its tail is this one's beginning.
@@ -127,11 +131,11 @@ class PushToTalk:
             is_stalled = time.monotonic() - self._heard_at > STALLED
             microphone = self._reopen() if is_stalled or not self._microphone else self._microphone
         except AsrError as error:
-            log.warning("%s", error)
+            log.warning("%s", str(error).partition(";")[0])  # Its advice is for `transcribe`.
             self._play(Cue.FAILURE)
             return
         count = math.ceil((time.monotonic() - start.at + LEAD) / BLOCK_LENGTH)
-        self._take = Take(microphone.name, microphone.sample_rate)
+        self._take = self._latest = Take(microphone.name, microphone.sample_rate, start.at)
         self._take.extend([*self._recent][-count:])
         self._recent.clear()
         self._start, self._stopped_at, self._is_announced = start, math.inf, False
@@ -154,20 +158,21 @@ class PushToTalk:
         if take:
             take.close()
         if take and self._is_announced:
-            self._play(cue)
             if not take.has_sound:  # As some devices are after the machine has slept.
                 with suppress(AsrError):
                     self._reopen()
+            self._play(cue)
 
     def _reopen(self) -> Microphone:
-        self._close_microphone()
+        self._close_devices()
         self._tried_at = time.monotonic()
         rescan_devices()
         self._microphone = Microphone(find_device(self._wanted))
         self._heard_at = time.monotonic()
         return self._microphone
 
-    def _close_microphone(self) -> None:
+    def _close_devices(self) -> None:
+        self._output.close()
         if self._microphone:
             self._microphone.close()
         self._microphone = None

@@ -17,8 +17,8 @@ class Take:
     muted = False
     level = lost_seconds = 0.0
 
-    def __init__(self, name: str, sample_rate: float) -> None:
-        self.name, self.sample_rate = name, sample_rate
+    def __init__(self, name: str, sample_rate: float, began_at: float) -> None:
+        self.name, self.sample_rate, self.began_at = name, sample_rate, began_at
         self.is_discarded = False
         self.is_withheld = False  # Its text is kept as the last one, and not pasted.
         self._blocks: queue.SimpleQueue[Floats | None] = queue.SimpleQueue()

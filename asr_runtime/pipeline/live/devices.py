@@ -37,7 +37,6 @@ def rescan_devices() -> None:
     """PortAudio lists them only as it starts, and sounddevice has no public way to restart it."""
     library = portaudio()
     try:
-        library.stop()
         if library._initialized:
             library._terminate()
         library._initialize()

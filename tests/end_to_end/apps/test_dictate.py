@@ -60,12 +60,13 @@ def restored(desktop, wanted=OLD):
     eventually(desktop.clipboard, wanted)
 
 
-@pytest.mark.parametrize("layout", ["us", "de", "ru"])
+@pytest.mark.parametrize("layout", ["us", "de", "ru -option grp:alt_shift_toggle"])
 def test_text_arrives_exactly_in_a_field_a_terminal_and_a_browser(room, flags, layout):
     with X11(layout) as desktop, dictating(*flags), sync_playwright() as playwright:
         desktop.copy(OLD)
         desktop.copy(SELECTED, "primary")
         texts = desktop.text_field()
+        desktop.keys("key", "shift+Home")
         hold(desktop, room, SPOKEN)
         eventually(lambda: texts, [WRITTEN])
         restored(desktop)
@@ -99,6 +100,7 @@ def test_only_a_hold_dictates_and_successive_texts_join(room):
         speak(room, "Nobody asked.")
         hold(desktop, room, "Nobody asked.", meanwhile=("key", "Escape"))
         hold(desktop, room, "Nobody asked.", meanwhile=("key", "b"))
+        hold(desktop, room, "Nobody asked.", meanwhile=("click", "4"))
         hold(desktop, room, WITH_BREAK)
         hold(desktop, room, OTHER)
         hold(desktop, room, SPOKEN)
@@ -183,7 +185,7 @@ def test_on_wayland_a_command_dictates(room, flags, tmp_path):
             desktop.copy(OLD)
             typed = desktop.terminal()
             toggled()
-            eventually(typed, f" {WRITTEN}")
+            eventually(lambda: typed().lstrip(" "), WRITTEN)
             restored(desktop)
             eventually(lambda: desktop.clipboard("primary"), SELECTED)
 

@@ -50,6 +50,8 @@ def pressed(script, toggles=False):
         ("+shift +own -shift -own", [], []),
         ("+own escape +own -own", [Start, Discard], [Discard]),
         ("+ctrl +own -ctrl -own", [Start, Stop], [Toggle]),
+        ("+shift other release_modifiers +own -own", [Start, Stop], [Toggle]),
+        ("+own 60 +own -own", [Start, Shortcut, Start, Stop], [Toggle]),  # A release was lost.
         ("+cmd other 11 +own -own", [Start, Stop], [Toggle]),  # The screen was locked.
     ],
 )
@@ -65,7 +67,12 @@ def test_a_paste_waits_for_the_modifiers():
 
 
 def test_a_desktops_shortcut_does_not_count_as_typing():
-    for script, has_moved in (("other", False), ("other 5 other", True), ("", False)):
+    for script, has_moved in (
+        ("other", False),
+        ("other 5 other", True),
+        ("other other", True),
+        ("", False),
+    ):
         gestures, _ = pressed(f"note_paste {script}")
         gestures.note_remote(100.0 + 5 * ("5" in script))
         assert gestures.may_have_moved is has_moved
@@ -82,9 +89,14 @@ def test_a_desktops_shortcut_does_not_count_as_typing():
     ],
 )
 def test_dictations_join_and_never_end_in_a_break(texts, pieces):
-    joiner = Joiner()
+    joiner = Joiner(carries_breaks=True)
     assert [joiner.piece(text, goes_on=True) for text in texts] == pieces
     assert joiner.piece("Elsewhere.", goes_on=False) == "Elsewhere."
+
+
+def test_a_break_is_not_carried_into_an_unknown_window():
+    joiner = Joiner(carries_breaks=False)
+    assert [joiner.piece(text, goes_on=True) for text in ("One.\n", "Two.")] == ["One.", " Two."]
 
 
 def test_a_key_can_be_named_in_the_usual_ways():
@@ -123,8 +135,8 @@ class Studio:
 
     def hear(self, samples):
         for block in np.array_split(samples, len(samples) // 16_000 + 1):
-            self.card.deliver(block)
             self.now += len(block) / 16_000
+            self.card.deliver(block)
             self.settle()
 
     def send(self, command):
@@ -171,6 +183,14 @@ def test_a_slip_after_a_long_hold_keeps_the_text(studio):
     studio.send(Shortcut(studio.now))
     assert studio.talk.takes.queue[0].is_withheld
     assert studio.text() == SENTENCES[0]
+
+
+def test_esc_discards_a_take_that_is_still_being_heard(studio):
+    studio.send(Start(studio.now))
+    studio.hear(join(say(SENTENCES[0]), 0.5))
+    studio.send(Stop(studio.now - 0.5))
+    studio.send(Discard())
+    assert studio.text() == ""
 
 
 def test_a_command_that_was_slow_to_start_loses_nothing(studio):
