@@ -17,7 +17,9 @@ from typing import NamedTuple, Protocol
 from asr_runtime.errors import AsrError
 
 PATIENCE = 30.0  # Seconds, for the program that has the clipboard to hand it over.
-QT_LIBRARIES = "libegl1 libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxkbcommon-x11-0"
+QT_LIBRARIES = (
+    "libegl1 libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 libxkbcommon-x11-0"
+)
 TEXT = "text/plain;charset=utf-8"
 # wl-copy offers one type, and any kind of text as plain text too.
 BEST_TYPES = ("text/uri-list", TEXT, "text/plain", "image/png")
