@@ -141,6 +141,7 @@ def dictating(*flags, **settings):
         try:
             wait_until(lambda: "Ready" in "".join(process.messages) or process.poll(), 300)
             assert process.poll() is None, process.messages
+            time.sleep(2)  # An idle null sink has played that far ahead.
             yield process
         finally:
             print(*process.messages)  # Shown if it fails.

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 from helpers.audio import join
-from helpers.commands import assert_one_line, run
-from helpers.desktop import X11, Wayland, dictating
+from helpers.commands import assert_one_line, run, wait_until
+from helpers.desktop import X11, Wayland, dictating, output
 from helpers.room import opened_room
 from helpers.speech import say
 from playwright.sync_api import expect, sync_playwright
@@ -157,14 +157,19 @@ def test_text_that_no_window_takes_stays_on_the_clipboard(room):
 def test_the_next_press_works_after_the_microphone_was_gone(room):
     with X11() as desktop, dictating("-l", "en") as process:
         texts = desktop.text_field()
+        hold(desktop, room, OTHER)
+        eventually(lambda: texts, [OTHER])
         room.kill()
         process.messages.wait_for("has stopped")
         desktop.keys("key", "Control_R")
+        process.messages.wait_for("no input device")
         room.open()
-        desktop.keys("keydown", "Control_R", "sleep", "2.5")  # A new null sink is slow to start.
+        desktop.keys("keydown", "Control_R")
+        wait_until(lambda: output("pactl", "list", "short", "source-outputs"), 30)
+        time.sleep(2.5)  # An idle null sink is slow to start.
         speak(room, SPOKEN)
         desktop.keys("keyup", "Control_R")
-        eventually(lambda: texts, [SPOKEN])
+        eventually(lambda: texts[1:], [f"{OTHER} {SPOKEN}"])
 
 
 def test_on_wayland_a_command_dictates(room, flags, tmp_path):

@@ -179,14 +179,20 @@ def test_a_database_that_the_browser_has_closed_is_opened_again(page):
 
 
 @chromium_only
-def test_text_that_is_edited_after_the_sites_data_was_cleared_is_stored_anew(page, server):
+@pytest.mark.parametrize("can_write", [True, False])
+def test_text_that_is_edited_after_the_sites_data_was_cleared_is_stored_anew(
+    page, server, can_write
+):
     """Only Chromium's debugging protocol can clear it."""
     wait_until_saved(page)
     wanted = {"origin": server.url, "storageTypes": "indexeddb"}
     page.context.new_cdp_session(page).send("Storage.clearDataForOrigin", wanted)
+    if not can_write:
+        page.evaluate("() => { indexedDB.open = () => { throw Error('not yet') } }")
     select(page, "Hello")
     page.keyboard.type("Hi")
     wait_until_saved(page)
+    expect(page.locator("#saved")).to_have_text("Saved" if can_write else "Not saved")
     page.reload()
     expect(passages(page)).to_have_text([TEXTS[0].replace("Hello", "Hi"), *TEXTS[1:]])
 

@@ -69,7 +69,8 @@ export class Transcript {
   get unsaved() {
     if (this.isSaved || this.isGone) return [];
     const states = [this.#saved, ...(this.#writing ? [this.#writing] : [])];
-    return states.map((old, at) => patchOf(this.id, old, states[at + 1] ?? this.state));
+    const whole = this.#closings < database.closings ? [patchOf(this.id, null, this.state)] : []; // It may be cleared.
+    return [...whole, ...states.map((old, at) => patchOf(this.id, old, states[at + 1] ?? this.state))];
   }
 
   /** Takes it for a job, in its latest state. False if another job has it, or it has been removed. */
