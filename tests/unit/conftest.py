@@ -7,7 +7,7 @@ from helpers.auto import Hub, language_of_text
 from helpers.fake import FakeModel
 
 from asr_runtime import Recognizer
-from asr_runtime.apps.cli import transcribe
+from asr_runtime.apps.cli import arguments
 from asr_runtime.models.loading.choice import ModelChoice
 from asr_runtime.pipeline.decoding import identify, witnesses
 
@@ -27,7 +27,7 @@ def fake(model, monkeypatch):
         return model, model
 
     monkeypatch.setattr(ModelChoice, "open", open_as)
-    monkeypatch.setattr(transcribe, "DEFAULT_MODEL", "whisper-base")
+    monkeypatch.setattr(arguments, "DEFAULT_MODEL", "whisper-base")
     return Recognizer("whisper-base")
 
 

@@ -14,7 +14,6 @@ from asr_runtime.apps.jobs.recordings import Recording
 from asr_runtime.errors import AsrError, AudioError, OptionError
 from asr_runtime.options import Options
 from asr_runtime.options.selection import parse_track
-from asr_runtime.store.catalogue import DEFAULT_MODEL
 from asr_runtime.transcript.writers.limits import Limits
 
 SUMMARY = "time a script, a corrected transcript, or subtitles that are out of step"
@@ -24,12 +23,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("audio", metavar="AUDIO", help="a recording, or - for standard input")
     add("text", metavar="TEXT", help="plain text, docx, RTF, Markdown, subtitles, our JSON, or -")
-    add(
-        "-m",
-        "--model",
-        default=DEFAULT_MODEL,
-        help=f"{arguments.MODEL_HELP} (default: %(default)s)",
-    )
+    arguments.add_model_flag(parser)
     add("-l", "--language", help="a code or name, or several with commas (default: the text's)")
     add("--track", metavar="N", help="a sound track from 1")
     arguments.add_encoding_flag(parser)

@@ -15,6 +15,7 @@ from asr_runtime.options import Options
 from asr_runtime.options.checks import TASKS
 from asr_runtime.options.keywords import DecodingKeywords
 from asr_runtime.pipeline.cleaning import Cleaner
+from asr_runtime.store.catalogue import DEFAULT_MODEL
 from asr_runtime.text.files import check_encoding, read_text, split_terms
 from asr_runtime.text.matching import PhraseTable
 
@@ -23,6 +24,11 @@ if TYPE_CHECKING:
 
 MODEL_HELP = "auto, a name from `asr-runtime models`, a Hugging Face id or a folder"
 LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".lst", ".list")
+
+
+def add_model_flag(parser: argparse.ArgumentParser) -> None:
+    meaning = f"{MODEL_HELP} (default: %(default)s)"
+    parser.add_argument("-m", "--model", default=DEFAULT_MODEL, help=meaning)
 
 
 def add_decoding_flags(parser: argparse.ArgumentParser) -> None:

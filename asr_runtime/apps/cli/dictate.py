@@ -6,7 +6,6 @@ from asr_runtime.apps.cli import arguments
 from asr_runtime.apps.cli.replacements import as_lines
 from asr_runtime.apps.cli.shell import Parser, say, write_output
 from asr_runtime.errors import AsrError
-from asr_runtime.store.catalogue import DEFAULT_MODEL
 from asr_runtime.support.extras import require
 
 SUMMARY = "dictate into any window: hold a key, speak, and the text is pasted"
@@ -24,12 +23,7 @@ def add_flags(parser: Parser) -> None:
     add("--key", default="right-ctrl", help="such as right-alt or f9 (default: %(default)s)")
     add("--toggle", action="store_true", help="press the key once to start, and again to stop")
     add("--input-device", metavar="NAME", help="one from `transcribe --list-devices`")
-    add(
-        "-m",
-        "--model",
-        default=DEFAULT_MODEL,
-        help=f"{arguments.MODEL_HELP} (default: %(default)s)",
-    )
+    arguments.add_model_flag(parser)
     add("--no-dictation", dest="dictation", action="store_false", help='leave "comma" a word')
     add("--fillers", action="store_true", help='keep "uh" and "um"')
     add("--repeats", action="store_true", help="keep stutters")

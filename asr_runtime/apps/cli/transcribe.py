@@ -10,7 +10,6 @@ from asr_runtime.apps.cli.shell import Parser, run_command
 from asr_runtime.options import DEFAULT_PAUSE, Options
 from asr_runtime.options.checks import TURN_ENDS
 from asr_runtime.options.selection import EVERYTHING, parse_time, parse_track
-from asr_runtime.store.catalogue import DEFAULT_MODEL
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -69,8 +68,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = Parser(prog="transcribe", description="Turn speech into text, on this machine.")
     add = parser.add_argument
     add("audio", nargs="*", metavar="AUDIO", help="files, folders, or - for standard input")
-    model_help = f"{arguments.MODEL_HELP} (default: {DEFAULT_MODEL})"
-    add("-m", "--model", default=DEFAULT_MODEL, help=model_help)
+    arguments.add_model_flag(parser)
     add("--version", action="version", version=f"asr-runtime {__version__}")
 
     add = parser.add_argument_group("what to transcribe").add_argument

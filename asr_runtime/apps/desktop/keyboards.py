@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from asr_runtime.apps.desktop.gestures import Gestures
-from asr_runtime.errors import AsrError, OptionError, reason
+from asr_runtime.errors import AsrError, OptionError
 
 IS_MAC = sys.platform == "darwin"
 MODIFIER = re.compile(r"(?:alt|cmd|ctrl|shift)(?:_[lr]|_gr)?")
@@ -140,17 +140,17 @@ class WaylandKeyboard:
         return Path(os.environ.get("XDG_RUNTIME_DIR", ""), os.environ["WAYLAND_DISPLAY"]).exists()
 
     def paste(self) -> None:
+        if not _run(*WTYPE).returncode:
+            return
         # Before version 1, ydotool would type those numbers as digits.
-        if not _output(*WTYPE)[0] and not (
-            b"keycode" in _output("ydotool", "key", "--help")[1].lower() and _output(*YDOTOOL)[0]
-        ):
+        takes_numbers = b"keycode" in _run("ydotool", "key", "--help").stdout.lower()
+        if not takes_numbers or _run(*YDOTOOL).returncode:
             raise AsrError("install wtype, or on GNOME and KDE ydotool 1 with ydotoold running")
 
 
-def _output(*command: str) -> tuple[bool, bytes]:
-    """Whether it succeeded, and what it wrote."""
+def _run(*command: str) -> subprocess.CompletedProcess[bytes]:
+    """A program that is missing, or hangs, has failed."""
     try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=5)
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return False, reason(error).encode()
-    return not done.returncode, done.stdout
+        return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=5)
+    except (OSError, subprocess.TimeoutExpired):
+        return subprocess.CompletedProcess(command, 1, b"")

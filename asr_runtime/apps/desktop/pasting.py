@@ -69,10 +69,8 @@ class Paster:
                 return
             is_soon = dictated.began_at - self._pasted_at < self._longest_gap
             goes_on = is_soon and not self._gestures.may_have_moved
-            piece, self._pasted_at = (
-                self._joiner.piece(dictated.text, goes_on=goes_on),
-                time.monotonic(),
-            )
+            piece = self._joiner.piece(dictated.text, goes_on=goes_on)
+            self._pasted_at = time.monotonic()
             self._gestures.note_paste()
             try:
                 if piece:

@@ -98,8 +98,7 @@ class PushToTalk:
         except AsrError:
             log.warning("the input '%s' has stopped, and is opened when it is back", self.name)
             self._close_devices()
-            if self._take:
-                self._end(Cue.FAILURE)
+            self._end(Cue.FAILURE)
             return
         if blocks:
             self._heard_at = time.monotonic()
@@ -155,9 +154,10 @@ class PushToTalk:
 
     def _end(self, cue: Cue = Cue.END) -> None:
         take, self._take = self._take, None
-        if take:
-            take.close()
-        if take and self._is_announced:
+        if not take:
+            return
+        take.close()
+        if self._is_announced:
             if not take.has_sound:  # As some devices are after the machine has slept.
                 with suppress(AsrError):
                     self._reopen()

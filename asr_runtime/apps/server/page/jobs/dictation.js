@@ -4,11 +4,10 @@ import { withFinal, withTentative } from "../text/dictated.js";
 import { Backlog } from "./backlog.js";
 import { Microphone } from "./microphone.js";
 import { Recorder } from "./recorder.js";
-import { aborted, isPassing, pause, Problem, refusal, server, sleep, UNREACHABLE } from "./server.js";
+import { aborted, isPassing, pause, Problem, refusal, server, UNREACHABLE, waitForLastWords } from "./server.js";
 
 /** @import { Run, Served } from "./queue.js" */
 
-const LAST_WORDS_PATIENCE = 30_000; // Milliseconds without an event, after Stop.
 const LONGEST_QUERY = 6500; // Characters of hotwords. The server reads 8 KB of a socket's address.
 const UNHEARD = "The server has not heard all of it. The recording is whole, so use “Transcribe again”.";
 
@@ -93,7 +92,7 @@ async function converse({ fields, model }, backlog, closed, write) {
   closed.then(async () => {
     for (let before = -1; before < events && !server.silence.aborted;) {
       before = events;
-      await Promise.race([sleep(LAST_WORDS_PATIENCE), aborted(server.silence)]);
+      await waitForLastWords();
     }
     reject(new Problem(UNHEARD));
   });

@@ -7,6 +7,7 @@ const KEY = "asr-runtime/key";
 const ASK_AFTER = 1000;
 const PATIENCE = 5000;
 const RETRY_AFTER = 2000;
+const LAST_WORDS_PATIENCE = 30_000;
 
 /** A failure, in words for the user. */
 export class Problem extends Error {
@@ -102,6 +103,9 @@ export const refusal = ({ message, code = "" }) => new Problem(WORDING[code] ?? 
 
 /** Whether the same request may work later. @param {unknown} error @returns {error is Problem} */
 export const isPassing = (error) => error instanceof Problem && PASSING.includes(error.code ?? "");
+
+/** After Stop, unless the server has fallen silent. */
+export const waitForLastWords = () => Promise.race([sleep(LAST_WORDS_PATIENCE), aborted(server.silence)]);
 
 /** Before another try. @param {AbortSignal} signal */
 export const pause = (signal) => Promise.race([sleep(RETRY_AFTER), aborted(signal)]);

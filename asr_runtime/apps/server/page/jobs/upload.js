@@ -2,11 +2,20 @@
 
 import { newKey } from "../text/passages.js";
 import { appended, withTranscript } from "../text/segments.js";
-import { aborted, broken, isPassing, pause, Problem, refusal, server, sleep, UNREACHABLE } from "./server.js";
+import {
+  aborted,
+  broken,
+  isPassing,
+  pause,
+  Problem,
+  refusal,
+  server,
+  UNREACHABLE,
+  waitForLastWords,
+} from "./server.js";
 
 /** @import { Run } from "./queue.js" */
 
-const LAST_WORDS_PATIENCE = 30_000; // Milliseconds, after Stop.
 const MOST_BREAKS = 3; // It may be this very file that a proxy cuts off, or that ends the server.
 
 /** Until it has given text, it begins again whenever the server is back. @param {Run} run */
@@ -90,8 +99,7 @@ export async function assertReadable(file) {
 
 /** The server holds text back until it knows the speakers, so hanging up would lose that. @param {string} job */
 function askToStop(job) {
-  const lastWords = () => Promise.race([sleep(LAST_WORDS_PATIENCE), aborted(server.silence)]);
-  return server.ask(`page/stop/${job}`, "").then(lastWords, () => {});
+  return server.ask(`page/stop/${job}`, "").then(waitForLastWords, () => {});
 }
 
 /** Until the connection ends, for whatever reason. @param {Response} response */
