@@ -13,6 +13,7 @@ from helpers.browser import (
     another_tab,
     button,
     chromium_only,
+    click_at,
     download,
     download_bytes,
     drop,
@@ -106,6 +107,24 @@ def test_two_tabs_share_one_transcript(page):
     other.reload()
     expect(button(other, "Choose files")).to_be_visible()
     assert other.evaluate(STORED_RECORDS) == [0, 0, 0]
+
+
+def test_times_that_another_tab_finds_meanwhile_do_not_stop_a_removal(page):
+    open_transcript(page, INTERVIEW)
+    other, held = another_tab(page), []
+    other.route("**/page/align", lambda route: held.append(route))
+    click_at(other, 0, len("Hello"))
+    with other.expect_request("**/page/align"):
+        other.keyboard.type(" and so on")
+    expect(passages(page).first).to_contain_text("Hello and so on")
+    other.evaluate(
+        "() => { BroadcastChannel.prototype.postMessage = () => { window.wrote = true } }"
+    )
+    held[-1].fulfill(json=[])
+    until(other, "window.wrote")
+    page.bring_to_front()
+    button(page, "Remove").click()
+    wait_for(page, "Removed talk.")
 
 
 @pytest.mark.parametrize("refusal", REFUSALS)

@@ -7,6 +7,10 @@ import { oldTranscripts } from "./migration.js";
 import { tabs } from "./tabs.js";
 import { Transcript } from "./transcript.js";
 
+/** Without times, since typed words get theirs by themselves, a little later. @param {State} state */
+const shownOf = ({ name, source, passages }) =>
+  JSON.stringify([name, source, passages.map(({ speaker, text }) => [speaker, text])]);
+
 export class Library {
   /** @type {Head[]} */ #heads = [];
   /** @type {Map<string, Transcript>} */ #open = new Map();
@@ -71,18 +75,19 @@ export class Library {
   }
 
   /**
-   * False, with nothing removed, if it has changed since the user saw it. The caller has claimed it.
-   * @param {Transcript} transcript @param {State} seen
+   * False, with nothing removed, if what the user saw of it has changed. The caller has claimed it.
+   * @param {Transcript} transcript @param {State} seen @returns {Promise<boolean>}
    */
   async remove(transcript, seen = transcript.state) {
     await transcript.sync();
-    if (transcript.state !== seen) return false;
-    if (transcript.revision && !(await database.remove(transcript.id, transcript.revision))) {
+    if (shownOf(transcript.state) !== shownOf(seen)) return false;
+    const { id, revision } = transcript;
+    if (revision && !(await database.remove(id, revision))) {
       await transcript.refresh();
-      return false;
+      return transcript.revision > revision && this.remove(transcript, seen);
     }
     this.#forget(transcript);
-    tabs.tell("saved", transcript.id);
+    tabs.tell("saved", id);
     this.#listener.onChange();
     return true;
   }
