@@ -71,6 +71,26 @@ def conversation(
     return Conversation(recorded(samples, setting, random), turns, setting)
 
 
+def handover(seed: int) -> Conversation:
+    """One voice takes over for good: another person's, or the same one's on another day."""
+    random = np.random.default_rng(seed)
+    if is_same := seed % 2:
+        names = [str(random.choice([name for name, days in tapes().items() if days[1:]]))] * 2
+    else:
+        names = random.choice([*filter(is_reader, tapes())], 2, replace=False).tolist()
+    setting, parts, turns, now = str(random.choice(SETTINGS)), [], [], 0.0
+    days = random.permutation(len(tapes()[names[0]]))[:2] if is_same else (0, 0)
+    for name, day in zip(names, days, strict=True):
+        talker = _Talker(name, np.inf, random.uniform(0.2, 0.7) * (setting == "room"), random)
+        talker.days = [tapes()[name][day]]
+        sound, spans = talker.say(0, random.uniform(6, 30))
+        parts.append(np.pad(sound, (0, int(random.uniform(0.1, 1) * SAMPLE_RATE))))
+        turns += [Turn(now + start, now + end, name) for start, end in spans]
+        now += len(parts[-1]) / SAMPLE_RATE
+    samples = recorded(np.concatenate(parts), setting, random)
+    return Conversation(samples, merged_turns(turns, TURN_PAUSE), setting)
+
+
 def cast(random: Generator, count: int) -> list[str]:
     """The first is a reader, so that somebody can keep the talk going."""
     learners = int(random.binomial(count - 1, LEARNERS))
@@ -108,10 +128,10 @@ class _Talker:
     def __init__(self, name: str, seconds: float, reverberation: float, random: Generator) -> None:
         self.name, self._random, self._reverberation = name, random, reverberation
         days = tapes()[name]
-        self._days = [days[at] for at in random.permutation(len(days))]
+        self.days = [days[at] for at in random.permutation(len(days))]
         changes = len(days) > 1 and random.random() < CHANGES_DAY
         self._changes_at = random.uniform(0.2, 0.8) * seconds if changes else np.inf
-        self._cut = int(random.integers(len(self._days[0].cuts)))
+        self._cut = int(random.integers(len(self.days[0].cuts)))
         self._left = np.inf if is_reader(name) else 2 * len(days[0].voiced) * FRAME_SECONDS
         self._weight = random.gamma(1.2)
         self._gain = 10 ** (random.normal(0, 4) / 20)
@@ -124,7 +144,7 @@ class _Talker:
 
     def say(self, now: float, seconds: float) -> tuple[Floats, list[tuple[float, float]]]:
         """About that much speech, and when in it there is a voice."""
-        day, frames = self._days[int(now > self._changes_at)], []
+        day, frames = self.days[int(now > self._changes_at)], []
         while day.voiced[frames].sum() * FRAME_SECONDS < seconds:
             self._cut = (self._cut + 1) % (len(day.cuts) - 1)
             frames += range(*day.cuts[self._cut : self._cut + 2])

@@ -31,6 +31,7 @@ SPEAKER_MODEL = os.environ.get("ASR_RUNTIME_TEST_SPEAKER_MODEL")
 IF_PRESENT, IF_ABSENT = 0.8, 0.06  # The chance that each of the 25 readers is a known voice.
 # The readers whose voices are nearest. Chance seldom leaves two such alone together.
 ALIKE = ("367 2412", "7850 6319", "3576 84", "3576 7850", "7850 5895", "3576 6319", "2086 2033")
+HANDOVERS = range(2000, 2400)  # Seeds. The last hundred are held out.
 DECAY = 0.02  # Of the weights.
 HALF = 0.5
 
@@ -49,7 +50,11 @@ def phrases_in(samples: Floats) -> list[Phrase]:
 def heard(seed: int, people: Sequence[str] = ()) -> tuple[list[Phrase], tuple[Turn, ...]]:
     """Where the people are given, they talk for a minute."""
     if not (path := corpus.WORK / "phrases" / f"{'-'.join([str(seed), *people])}.pickle").exists():
-        samples, turns, _ = conversations.conversation(seed, people, 1 if people else None)
+        samples, turns, _ = (
+            conversations.handover(seed)
+            if seed in HANDOVERS
+            else conversations.conversation(seed, people, 1 if people else None)
+        )
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(pickle.dumps((phrases_in(samples), turns)))
     return pickle.loads(path.read_bytes())
@@ -98,7 +103,9 @@ def tuning_examples() -> list[Example]:
     """A long conversation teaches little more than a short one, so most are short."""
     short = (seed for seed in range(50, 250) if conversations.minutes_of(seed) <= 4)
     shorter = (seed for seed in range(250, 421) if conversations.minutes_of(seed) <= 3.5)
-    seeds = (*range(50), *short, *shorter, *range(1000, 1100))
+    # We take a recording that changes voice just once to be one person's three times in four.
+    handovers = (seed for seed in HANDOVERS[:-100] if seed % 2 or not seed % 6)
+    seeds = (*range(50), *short, *shorter, *range(1000, 1100), *handovers)
     pairs = (Example.of(seed, pair.split()) for seed, pair in enumerate(ALIKE * 8, 500))
     return [*map(Example.of, seeds), *pairs]
 
@@ -125,7 +132,7 @@ def merges(example: Example) -> Iterator[Choice]:
     """Of each group on the way: which larger ones are the same person's."""
     found, seen = example.groups(), set()
     while len(found) >= max(len(example.people) - 1, 2):
-        owners, signs = example.owners(found.labels), _table(found.signs())
+        owners, signs = example.owners(found.labels), table_of(found.signs())
         for group, rivals in enumerate(found.rivals):
             own = signs[group, rivals]
             if len(own) and (key := tuple(own[own[:, 1].argmax(), 1:3].round(2))) not in seen:
@@ -137,7 +144,7 @@ def merges(example: Example) -> Iterator[Choice]:
 def namings(example: Example, known: Mapping[str, Voices]) -> Iterator[Choice]:
     """Of each group before the close calls: which known voice is its own."""
     found = example.groups()
-    signs = _table(known_voices.name_signs(found.voices, Voices.stacked(known.values())))
+    signs = table_of(known_voices.name_signs(found.voices, Voices.stacked(known.values())))
     for own, owner in zip(signs, example.owners(found.labels), strict=True):
         yield Choice(own, np.array([*known]) == example.people[owner])
 
@@ -167,14 +174,14 @@ def fit(examples: Sequence[Example]) -> None:
     known_voices.WEIGHTS = known_voices.NameSigns(*fitted(choices, known_voices.WEIGHTS))
 
 
-def _table(signs: Sequence[Array | float]) -> Array:
+def table_of(signs: Sequence[Array | float]) -> Array:
     return np.stack(np.broadcast_arrays(*signs), axis=-1)
 
 
 def main() -> None:
     fit(examples := tuning_examples())
     print(groups.WEIGHTS, known_voices.WEIGHTS, sep="\n")
-    found = [cluster(each.groups(), each.links, ANY_COUNT) for each in examples]
+    found = [cluster(each.groups(), ANY_COUNT) for each in examples]
     right = sum(f.labels.max() + 1 == len(e.people) for f, e in zip(found, examples, strict=True))
     print(f"With those, the count is right in {right} of {len(examples)} conversations.")
 

@@ -21,9 +21,6 @@ SHORTEST_SEED = 0.45  # Seconds. A briefer phrase can join a person, but cannot 
 # In log-odds.
 SURELY_SAME = -4.0
 CLOSE_CALL = 1.0
-# Where a second voice takes over for good, and may be the first on another day or microphone.
-UNNOTICED = 0.85  # The share of the links across the change that say one person.
-RELATED = 0.2  # A cosine that few pairs of strangers reach.
 
 
 class Clusters(NamedTuple):
@@ -32,7 +29,7 @@ class Clusters(NamedTuple):
     told_apart: int  # The others are only there to make up the fewest that were asked for.
 
 
-def cluster(groups: Groups, links: Links, count: tuple[int, int]) -> Clusters:
+def cluster(groups: Groups, count: tuple[int, int]) -> Clusters:
     """Merges the group that is least likely a person of its own, until all are likely.
 
     `count` has the fewest and the most.
@@ -41,8 +38,6 @@ def cluster(groups: Groups, links: Links, count: tuple[int, int]) -> Clusters:
     nearest, labels = -math.inf, None  # The greatest odds of a merge that was free to be left.
     while True:
         odds, group, rival = groups.least_distinct()
-        if odds > 0 and len(groups) == 2 and _is_handover(groups, links):
-            odds = 0.0
         if labels is None and len(groups) <= fewest:
             labels, is_close_call = groups.labels.copy(), nearest > -CLOSE_CALL
         if odds > 0 and len(groups) <= most:
@@ -92,15 +87,3 @@ def _tight_clusters(vectors: Array) -> Ints:
     if len(vectors) == 1:
         return np.zeros(1, int)
     return np.asarray(fcluster(linkage(vectors, "average", "cosine"), TIGHT, "distance") - 1)
-
-
-def _is_handover(groups: Groups, links: Links) -> bool:
-    """Two people take turns. A lone change that goes unnoticed may be the microphone's."""
-    labels = groups.labels
-    if np.count_nonzero(np.diff(labels[labels >= 0])) > 1:
-        return False
-    across = links.signed[np.flatnonzero(labels == 0)][:, np.flatnonzero(labels == 1)].toarray()
-    ours, theirs = groups.voices.vectors
-    # On a telephone, strangers are as alike as that.
-    is_related = ours @ theirs > RELATED and groups.voices.narrowband_share.min() < 0.5
-    return bool(is_related and across.sum() > UNNOTICED * (np.abs(across).sum() + 0.1))

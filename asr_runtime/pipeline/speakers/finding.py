@@ -53,7 +53,7 @@ def find_speakers(
     voices, links = Voices.of(phrases), link(phrases, words)
     seeds = seeds_among(phrases, has_words(phrases, words))
     groups = first_groups(voices, links, seeds, Voices.stacked(known) if known else None)
-    labels, is_close_call, told_apart = cluster(groups, links, count)
+    labels, is_close_call, told_apart = cluster(groups, count)
     labels = made_up_to(count[0], voices, labels)
     speakers = _speakers(phrases, voices, assign(voices, links, labels))
     if segments and len(speakers) > count[0]:

@@ -27,10 +27,13 @@ class Signs(NamedTuple):
     company: Array | float  # Where there are many people, one more is likelier.
     heard_as_two: Array | float  # Their negative links.
     takes_turns: Array | float  # How much it is heard as other than anyone around it.
+    # People take turns. A voice that follows another for good may be that one's, on another day.
+    handover: Array | float
+    unnoticed: Array | float  # That, where the windows heard no change, and there is no one else.
 
 
 # A logistic regression for CAM++, from `benchmarks.speaker_weights`.
-WEIGHTS = Signs(14.96, -20.65, -19.54, 0.85, 2.09, -1.09, 1.38, 1.5, 0.96)
+WEIGHTS = Signs(14.94, -20.67, -18.79, 0.4, 2.21, -1.26, 2.04, 1.55, 0.68, -4.55, -7.6)
 NAMES_WEIGHT = 2.0  # What known voices can add to the log-odds, or take from them.
 
 
@@ -43,7 +46,13 @@ class Groups:
         members = csr_array((np.ones(len(phrases)), (phrases, labels[phrases])), shape)
         # A merged group's are the sums of its parts', so no phrase is looked at again.
         self.voices = voices.summed(members)
-        self._as_two = (members.T @ (-links.signed).maximum(0) @ members).toarray()
+        self._as_one, self._as_two = (
+            (members.T @ (sign * links.signed).maximum(0) @ members).toarray() for sign in (1, -1)
+        )
+        # Of each group's phrases, the first and the last.
+        self._first, self._last = np.full(shape[1], shape[0]), np.zeros(shape[1], int)
+        np.minimum.at(self._first, labels[phrases], phrases)
+        np.maximum.at(self._last, labels[phrases], phrases)
 
     def __len__(self) -> int:
         return len(self.voices.evidence)
@@ -58,16 +67,23 @@ class Groups:
         voices, as_two = self.voices, self._as_two
         vectors, timbres = voices.vectors, voices.timbre / voices.evidence[:, None]
         from_others = as_two.sum(axis=1) - as_two.diagonal()
+        narrowband = np.minimum.outer(voices.narrowband_share, voices.narrowband_share)
+        as_one = self._as_one / (self._as_one + as_two + 0.1)
+        is_before = self._last[:, None] < self._first
+        # A brief group is before or after another by chance.
+        handover = (is_before | is_before.T) * (1 - voices.chance[:, None]) ** 4
         return Signs(
             constant=1.0,
             cosine=vectors @ vectors.T,
             chance=voices.chance[:, None],
-            narrowband=np.minimum.outer(voices.narrowband_share, voices.narrowband_share),
+            narrowband=narrowband,
             timbre=np.log(cdist(timbres, timbres) / np.sqrt(timbres.shape[1]) + 0.1),
             recording=np.log(voices.evidence.sum()),
             company=np.log1p((voices.evidence > SUBSTANTIAL).sum()),
             heard_as_two=np.log1p(2 * as_two),
             takes_turns=np.log1p(2 * from_others * voices.chance)[:, None],
+            handover=handover,
+            unnoticed=handover * (len(self) == 2) * as_one * (1 - narrowband),
         )
 
     def least_distinct(self) -> tuple[float, int, int]:
@@ -84,7 +100,11 @@ class Groups:
             rows[into] += rows[group]
             return np.delete(rows, group, axis=0)
 
+        both = [group, into]
         self.voices = Voices(*map(merged, self.voices))
+        self._as_one = merged(merged(self._as_one).T)
         self._as_two = merged(merged(self._as_two).T)
+        self._first[into], self._last[into] = self._first[both].min(), self._last[both].max()
+        self._first, self._last = np.delete(self._first, group), np.delete(self._last, group)
         self.labels[self.labels == group] = into
         self.labels[self.labels > group] -= 1

@@ -266,6 +266,19 @@ def test_a_short_yes_keeps_its_speaker_and_a_murmur_takes_no_word():
     assert who_said(said, *turns) == ["A: is it the blue one?", "B: Yes.", "A: then take it now"]
 
 
+def test_a_reply_over_a_quotation_is_the_listeners():
+    said = [segment("so the plan was mine."), segment("Right.", 1.6), segment("And I kept it.", 2)]
+    found = who_said(said, (0, 3.2, "A"), (1.55, 1.95, "B"))
+    assert found == ["A: so the plan was mine.", "B: Right.", "A: And I kept it."]
+
+
+@pytest.mark.parametrize("early", [0.3, 0.6])
+def test_the_end_of_a_question_stays_with_the_one_who_asks(early):
+    said = [segment("do you know where it went?"), segment("It went home.", 1.9)]
+    found = who_said(said, (0, 1.8 - early, "A"), (1.8 - early, 2.8, "B"))
+    assert found == ["A: do you know where it went?", "B: It went home."]
+
+
 def test_words_that_nobody_or_both_were_heard_to_say_are_doubtful():
     turns = [Turn(0, 3, "A"), Turn(2, 4, "B"), Turn(6, 9, "A")]
     said = [segment("mine for sure", 0.1), segment("Yes.", 2.3), segment("so faint", 9.7)]
