@@ -80,7 +80,7 @@ class Transcription:
     def __init__(self, call: Call, config: DecodeConfig, diarization: Diarization | None) -> None:
         self._call, self._diarization = call, diarization
         self._revisers: defaultdict[str | None, Reviser] = defaultdict(lambda: Reviser(call.run))
-        self._assembler = Assembler(config, diarization)
+        self._assembler = Assembler(config, diarization, keeps_words=config.keeps_words)
         self._assembler.warn(config.warnings)
         self._progress = Progress(call, config.options)
         self.is_over = False  # Whether it has been heard to its end.
@@ -126,8 +126,8 @@ class Transcription:
                 self._assembler.warn([text])
             case Voices(channel, phrase) if self._diarization:
                 self._diarization.add(channel, phrase)
-            case Talked(mixed, apart, shared) if self._diarization:
-                self._diarization.channels.add(mixed, apart, shared)
+            case Talked(mixed, apart, shared):
+                self._assembler.add_talk(mixed, apart, shared)
             case Speech(channel, results):
                 self._revisers[channel].add(results.result())
             case Ended(error=ModelError() | UnexpectedError()):

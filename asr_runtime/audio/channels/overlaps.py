@@ -64,6 +64,7 @@ class Unmixed:
 def separate(span: Span, samples: Floats) -> Separated:
     """`samples` are those that the span was mixed from: [time, channels]."""
     samples, sources = cancel(samples)
+    span = replace(span, samples=mix_down(samples)) if sources else span
     talkers, shared = Talkers(samples), Shared(echoing=frozenset(map(speaker_label, sources)))
     if len(talkers.channels) == 1:
         if talkers.is_shared:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left, insort
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
+from asr_runtime.audio.channels.overlaps import Shared
 from asr_runtime.pipeline.assembly.languages import LanguageTally
 from asr_runtime.pipeline.assembly.segments import segments_of, sentences
+from asr_runtime.pipeline.assembly.sides import Sides
 from asr_runtime.pipeline.cleaning import Cleaner
 from asr_runtime.pipeline.decoding.config import DecodeConfig
 from asr_runtime.pipeline.decoding.result import SpanResult
@@ -25,9 +27,13 @@ START = attrgetter("start")
 
 
 class Assembler:
-    def __init__(self, config: DecodeConfig, diarization: Diarization | None = None) -> None:
-        self._diarization = diarization
-        self._cleaner, self._keeps_words = config.cleaner(), config.keeps_words
+    def __init__(
+        self, config: DecodeConfig, diarization: Diarization | None = None, *, keeps_words: bool
+    ) -> None:
+        self._diarization, self._keeps_words = diarization, keeps_words
+        self._cleaner = config.cleaner()
+        # Of a mix whose speakers nobody asked for.
+        self._sides = None if diarization or config.options.selection.has_speakers else Sides()
         self._languages = LanguageTally(config.given_language)
         self._open: dict[str | None, SpanResult] = {}  # Each channel's sentence that may go on.
         self._waiting: list[Segment] = []
@@ -41,6 +47,13 @@ class Assembler:
 
     def warn(self, messages: Iterable[str]) -> None:
         self._warnings |= dict.fromkeys(messages)
+
+    def add_talk(self, mixed: Sequence[Turn], apart: Sequence[Turn], shared: Shared) -> None:
+        """Which channels had the speech of one span of their mix."""
+        if self._diarization:
+            self._diarization.channels.add(mixed, apart, shared)
+        elif self._sides:
+            self._sides.turns += tuple(mixed)
 
     def add(self, revised: Revised, channel: str | None = None) -> None:
         result, ending = revised
@@ -66,7 +79,9 @@ class Assembler:
             return []
         limit = min([settled, *(each.attempt.words[0].start for each in self._open.values())])
         count, known = bisect_left(self._waiting, limit, key=START), self._cleaner.warnings
-        taken = self._finished(self._waiting[:count], self._cleaner, limit, is_whole=True)
+        taken = self._finished(
+            self._waiting[:count], self._cleaner, self._sides, limit, is_whole=True
+        )
         del self._waiting[:count]
         self._taken += taken.segments
         self._turns += taken.turns
@@ -86,7 +101,8 @@ class Assembler:
         unsettled = [*self._open.items(), *pending]
         segments = [s for channel, result in unsettled for s in segments_of(result, channel)]
         segments = sorted(self._waiting + segments, key=START)
-        rest = self._finished(segments, replace(self._cleaner), math.inf, is_whole=False)
+        cleaner, sides = replace(self._cleaner), self._sides and replace(self._sides)
+        rest = self._finished(segments, cleaner, sides, math.inf, is_whole=False)
         language, probability = self._languages.winner
         return Transcript(
             segments=(*self._taken, *rest.segments),
@@ -105,13 +121,23 @@ class Assembler:
                 insort(self._waiting, segment, key=START)
 
     def _finished(
-        self, segments: list[Segment], cleaner: Cleaner, settled: float, *, is_whole: bool
+        self,
+        segments: list[Segment],
+        cleaner: Cleaner,
+        sides: Sides | None,
+        settled: float,
+        *,
+        is_whole: bool,
     ) -> Transcript:
         if self._diarization and segments:
             part = self._diarization.label(segments, is_whole=is_whole)
+        elif sides:
+            part = Transcript(segments=(*sides.labelled(segments),))
         else:  # Before cleaning, since a hesitation is speech too.
             part = Transcript(segments=tuple(segments), turns=turns_of(segments))
         part = cleaner.clean_whole(part, settled if settled < math.inf else None)
+        if sides:
+            part = replace(part, segments=(*sides.as_paragraphs(part.segments),))
         if self._keeps_words:
             return part
         return replace(part, segments=tuple(replace(each, words=()) for each in part.segments))

@@ -6,7 +6,6 @@ import math
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from asr_runtime.audio.channels.overlaps import Unmixed, separate
@@ -150,8 +149,7 @@ class _Channel:
                 heard.append(span)
                 continue
             parts, mixed, apart, shared = separate(span, samples)
-            # Without diarization, a segment must not take a channel for its speaker.
-            heard += parts if self._phrases else (replace(part, channel=None) for part in parts)
+            heard += parts
             yield Talked(mixed, apart, shared)
         spans = self._joiner.feed(heard, reached)
         for at, span in enumerate(spans, 1):

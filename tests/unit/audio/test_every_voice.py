@@ -57,7 +57,9 @@ def test_without_overlap_the_model_hears_just_the_mix(fake, model, kind):
     data = mux("flac", channels(*ORDINARY[kind](sentences(3)[0])), codec="flac", layout="stereo")
     result, calls = fake.transcribe(data), sorted(call.seconds for call in model.calls)
     model.calls.clear()
-    assert result == fake.transcribe(load_audio(data))
+    unbroken = [replace(segment, starts_paragraph=None) for segment in result.segments]
+    assert replace(result, segments=unbroken) == fake.transcribe(load_audio(data))
+    assert result.to("txt").count("\n\n") == (kind == "turns")
     assert calls == sorted(call.seconds for call in model.calls) != []
 
 
