@@ -165,6 +165,8 @@ class Recognizer:
         A silence of `pause` seconds ends an utterance; with None, only `finish` does, and the
         text is that of a file. With `turn_end="words"`, a pause after words that sound unfinished
         must be longer. With `partials=False` there are only Segments, at far less cost.
+        With `diarize`, `speakers` or `voices`, each Segment has a speaker. With `split_channels`,
+        blocks are [samples, channels], and each channel is heard as a speaker.
         The other keywords are those of `transcribe` that say how to decode.
         """
         return Stream(self._open, Options.parse(keywords, LiveKeywords))
@@ -174,7 +176,7 @@ class Recognizer:
     ) -> Listener:
         """Start a microphone, chosen by name or number. Use the result in a `with` block."""
         options, device = Options.parse(keywords, LiveKeywords), find_device(input_device)
-        stream = Stream(self._open, options.updated(sample_rate=device.sample_rate))
+        stream = Stream(self._open, options, device_rate=device.sample_rate)
         return Listener(Microphone(device), stream)
 
     def close(self) -> None:

@@ -42,14 +42,16 @@ class Options:
     verify: Flag = False
     sample_rate: Annotated[float, checks.sample_rate] = 16_000  # Of arrays and live blocks.
 
-    # For files and arrays.
-    start: Annotated[float, partial(check_time, default=0.0)] = 0.0
-    end: Annotated[float, partial(check_time, default=math.inf)] = math.inf
-    track: Annotated[Track, check_track] = None
+    # Who speaks.
     split_channels: Flag = False
     diarize: Flag = False
     speakers: Annotated[tuple[int, int] | None, check_speakers] = None  # The fewest and the most.
     voices: Annotated[Mapping[str, Any], check_voices] = field(default_factory=dict)
+
+    # For files and arrays.
+    start: Annotated[float, partial(check_time, default=0.0)] = 0.0
+    end: Annotated[float, partial(check_time, default=math.inf)] = math.inf
+    track: Annotated[Track, check_track] = None
     progress: Annotated[Progress | None, checks.progress] = None
     cancel: Annotated[Cancel | None, checks.cancel] = None
 

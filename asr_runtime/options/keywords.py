@@ -30,19 +30,22 @@ class DecodingKeywords(TypedDict, total=False):
     sample_rate: float
 
 
-class FileKeywords(DecodingKeywords, total=False):
-    start: float | None
-    end: float | None
-    track: Track
+class SpeakerKeywords(TypedDict, total=False):
     split_channels: bool
     diarize: bool
     speakers: int | Sequence[int] | None
     voices: Mapping[str, Any] | None
+
+
+class FileKeywords(DecodingKeywords, SpeakerKeywords, total=False):
+    start: float | None
+    end: float | None
+    track: Track
     progress: Progress | None
     cancel: Cancel | None
 
 
-class LiveKeywords(DecodingKeywords, total=False):
+class LiveKeywords(DecodingKeywords, SpeakerKeywords, total=False):
     pause: float | None
     turn_end: str
     partials: bool

@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from asr_runtime.audio.reading.inputs import Audio
 from asr_runtime.audio.speech.spans import Span
@@ -25,6 +25,9 @@ from asr_runtime.pipeline.running.supply import Supply
 from asr_runtime.pipeline.transcription import Alignment, Transcription
 from asr_runtime.store import lineup
 from asr_runtime.store.catalogue import CATALOGUE
+
+if TYPE_CHECKING:
+    from asr_runtime.pipeline.speakers.live_diarization import LiveDiarization
 
 Transcriptions: TypeAlias = Generator[Transcription, None, None]
 Transcribe: TypeAlias = Callable[[Iterable["Audio | Resumable"]], Transcriptions]
@@ -106,6 +109,10 @@ class Transcriber:
         plan = listening_plan(supply, script, shares, options)
         given = Input(audio, words_heard) if plan.lead.info.aligns_text else Input(audio)
         return Alignment(Call(scheduler, plan, [given], None), plan.lead, script, shares)
+
+    def live_speakers(self, options: Options) -> Callable[[], LiveDiarization]:
+        """What begins the diarization of each channel of one stream."""
+        return self._resources.speaker_finder().prepare_live(options)
 
     def open_live(self, options: Options) -> AbstractContextManager[LiveCall]:
         """The models for one stream, until the block ends. None is fetched after this."""

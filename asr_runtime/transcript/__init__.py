@@ -105,6 +105,7 @@ class Partial:
     tentative: str
     start: float
     end: float
+    channel: int | None = None  # From 0, where channels are split.
 
 
 @dataclass(frozen=True, kw_only=True)

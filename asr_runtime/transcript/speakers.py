@@ -1,5 +1,7 @@
 """Speakers' labels and names."""
 
+from collections.abc import Container, Iterator
+from itertools import count
 from string import ascii_uppercase
 
 from asr_runtime.errors import OptionError
@@ -11,6 +13,10 @@ def speaker_label(index: int) -> str:
     """From 0: A to Z, and then AA, as a spreadsheet names its columns."""
     rounds, letter = divmod(index, len(ascii_uppercase))
     return (speaker_label(rounds - 1) if rounds else "") + ascii_uppercase[letter]
+
+
+def letters_besides(names: Container[str]) -> Iterator[str]:
+    return (label for label in map(speaker_label, count()) if label not in names)
 
 
 def check_name(name: object) -> None:

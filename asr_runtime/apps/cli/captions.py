@@ -7,7 +7,7 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.live import Live
 from rich.text import Text
 
-from asr_runtime.apps.cli.replacements import as_lines
+from asr_runtime.apps.cli.replacements import caption
 from asr_runtime.pipeline.live.listener import Listener
 from asr_runtime.pipeline.live.stream import Event
 from asr_runtime.transcript import Partial
@@ -24,7 +24,7 @@ class Captions:
     def __init__(self, listener: Listener, *, keeps_finals: bool) -> None:
         self._listener = listener
         self._keeps_finals = keeps_finals
-        self._current = Text()
+        self._current: dict[int | None, Text] = {}  # By channel.
         self.display = Live(
             self,
             console=Console(stderr=True),
@@ -35,17 +35,16 @@ class Captions:
 
     def show(self, event: Event) -> None:
         if isinstance(event, Partial):
-            self._current = Text.assemble(
-                one_line(event.stable), (one_line(event.tentative), "dim")
-            )
+            text = Text.assemble(one_line(event.stable), (one_line(event.tentative), "dim"))
+            self._current = self._current | {event.channel: text}
         else:
-            self._current = Text()
+            self._current = {}  # Another channel's comes again with its next word.
             if event.text and self._keeps_finals:
-                self.display.console.print(Text(as_lines(event.text)))
+                self.display.console.print(Text(caption(event)))
         self.display.refresh()
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        if current := self._current:
+        if current := Text("\n").join(filter(None, self._current.values())):
             # What has scrolled off the top could not be drawn over.
             yield from current.wrap(console, options.max_width)[-max(console.height - 2, 1) :]
         decibels = 20 * math.log10(max(self._listener.level, 1e-9))

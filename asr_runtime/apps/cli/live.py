@@ -4,12 +4,13 @@ import argparse
 import signal
 import sys
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
 from asr_runtime.apps.cli import arguments
 from asr_runtime.apps.cli.output_flags import open_outputs
-from asr_runtime.apps.cli.replacements import as_lines
+from asr_runtime.apps.cli.replacements import caption
 from asr_runtime.apps.cli.shell import INTERRUPTED, say, write_output
 from asr_runtime.apps.cli.tables import table
 from asr_runtime.apps.jobs.interrupts import DeferredInterrupts
@@ -49,22 +50,22 @@ def transcribe_live(flags: argparse.Namespace, options: Options) -> int:
     folder = open_outputs(flags)
     shown = "txt" if folder else flags.format[0]
 
-    rate = device.sample_rate if device else flags.sample_rate
     shows_partials = not flags.no_partials and (shown == "jsonl" or sys.stderr.isatty())
-    stream = Stream(transcriber, options.updated(sample_rate=rate, partials=shows_partials))
+    rate = device.sample_rate if device else flags.sample_rate
+    stream = Stream(transcriber, options.updated(partials=shows_partials), device_rate=rate)
     capture = Microphone(device) if device else Pipe(sys.stdin.fileno(), rate)
     name = time.strftime("live-%Y-%m-%d-%H%M%S")
     segments: list[Segment] = []
     with Listener(capture, stream) as listener:
-        interrupts = _stop_on_signals(listener)
+        interrupts = stop_on_signals(listener.stop)
         try:
-            _follow(listener, segments, shown, is_only_output=not folder)
+            follow(listener, segments, shown, is_only_output=not folder)
         finally:
             transcript = transcript_of(
                 segments, stream.given_language, listener.seconds, listener.lost_seconds
             )
             if folder:
-                _save(transcript, folder, Path(name))
+                save(transcript, folder, Path(name))
             elif shown not in STREAMED_FORMATS:
                 write_output(render(transcript, shown, flags.limits), is_only_output=True)
             for warning in warnings_about(transcript, flags.format, flags.limits):
@@ -72,8 +73,10 @@ def transcribe_live(flags: argparse.Namespace, options: Options) -> int:
     return INTERRUPTED if signal.SIGINT in interrupts else 0
 
 
-def _save(transcript: Transcript, folder: OutputFolder, stem: Path) -> None:
-    outputs = Outputs(folder, folder.unused(stem), Recording(None), Settings())
+def save(
+    transcript: Transcript, folder: OutputFolder, stem: Path, audio: str | None = None
+) -> None:
+    outputs = Outputs(folder, folder.unused(stem), Recording(audio), Settings())
     with DeferredInterrupts():
         outputs.write(transcript, finished=True)
     for note in outputs.notes:
@@ -82,13 +85,13 @@ def _save(transcript: Transcript, folder: OutputFolder, stem: Path) -> None:
         say(f"wrote {', '.join(map(str, outputs.written))}")
 
 
-def _stop_on_signals(listener: Listener) -> list[int]:
+def stop_on_signals(end: Callable[[], None]) -> list[int]:
     """The first Ctrl-C lets the last words through; a second one does not wait for them."""
     received: list[int] = []
 
     def stop(number: int, frame: object) -> None:
         received.append(number)
-        listener.stop()
+        end()
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
@@ -98,7 +101,7 @@ def _stop_on_signals(listener: Listener) -> list[int]:
     return received
 
 
-def _follow(
+def follow(
     listener: Listener, segments: list[Segment], shown: str, *, is_only_output: bool
 ) -> None:
     with ExitStack() as stack:
@@ -116,7 +119,7 @@ def _follow(
             if isinstance(event, Segment) and event.text:
                 segments.append(event)
                 if shown == "txt" and not on_screen:
-                    write_output(as_lines(event.text) + "\n", is_only_output=is_only_output)
+                    write_output(caption(event) + "\n", is_only_output=is_only_output)
             if shown == "jsonl":
                 write_output(event_line(event), is_only_output=is_only_output)
             if captions:

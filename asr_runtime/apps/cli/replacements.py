@@ -10,7 +10,8 @@ from asr_runtime.errors import OptionError
 from asr_runtime.options.replacements import check_replacements
 from asr_runtime.text.files import read_text
 from asr_runtime.text.scripts import word_set
-from asr_runtime.transcript.writers.text import one_line
+from asr_runtime.transcript import Segment
+from asr_runtime.transcript.writers.text import label, one_line
 
 Rows = dict[int, list[str]]  # By line.
 
@@ -73,6 +74,12 @@ def _under_header(rows: Rows) -> Rows:
         return rows
     below = ((line, cells) for line, cells in rows.items() if line > first)
     return {line: [cells[at] for at in columns if at < len(cells)] for line, cells in below}
+
+
+def caption(final: Segment) -> str:
+    """A question mark follows the speaker of a doubtful one."""
+    speaker = final.speaker and final.speaker + "?" * final.doubtful
+    return label(speaker) + as_lines(final.text)
 
 
 def as_lines(text: str) -> str:

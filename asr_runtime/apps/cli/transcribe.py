@@ -21,10 +21,10 @@ def _run(argv: Sequence[str] | None) -> int:
     flags = parser.parse_intermixed_args(argv)
     output_flags.settle(flags)
     options = _options(flags)
-    if (flags.mic or flags.live) and options.selection != EVERYTHING:
-        parser.error("--start, --end, --track and --split-channels are for files, not live audio")
-    if (flags.mic or flags.live) and (options.diarizes or "rttm" in flags.format):
-        parser.error("speakers are found in files, not in live audio")
+    if (flags.mic or flags.live) and replace(options.selection, split_channels=False) != EVERYTHING:
+        parser.error("--start, --end and --track are for files, not live audio")
+    if flags.live and options.split_channels:
+        parser.error("--live reads one channel; --split-channels is for files and --mic")
     if "rttm" in flags.format and not (options.diarizes or options.selection.has_speakers):
         parser.error("rttm says who spoke when: add --diarize or --split-channels")
     if flags.mic and (flags.live or flags.audio):

@@ -41,10 +41,12 @@ class Leak(NamedTuple):
 
 def without_crosstalk(blocks: Iterable[Block]) -> Iterator[Block]:
     """Takes whole frames at 16 kHz, except in the last block."""
-    return StretchFilter(_Gate().apply, behind=AHEAD, ahead=AHEAD).over(blocks)
+    return StretchFilter(Gate().apply, behind=AHEAD, ahead=AHEAD).over(blocks)
 
 
-class _Gate:
+class Gate:
+    """Remembers the leaks that it has measured, from one stretch to the next."""
+
     def __init__(self) -> None:
         self._leaks: dict[tuple[int, int], list[Leak]] = {}  # By source and listener.
 

@@ -32,7 +32,7 @@ log = logging.getLogger("asr_runtime")
 
 
 class Final(NamedTuple):
-    segments: list[Segment]
+    segments: list[Segment]  # With their words.
     start: float
     end: float  # All speech before this has had its segments.
     ends_utterance: bool
@@ -185,8 +185,7 @@ class FinalsAtPauses:
         segments = self._cleaner.clean(segments_of(without_false_stop(result)))
         for warning in (*result.warnings(), *self._cleaner.warnings[known:]):
             log.warning(warning)
-        keeps_words = self._ensemble.plan.lead.keeps_words
-        return segments if keeps_words else [replace(segment, words=()) for segment in segments]
+        return segments
 
 
 class FinalsAsFile:
@@ -199,7 +198,7 @@ class FinalsAsFile:
         self._joiner = SpeechJoiner(info.joined_seconds)
         self._reviser = Reviser(lambda work: work(ensemble))
         self.tracker = self._reviser.tracker
-        self._assembler = Assembler(ensemble.plan.lead)
+        self._assembler = Assembler(ensemble.plan.lead, keeps_words=True)
         self._joined: deque[Span] = deque()
         self._finishes = False
         self._given = 0.0

@@ -23,7 +23,8 @@ log = logging.getLogger("asr_runtime")
 
 
 class Microphone:
-    def __init__(self, device: Device) -> None:
+    def __init__(self, device: Device, block_length: float = BLOCK_LENGTH) -> None:
+        """With a `block_length` of 0, blocks come as the device delivers them."""
         self.name = device.name
         self.sample_rate = device.sample_rate
         self.muted = False
@@ -44,7 +45,7 @@ class Microphone:
                 samplerate=device.sample_rate,
                 channels=device.channels,
                 dtype="float32",
-                blocksize=round(BLOCK_LENGTH * device.sample_rate),
+                blocksize=round(block_length * device.sample_rate),
                 latency="high",
                 callback=self._arrived,
             )

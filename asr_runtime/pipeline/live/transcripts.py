@@ -4,12 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
+from operator import attrgetter
 
 from asr_runtime.pipeline.assembly.languages import LanguageTally
 from asr_runtime.pipeline.cleaning.replacements import with_mark
 from asr_runtime.pipeline.decoding.revision import LONGEST_HESITATION
 from asr_runtime.text.scripts import ends_sentence
-from asr_runtime.transcript import Segment, Transcript
+from asr_runtime.transcript import Segment, Transcript, turns_of
 
 LEADING_MARKS = re.compile(r"(\xa0?[.,?!:;])(?: |$|(?=\n))")
 
@@ -22,7 +23,8 @@ def transcript_of(
         languages.add(segment.language, segment.end - segment.start)
     language, probability = languages.winner
     return Transcript(
-        segments=tuple(joined_up(finals)),
+        segments=(*joined_up(sorted(finals, key=attrgetter("start"))),),
+        turns=turns_of(finals),
         language=language,
         language_probability=probability,
         duration=seconds,
@@ -34,7 +36,7 @@ def joined_up(finals: Sequence[Segment]) -> list[Segment]:
     """Live finals, without the full stops that the next one has shown to be none."""
     mended = list(finals)
     for at, (before, after) in enumerate(pairwise(finals)):
-        is_near = after.start - before.end <= LONGEST_HESITATION
+        is_near = after.start - before.end <= LONGEST_HESITATION and after.speaker == before.speaker
         goes_on = is_near and after.text.partition(" ")[0].islower()
         last = before.text.rpartition(" ")[2]
         if goes_on and re.search(r"\w\.$", last) and ends_sentence(last):

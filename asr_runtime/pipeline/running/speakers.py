@@ -18,10 +18,12 @@ from asr_runtime.audio.source import Block
 from asr_runtime.errors import AudioError, OptionError
 from asr_runtime.options import Options
 from asr_runtime.options.selection import Selection
-from asr_runtime.options.speakers import VoiceSample
+from asr_runtime.options.speakers import ANY_COUNT, VoiceSample
 from asr_runtime.pipeline.speakers.diarization import Diarization
 from asr_runtime.pipeline.speakers.embedding import Embedder
 from asr_runtime.pipeline.speakers.finding import main_voice
+from asr_runtime.pipeline.speakers.live_diarization import LiveDiarization
+from asr_runtime.pipeline.speakers.live_phrases import LivePhrases
 from asr_runtime.pipeline.speakers.phrases import Phrase, PhraseCutter, with_voice
 from asr_runtime.pipeline.speakers.segmentation import Segmentation
 from asr_runtime.pipeline.speakers.voices import Voices
@@ -30,6 +32,7 @@ from asr_runtime.store.hub_files import HubFile, fetch
 from asr_runtime.store.speaker_models import SEGMENTATION
 from asr_runtime.support.tensors import Floats
 from asr_runtime.transcript import Cancelled, Transcript
+from asr_runtime.transcript.speakers import letters_besides
 
 Result = TypeVar("Result")
 
@@ -46,8 +49,16 @@ class SpeakerFinder:
 
     def prepare(self, options: Options) -> Callable[[], Diarization]:
         """Hears the known voices once, and gives what begins each input's diarization."""
-        voices = {name: self._enrol(name, each, options) for name, each in options.voices.items()}
-        return partial(Diarization, options, voices)
+        return partial(Diarization, options, self._voices(options))
+
+    def prepare_live(self, options: Options) -> Callable[[], LiveDiarization]:
+        """The same for each channel of one stream."""
+        known = {name: voice for name, voice in self._voices(options).items() if voice}
+        most, letters = (options.speakers or ANY_COUNT)[1], letters_besides(options.voices)
+        return lambda: LiveDiarization(LivePhrases(self.segment, self.embed), known, most, letters)
+
+    def _voices(self, options: Options) -> dict[str, Voices | None]:
+        return {name: self._enrol(name, each, options) for name, each in options.voices.items()}
 
     def _enrol(self, name: str, sample: VoiceSample, options: Options) -> Voices | None:
         def check() -> None:

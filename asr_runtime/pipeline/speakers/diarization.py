@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import count
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -17,7 +16,7 @@ from asr_runtime.pipeline.speakers.known_voices import recognise
 from asr_runtime.pipeline.speakers.phrases import Phrase
 from asr_runtime.pipeline.speakers.voices import Voices
 from asr_runtime.transcript import Segment, Transcript, Turn, merged_turns, turns_of
-from asr_runtime.transcript.speakers import speaker_label
+from asr_runtime.transcript.speakers import letters_besides
 
 START = attrgetter("start")
 
@@ -81,7 +80,7 @@ class Diarization:
         keys = list(speakers)
         recognised = recognise([speaker.voice for speaker in speakers.values()], self._known)
         names = {keys[at]: name for at, name in recognised.items()}
-        letters = (label for label in map(speaker_label, count()) if label not in self._voices)
+        letters = letters_besides(self._voices)
         parts: tuple[Segment | Turn, ...] = (*transcript.segments, *transcript.turns)
         present = dict.fromkeys(part.speaker for part in parts if part.speaker)
         names = {key: names.get(key) or next(letters) for key in present}

@@ -52,13 +52,14 @@ def with_voice(phrase: Phrase, samples: Floats, embed: Callable[[Floats], Floats
 class PhraseCutter:
     """Keeps only the last few windows."""
 
-    def __init__(self) -> None:
+    def __init__(self, begins: int = 0) -> None:
+        """What lies before the frame at which it `begins` is only context."""
         self._first = 0  # The recording's frame at which all that is held begins.
         self._samples: Floats = np.empty(0, np.float32)
         self._votes = np.zeros((0, TRACKS))
         self._weights = np.zeros((0, 1))
         self._windows: list[tuple[int, Floats, list[int]]] = []  # With each local speaker's track.
-        self._done = [0] * TRACKS  # The frames up to which phrases have been given out.
+        self._done = [begins] * TRACKS  # The frames up to which phrases have been given out.
 
     def feed(self, window: Window) -> Iterator[tuple[Phrase, Floats]]:
         """The phrases that no later window can change, each with the samples to embed."""
@@ -74,7 +75,7 @@ class PhraseCutter:
         self._weights[at:] += weights
         self._windows.append((window.first, window.activity, tracks.tolist()))
         yield from self._phrases(at)
-        self._forget(min(self._done) - self._first)
+        self._forget(min(*self._done, window.first) - self._first)
 
     def finish(self) -> Iterator[tuple[Phrase, Floats]]:
         return self._phrases(None)
@@ -97,7 +98,7 @@ class PhraseCutter:
                 for part in parts:
                     frames = np.arange(*part)[is_own[slice(*part)]]
                     yield self._phrase(track, frames, is_alone[frames])
-            self._done[track] = self._first + reached
+            self._done[track] = self._first + max(reached, done)
 
     def _phrase(self, track: int, frames: Ints, is_alone: Flags) -> tuple[Phrase, Floats]:
         local = {}

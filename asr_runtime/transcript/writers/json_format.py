@@ -26,7 +26,7 @@ ADDED: dict[int, dict[type, set[str]]] = {
 AWKWARD = re.compile("[\x85\u2028\u2029\ud800-\udfff]")
 
 OPTIONAL = ("speaker", "model", "starts_paragraph", "alternative", "source", "source_digest")
-ABSENT = (("turns", ()), *((name, None) for name in OPTIONAL))
+ABSENT = (("turns", ()), ("channel", None), *((name, None) for name in OPTIONAL))
 LONGEST_SECONDS = 1e12
 NUMBER, MAYBE_TEXT = (int, float), (str, type(None))
 FIELD_TYPES: dict[str, Any] = {

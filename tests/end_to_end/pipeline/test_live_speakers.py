@@ -1,0 +1,84 @@
+"""Who is speaking in live audio, with the real networks on real voices."""
+
+import json
+from itertools import groupby
+
+import numpy as np
+import pytest
+from helpers.audio import RATE, pcm
+from helpers.commands import run
+from helpers.needs import moonshine_folder, speaker_model
+from helpers.speech import in_turns
+from helpers.streams import finals, play
+
+from asr_runtime import Recognizer, Transcript, load_audio
+from asr_runtime.apps.evaluation.speakers import read_rttm, score_speakers
+from asr_runtime.pipeline.speakers import live_diarization
+from asr_runtime.transcript import turns_of
+
+ORDER = "ABCAB"
+
+
+@pytest.fixture(scope="module")
+def recognizer():
+    return Recognizer(moonshine_folder("checkpoint"), speaker_model=speaker_model())
+
+
+@pytest.fixture(scope="module")
+def readers(speech):
+    return speech.readers(4)
+
+
+@pytest.fixture(scope="module")
+def meeting(readers):
+    return in_turns(readers, ORDER)[0]
+
+
+def heard(recognizer, audio, size=1600, **keywords):
+    with recognizer.stream(partials=False, **{"diarize": True} | keywords) as stream:
+        return [segment for segment in finals(play(stream, audio, size)) if segment.text]
+
+
+def order(segments):
+    return [speaker for speaker, _ in groupby(segment.speaker for segment in segments)]
+
+
+def test_labels_keep_their_meaning_and_the_words_stay(recognizer, meeting, monkeypatch):
+    monkeypatch.setattr(live_diarization, "LATEST", 2)  # As if long had passed between turns.
+    segments = heard(recognizer, meeting)
+    assert order(segments) == [*ORDER] and not any(segment.words for segment in segments)
+    assert segments == heard(recognizer, meeting, 7 * RATE)
+    plain = heard(recognizer, meeting, diarize=False)
+    assert Transcript(segments=segments).text == Transcript(segments=plain).text
+
+
+@pytest.mark.parametrize("pause", [0.5, None])
+def test_known_voices_get_their_names(recognizer, meeting, readers, pause):
+    voices = {"Bea": readers[1][-1], "A": readers[3][-1]}
+    assert order(heard(recognizer, meeting, voices=voices, pause=pause)) == [
+        "B", "Bea", "C", "B", "Bea"
+    ]  # fmt: skip
+
+
+def test_no_more_are_found_than_there_are_said_to_be(recognizer, meeting):
+    assert {*order(heard(recognizer, meeting, speakers=2))} == {"A", "B"}
+
+
+def test_a_call_mixed_down_is_right_and_brief_replies_are_doubtful(recognizer, speech):
+    path = speech.folder / "conversations/call-0002f70f7386445b.flac"
+    segments = heard(recognizer, load_audio(path), word_timestamps=True)
+    result = Transcript(segments=segments, turns=turns_of(segments))
+    wrong, words = score_speakers(read_rttm(path.with_suffix(".rttm")), result).words
+    assert wrong <= 0.12 * words
+    lengths = [[len(s.words) for s in segments if s.doubtful == way] for way in (True, False)]
+    assert lengths[0] and np.median(lengths[0]) < np.median(lengths[1])
+
+
+def test_the_command_names_the_speaker_of_each_line(meeting, tmp_path):
+    models = ["-m", moonshine_folder("checkpoint"), "--speaker-model", speaker_model()]
+    flags = ["--live", "--diarize", "-O", tmp_path / "a.json", *models, "-"]
+    done = run("transcribe", *flags, input=pcm(meeting))
+    assert [name for name, _ in groupby(line[0] for line in done.stdout.splitlines())] == [*ORDER]
+    assert {t["speaker"] for t in json.loads((tmp_path / "a.json").read_bytes())["turns"]} == {
+        *ORDER
+    }
