@@ -29,7 +29,7 @@ PROJECT, CONSTRAINTS = ROOT / "pyproject.toml", ROOT / "constraints.txt"
 C_SOURCES = sorted(ROOT.glob("asr_runtime/engine/kernels/*.[ch]"))
 # The commands and flags that need each extra.
 EXTRAS = {
-    "desktop": {"dictate"},
+    "desktop": {"dictate", "record"},
     "evaluate": {"evaluate"},
     "serve": {"serve"},
     "speakers": {"--diarize", "--speakers", "--voice", "--voices-from", "evaluate", "serve"},

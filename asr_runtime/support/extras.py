@@ -6,7 +6,7 @@ from asr_runtime.errors import AsrError
 
 # For each extra, what needs it and the modules that it brings.
 EXTRAS = {
-    "desktop": ("dictation", ("pynput", "PySide6")),
+    "desktop": ("this command", ("pynput", "PySide6", "soundcard", "kaldi_native_fbank", "scipy")),
     "serve": (
         "the server",
         ("fastapi", "prometheus_client", "python_multipart", "uvicorn", "websockets", "wyoming"),

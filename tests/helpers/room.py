@@ -13,8 +13,13 @@ from helpers.needs import needed
 
 
 class Room:
+    SINKS = ("room",)  # The first is the default output.
+
     def open(self):
-        modules = ["-L", "module-native-protocol-unix", "-L", "module-null-sink sink_name=room"]
+        sinks = (
+            f"sink_name={name} sink_properties=device.description={name}" for name in self.SINKS
+        )
+        modules = ["-Lmodule-native-protocol-unix", *(f"-Lmodule-null-sink {s}" for s in sinks)]
         self._server = subprocess.Popen(
             ["pulseaudio", "-n", "--daemonize=no", "--exit-idle-time=-1", *modules]
         )
@@ -25,19 +30,19 @@ class Room:
         self._server.kill()
         self._server.wait()
 
-    def play(self, samples):
+    def play(self, samples, sink="room"):
         """It returns when they have been played."""
         settings = ["--format=s16le", f"--rate={RATE}", "--channels=1", "--latency-msec=100"]
-        subprocess.run(["pacat", "-d", "room", *settings], input=pcm(samples), check=True)
+        subprocess.run(["pacat", "-d", sink, *settings], input=pcm(samples), check=True)
 
 
 @contextmanager
-def opened_room():
+def opened_room(kind=Room):
     needed(shutil.which("pulseaudio") and shutil.which("pacat"), "PulseAudio is not installed")
     with tempfile.TemporaryDirectory() as folder:  # Short, as the path of a socket must be.
         variables = {"XDG_RUNTIME_DIR": folder, "PULSE_SERVER": f"unix:{folder}/pulse/native"}
         with patch.dict(os.environ, variables):
-            (room := Room()).open()
+            (room := kind()).open()
             try:
                 yield room
             finally:

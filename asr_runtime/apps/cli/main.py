@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from asr_runtime import __version__
-from asr_runtime.apps.cli import align, convert, dictate, evaluate, export, models, serve
+from asr_runtime.apps.cli import align, convert, dictate, evaluate, export, models, record, serve
 from asr_runtime.apps.cli.shell import Parser, run_command
 
 
@@ -18,11 +18,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 def build_parser() -> Parser:
     parser = Parser(
         prog="asr-runtime",
-        description="Dictate, and manage, serve and measure models. For files, run `transcribe`.",
+        description="Dictate, record, and manage and serve models. For files, run `transcribe`.",
     )
     parser.add_argument("--version", action="version", version=f"asr-runtime {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for module in (dictate, convert, align, models, serve, export, evaluate):
+    for module in (dictate, record, convert, align, models, serve, export, evaluate):
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.SUMMARY, description=module.SUMMARY)
         module.add_flags(command)

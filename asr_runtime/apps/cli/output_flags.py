@@ -30,12 +30,21 @@ def add_output_flags(
 ) -> Any:
     """Returns their group, for a command's own."""
     output = parser.add_argument_group("output")
-    formats = f"one or several of {','.join(FORMATS)} (default: {usual})"
-    output.add_argument("-f", "--format", action="append", help=formats)
+    add_format_flag(output, usual)
     either = output.add_mutually_exclusive_group().add_argument
     either("-o", "--output-dir", type=Path, metavar="FOLDER", help="write files here")
     either("-O", "--output-file", type=Path, metavar="FILE", help="its suffix gives the format")
     output.add_argument("--overwrite", action="store_true", help=overwrite_help)
+    add_subtitle_flags(parser)
+    return output
+
+
+def add_format_flag(group: Any, usual: str) -> None:
+    formats = f"one or several of {','.join(FORMATS)} (default: {usual})"
+    group.add_argument("-f", "--format", action="append", help=formats)
+
+
+def add_subtitle_flags(parser: argparse.ArgumentParser) -> None:
     add_limit_flags(subtitles := parser.add_argument_group("subtitles"), Limits(), LIMIT_HELP)
     add = subtitles.add_argument
     add(
@@ -52,7 +61,6 @@ def add_output_flags(
         metavar="KIND",
         help=kinds,
     )
-    return output
 
 
 def _frame_rate(text: str) -> float:
@@ -71,7 +79,11 @@ def settle(flags: argparse.Namespace, usual: str = "txt") -> None:
         raise OptionError("several formats need a folder to go to: add -o FOLDER")
     if not (FORMATS[name := flags.format[0]].encoding or flags.output_dir or flags.output_file):
         raise OptionError(f"{name} needs a file to go to: add -O NAME.{name} or -o FOLDER")
-    flags.limits = Limits(**{name: getattr(flags, name) for name in LimitKeywords.__annotations__})
+    flags.limits = limits(flags)
+
+
+def limits(flags: argparse.Namespace) -> Limits:
+    return Limits(**{name: getattr(flags, name) for name in LimitKeywords.__annotations__})
 
 
 def needs_words(flags: argparse.Namespace) -> bool:
@@ -103,7 +115,11 @@ def _formats(flags: argparse.Namespace, usual: str) -> list[str]:
             return [format_of(flags.output_file)]
         except OptionError as error:
             raise OptionError(f"{error}, or add -f") from None
-    typed = (name.strip().lower() for given in flags.format or [usual] for name in given.split(","))
+    return typed_formats(flags.format or [usual])
+
+
+def typed_formats(lists: Sequence[str]) -> list[str]:
+    typed = (name.strip().lower() for given in lists for name in given.split(","))
     formats = list(dict.fromkeys(typed))
     for name in formats:
         check_choice("--format", name, FORMATS)

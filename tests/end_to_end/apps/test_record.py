@@ -1,0 +1,116 @@
+"""`asr-runtime record`, on a virtual microphone and loudspeakers."""
+
+import time
+
+import numpy as np
+import psutil
+import pytest
+from helpers.audio import join, noise
+from helpers.commands import assert_one_line, run, wait_until
+from helpers.meetings import Recorder, opened_devices
+from helpers.needs import moonshine_folder, speaker_model
+from helpers.scoring import wer
+
+from asr_runtime import Recognizer
+
+
+@pytest.fixture
+def devices():
+    with opened_devices() as devices:
+        yield devices
+
+
+@pytest.fixture
+def models():
+    return ["-m", moonshine_folder("checkpoint"), "--speaker-model", speaker_model()]
+
+
+@pytest.fixture
+def unusable(tmp_path):
+    """A model that fails only once it is loaded."""
+    (folder := tmp_path / "model").mkdir()
+    (folder / "config.json").write_text("{}")
+    return ["-m", folder, "--speaker-model", speaker_model()]
+
+
+def loud_seconds(samples):
+    frames = samples[: len(samples) // 160 * 160].reshape(-1, 160, samples.shape[1])
+    return (frames.std(axis=1) > 0.02).sum(axis=0) / 100
+
+
+def test_both_sides_are_recorded_and_end_as_the_transcript_of_the_file(
+    devices, models, speech, tmp_path
+):
+    (near, *_), (far, later, *_) = speech.readers(2)
+    recognizer = Recognizer(moonshine_folder("checkpoint"), speaker_model=speaker_model())
+    with Recorder(tmp_path / "notes" / "monday", *models) as recorder:
+        devices.play(join(far, 0.5), "loudspeakers")
+        devices.plug_in("headphones")
+        devices.play(join(near, 0.5))
+        recorder.wait_for("now recorded from 'headphones'")
+        devices.play(join(later, 0.5), "headphones")
+        assert recorder.stop() == 0, recorder.messages
+    files = sorted(path.name for path in (tmp_path / "notes").iterdir())
+    assert files == ["monday.flac", "monday.json", "monday.md"]
+    result = recorder.transcript
+    whole = recognizer.transcribe(
+        tmp_path / "notes/monday.flac", diarize=True, word_timestamps=True
+    )
+    assert (result.segments, result.source_digest) == (whole.segments, whole.source_digest)
+    assert result.source == "monday.flac"
+    for name, sounds in (("A", (far, later)), ("B", (near,))):
+        said = [" ".join(recognizer.transcribe(sound).text for sound in sounds)]
+        assert wer(said, [" ".join(s.text for s in result.segments if s.speaker == name)]) < 15
+        own = (line for line in recorder.captions if line.startswith("B") == (name == "B"))
+        shown = (line.partition(": ")[2] for line in own)  # The far side may get several letters.
+        assert wer(said, [" ".join(shown)]) < 20, recorder.captions
+
+
+def test_the_recording_outlasts_the_model_the_sound_server_and_a_crash(devices, unusable, tmp_path):
+    burst = np.stack([noise(2, 0.1)] * 2, axis=1)
+    with Recorder(tmp_path / "a", *unusable, waits_for="the recording goes on") as recorder:
+        devices.kill()
+        devices.open()
+        wait_until(lambda: sum("now recorded" in line for line in recorder.messages) == 2)
+        (main := psutil.Process(recorder.process.pid)).suspend()  # The slowest of machines.
+        devices.talk(np.concatenate([0 * burst, burst]))
+        time.sleep(2)
+        for process in [*main.children(recursive=True), main]:
+            process.kill()
+    assert loud_seconds(recorder.samples) == pytest.approx([2, 2], abs=0.15)
+
+
+def test_no_process_outlives_the_command_and_the_microphone_can_be_alone(
+    devices, unusable, tmp_path
+):
+    flags = ["--no-system", *unusable]
+    with Recorder(tmp_path / "a", *flags, waits_for="the recording goes on") as recorder:
+        devices.play(join(2, noise(1, 0.1), 0.3))
+        children = psutil.Process(recorder.process.pid).children(recursive=True)
+        recorder.stop("SIGKILL")
+
+    def has_ended(child):
+        try:
+            return child.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    wait_until(lambda: children and all(map(has_ended, children)))
+    assert loud_seconds(recorder.samples) == pytest.approx([1], abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("flags", "phrase"),
+    [
+        (["taken"], "taken.md exists"),
+        (["taken.flac"], "taken.md exists"),
+        (["a/"], "must end in a file's name"),
+        (["a", "-f", "mp3"], "--format"),
+        (["a", "--input-device", "harp"], "no input device 'harp'"),
+        (["a", "--system-device", "harp"], "choose from 'loudspeakers'"),
+    ],
+)
+def test_a_mistake_is_reported_before_the_meeting(devices, tmp_path, flags, phrase):
+    (tmp_path / "taken.md").write_text("mine")
+    assert_one_line(run("asr-runtime", "record", *flags, cwd=tmp_path), 2, phrase)
+    assert [path.name for path in tmp_path.iterdir()] == ["taken.md"]
