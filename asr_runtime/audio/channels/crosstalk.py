@@ -50,6 +50,9 @@ class Gate:
     def __init__(self) -> None:
         self._leaks: dict[tuple[int, int], list[Leak]] = {}  # By source and listener.
 
+    def knows(self, one: int, other: int) -> bool:
+        return (one, other) in self._leaks or (other, one) in self._leaks
+
     def apply(self, samples: Floats, is_last: bool) -> Floats:
         samples = np.pad(samples, ((0, is_last * (STRETCH + LONGEST_DELAY) * FRAME), (0, 0)))
         powers = band_powers(samples)

@@ -107,9 +107,13 @@ def _without(echo: Echo) -> Floats:
     return samples_of(heard * is_kept)  # A model would transcribe even faint remains.
 
 
+def is_copy(source: Floats, heard: Floats) -> bool:
+    return bool(abs(source @ heard) > COPY * np.linalg.norm(source) * np.linalg.norm(heard))
+
+
 def delay_between(source: Floats, heard: Floats) -> int | None:
     """By the phases alone, which gives a sharp peak even in a room. It can be negative."""
-    if abs(source @ heard) >= COPY * np.linalg.norm(source) * np.linalg.norm(heard):
+    if is_copy(source, heard) or not (source.any() and heard.any()):
         return None
     size = 1 << (len(source) + LONGEST_DELAY).bit_length()
     ours, theirs = (np.fft.rfft(x, size, norm="ortho")[: size // 4 + 1] for x in (source, heard))

@@ -11,7 +11,7 @@ import numpy as np
 
 from asr_runtime.audio.channels import echo_filter
 from asr_runtime.audio.channels.crosstalk import Gate
-from asr_runtime.audio.channels.echo import Echo, delay_between, find_echo, loudest_pairs
+from asr_runtime.audio.channels.echo import Echo, delay_between, find_echo, is_copy, loudest_pairs
 from asr_runtime.audio.channels.echo_filter import BINS, PARTS, SIZE, TRIAL_BINS, Spectra
 from asr_runtime.audio.conditioner import FRAME
 from asr_runtime.audio.resampling import resampler
@@ -21,7 +21,7 @@ from asr_runtime.support.tensors import SAMPLE_RATE, Floats
 STEP, BEHIND, AHEAD = 6 * FRAME, 44 * FRAME, 8 * FRAME
 FITTED = 192 * FRAME  # The latest that a filter is fitted on.
 FIT_AFTER = 4 * STEP
-LONGEST_WAIT = 14 * STEP  # For enough of a new echo to fit its filter, or to see that it is none.
+LONGEST_WAIT = 14 * STEP  # For enough of a new echo or copy to measure it.
 FORGET_AFTER = 30 * SAMPLE_RATE  # A likeness that was no echo.
 FINENESS = 8  # Parts of a sample, to which an echo is lined up.
 MOST_GAIN = 4.0
@@ -112,7 +112,9 @@ class LiveSeparator:
             for echo in filter(None, (find_echo(self._latest(FITTED), *pair) for pair in left)):
                 self._paths[frozenset((echo.source, echo.listener))] = EchoPath.of(echo)
             cleaned, _ = self._without_echoes()
-        if is_new := any(frozenset(pair) not in self._paths for pair in left):
+        copies = (pair for pair in loudest_pairs(recent) if is_copy(*recent.T[[*pair]]))
+        is_new = any(frozenset(pair) not in self._paths for pair in left)
+        if is_new := is_new or not all(self._gate.knows(*pair) for pair in copies):
             if self._seen - self._last_unexplained >= FORGET_AFTER:
                 self._waits_until = self._seen + LONGEST_WAIT
             self._last_unexplained = self._seen

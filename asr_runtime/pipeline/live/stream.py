@@ -74,6 +74,8 @@ class Stream:
         Returns the Segments that it completes, and then at most one Partial for each split channel.
         """
         self._check_open()
+        if self._options.split_channels and isinstance(samples, bytes | bytearray):
+            raise AudioError("bytes are mono; with split_channels, feed [samples, channels] arrays")
         block, size = self._blocks.read(samples), round(BLOCK_SECONDS * self._sample_rate)
         if self._options.split_channels and len(block):
             self._split_into(block.shape[1])

@@ -22,7 +22,7 @@ class NameSigns(NamedTuple):
 
 
 # A logistic regression for CAM++, from `benchmarks.speaker_weights`.
-WEIGHTS = NameSigns(-9.28, 18.34, 6.44, 1.29, -0.82)
+WEIGHTS = NameSigns(-9.54, 19.15, 5.98, 1.53, -0.26)
 RECOGNISED = 1.0  # Log-odds. A wrong name does more harm than a letter.
 
 

@@ -61,6 +61,17 @@ def test_an_echo_is_not_heard_again_whatever_the_blocks(fake):
     assert small == large
 
 
+@pytest.mark.parametrize(("gain", "late"), [(1, 0), (0.4, 0), (0.8, 3)])
+@pytest.mark.parametrize("start", [0.1, 3])
+def test_of_one_voice_on_both_channels_the_fainter_gives_nothing(sample, gain, late, start):
+    voice = join(start, sample, 1)
+    separator = LiveSeparator(RATE, 2)
+    both = np.stack([voice, gain * np.roll(voice, late)], axis=1)
+    louder, fainter = np.concatenate([*separator.feed(both), *separator.finish()]).T
+    assert (louder == voice).all()
+    assert fainter @ fainter < 1e-4 * (voice @ voice)
+
+
 def test_channels_that_hear_nothing_of_each_other_pass_unchanged():
     samples = np.random.default_rng(0).normal(0, 0.1, (3 * RATE + 5, 2)).astype(np.float32)
     separator = LiveSeparator(RATE, 2)
@@ -75,3 +86,5 @@ def test_one_channel_is_one_speaker_and_their_number_cannot_change(fake):
         stream.feed(TURNS[:1600])
         with pytest.raises(AudioError, match="has 1 channels, and the first had 2"):
             stream.feed(TURNS[:1600, 0])
+        with pytest.raises(AudioError, match="bytes are mono"):
+            stream.feed(bytes(6400))
