@@ -69,11 +69,9 @@ def start(*command, **settings):
     """In the background, with Ctrl-C enabled even where the test runner has it ignored."""
     return Started(
         command_line(*command),
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
         preexec_fn=_enable_signals if os.name == "posix" else None,
         creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),  # A console of its own.
-        **settings,
+        **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **settings},
     )
 
 

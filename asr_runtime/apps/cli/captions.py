@@ -2,12 +2,14 @@
 
 import math
 import sys
+from typing import TextIO, cast
 
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.live import Live
 from rich.text import Text
 
 from asr_runtime.apps.cli.replacements import caption
+from asr_runtime.apps.cli.shell import MessageStream
 from asr_runtime.pipeline.live.listener import Listener
 from asr_runtime.pipeline.live.stream import Event
 from asr_runtime.transcript import Partial
@@ -27,7 +29,7 @@ class Captions:
         self._current: dict[int | None, Text] = {}  # By channel.
         self.display = Live(
             self,
-            console=Console(stderr=True),
+            console=Console(file=cast(TextIO, MessageStream(sys.stderr))),
             transient=True,
             refresh_per_second=REDRAWS_PER_SECOND,
             redirect_stdout=sys.stdout.isatty(),

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from asr_runtime.apps.cli import arguments, output_flags, speaker_flags
-from asr_runtime.apps.cli.shell import FAILED, Parser, say
+from asr_runtime.apps.cli.shell import FAILED, Parser, discard_output, say
 from asr_runtime.apps.jobs.outputs import OutputFolder
-from asr_runtime.errors import AsrError, OptionError, quoted
+from asr_runtime.errors import AsrError, OptionError, containing_faults, quoted, reason
 from asr_runtime.support.extras import require
 from asr_runtime.transcript import Transcript, UnwrittenSpeech
 from asr_runtime.transcript.writers import FORMATS, warnings_about
@@ -45,34 +45,32 @@ def run(flags: argparse.Namespace) -> int:
     from asr_runtime.apps.cli import live
     from asr_runtime.apps.desktop.meeting.meeting import Meeting
     from asr_runtime.apps.desktop.meeting.recorder import Devices
-    from asr_runtime.apps.desktop.meeting.recording import Recording
+    from asr_runtime.apps.desktop.meeting.recording import LiveRecording
 
     options = arguments.decoding_options(flags).updated(**speaker_flags.keywords(flags))
     transcriber = arguments.transcriber(flags, flags.model)
     path, folder = _places(flags)
     devices = Devices(flags.input_device, flags.system_device, not flags.no_system)
-    recording = Recording(path, devices)
-    live.stop_on_signals(recording.close)
+    recording = LiveRecording(path, devices)
+    live.stop_on_signals(recording.stop)
     say(f"Recording to {path}")
     meeting = Meeting(recording, transcriber, replace(options, prefers_words=True))
     try:
-        try:
-            with meeting.listen(partials=sys.stderr.isatty()) as listener:
-                live.follow(listener, [], "txt", is_only_output=False)
-        except AsrError as error:
-            say(f"warning: there are no captions, but the recording goes on: {error}")
+        if failure := _show_captions(meeting):
+            recording.close()
+            say(f"warning: there are no captions, but the recording goes on: {failure}")
         while not recording.is_complete.wait(0.2):
             pass
         if recording.error:
             say(f"error: the recording is not complete: {recording.error}")
-        if recording.lost_seconds:
-            say(f"the captions skipped {recording.lost_seconds:.0f} s; the recording did not")
         transcript, failure = _finished(meeting)
         for warning in (
             *transcript.warnings,
             *warnings_about(transcript, folder.formats, folder.limits),
         ):
             say(f"warning: {warning}")
+        if not (transcript.segments or failure):
+            say("no speech was found")
         live.save(transcript, folder, Path(path.stem), str(path))
     except (AsrError, KeyboardInterrupt):
         say(f"the recording is kept; for its text, run: transcribe {quoted(path)} --diarize")
@@ -80,6 +78,22 @@ def run(flags: argparse.Namespace) -> int:
     if failure:
         raise failure
     return FAILED if recording.error else 0
+
+
+def _show_captions(meeting: Meeting) -> AsrError | None:
+    """Whatever ends them early is returned, since only the user ends the recording."""
+    from asr_runtime.apps.cli.live import follow
+
+    try:
+        with containing_faults(), meeting.listen(partials=sys.stderr.isatty()) as listener:
+            try:
+                follow(listener, [], "txt", is_only_output=False)
+            except OSError as error:
+                discard_output()
+                return AsrError(f"cannot write them: {reason(error)}")
+    except AsrError as error:
+        return error
+    return None
 
 
 def _places(flags: argparse.Namespace) -> tuple[Path, OutputFolder]:
@@ -97,7 +111,6 @@ def _places(flags: argparse.Namespace) -> tuple[Path, OutputFolder]:
 
 
 def _finished(meeting: Meeting) -> tuple[Transcript, AsrError | None]:
-    say("Finishing the transcript")
     try:
         while (transcript := meeting.transcript(REPORT_AFTER)) is None:
             say(f"{meeting.seconds_done / 60:.1f} minutes are transcribed")

@@ -23,7 +23,9 @@ log = logging.getLogger("asr_runtime")
 
 
 class Microphone:
-    def __init__(self, device: Device, block_length: float = BLOCK_LENGTH) -> None:
+    def __init__(
+        self, device: Device, block_length: float = BLOCK_LENGTH, *, warns: bool = True
+    ) -> None:
         """With a `block_length` of 0, blocks come as the device delivers them."""
         self.name = device.name
         self.sample_rate = device.sample_rate
@@ -33,7 +35,8 @@ class Microphone:
         # Blocks, each with the number of frames that were lost just before it.
         self._queue: queue.SimpleQueue[tuple[int, Floats]] = queue.SimpleQueue()
         self._dropped = 0
-        self._zeros: float | None = 0.0  # Seconds of them since the start; None after any sound.
+        self._warns = warns
+        self._zeros = 0.0 if warns else None  # Seconds of them since the start, until any sound.
         self._last_arrival = time.monotonic()
         self._closing = threading.Lock()
         self._closed = False
@@ -66,8 +69,8 @@ class Microphone:
                     blocks.append(np.zeros((missing, self._channels), np.float32))
                 blocks.append(block)
                 lost += missing
-        if lost:
-            self.lost_seconds += lost / self.sample_rate
+        self.lost_seconds += lost / self.sample_rate
+        if lost and self._warns:
             log.warning(
                 "about %.2f s of audio were lost; try a smaller model", lost / self.sample_rate
             )

@@ -1,15 +1,19 @@
 """`asr-runtime record`, on a virtual microphone and loudspeakers."""
 
+import os
+import select
 import time
 
 import numpy as np
 import psutil
 import pytest
-from helpers.audio import join, noise
-from helpers.commands import assert_one_line, run, wait_until
+import soundfile
+from helpers.audio import RATE, join, noise, silence
+from helpers.commands import assert_one_line, run, send, start, wait_until
 from helpers.meetings import Recorder, opened_devices
 from helpers.needs import moonshine_folder, speaker_model
-from helpers.scoring import wer
+from helpers.scoring import wer, words
+from helpers.speech import SAMPLE_WORDS
 
 from asr_runtime import Recognizer
 
@@ -78,6 +82,35 @@ def test_the_recording_outlasts_the_model_the_sound_server_and_a_crash(devices, 
         for process in [*main.children(recursive=True), main]:
             process.kill()
     assert loud_seconds(recorder.samples) == pytest.approx([2, 2], abs=0.15)
+
+
+@pytest.mark.parametrize("mishap", ["full output", "closed terminal"])
+def test_no_mishap_of_the_captions_costs_sound_or_text(devices, models, sample, tmp_path, mishap):
+    soundfile.write(quiet := tmp_path / "quiet.wav", silence(2), RATE)
+    flags = ["record", tmp_path / "a", "--no-system", "--voice", f"Al={quiet}", *models]
+    terminal, screen = os.openpty()
+    shown = bytearray()
+
+    def shows(text):
+        while select.select([terminal], [], [], 0)[0]:
+            shown.extend(os.read(terminal, 9999))
+        return text in b" ".join(shown.split())
+
+    with open("/dev/full", "w") as full:
+        output = full if mishap == "full output" else screen
+        process = start("asr-runtime", *flags, stdout=output, stderr=screen)
+    with process:
+        wait_until(lambda: shows(b"Listening to") and shows(b"get a letter"))
+        (tmp_path / "a.flac").rename(tmp_path / "b.flac")
+        devices.play(join(2, sample, 1))
+        if output is full:
+            wait_until(lambda: shows(b"no captions"))
+        os.close(screen)
+        os.close(terminal)
+        devices.play(join(sample, 1))
+        send(process, "SIGHUP")
+        assert process.wait(120) == 0
+    assert words((tmp_path / "a.md").read_text()).count(SAMPLE_WORDS) == 2
 
 
 def test_no_process_outlives_the_command_and_the_microphone_can_be_alone(

@@ -108,9 +108,13 @@ def test_a_full_disk_costs_nothing_if_room_is_made(tmp_path, sound, monkeypatch,
     monkeypatch.setattr(io, "FileIO", Small)
     write(file := FlacWriter(path := tmp_path / "a.flac", 2), sound)
     assert ["make room" in message for message in caplog.messages] == [True]
+
+    def make_room():
+        Small.room += 100_000
+        return True
+
     if is_freed:
-        Small.room = 10**9
-        file.close()
+        file.close(waits=make_room)
     else:
         with pytest.raises(AsrError, match=r"the end of .* is lost: No space"):
             file.close()

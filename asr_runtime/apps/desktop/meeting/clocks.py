@@ -26,7 +26,7 @@ MADE_UP_IN = 400.0
 MOST_STRETCH = 250e-6  # More would be past what the echo's filter can follow, if it were a mistake.
 
 
-class Side:
+class Timeline:
     def __init__(self) -> None:
         self.waiting: deque[Arrived] = deque()
         self.seconds = 0.0  # Of the recording, that it has filled.
@@ -75,7 +75,7 @@ class InStep:
     """It has no clock of its own. The first side sets the pace."""
 
     def __init__(self, count: int) -> None:
-        self._sides = [Side() for _ in range(count)]
+        self._sides = [Timeline() for _ in range(count)]
         self._origin = math.inf  # When the recording began.
         self._leads: deque[tuple[float, float]] = deque()  # How far any side had come, and when.
         self._round_ends = 0.0
@@ -104,7 +104,7 @@ class InStep:
     def _lead(self) -> float:
         return max(side.seconds for side in self._sides)
 
-    def _place(self, side: Side, now: float) -> bool:
+    def _place(self, side: Timeline, now: float) -> bool:
         """Whether its next block can be laid down yet."""
         origin = side.origin()
         if origin < self._origin - GAP:  # Then all are late, and so each is placed exactly.

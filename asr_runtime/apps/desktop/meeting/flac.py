@@ -4,11 +4,14 @@ import io
 import logging
 import os
 import threading
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 import av
 import numpy as np
 
+from asr_runtime.audio.reading.streams import FromHere
 from asr_runtime.errors import AsrError, OptionError, reason
 from asr_runtime.support.atomic import failure
 from asr_runtime.support.tensors import SAMPLE_RATE, Floats
@@ -48,10 +51,16 @@ class FlacWriter:
         if self._samples >= self._saved_samples + SAVE_AFTER:
             self._save()
 
-    def close(self) -> None:
+    def close(self, waits: Callable[[], bool] = lambda: False) -> None:
+        """For as long as it `waits`, it tries to save what the disk has refused."""
         self._encode(None)
         with self._file:
             self._save()
+            if self._failure:
+                log.warning("waiting for room to finish %s; Ctrl-C gives up its end", self._path)
+            while self._failure and waits():
+                time.sleep(POLL_SECONDS)
+                self._save()
         if self._failure:
             raise AsrError(f"the end of {self._path} is lost: {reason(self._failure)}")
 
@@ -73,7 +82,7 @@ class FlacWriter:
             self._file.write((self._samples if self._samples <= LONGEST else 0).to_bytes(4))
         except OSError as error:
             if not self._failure:
-                advice = "the sound is kept in memory, so make room before you stop"
+                advice = "the sound is kept in memory, so make room"
                 log.warning("cannot write %s (%s); %s", self._path, reason(error), advice)
             self._failure = error
         else:
@@ -96,6 +105,11 @@ class GrowingFlac(io.RawIOBase):
         for at in range(max(LENGTH_AT - start, 0), min(LENGTH_AT + 4 - start, len(data))):
             data[at] = 0  # The length so far would pass for the whole.
         return bytes(data)
+
+    def digest(self) -> str | None:
+        """Once it is complete. It may have been renamed by then."""
+        self._file.seek(0)
+        return FromHere(self._file).digest()
 
     def close(self) -> None:
         super().close()

@@ -57,13 +57,13 @@ class Child:
 class Parent(logging.Handler):
     """As the child sees it. Sending never waits for it."""
 
-    def __init__(self, pipe: IO[bytes]) -> None:
+    def __init__(self, requests: IO[bytes], pipe: IO[bytes]) -> None:
         super().__init__()
         self.wants_end = threading.Event()
         self._waiting: queue.SimpleQueue[Message] = queue.SimpleQueue()
         self._sender = threading.Thread(target=self._send_all, args=[pipe])
         self._sender.start()
-        threading.Thread(target=self._wait_for_end, daemon=True).start()
+        threading.Thread(target=self._wait_for_end, args=[requests], daemon=True).start()
 
     def send(self, message: Message) -> None:
         self._waiting.put(message)
@@ -72,6 +72,11 @@ class Parent(logging.Handler):
         """It is dropped if the parent has fallen behind."""
         if self._waiting.qsize() < MOST_OFFERED:
             self.send(message)
+
+    def is_alive(self) -> bool:
+        """Only a message that cannot be sent shows its end, so this knows a call later."""
+        self.offer(Logged(logging.DEBUG, "waiting"))
+        return self._sender.is_alive()
 
     def emit(self, record: logging.LogRecord) -> None:
         self.send(Logged(record.levelno, record.getMessage()))
@@ -88,16 +93,17 @@ class Parent(logging.Handler):
                 pickle.dump(message := self._waiting.get(), pipe)
                 pipe.flush()
 
-    def _wait_for_end(self) -> None:
-        sys.stdin.buffer.read()
+    def _wait_for_end(self, requests: IO[bytes]) -> None:
+        requests.read()
         self.wants_end.set()
 
 
 def _main() -> None:
-    pipe = open(os.dup(1), "wb")  # noqa: SIM115
+    requests, pipe = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
     os.dup2(2, 1)  # What a library prints must not get among the messages.
-    job = pickle.load(sys.stdin.buffer)
-    parent, log = Parent(pipe), logging.getLogger("asr_runtime")
+    os.dup2(2, 0)  # On Windows, a library can hang as it loads while standard input is being read.
+    job = pickle.load(requests)
+    parent, log = Parent(requests, pipe), logging.getLogger("asr_runtime")
     log.setLevel(logging.INFO)
     log.addHandler(parent)
     signal.signal(signal.SIGTERM, lambda *_: parent.wants_end.set())

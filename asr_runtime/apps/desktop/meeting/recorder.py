@@ -41,7 +41,7 @@ class Devices(NamedTuple):
     has_system: bool = True
 
 
-class Side:
+class Capturer:
     def __init__(self, role: str, capture: Callable[[Parent], None], advice: str) -> None:
         self.name = ""  # Its device's, while that works.
         self.silence = SilenceWatch(role, advice)
@@ -90,7 +90,9 @@ def record(path: Path, devices: Devices, parent: Parent) -> None:
         sides = [stack.enter_context(closing(side)) for side in _sides(devices)]
         for side in sides:
             side.wait_until_open()
-        file = stack.enter_context(closing(FlacWriter(path, len(sides))))
+        if parent.wants_end.is_set():
+            return
+        stack.callback((file := FlacWriter(path, len(sides))).close, parent.is_alive)
         parent.send(Opened(" and ".join(f"'{side.name}'" for side in sides)))
         in_step, is_last = InStep(len(sides)), False
         while not is_last:
@@ -104,12 +106,15 @@ def record(path: Path, devices: Devices, parent: Parent) -> None:
                 parent.offer(Recorded(samples))
                 for side, own in zip(sides, samples.T, strict=True):
                     side.silence.hear(own)
+        log.info("The recording has ended; finishing the transcript")
 
 
-def _sides(devices: Devices) -> list[Side]:
-    advice = "if you have spoken, unmute it or choose another with --input-device"
-    sides = [Side("the microphone", partial(capture_input, devices.input), advice)]
+def _sides(devices: Devices) -> list[Capturer]:
+    advice = "if you have spoken, unmute it, allow its use, or choose another with --input-device"
+    sides = [Capturer("the microphone", partial(capture_input, devices.input), advice)]
     if devices.has_system:
         advice = "if the others have spoken, name the output that plays them with --system-device"
-        sides.append(Side("the system's sound", partial(capture_system, devices.system), advice))
+        sides.append(
+            Capturer("the system's sound", partial(capture_system, devices.system), advice)
+        )
     return sides

@@ -20,7 +20,7 @@ LONGEST_BACKLOG = 10 * SAMPLE_RATE
 log = logging.getLogger("asr_runtime")
 
 
-class Recording:
+class LiveRecording:
     sample_rate: float = SAMPLE_RATE
     muted = False
 
@@ -31,6 +31,7 @@ class Recording:
         self.is_complete = threading.Event()
         self.error: AsrError | None = None  # What ended it, or cost it sound.
         self._blocks: deque[Floats] = deque()
+        self._is_followed = True
         self._changed = threading.Condition()
         self._opened: queue.SimpleQueue[AsrError | None] = queue.SimpleQueue()
         self._child = Child(partial(record, path, devices), self._receive)
@@ -44,6 +45,10 @@ class Recording:
             return None if not blocks and self.is_complete.is_set() else blocks
 
     def close(self) -> None:
+        """Ends only the captions."""
+        self._is_followed = False
+
+    def stop(self) -> None:
         """From any thread or a signal handler. The file is complete soon after."""
         self._child.stop()
 
@@ -55,17 +60,18 @@ class Recording:
                 case Opened(name):
                     self.name = name
                     self._opened.put(None)
-                case Recorded(samples):
-                    self.level = float(np.abs(samples).max())
-                    self._blocks.append(samples)
-                    while self._blocks[0] is not samples and self._backlog > LONGEST_BACKLOG:
-                        self.lost_seconds += len(self._blocks.popleft()) / SAMPLE_RATE
+                case Recorded(samples) if self._is_followed:
+                    self._keep(samples)
                 case Exited(error):
                     self.error = error
                     self._opened.put(error)
                     self.is_complete.set()
             self._changed.notify_all()
 
-    @property
-    def _backlog(self) -> int:
-        return sum(map(len, self._blocks))
+    def _keep(self, samples: Floats) -> None:
+        self.level = float(np.abs(samples).max())
+        self._blocks.append(samples)
+        while len(self._blocks) > 1 and sum(map(len, self._blocks)) > LONGEST_BACKLOG:
+            if not self.lost_seconds:
+                log.warning("the captions are behind, and skip speech; the transcript will have it")
+            self.lost_seconds += len(self._blocks.popleft()) / SAMPLE_RATE

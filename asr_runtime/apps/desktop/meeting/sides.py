@@ -1,5 +1,6 @@
 """Captures the microphone or the system's sound, each in a process that ends if it fails."""
 
+import logging
 import sys
 import time
 from collections.abc import Callable
@@ -23,14 +24,20 @@ LOOK_AFTER = 0.2  # For other loudspeakers.
 MAC_DRIVER = "BlackHole"
 WITHOUT = "or add --no-system to record only the microphone"
 
+log = logging.getLogger("asr_runtime")
+
 
 def capture_input(wanted: str | None, parent: Parent) -> None:
     # Blocks of another size than the device's would arrive in a rhythm that looks like a drift.
-    microphone = Microphone(find_device(wanted), block_length=0)
+    microphone = Microphone(find_device(wanted), block_length=0, warns=False)
     parent.send(Opened(microphone.name))
+    reported = 0.0
     while not parent.wants_end.is_set():
         if blocks := microphone.take(WAIT):
             _send(parent, np.concatenate(blocks), microphone.sample_rate)
+        if microphone.lost_seconds > reported:
+            reported = microphone.lost_seconds
+            log.warning("the driver of '%s' has dropped about %.2f s", microphone.name, reported)
 
 
 def capture_system(wanted: str | None, parent: Parent) -> None:
