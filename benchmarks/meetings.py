@@ -63,16 +63,18 @@ def share(rows: Sequence[tuple[int, int]]) -> str:
 
 
 def voices(recognizer: Recognizer) -> Iterator[str]:
-    rows, later = {}, []
+    rows, later, unmarked = {}, [], []
     for path in sorted((corpus.speech_folder() / "conversations").glob("*.flac")):
         plain, named = (finals(recognizer, load_audio(path), diarize=way) for way in (False, True))
         came = {segment.end: at for segment, at in plain}
         later += [at - came[s.end] for s, at in named if s.ends_utterance and s.end in came]
         reference = read_rttm(path.with_suffix(".rttm"))
         rows[path.name] = right_words(reference, [segment for segment, _ in named])
+        unmarked.append(right_words(reference, [s for s, _ in named if not s.doubtful]))
     for kind, prefix in (("all", ""), ("calls", "call"), ("meetings", "ami")):
         own = [row for name, row in rows.items() if name.startswith(prefix)]
         yield f"{kind}: {share(own)} have the right speaker"
+    yield f"in finals that are not doubtful: {share(unmarked)}"
     median, most = 1000 * np.quantile(later, [0.5, 0.9])
     yield f"finals come {median:.0f} ms later at the median, and 9 in 10 within {most:.0f} ms"
 
@@ -195,8 +197,9 @@ CHECKS: dict[str, Callable[[Recognizer], Iterator[str]]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checks", nargs="+", choices=CHECKS)
+    parser.add_argument("--model", default="auto", help="for `voices` and `channels`")
     flags = parser.parse_args()
-    recognizer = Recognizer(speaker_model=SPEAKER_MODEL)
+    recognizer = Recognizer(corpus.model_source(flags.model), speaker_model=SPEAKER_MODEL)
     for name in flags.checks:
         for line in CHECKS[name](recognizer):
             print(f"{name}: {line}", flush=True)

@@ -3,6 +3,7 @@
 What the networks hear is kept in the work folder, so only the first run is slow.
 """
 
+import argparse
 import os
 import pickle
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -103,11 +104,15 @@ def tuning_examples() -> list[Example]:
     """A long conversation teaches little more than a short one, so most are short."""
     short = (seed for seed in range(50, 250) if conversations.minutes_of(seed) <= 4)
     shorter = (seed for seed in range(250, 421) if conversations.minutes_of(seed) <= 3.5)
-    # We take a recording that changes voice just once to be one person's three times in four.
-    handovers = (seed for seed in HANDOVERS[:-100] if seed % 2 or not seed % 6)
-    seeds = (*range(50), *short, *shorter, *range(1000, 1100), *handovers)
+    seeds = (*range(50), *short, *shorter, *range(1000, 1100))
     pairs = (Example.of(seed, pair.split()) for seed, pair in enumerate(ALIKE * 8, 500))
     return [*map(Example.of, seeds), *pairs]
+
+
+def handover_examples() -> list[Example]:
+    """We take a recording that changes voice just once to be one person's three times in four."""
+    handovers = (seed for seed in HANDOVERS[:-100] if seed % 2 or not seed % 6)
+    return [*map(Example.of, (*range(50), *handovers))]
 
 
 def with_known_voices(examples: Sequence[Example]) -> Iterator[tuple[Example, dict[str, Voices]]]:
@@ -149,7 +154,9 @@ def namings(example: Example, known: Mapping[str, Voices]) -> Iterator[Choice]:
         yield Choice(own, np.array([*known]) == example.people[owner])
 
 
-def fitted(choices: Iterable[Choice], weights: Sequence[Array | float]) -> list[float]:
+def fitted(
+    choices: Iterable[Choice], weights: Sequence[Array | float], free: slice = slice(None)
+) -> list[float]:
     """By a multinomial logistic regression, in which none of them has log-odds of 0."""
     tables, marks = zip(*choices, strict=True)
     signs = np.concatenate([np.pad(table, ((0, 1), (0, 0))) for table in tables])
@@ -162,16 +169,26 @@ def fitted(choices: Iterable[Choice], weights: Sequence[Array | float]) -> list[
         slopes = odds / total[choice] - odds * is_right / right[choice]
         return np.log(total / right).sum() + DECAY * w @ w, signs.T @ slopes + 2 * DECAY * w
 
-    return minimize(loss, weights, jac=True).x.round(2).tolist()
+    bounds = [(weight, weight) for weight in weights]
+    bounds[free] = [(-np.inf, np.inf)] * len(bounds[free])
+    return minimize(loss, weights, jac=True, bounds=bounds, tol=1e-12).x.round(2).tolist()
 
 
-def fit(examples: Sequence[Example]) -> None:
+def fit_groups(examples: Sequence[Example], free: slice) -> None:
     """The order of merging depends on the weights, so those are fitted twice."""
     for _ in range(2):
         choices = (choice for example in examples for choice in merges(example))
-        groups.WEIGHTS = groups.Signs(*fitted(choices, groups.WEIGHTS))
+        groups.WEIGHTS = groups.Signs(*fitted(choices, groups.WEIGHTS, free))
+
+
+def fit_names(examples: Sequence[Example]) -> None:
     choices = (choice for pair in with_known_voices(examples) for choice in namings(*pair))
     known_voices.WEIGHTS = known_voices.NameSigns(*fitted(choices, known_voices.WEIGHTS))
+
+
+def counted_right(examples: Iterable[Example]) -> str:
+    right = [cluster(e.groups(), ANY_COUNT).labels.max() + 1 == len(e.people) for e in examples]
+    return f"the count is right in {sum(right)} of {len(right)}"
 
 
 def table_of(signs: Sequence[Array | float]) -> Array:
@@ -179,11 +196,19 @@ def table_of(signs: Sequence[Array | float]) -> Array:
 
 
 def main() -> None:
-    fit(examples := tuning_examples())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--handovers", action="store_true", help="fit only their weights")
+    first = groups.Signs._fields.index("handover")
+    if not parser.parse_args().handovers:
+        groups.WEIGHTS = groups.WEIGHTS._replace(handover=0, unnoticed=0)
+        fit_groups(examples := tuning_examples(), slice(first))
+        fit_names(examples)
+        print(f"Conversations that were fitted on: {counted_right(examples)}")
+    # Last, since so many handovers would skew the other weights.
+    fit_groups(handover_examples(), slice(first, None))
+    for kind, seeds in (("Two people", HANDOVERS[-100::2]), ("One person", HANDOVERS[-99::2])):
+        print(f"{kind} in a handover, held out: {counted_right(map(Example.of, seeds))}")
     print(groups.WEIGHTS, known_voices.WEIGHTS, sep="\n")
-    found = [cluster(each.groups(), ANY_COUNT) for each in examples]
-    right = sum(f.labels.max() + 1 == len(e.people) for f, e in zip(found, examples, strict=True))
-    print(f"With those, the count is right in {right} of {len(examples)} conversations.")
 
 
 if __name__ == "__main__":

@@ -42,7 +42,8 @@ def cluster(groups: Groups, count: tuple[int, int]) -> Clusters:
             labels, is_close_call = groups.labels.copy(), nearest > -CLOSE_CALL
         if odds > 0 and len(groups) <= most:
             break
-        nearest = max(nearest, odds) if len(groups) <= most else nearest
+        if len(groups) <= most:  # One that a handover decides may join an introduction to a talk.
+            nearest = max(nearest, odds - groups.handover_odds(group, rival))
         groups.merge(group, rival)
     if labels is None:
         labels, is_close_call = groups.labels, min(odds, -nearest) < CLOSE_CALL
@@ -67,12 +68,14 @@ def seeds_among(phrases: Sequence[Phrase], has_words: Flags) -> Ints:
     return np.flatnonzero((seconds > 0) & (seconds >= min(SHORTEST_SEED, seconds.max())))
 
 
-def first_groups(voices: Voices, links: Links, seeds: Ints, known: Voices | None) -> Groups:
+def first_groups(
+    voices: Voices, links: Links, seeds: Ints, known: Voices | None, is_whole: bool = True
+) -> Groups:
     """More than there are people."""
     labels = np.full(len(voices.evidence), -1)
     for block in np.array_split(seeds, -(-len(seeds) // BLOCK)):
         labels[block] = labels.max() + 1 + _tight_clusters(voices.total[block])
-        groups = Groups(voices, links, labels, known)
+        groups = Groups(voices, links, labels, known, is_whole=False)
         while len(groups) > MOST_GROUPS:
             groups.merge(*groups.least_distinct()[1:])
         labels = groups.labels
@@ -80,7 +83,7 @@ def first_groups(voices: Voices, links: Links, seeds: Ints, known: Voices | None
         groups.merge(*merge[1:])
     # Before the close calls, phrases that were merged early may move to a voice that fits better.
     chosen = assign(voices, links, groups.labels).argmax(axis=1)
-    return Groups(voices, links, np.where(labels >= 0, chosen, -1), known)
+    return Groups(voices, links, np.where(labels >= 0, chosen, -1), known, is_whole)
 
 
 def _tight_clusters(vectors: Array) -> Ints:

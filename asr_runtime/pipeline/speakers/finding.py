@@ -45,6 +45,8 @@ def find_speakers(
     count: tuple[int, int],
     segments: Sequence[Segment] = (),
     known: Collection[Voices] = (),
+    *,
+    is_whole: bool = True,
 ) -> Found:
     """`count` has the fewest and the most. Without segments, it goes by the sound alone."""
     if not any(map(clear_seconds, phrases := sorted(phrases, key=attrgetter("start")))):
@@ -52,7 +54,7 @@ def find_speakers(
     words = [word for segment in segments for word in segment.words]
     voices, links = Voices.of(phrases), link(phrases, words)
     seeds = seeds_among(phrases, has_words(phrases, words))
-    groups = first_groups(voices, links, seeds, Voices.stacked(known) if known else None)
+    groups = first_groups(voices, links, seeds, Voices.stacked(known) if known else None, is_whole)
     labels, is_close_call, told_apart = cluster(groups, count)
     labels = made_up_to(count[0], voices, labels)
     speakers = _speakers(phrases, voices, assign(voices, links, labels))

@@ -33,14 +33,19 @@ class Signs(NamedTuple):
 
 
 # A logistic regression for CAM++, from `benchmarks.speaker_weights`.
-WEIGHTS = Signs(14.94, -20.67, -18.79, 0.4, 2.21, -1.26, 2.04, 1.55, 0.68, -4.55, -7.6)
+WEIGHTS = Signs(14.96, -20.65, -19.54, 0.85, 2.09, -1.09, 1.38, 1.5, 0.96, -3.99, -7.79)
 NAMES_WEIGHT = 2.0  # What known voices can add to the log-odds, or take from them.
 
 
 class Groups:
-    def __init__(self, voices: Voices, links: Links, labels: Ints, known: Voices | None) -> None:
-        """`labels` has each phrase's group, from 0, or -1 if it is in none."""
-        self.labels, self._known = labels.copy(), known
+    def __init__(
+        self, voices: Voices, links: Links, labels: Ints, known: Voices | None, is_whole: bool
+    ) -> None:
+        """`labels` has each phrase's group, from 0, or -1 if it is in none.
+
+        Until a recording `is_whole`, no voice can be said to follow another for good.
+        """
+        self.labels, self._known, self._is_whole = labels.copy(), known, is_whole
         (phrases,) = np.nonzero(labels >= 0)
         shape = (len(labels), labels.max() + 1)
         members = csr_array((np.ones(len(phrases)), (phrases, labels[phrases])), shape)
@@ -69,7 +74,7 @@ class Groups:
         from_others = as_two.sum(axis=1) - as_two.diagonal()
         narrowband = np.minimum.outer(voices.narrowband_share, voices.narrowband_share)
         as_one = self._as_one / (self._as_one + as_two + 0.1)
-        is_before = self._last[:, None] < self._first
+        is_before = (self._last[:, None] < self._first) & self._is_whole
         # A brief group is before or after another by chance.
         handover = (is_before | is_before.T) * (1 - voices.chance[:, None]) ** 4
         return Signs(
@@ -94,6 +99,12 @@ class Groups:
         apart = np.where(self.rivals, apart, np.inf)
         odds = -np.logaddexp.reduce(-apart, axis=1)
         return float(odds.min()), int(odds.argmin()), int(apart[odds.argmin()].argmin())
+
+    def handover_odds(self, group: int, rival: int) -> float:
+        """The part of those log-odds that comes from the order of the turns, and not the voices."""
+        signs = self.signs()
+        part = WEIGHTS.handover * signs.handover + WEIGHTS.unnoticed * signs.unnoticed
+        return float(np.asarray(part)[group, rival])
 
     def merge(self, group: int, into: int) -> None:
         def merged(rows: Array) -> Array:

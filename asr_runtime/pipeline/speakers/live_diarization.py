@@ -56,7 +56,8 @@ class LiveDiarization:
             return []
         earlier = [segment for said in self._said for segment in said.segments]
         phrases = [phrase for said in self._said for phrase in said.phrases] + new
-        found = find_speakers(phrases, (1, self._most), [*earlier, *segments], self._known.values())
+        text, known = [*earlier, *segments], self._known.values()
+        found = find_speakers(phrases, (1, self._most), text, known, is_whole=False)
         labelled = self._attributed(segments, found, earlier)
         self._labels += dict.fromkeys(
             each.speaker for each in labelled if each.speaker and each.speaker not in self._labels

@@ -64,12 +64,15 @@ def test_no_more_are_found_than_there_are_said_to_be(recognizer, meeting):
     assert {*order(heard(recognizer, meeting, speakers=2))} == {"A", "B"}
 
 
-def test_a_call_mixed_down_is_right_and_brief_replies_are_doubtful(recognizer, speech):
-    path = speech.folder / "conversations/call-0002f70f7386445b.flac"
-    segments = heard(recognizer, load_audio(path), word_timestamps=True)
-    result = Transcript(segments=segments, turns=turns_of(segments))
-    wrong, words = score_speakers(read_rttm(path.with_suffix(".rttm")), result).words
-    assert wrong <= 0.12 * words
+def test_calls_mixed_down_are_right_and_brief_replies_are_doubtful(recognizer, speech):
+    segments, counts = [], []
+    for path in sorted(speech.folder.glob("conversations/call-*.flac"))[:3]:
+        segments += (own := heard(recognizer, load_audio(path), word_timestamps=True))
+        result = Transcript(segments=own, turns=turns_of(own))
+        counts.append(score_speakers(read_rttm(path.with_suffix(".rttm")), result).words)
+    wrong, words = np.sum(counts, axis=0)
+    assert wrong <= 0.08 * words
+    assert counts[0][0] <= 11  # Its voices are alike, so the caller's first words are the agent's.
     lengths = [[len(s.words) for s in segments if s.doubtful == way] for way in (True, False)]
     assert lengths[0] and np.median(lengths[0]) < np.median(lengths[1])
 

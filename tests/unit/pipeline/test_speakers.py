@@ -81,7 +81,13 @@ def test_alike_voices_are_two_if_they_were_heard_as_two():
 )
 def test_only_a_lone_unnoticed_change_is_the_microphones(order, heard_as, likeness, counts):
     found = find_speakers(phrases(order, likeness=likeness, heard_as=heard_as), ANY)
-    assert (counts_of(found), found.is_close_call) == (counts, len(counts) == 1)
+    is_lone_and_unnoticed = order == sorted(order) and not any(heard_as)
+    assert (counts_of(found), found.is_close_call) == (counts, is_lone_and_unnoticed)
+
+
+def test_until_the_end_a_second_voice_may_only_be_taking_its_first_turn():
+    heard = phrases([0] * 6 + [1] * 4, likeness=0.35, heard_as=[0] * 10)
+    assert counts_of(find_speakers(heard, ANY, is_whole=False)) == [6, 4]
 
 
 def test_a_count_that_is_too_high_costs_a_phrase_and_not_half_a_voice():
