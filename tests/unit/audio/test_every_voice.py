@@ -45,7 +45,6 @@ def test_two_who_speak_at_once_are_both_kept(fake, model, gain, leak, joined_sec
 ORDINARY = {
     "copies": lambda voice: (voice, voice / 2),
     "dead": lambda voice: (0 * voice, voice),
-    "late": lambda voice: (voice, np.roll(voice, 4000) / 2),
     "room": lambda voice: (in_a_room(voice, 1), in_a_room(voice, 2)),
     "noise": lambda voice: (voice, voice + noise(len(voice) / RATE, voice.std())),
     "turns": lambda voice: (join(voice, 12), join(12, voice)),
@@ -61,6 +60,16 @@ def test_without_overlap_the_model_hears_just_the_mix(fake, model, kind):
     assert replace(result, segments=unbroken) == fake.transcribe(load_audio(data))
     assert result.to("txt").count("\n\n") == (kind == "turns")
     assert calls == sorted(call.seconds for call in model.calls) != []
+
+
+def test_the_mix_that_the_model_hears_has_no_echo(fake):
+    voice = sentences(3)[0]
+    result, alone = (
+        fake.transcribe(channels(voice, gain * np.roll(voice, 4000))) for gain in (0.5, 0)
+    )
+    assert texts(result) == texts(alone) != []
+    ends = [[segment.end for segment in each.segments] for each in (result, alone)]
+    assert ends[0] == pytest.approx(ends[1], abs=0.05)
 
 
 def test_the_channels_are_held_no_longer_than_a_span(fake, monkeypatch):
