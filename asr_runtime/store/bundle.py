@@ -1,4 +1,4 @@
-"""A bundle: the graphs, the tokenizer and settings, and a manifest. See models/README.md."""
+"""A bundle: the graphs, the tokenizer and settings, and a manifest. See docs/graphs.md."""
 
 import json
 import tempfile
