@@ -55,7 +55,13 @@ def capture_system(wanted: str | None, parent: Parent) -> None:
     library = _soundcard()
     while not parent.wants_end.is_set():
         output = _output(library, wanted)
-        _capture_output(library, output, parent, lambda: _output(library, wanted).id)
+        try:
+            _capture_output(library, output, parent, lambda: _output(library, wanted).id)
+        except RuntimeError as error:
+            raise AsrError(
+                f"cannot record what '{output.name}' plays ({reason(error)}); choose another "
+                f"output with --system-device, {WITHOUT}"
+            ) from error
 
 
 def _capture_output(library: Any, output: Any, parent: Parent, chosen: Callable[[], str]) -> None:
