@@ -235,4 +235,5 @@ def open_transcript(page, transcript, name="talk", samples=None):
 
 def click_at(page, passage, offset):
     """As a user does, with no help from a script's selection."""
+    expect(passages(page).nth(passage)).to_be_visible()
     page.mouse.click(*page.evaluate(PLACE_OF, [passage, offset]))

@@ -40,6 +40,12 @@ SELECTED = """() => {
   const range = getSelection().getRangeAt(0), all = [...document.querySelectorAll("#text p")];
   return [all.indexOf(range.startContainer.parentElement), range.startOffset, range.endOffset];
 }"""
+# A driven browser shows every tab as in sight. A user's hides all but one, which the page heeds.
+HIDE = """value => {
+  if (value === document.hidden) return;
+  Object.defineProperty(document, "hidden", { value, configurable: true });
+  document.dispatchEvent(new Event("visibilitychange"));
+}"""
 
 
 @dataclass
@@ -64,6 +70,8 @@ class User:
     def visit(self, page, name):
         self.page, self.name = page, name
         page.bring_to_front()
+        for tab in self.tabs:
+            tab.evaluate(HIDE, tab is not page)
         expect(names(page)).to_have_text([*reversed(self.library)])
         if name and page.title() != f"{name} · asr-runtime":
             if page.locator("#editor").is_visible():

@@ -196,7 +196,7 @@ def verified(speech):
     folders = (speech.folder / name for name in ("conversations", "spontaneous"))
     paths = [p for folder in folders for p in folder.iterdir() if p.suffix in (".flac", ".wav")]
     with Recognizer() as recognizer:
-        return [recognizer.transcribe(path, verify=True, word_timestamps=True) for path in paths]
+        return [*recognizer.transcribe_many(paths, verify=True, word_timestamps=True)]
 
 
 def test_accepting_all_gives_the_other_reading_and_keeping_all_changes_nothing(blank, verified):
