@@ -8,66 +8,45 @@ import pytest
 from helpers.audio import RATE, pcm
 from helpers.commands import run
 from helpers.needs import moonshine_folder, speaker_model
-from helpers.speech import in_turns
 from helpers.streams import finals, play
+from helpers.turns import ORDER, order
 
-from asr_runtime import Recognizer, Transcript, load_audio
+from asr_runtime import Transcript, load_audio
 from asr_runtime.apps.evaluation.speakers import read_rttm, score_speakers
 from asr_runtime.pipeline.speakers import live_diarization
 from asr_runtime.transcript import turns_of
 
-ORDER = "ABCAB"
 
-
-@pytest.fixture(scope="module")
-def recognizer():
-    return Recognizer(moonshine_folder("checkpoint"), speaker_model=speaker_model())
-
-
-@pytest.fixture(scope="module")
-def readers(speech):
-    return speech.readers(4)
-
-
-@pytest.fixture(scope="module")
-def meeting(readers):
-    return in_turns(readers, ORDER)[0]
-
-
-def heard(recognizer, audio, size=1600, **keywords):
-    with recognizer.stream(partials=False, **{"diarize": True} | keywords) as stream:
+def heard(diarizing, audio, size=1600, **keywords):
+    with diarizing.stream(partials=False, **{"diarize": True} | keywords) as stream:
         return [segment for segment in finals(play(stream, audio, size)) if segment.text]
 
 
-def order(segments):
-    return [speaker for speaker, _ in groupby(segment.speaker for segment in segments)]
-
-
-def test_labels_keep_their_meaning_and_the_words_stay(recognizer, meeting, monkeypatch):
+def test_labels_keep_their_meaning_and_the_words_stay(diarizing, meeting, monkeypatch):
     monkeypatch.setattr(live_diarization, "LATEST", 2)  # As if long had passed between turns.
-    segments = heard(recognizer, meeting)
+    segments = heard(diarizing, meeting)
     assert order(segments) == [*ORDER] and not any(segment.words for segment in segments)
-    assert segments == heard(recognizer, meeting, 7 * RATE)
-    plain = heard(recognizer, meeting, diarize=False)
+    assert segments == heard(diarizing, meeting, 7 * RATE)
+    plain = heard(diarizing, meeting, diarize=False)
     assert Transcript(segments=segments).text == Transcript(segments=plain).text
 
 
 @pytest.mark.parametrize("pause", [0.5, None])
-def test_known_voices_get_their_names(recognizer, meeting, readers, pause):
+def test_known_voices_get_their_names(diarizing, meeting, readers, pause):
     voices = {"Bea": readers[1][-1], "A": readers[3][-1]}
-    assert order(heard(recognizer, meeting, voices=voices, pause=pause)) == [
+    assert order(heard(diarizing, meeting, voices=voices, pause=pause)) == [
         "B", "Bea", "C", "B", "Bea"
     ]  # fmt: skip
 
 
-def test_no_more_are_found_than_there_are_said_to_be(recognizer, meeting):
-    assert {*order(heard(recognizer, meeting, speakers=2))} == {"A", "B"}
+def test_no_more_are_found_than_there_are_said_to_be(diarizing, meeting):
+    assert {*order(heard(diarizing, meeting, speakers=2))} == {"A", "B"}
 
 
-def test_calls_mixed_down_are_right_and_brief_replies_are_doubtful(recognizer, speech):
+def test_calls_mixed_down_are_right_and_brief_replies_are_doubtful(diarizing, speech):
     segments, counts = [], []
     for path in sorted(speech.folder.glob("conversations/call-*.flac"))[:3]:
-        segments += (own := heard(recognizer, load_audio(path), word_timestamps=True))
+        segments += (own := heard(diarizing, load_audio(path), word_timestamps=True))
         result = Transcript(segments=own, turns=turns_of(own))
         counts.append(score_speakers(read_rttm(path.with_suffix(".rttm")), result).words)
     wrong, words = np.sum(counts, axis=0)

@@ -16,9 +16,10 @@ from helpers.needs import moonshine_folder, speaker_model
 from helpers.scoring import wer
 from helpers.serving import Server
 from helpers.speech import in_turns
+from helpers.turns import ORDER, order
 from helpers.uploads import transcribe
 
-from asr_runtime import AsrError, Cancelled, Recognizer, Transcript, load_audio
+from asr_runtime import AsrError, Cancelled, Transcript, load_audio
 from asr_runtime.apps.evaluation.speakers import read_rttm, score_speakers
 from asr_runtime.apps.jobs.batch import Treatment
 from asr_runtime.models.loading.choice import ModelChoice
@@ -26,27 +27,7 @@ from asr_runtime.options import Options
 from asr_runtime.pipeline.speakers.segmentation import Segmentation
 from asr_runtime.pipeline.transcriber import Transcriber
 
-ORDER = "ABCAB"
 CALL = "conversations/call-01cefd6f5c044a6f"
-
-
-@pytest.fixture(scope="module")
-def diarizing():
-    return Recognizer(moonshine_folder("checkpoint"), speaker_model=speaker_model())
-
-
-@pytest.fixture(scope="module")
-def readers(speech):
-    return speech.readers(4)
-
-
-@pytest.fixture(scope="module")
-def meeting(readers):
-    return in_turns(readers, ORDER)[0]
-
-
-def order(segments):
-    return [speaker for speaker, _ in groupby(segment.speaker for segment in segments)]
 
 
 def test_speakers_are_lettered_in_order_and_the_words_stay(diarizing, readers):
