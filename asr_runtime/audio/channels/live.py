@@ -104,7 +104,8 @@ class LiveSeparator:
     def _cleaned(self) -> tuple[Floats, bool]:
         """What has not been given, after some that has, and whether that should wait."""
         recent = self._latest(BEHIND)
-        alike = [p for p in loudest_pairs(recent) if delay_between(*recent.T[[*p]]) is not None]
+        sounds = {pair: recent.T[[*pair]] for pair in loudest_pairs(recent)}
+        alike = [pair for pair, both in sounds.items() if delay_between(*both) is not None]
         cleaned, explained = self._without_echoes()
         left = [pair for pair in alike if frozenset(pair) not in explained]
         if left and self._seen >= self._fits_at:
@@ -112,9 +113,9 @@ class LiveSeparator:
             for echo in filter(None, (find_echo(self._latest(FITTED), *pair) for pair in left)):
                 self._paths[frozenset((echo.source, echo.listener))] = EchoPath.of(echo)
             cleaned, _ = self._without_echoes()
-        copies = (pair for pair in loudest_pairs(recent) if is_copy(*recent.T[[*pair]]))
-        is_new = any(frozenset(pair) not in self._paths for pair in left)
-        if is_new := is_new or not all(self._gate.knows(*pair) for pair in copies):
+        has_new_echo = any(frozenset(pair) not in self._paths for pair in left)
+        unknown = (both for pair, both in sounds.items() if not self._gate.knows(*pair))
+        if is_new := has_new_echo or any(is_copy(*both) for both in unknown):
             if self._seen - self._last_unexplained >= FORGET_AFTER:
                 self._waits_until = self._seen + LONGEST_WAIT
             self._last_unexplained = self._seen

@@ -54,10 +54,6 @@ class Groups:
         self._as_one, self._as_two = (
             (members.T @ (sign * links.signed).maximum(0) @ members).toarray() for sign in (1, -1)
         )
-        # Of each group's phrases, the first and the last.
-        self._first, self._last = np.full(shape[1], shape[0]), np.zeros(shape[1], int)
-        np.minimum.at(self._first, labels[phrases], phrases)
-        np.maximum.at(self._last, labels[phrases], phrases)
 
     def __len__(self) -> int:
         return len(self.voices.evidence)
@@ -74,7 +70,7 @@ class Groups:
         from_others = as_two.sum(axis=1) - as_two.diagonal()
         narrowband = np.minimum.outer(voices.narrowband_share, voices.narrowband_share)
         as_one = self._as_one / (self._as_one + as_two + 0.1)
-        is_before = (self._last[:, None] < self._first) & self._is_whole
+        is_before = self._is_before() if self._is_whole else np.zeros_like(as_two, bool)
         # A brief group is before or after another by chance.
         handover = (is_before | is_before.T) * (1 - voices.chance[:, None]) ** 4
         return Signs(
@@ -90,6 +86,12 @@ class Groups:
             handover=handover,
             unnoticed=handover * (len(self) == 2) * as_one * (1 - narrowband),
         )
+
+    def _is_before(self) -> Flags:
+        """Whether each one's last phrase comes before each other's first."""
+        labels = self.labels[self.labels >= 0]
+        first, from_end = (np.unique(way, return_index=True)[1] for way in (labels, labels[::-1]))
+        return np.asarray((len(labels) - 1 - from_end)[:, None] < first)
 
     def least_distinct(self) -> tuple[float, int, int]:
         """The log-odds that it is a person of its own, the group, and its likeliest rival."""
@@ -111,11 +113,8 @@ class Groups:
             rows[into] += rows[group]
             return np.delete(rows, group, axis=0)
 
-        both = [group, into]
         self.voices = Voices(*map(merged, self.voices))
         self._as_one = merged(merged(self._as_one).T)
         self._as_two = merged(merged(self._as_two).T)
-        self._first[into], self._last[into] = self._first[both].min(), self._last[both].max()
-        self._first, self._last = np.delete(self._first, group), np.delete(self._last, group)
         self.labels[self.labels == group] = into
         self.labels[self.labels > group] -= 1

@@ -45,8 +45,7 @@ class Meeting:
             self._is_ready.set()
 
     def transcript(self, wait: float) -> Transcript | None:
-        """None if it is not finished in that many seconds."""
-        self._is_ready.set()
+        """After `listen`. None if it is not finished in that many seconds."""
         try:
             return self._transcript.result(wait)
         except TimeoutError:
