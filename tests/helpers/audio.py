@@ -99,3 +99,12 @@ def in_a_room(samples, seed):
 
     echoes = np.random.default_rng(seed).normal(size=6000) * np.logspace(0, -3, 6000)
     return (samples + fftconvolve(samples, echoes / np.linalg.norm(echoes))[: len(samples)]) / 2
+
+
+def in_a_hall(samples, seed):
+    """It rings for a second, and the echoes are twice as loud as the direct sound."""
+    from scipy.signal import fftconvolve
+
+    echoes = np.random.default_rng(seed).normal(size=RATE) * np.logspace(0, -3, RATE)
+    heard = samples + 2 * fftconvolve(samples, echoes / np.linalg.norm(echoes))[: len(samples)]
+    return (heard / 2).astype(np.float32)

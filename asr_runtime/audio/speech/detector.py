@@ -6,6 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from asr_runtime.audio.conditioner import FRAME
+from asr_runtime.audio.speech.reverberation import Dereverberator
 from asr_runtime.engine.sessions.session import Session, small_graph
 from asr_runtime.support.tensors import Flags, Floats
 
@@ -26,6 +27,10 @@ BASS, MIDDLE, BASS_GAIN = slice(2, 9), slice(5, 20), 1.5
 # A bark passes that second hearing too, so it makes nothing clear until it has lasted a while.
 UNCLEAR_SPEECH = 0.8
 SUSTAINED_FRAMES, RECENT_FRAMES = 26, 40
+# In a hall it misses half of distant speech, so a third hearing is of the sound without its
+# reverberation. That lets more noise through, and counts only if, in the last ten seconds,
+# it has been sure of a quarter of a second that the others missed.
+MISSED_FRAMES, HALL_FRAMES = 8, 300
 
 
 @cache
@@ -41,21 +46,45 @@ class VoiceDetector:
         self._frame_by_frame = frame_by_frame
         self._silero = load_silero()
         # Each hearing is a row. Rows share one reading of the weights.
-        shape = self._silero.inputs["hidden"].shape(rows=2)
+        shape = self._silero.inputs["hidden"].shape(rows=3)
         self._state = {name: np.zeros(shape, np.float32) for name in ("hidden", "cell")}
-        self._recent: Flags = np.zeros(RECENT_FRAMES - 1, bool)
-        self._context: Floats = np.zeros(CONTEXT, np.float32)
-        self._levels: Floats = np.zeros(LEVEL_FRAMES - 1, np.float32)
+        self._dereverberator = Dereverberator()
+        self._windows, self._dry_windows = _Windows(), _Windows()
+        self._filled, self._missed = _RecentCount(RECENT_FRAMES), _RecentCount(HALL_FRAMES)
 
     def __call__(self, samples: Floats) -> Floats:
         if not len(samples):
             return samples
-        joined = np.concatenate(
-            [self._context, np.pad(samples, (0, -len(samples) % FRAME), "edge")]
-        )
+        frames = np.pad(samples, (0, -len(samples) % FRAME), "edge")
+        batches = frames.reshape(-1, FRAME) if self._frame_by_frame else [frames]
+        return np.concatenate([self._run(batch) for batch in batches])
+
+    def _run(self, frames: Floats) -> Floats:
+        spectra = _spectra(self._windows(frames))
+        dry_spectra = _spectra(self._dry_windows(self._dereverberator(frames)))
+        rows = np.stack([spectra, _with_bass(spectra.copy()), _with_bass(dry_spectra)], axis=1)
+        heard, *state = self._silero.run({"spectra": rows.reshape(len(rows), 3, -1), **self._state})
+        self._state = dict(zip(self._state, state, strict=True))
+        plain, filled, dry = heard.T
+        is_sustained = self._filled(filled >= SPEECH_BEGINS) >= SUSTAINED_FRAMES
+        usual = np.maximum(plain, np.where(is_sustained, filled, filled.clip(0, UNCLEAR_SPEECH)))
+        is_hall = self._missed((dry >= CLEAR_SPEECH) & (usual < SPEECH_BEGINS)) >= MISSED_FRAMES
+        speech: Floats = np.maximum(usual, dry * is_hall)
+        return speech
+
+
+class _Windows:
+    """Each frame with its context, at a level that suits the network."""
+
+    def __init__(self) -> None:
+        self._context: Floats = np.zeros(CONTEXT, np.float32)
+        self._levels: Floats = np.zeros(LEVEL_FRAMES - 1, np.float32)
+
+    def __call__(self, frames: Floats) -> Floats:
+        joined = np.concatenate([self._context, frames])
         self._context = joined[-CONTEXT:]
-        windows = sliding_window_view(joined, CONTEXT + FRAME)[::FRAME]
-        windows = windows - windows.mean(axis=1, keepdims=True)  # Removes any DC offset.
+        views = sliding_window_view(joined, CONTEXT + FRAME)[::FRAME]
+        windows: Floats = views - views.mean(axis=1, keepdims=True)  # Removes any DC offset.
 
         levels = np.concatenate([self._levels, np.sqrt((windows * windows).mean(axis=1))])
         self._levels = levels[-(LEVEL_FRAMES - 1) :]
@@ -63,23 +92,19 @@ class VoiceDetector:
         # Sound beyond full scale is brought down as well.
         wanted = np.clip(recent, USUAL_LEVEL, 1)
         windows *= np.minimum(wanted / np.maximum(recent, 1e-9), MOST_GAIN)[:, None]
+        return windows
 
-        batches = windows[:, None] if self._frame_by_frame else [windows]
-        return np.concatenate([self._run(batch) for batch in batches])
 
-    def _run(self, windows: Floats) -> Floats:
-        spectra = _spectra(windows)
-        rows = np.stack([spectra, _with_bass(spectra.copy())], axis=1).reshape(len(windows), 2, -1)
-        heard, *state = self._silero.run({"spectra": rows, **self._state})
-        self._state = dict(zip(self._state, state, strict=True))
-        plain, filled = heard.T
-        recent = np.concatenate([self._recent, filled >= 0.5])
-        self._recent = recent[1 - RECENT_FRAMES :]
-        is_sustained = np.convolve(recent, np.ones(RECENT_FRAMES), "valid") >= SUSTAINED_FRAMES
-        speech: Floats = np.maximum(
-            plain, np.where(is_sustained, filled, filled.clip(0, UNCLEAR_SPEECH))
-        )
-        return speech
+class _RecentCount:
+    """For each frame, how many of the latest frames had their flag set."""
+
+    def __init__(self, frames: int) -> None:
+        self._earlier: Flags = np.zeros(frames - 1, bool)
+
+    def __call__(self, flags: Flags) -> Floats:
+        joined = np.concatenate([self._earlier, flags])
+        self._earlier = joined[len(flags) :]
+        return np.convolve(joined, np.ones(len(self._earlier) + 1, np.float32), "valid")
 
 
 def _spectra(windows: Floats) -> Floats:

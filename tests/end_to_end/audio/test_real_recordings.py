@@ -4,13 +4,14 @@ import re
 
 import numpy as np
 import pytest
-from helpers.audio import RATE, join, noise, read
+from helpers.audio import RATE, in_a_hall, join, noise, read
 from helpers.needs import parakeet
 from helpers.scoring import wer, words
 from helpers.speech import SAMPLE_WORDS, SENTENCES, say, telephoned, whispered
 from helpers.streams import finals, play
 
 from asr_runtime import Recognizer, load_audio
+from asr_runtime.audio.speech.detector import CLEAR_SPEECH, SPEECH_BEGINS, VoiceDetector
 
 EARNINGS = "spontaneous/earnings22_1_4482311_3_62.wav"
 
@@ -59,6 +60,20 @@ def test_faint_narrow_or_unvoiced_speech_between_loud_speech(recognizer, change)
     audio = join(say(SENTENCES[0]), 0.6, change(say(SENTENCES[1])) / 10, 0.6, say(SENTENCES[2]))
     result = recognizer.transcribe(audio + noise(len(audio) / RATE, 1e-4), language="en")
     assert wer([" ".join(SENTENCES[:3])], [result]) < 15
+
+
+def test_speech_in_a_hall_is_detected(speech):
+    found = []
+    for audio in map(read, sorted(speech.folder.glob("conversations/ami-*.flac"))):
+        is_spoken = VoiceDetector()(audio) >= CLEAR_SPEECH
+        found += (VoiceDetector()(in_a_hall(audio, 7))[is_spoken] >= SPEECH_BEGINS).tolist()
+    assert np.mean(found) > 0.85
+
+
+def test_a_meeting_in_a_hall_keeps_its_words(base, speech):
+    audio = in_a_hall(read(speech.folder / "conversations/ami-trn08.flac"), 7)
+    kept, every = (base.transcribe(audio, language="en", vad=vad) for vad in (True, False))
+    assert len(words(kept).split()) > 0.85 * len(words(every).split()) > 20
 
 
 def test_one_stray_sample_changes_nothing(recognizer, sample):

@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from helpers.audio import RATE, noise
+from helpers.audio import RATE, in_a_hall, join, noise
 
 from asr_runtime.audio.conditioner import FRAME
 from asr_runtime.audio.speech import detector
+from asr_runtime.audio.speech.reverberation import HOP, Dereverberator
 from asr_runtime.audio.speech.spans import FEWEST_VOICED, SpanCutter
 from asr_runtime.engine.graph import silero
 from asr_runtime.store.voice_detector import voice_detector_weights
@@ -25,6 +26,22 @@ def test_the_detectors_fft_is_the_first_layer_of_its_weights():
     parts = (np.split(basis @ mirrored[at : at + 256], 2) for at in (0, 128, 256, 384))
     expected = np.concatenate([np.hypot(*part) for part in parts])
     np.testing.assert_allclose(detector._spectra(window[None]).ravel(), expected, atol=1e-3)
+
+
+def test_a_sounds_onset_is_kept_and_its_reverberation_is_not():
+    burst = join(0.512, noise(0.032, 0.1), 1.024)
+    heard = in_a_hall(burst, 0)
+    dry = Dereverberator()(heard)[HOP:]
+    onset, tail = slice(16 * FRAME, 17 * FRAME), slice(22 * FRAME, 40 * FRAME)
+    np.testing.assert_allclose(dry[onset], heard[onset], atol=1e-4)
+    assert dry[tail].std() < heard[tail].std() / 3
+
+
+def test_the_detector_hears_a_hall_alike_whatever_the_blocks(sample):
+    audio = in_a_hall(np.tile(sample, 3), 0)
+    blocks, follower = np.split(audio, FRAME * np.array([1, 2, 9, 90])), detector.VoiceDetector()
+    in_blocks = np.concatenate([*map(follower, blocks)])
+    np.testing.assert_allclose(in_blocks, detector.VoiceDetector()(audio), atol=1e-3)
 
 
 @pytest.mark.parametrize("seed", range(40))
