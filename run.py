@@ -4,7 +4,7 @@ python run.py transcribe AUDIO...     the `transcribe` command
 python run.py asr-runtime ...         the `asr-runtime` command
 python run.py test [ARGUMENTS]        the tests; tests/unit is the quick tier
 python run.py lint                    the checks of the Python, the C and the page
-python run.py benchmark NAME ...      one of the modules in benchmarks/
+python run.py benchmark [NAME]        measures the docs' figures, or runs a module of benchmarks/
 python run.py python ...              Python, with all that the tests need
 python run.py constraints             moves constraints.txt on to the newest versions
 """
@@ -103,17 +103,17 @@ def main(job: str = "", *arguments: str) -> int:
         typed = {argument.partition("=")[0] for argument in arguments}
         install(",".join(extra for extra, words in EXTRAS.items() if typed & words))
         return call(str(PROGRAMS / job), *arguments)
-    if job == "benchmark" and arguments:
-        install("benchmark")
+    if job == "benchmark":
+        names = [word for word in arguments[:1] if not word.startswith("-")]
+        install("evaluate" if names == ["device"] else "test")  # A GPU's user is spared torch.
         os.environ["PYTHONPATH"] = str(ROOT)
-        return call(PYTHON, "-m", f"benchmarks.{arguments[0]}", *arguments[1:])
+        return call(PYTHON, "-m", ".".join(["benchmarks", *names]), *arguments[len(names) :])
     if job not in ("test", "lint", "python", "constraints"):
         sys.exit(__doc__)
     install("test")
     if job == "lint":
-        formatted = [*C_SOURCES, *ROOT.glob("benchmarks/*.c")]
         checks = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]
-        checks.append(["clang-format", "--dry-run", "--Werror", *map(str, formatted)])
+        checks.append(["clang-format", "--dry-run", "--Werror", *map(str, C_SOURCES)])
         statuses = [call(str(PROGRAMS / name), *rest, folder=ROOT) for name, *rest in checks]
         return max(*statuses, lint_page())
     if job == "constraints":

@@ -14,7 +14,7 @@ from asr_runtime import AsrError, Recognizer, load_audio
 from asr_runtime.apps.cli.tables import table
 from asr_runtime.audio.reading.load import SAMPLE
 from asr_runtime.support.tensors import SAMPLE_RATE
-from benchmarks import corpus
+from benchmarks.data import corpus
 
 MOST_DIFFERENT_WORDS = 3.0  # In percent. Rounding alone changes about 1.
 WAYS = {"greedy": {}, "beam 5": {"beam_size": 5}, "hotwords": {"hotwords": ["Quilter", "fox"]}}

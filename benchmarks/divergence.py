@@ -13,7 +13,7 @@ from asr_runtime.apps.cli.tables import table
 from asr_runtime.models.loading.choice import ModelChoice
 from asr_runtime.models.seam import DecodeRequest
 from asr_runtime.support.tensors import Floats, divergences
-from benchmarks import corpus
+from benchmarks.data import corpus
 
 VARIANTS = {"folded": ("float32", False), "int8": ("int8", True), "both": ("int8", False)}
 

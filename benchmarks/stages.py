@@ -18,7 +18,7 @@ from asr_runtime.models.seq2seq.search import Beam
 from asr_runtime.models.seq2seq.span import Seq2SeqSpan
 from asr_runtime.models.transducer.engines import TransducerEngine
 from asr_runtime.pipeline.decoding.decoder import SpanDecoder
-from benchmarks import corpus
+from benchmarks.data import corpus
 
 
 def time_stages(seconds: Counter[str]) -> None:

@@ -1,7 +1,7 @@
 """Leaves out the feed-forward units that no sound makes fire.
 
-`benchmarks/pruning.py` finds them. They are known by the checkpoint's own values and not by its
-name, since fine-tuning can wake any of them.
+`benchmarks/fitting/pruning.py` finds them. They are known by the checkpoint's own values and not
+by its name, since fine-tuning can wake any of them.
 """
 
 from pathlib import Path

@@ -49,7 +49,7 @@ class Signs(NamedTuple):
     strays: float  # English words amid another language.
 
 
-# A logistic regression, from `benchmarks.hearing_weights`.
+# A logistic regression, from `benchmarks.fitting.hearing_weights`.
 WEIGHTS = Signs(
     1.36, -1.85, -0.21, 1.15, 1.41, -2.54, -0.4, -0.82, -0.07,
     -2.26, -0.79, 1.83, -0.13, -3.37, 0.83, 0.42, -1.16,

@@ -38,7 +38,7 @@ class Signs(NamedTuple):
         return np.asarray(sum(map(np.multiply, WEIGHTS, self)))
 
 
-# A multinomial logistic regression, from `benchmarks.hearing_weights`.
+# A multinomial logistic regression, from `benchmarks.fitting.hearing_weights`.
 WEIGHTS = Signs(2.69, 6.98, 0.77, 1.09, -2.61, 0.22, 4.09, 0.14, 0.67, 0.76, 0.46)
 
 

@@ -39,7 +39,7 @@ class Signs(NamedTuple):
     sparseness: float  # The logarithm of the seconds that it has for each letter.
 
 
-# A logistic regression, from `benchmarks.hearing_weights`.
+# A logistic regression, from `benchmarks.fitting.hearing_weights`.
 WEIGHTS = Signs(-4.96, 6.11, -1.22, 1.37, 4.1, -3.21, -2.2, 1.61, -1.76, -0.74, -0.2)
 
 

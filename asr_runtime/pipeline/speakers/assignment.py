@@ -8,7 +8,7 @@ from asr_runtime.pipeline.speakers.voices import Voices
 from asr_runtime.support.tensors import Array, Ints
 
 ROUNDS = 4
-# Of the `_fits`, in log-odds. Chosen on the conversations of `benchmarks.speaker_weights`.
+# Of the `_fits`, in log-odds. Chosen on the conversations of `benchmarks.fitting.speaker_weights`.
 WEIGHTS = (30.0, 2.0, -6.0, 0.3)
 
 

@@ -50,7 +50,7 @@ class ChangeSigns(NamedTuple):
     reply: Times | float  # Whether one stands on either side.
 
 
-# In log-odds, from `benchmarks.word_weights`.
+# In log-odds, from `benchmarks.fitting.word_weights`.
 WORD_WEIGHTS = WordSigns(1.8, -0.19, -0.82, -0.77, 1.03)
 CHANGE_WEIGHTS = ChangeSigns(-4.6, 4.08, 1.56, 1.97, 0.42)
 

@@ -32,7 +32,7 @@ class Signs(NamedTuple):
     unnoticed: Array | float  # That, where the windows heard no change, and there is no one else.
 
 
-# A logistic regression for CAM++, from `benchmarks.speaker_weights`.
+# A logistic regression for CAM++, from `benchmarks.fitting.speaker_weights`.
 WEIGHTS = Signs(14.96, -20.65, -19.54, 0.85, 2.09, -1.09, 1.38, 1.5, 0.96, -3.99, -7.79)
 NAMES_WEIGHT = 2.0  # What known voices can add to the log-odds, or take from them.
 

@@ -21,7 +21,7 @@ class NameSigns(NamedTuple):
     both_narrowband: Array | float
 
 
-# A logistic regression for CAM++, from `benchmarks.speaker_weights`.
+# A logistic regression for CAM++, from `benchmarks.fitting.speaker_weights`.
 WEIGHTS = NameSigns(-9.54, 19.15, 5.98, 1.53, -0.26)
 RECOGNISED = 1.0  # Log-odds. A wrong name does more harm than a letter.
 

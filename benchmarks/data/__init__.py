@@ -1,0 +1,1 @@
+"""The test recordings, and those that are made from them."""

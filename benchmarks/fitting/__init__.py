@@ -1,0 +1,1 @@
+"""Fits the weights that the package holds, and judges its guards."""

@@ -1,0 +1,1 @@
+"""Other runtimes on the same weights, each in an environment and a process of its own."""
