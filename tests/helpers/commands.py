@@ -53,7 +53,7 @@ def run(*command, env=None, input=b"", **settings):
     return done
 
 
-def _enable_signals():
+def enable_signals():
     for number in (signal.SIGINT, signal.SIGHUP):
         signal.signal(number, signal.SIG_DFL)
 
@@ -69,7 +69,7 @@ def start(*command, **settings):
     """In the background, with Ctrl-C enabled even where the test runner has it ignored."""
     return Started(
         command_line(*command),
-        preexec_fn=_enable_signals if os.name == "posix" else None,
+        preexec_fn=enable_signals if os.name == "posix" else None,
         creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),  # A console of its own.
         **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **settings},
     )

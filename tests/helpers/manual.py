@@ -17,3 +17,14 @@ def blocks(language):
             re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
         )
     ]
+
+
+def page_id(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+def commands(page):
+    """Without those that a comment, on their line or above their block, says need a machine."""
+    found = re.findall(r"```sh\n(?!# needs )(.*?)```", page.read_text("utf-8"), re.DOTALL)
+    lines = (line.partition("#") for block in found for line in block.splitlines())
+    return [command.strip() for command, _, remark in lines if not remark.startswith(" needs ")]

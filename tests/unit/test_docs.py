@@ -6,7 +6,8 @@ import sys
 import tomllib
 
 import pytest
-from helpers.manual import PAGES, blocks
+from helpers.commands import run
+from helpers.manual import PAGES, blocks, page_id
 from helpers.needs import ROOT
 
 from asr_runtime import Transcript
@@ -18,13 +19,28 @@ def test_the_json_example_opens(text):
     assert Transcript.from_json(text).text == "Hello there."
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=page_id)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / path if path else page
-        headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+        headings = re.findall(r"^#+ (.*)", target.read_text("utf-8", "ignore"), re.MULTILINE)
         slugs = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
         assert not anchor or anchor in slugs
+
+
+def test_every_flag_in_the_manual_exists():
+    others = {"--again", "--no-build-isolation", "--channels", "--rate"}  # Of other programs.
+    known = run("transcribe", "--help").stdout
+    for command in re.findall(r"^    (\w+) ", run("asr-runtime", "--help").stdout, re.MULTILINE):
+        known += run("asr-runtime", command, "--help").stdout
+    named = " ".join(page.read_text("utf-8") for page in PAGES)
+    flags = re.compile(r"(?<![\w-])--[a-z][\w-]*")
+    assert {*flags.findall(named)} - {*flags.findall(known)} == others
+
+
+def test_the_manual_stays_short():
+    pages = [*PAGES, ROOT / "CHANGELOG.md"]
+    assert sum(len(page.read_text("utf-8").split()) for page in pages) <= 15_000
 
 
 def test_the_catalogues_table_has_every_model_and_no_other():

@@ -70,9 +70,10 @@ def test_speech_in_a_hall_is_detected(speech):
     assert np.mean(found) > 0.85
 
 
-def test_a_meeting_in_a_hall_keeps_its_words(base, speech):
+def test_a_meeting_in_a_hall_keeps_its_words(speech):
     audio = in_a_hall(read(speech.folder / "conversations/ami-trn08.flac"), 7)
-    kept, every = (base.transcribe(audio, language="en", vad=vad) for vad in (True, False))
+    with Recognizer(parakeet()) as recognizer:
+        kept, every = (recognizer.transcribe(audio, vad=vad) for vad in (True, False))
     assert len(words(kept).split()) > 0.85 * len(words(every).split()) > 20
 
 

@@ -1,0 +1,121 @@
+"""The manual's commands run in a shell, page by page, with the default model."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+from contextlib import ExitStack
+
+import pytest
+import soundfile
+from helpers.audio import RATE, encode, join
+from helpers.commands import PROGRAMS, Started, enable_signals, wait_until
+from helpers.desktop import X11, Lines
+from helpers.manual import PAGES, commands, page_id
+from helpers.meetings import opened_devices
+from helpers.needs import ROOT, parakeet, speaker_model
+from helpers.scoring import words
+from helpers.speech import SAMPLE_WORDS
+
+from asr_runtime import Segment, Transcript
+
+RUN_BY_CI = ("python run.py test", "python run.py lint")
+ENDLESS = re.compile(r"--watch|--mic|--live|asr-runtime (serve|dictate|record)")
+READY = re.compile("Watching|Listening|Serving|Ready")
+LISTENS = re.compile("--mic|--live|asr-runtime (dictate|record)")
+WRITES_TEXT = re.compile(r"transcribe (?!--help|--list)|asr-runtime (align|convert|record)")
+
+
+@pytest.fixture
+def folder(tmp_path, sample, speech, page):
+    """With every file that the examples name."""
+    (folder := tmp_path / "user").mkdir()
+    (folder / "inbox").mkdir()
+    talk, (reader,) = join(1.5, sample, 0.5), speech.readers(1)
+    call = join(talk, reader[0], 0.5, reader[1])
+    for name in ("talk.flac", "inbox/talk.wav", "abbie.wav"):
+        soundfile.write(folder / name, talk, RATE)
+    soundfile.write(folder / "call.wav", call, RATE)
+    encode(folder / "talk.mp3", talk, "mp3")
+    encode(folder / "talk.mp4", talk, "aac", picture=True)
+    encode(folder / "meeting.m4a", call, "aac")
+    said = Transcript(segments=[Segment(start=0, end=1, text=SAMPLE_WORDS, speaker="A")])
+    texts = {"script.txt": SAMPLE_WORDS, "late.srt": said.to("srt", speaker_labels="none")}
+    texts |= {"clips.tsv": f"file\ttext\ntalk.mp3\t{SAMPLE_WORDS}\n"}
+    if table := re.search("```csv\n(.*?)```", text := page.read_text("utf-8"), re.DOTALL):
+        texts["names.csv"] = table[1]
+    if "-O call.json" not in text:
+        texts["call.json"] = said.to("json")
+    for name, content in texts.items():
+        (folder / name).write_text(content, "utf-8")
+    return folder
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=page_id)
+def test_a_pages_commands_run_in_their_order(page, folder, sample, monkeypatch):
+    parakeet()
+    monkeypatch.setenv("PATH", PROGRAMS, prepend=os.pathsep)
+    monkeypatch.setenv("ASR_RUNTIME_PORT", "0")
+    for line in commands(page):
+        print(line)  # Shown if it fails.
+        if line in RUN_BY_CI:
+            assert line.replace("python", "python3") in (ROOT / ".ci/run").read_text()
+        elif line.startswith("pip install"):  # test_install.py installs.
+            shown = run(f"{line} --dry-run --no-build-isolation", ROOT, stderr=subprocess.STDOUT)
+            assert "Would install asr-runtime" in shown.replace("_", "-")
+            assert "does not provide" not in shown
+        elif line.startswith("python run.py"):
+            subprocess.run(["git", "clone", "-q", ROOT, clone := folder / "clone"], check=True)
+            assert words(run(line, clone)) == SAMPLE_WORDS
+            shutil.rmtree(clone)
+        elif re.search("models (trim|remove)", line):  # They must not delete other tests' models.
+            own = f"export HF_HUB_CACHE={folder}/hub ASR_RUNTIME_CACHE={folder}/cache"
+            shown = run(f"{own}; asr-runtime models fetch whisper-tiny && {line} 2>&1", folder)
+            assert re.search("Freed|Removed", shown)
+        else:
+            assert_it_works(line, folder, sample)
+
+
+def assert_it_works(line, folder, sample):
+    if re.search("--diarize|--voice|asr-runtime record", line):
+        line += f" --speaker-model {speaker_model()}"
+    before = {*folder.rglob("*")}
+    shown = run_and_stop(line, folder, sample) if ENDLESS.search(line) else run(line, folder)
+    if WRITES_TEXT.search(line):
+        made = [path for path in {*folder.rglob("*")} - before if path.is_file()]
+        texts = [shown, *(path.read_text("utf-8", "ignore") for path in made)]
+        is_packed = any(path.suffix == ".docx" for path in made)
+        assert is_packed or any("lazy" in text for text in texts)
+    shutil.rmtree(folder / "transcripts", ignore_errors=True)  # Or the next would skip its work.
+    (folder / "talk.srt").unlink(missing_ok=True)
+
+
+def run(line, folder, **settings):
+    shell = ["bash", "-o", "pipefail", "-c", line]
+    return subprocess.check_output(shell, cwd=folder, text=True, timeout=800, **settings)
+
+
+def run_and_stop(line, folder, sample):
+    """Ctrl-C goes to all of the line's processes, as it does in a terminal."""
+    with ExitStack() as stack:
+        if LISTENS.search(line):
+            devices = stack.enter_context(opened_devices())
+            stack.enter_context(X11())
+        settings = {"cwd": folder, "start_new_session": True, "preexec_fn": enable_signals}
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        shell = stack.enter_context(Started(["bash", "-c", line], **settings, **pipes))
+        shown = Lines(shell.stdout)
+        try:
+            wait_until(lambda: READY.search("".join(shown)) or shell.poll() is not None, 600)
+            assert shell.poll() is None, shown
+            if LISTENS.search(line):  # An idle null sink has played up to 2 s ahead.
+                devices.play(join(2, sample, 3))
+            if "--watch" in line:
+                wait_until((folder / "transcripts/talk.txt").exists)
+        finally:
+            if shell.poll() is None:
+                os.killpg(shell.pid, signal.SIGINT)
+        assert shell.wait(120) in (0, 130, -signal.SIGINT), shown
+    assert "Traceback" not in "".join(shown)
+    return "".join(shown)
