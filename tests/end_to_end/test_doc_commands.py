@@ -5,7 +5,6 @@ import re
 import shutil
 import signal
 import subprocess
-from contextlib import ExitStack
 
 import pytest
 import soundfile
@@ -52,8 +51,18 @@ def folder(tmp_path, sample, speech, page):
     return folder
 
 
+@pytest.fixture
+def speak(page, sample):
+    """Into a virtual microphone, on a virtual desktop, where the page needs them."""
+    if not any(map(LISTENS.search, commands(page))):
+        yield None
+        return
+    with opened_devices() as devices, X11():
+        yield lambda: devices.play(join(2, sample, 3))  # An idle null sink plays 2 s ahead.
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=page_id)
-def test_a_pages_commands_run_in_their_order(page, folder, sample, monkeypatch):
+def test_a_pages_commands_run_in_their_order(page, folder, speak, monkeypatch):
     parakeet()
     monkeypatch.setenv("PATH", PROGRAMS, prepend=os.pathsep)
     monkeypatch.setenv("ASR_RUNTIME_PORT", "0")
@@ -74,14 +83,14 @@ def test_a_pages_commands_run_in_their_order(page, folder, sample, monkeypatch):
             shown = run(f"{own}; asr-runtime models fetch whisper-tiny && {line} 2>&1", folder)
             assert re.search("Freed|Removed", shown)
         else:
-            assert_it_works(line, folder, sample)
+            assert_it_works(line, folder, speak)
 
 
-def assert_it_works(line, folder, sample):
+def assert_it_works(line, folder, speak):
     if re.search("--diarize|--voice|asr-runtime record", line):
         line += f" --speaker-model {speaker_model()}"
     before = {*folder.rglob("*")}
-    shown = run_and_stop(line, folder, sample) if ENDLESS.search(line) else run(line, folder)
+    shown = run_and_stop(line, folder, speak) if ENDLESS.search(line) else run(line, folder)
     if WRITES_TEXT.search(line):
         made = [path for path in {*folder.rglob("*")} - before if path.is_file()]
         texts = [shown, *(path.read_text("utf-8", "ignore") for path in made)]
@@ -96,21 +105,20 @@ def run(line, folder, **settings):
     return subprocess.check_output(shell, cwd=folder, text=True, timeout=800, **settings)
 
 
-def run_and_stop(line, folder, sample):
+def run_and_stop(line, folder, speak):
     """Ctrl-C goes to all of the line's processes, as it does in a terminal."""
-    with ExitStack() as stack:
-        if LISTENS.search(line):
-            devices = stack.enter_context(opened_devices())
-            stack.enter_context(X11())
-        settings = {"cwd": folder, "start_new_session": True, "preexec_fn": enable_signals}
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        shell = stack.enter_context(Started(["bash", "-c", line], **settings, **pipes))
+    settings = {"cwd": folder, "start_new_session": True, "preexec_fn": enable_signals}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with Started(["bash", "-c", line], **settings, **pipes) as shell:
         shown = Lines(shell.stdout)
         try:
-            wait_until(lambda: READY.search("".join(shown)) or shell.poll() is not None, 600)
+            if "--live" not in line:  # It announces nothing, and its pipe keeps the sound.
+                wait_until(lambda: READY.search("".join(shown)) or shell.poll() is not None, 600)
             assert shell.poll() is None, shown
-            if LISTENS.search(line):  # An idle null sink has played up to 2 s ahead.
-                devices.play(join(2, sample, 3))
+            if LISTENS.search(line):
+                speak()
+            if "--live" in line:
+                wait_until(lambda: "lazy" in "".join(shown))
             if "--watch" in line:
                 wait_until((folder / "transcripts/talk.txt").exists)
         finally:
