@@ -28,8 +28,8 @@ BASS, MIDDLE, BASS_GAIN = slice(2, 9), slice(5, 20), 1.5
 UNCLEAR_SPEECH = 0.8
 SUSTAINED_FRAMES, RECENT_FRAMES = 26, 40
 # In a hall it misses half of distant speech, so a third hearing is of the sound without its
-# reverberation. That lets more noise through, and counts only if, in the last ten seconds,
-# it has been sure of a quarter of a second that the others missed.
+# reverberation. More noise passes that, so it makes nothing clear, and counts only if it has been
+# sure of a quarter of a second that the others missed in the last ten.
 MISSED_FRAMES, HALL_FRAMES = 8, 300
 
 
@@ -69,7 +69,7 @@ class VoiceDetector:
         is_sustained = self._filled(filled >= SPEECH_BEGINS) >= SUSTAINED_FRAMES
         usual = np.maximum(plain, np.where(is_sustained, filled, filled.clip(0, UNCLEAR_SPEECH)))
         is_hall = self._missed((dry >= CLEAR_SPEECH) & (usual < SPEECH_BEGINS)) >= MISSED_FRAMES
-        speech: Floats = np.maximum(usual, dry * is_hall)
+        speech: Floats = np.maximum(usual, dry.clip(0, UNCLEAR_SPEECH) * is_hall)
         return speech
 
 

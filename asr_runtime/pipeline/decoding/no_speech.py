@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asr_runtime.audio.speech.detector import CLEAR_SPEECH, VoiceDetector
+from asr_runtime.audio.conditioner import FRAME_SECONDS
+from asr_runtime.audio.speech.detector import CLEAR_SPEECH, UNCLEAR_SPEECH, VoiceDetector
 from asr_runtime.audio.speech.spans import Span, frame_levels
 from asr_runtime.models.seam import Attempt, EncodedSpan
 from asr_runtime.pipeline.decoding.config import DecodeConfig
@@ -76,7 +77,14 @@ def is_noise(attempt: Attempt, span: Span, encoded: EncodedSpan, config: DecodeC
         return False
     if (no_speech := encoded.no_speech_prob()) is not None:
         return no_speech > NO_SPEECH_PROB
-    return not has_detector and bool(VoiceDetector()(span.samples).max() < CLEAR_SPEECH)
+    return not has_detector and not _detector_finds_speech(span)
+
+
+def _detector_finds_speech(span: Span) -> bool:
+    """In a hall it may find none clear, and then it must last."""
+    heard = VoiceDetector()(span.samples)
+    lasts = np.count_nonzero(heard >= UNCLEAR_SPEECH) * FRAME_SECONDS >= 2 * SHORTEST_SENTENCE
+    return bool(lasts or heard.max() >= CLEAR_SPEECH)
 
 
 def _signs(attempt: Attempt, span: Span, encoded: EncodedSpan, config: DecodeConfig) -> Signs:

@@ -11,7 +11,13 @@ from helpers.speech import SAMPLE_WORDS, SENTENCES, say, telephoned, whispered
 from helpers.streams import finals, play
 
 from asr_runtime import Recognizer, load_audio
-from asr_runtime.audio.speech.detector import CLEAR_SPEECH, SPEECH_BEGINS, VoiceDetector
+from asr_runtime.audio.conditioner import FRAME
+from asr_runtime.audio.speech.detector import (
+    CLEAR_SPEECH,
+    SPEECH_BEGINS,
+    UNCLEAR_SPEECH,
+    VoiceDetector,
+)
 
 EARNINGS = "spontaneous/earnings22_1_4482311_3_62.wav"
 
@@ -68,6 +74,20 @@ def test_speech_in_a_hall_is_detected(speech):
         is_spoken = VoiceDetector()(audio) >= CLEAR_SPEECH
         found += (VoiceDetector()(in_a_hall(audio, 7))[is_spoken] >= SPEECH_BEGINS).tolist()
     assert np.mean(found) > 0.85
+
+
+def test_a_hall_is_heard_alike_whatever_the_blocks(speech):
+    audio = in_a_hall(read(speech.folder / "conversations/ami-trn08.flac"), 7)
+    whole, detector = VoiceDetector()(audio), VoiceDetector()
+    assert (whole == np.float32(UNCLEAR_SPEECH)).mean() > 0.2
+    blocks = np.split(audio, FRAME * np.cumsum(np.arange(1, 40)))
+    np.testing.assert_allclose(np.concatenate([*map(detector, blocks)]), whole, atol=1e-3)
+
+
+def test_a_cry_after_speech_in_a_hall_is_not_clear_speech(speech):
+    talk = in_a_hall(join(1, read(speech.folder / "replies/call-00d6-0281.flac"), 1), 7)
+    cry = in_a_hall(read(speech.folder / "nonspeech/esc10-baby_cry-1-187207-A.ogg"), 7)
+    assert VoiceDetector()(join(talk, cry))[len(talk) // FRAME :].max() < CLEAR_SPEECH
 
 
 def test_a_meeting_in_a_hall_keeps_its_words(speech):

@@ -37,13 +37,6 @@ def test_a_sounds_onset_is_kept_and_its_reverberation_is_not():
     assert dry[tail].std() < heard[tail].std() / 3
 
 
-def test_the_detector_hears_a_hall_alike_whatever_the_blocks(sample):
-    audio = in_a_hall(np.tile(sample, 3), 0)
-    blocks, follower = np.split(audio, FRAME * np.array([1, 2, 9, 90])), detector.VoiceDetector()
-    in_blocks = np.concatenate([*map(follower, blocks)])
-    np.testing.assert_allclose(in_blocks, detector.VoiceDetector()(audio), atol=1e-3)
-
-
 @pytest.mark.parametrize("seed", range(40))
 def test_no_speech_is_lost_or_repeated_whatever_the_blocks(seed):
     random = np.random.default_rng(seed)
