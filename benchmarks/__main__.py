@@ -1,6 +1,7 @@
 """Measures every figure that the docs quote, and writes their tables and the chart.
 
-Finished tables are kept, so an interrupted run goes on for as long as the package is unchanged.
+Finished tables are kept, so an interrupted run goes on. They are measured again when the package or
+their own module has changed.
 """
 
 import argparse
@@ -14,6 +15,7 @@ from importlib import import_module
 from multiprocessing import get_context
 from pathlib import Path
 from pkgutil import iter_modules
+from zlib import crc32
 
 from asr_runtime.apps.cli.tables import table
 from benchmarks import chart, tables
@@ -31,15 +33,16 @@ def measure(name: str) -> Table:
 
 
 def kept(name: str, folder: Path, *, again: bool) -> Table:
-    if again or not (folder / f"{name}.json").exists():
+    method = Path(*tables.__path__, f"{name}.py").read_bytes()
+    if not (path := folder / f"{name}-{crc32(method):x}.json").exists() or again:
         print(f"Measuring {name}", file=sys.stderr)
         # In a new process, which has no model of an earlier table in its memory.
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
             rows = process.submit(measure, name).result()
         print(table(rows), flush=True)
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / f"{name}.json").write_text(json.dumps(rows))
-    return json.loads((folder / f"{name}.json").read_text())
+        path.write_text(json.dumps(rows))
+    return json.loads(path.read_text())
 
 
 def markdown(rows: Table) -> str:

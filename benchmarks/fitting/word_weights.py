@@ -1,6 +1,7 @@
 """Fits the weights in `speakers/attribution.py`, to lively calls and generated conversations.
 
-What the networks and the default model hear is kept in the work folder.
+What the networks and the default model hear is kept in the work folder. Delete that after changing
+either.
 """
 
 import pickle

@@ -9,11 +9,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.data.corpus import WORK, model_source
+from benchmarks.data.corpus import ROOT, WORK, model_source
 
 # The converters need torch. The peers run without it, as their users would run them.
 CT2_CONVERTER = ["torch==2.13.0", "transformers", "ctranslate2"]
 OPENVINO_CONVERTER = ["torch==2.13.0", "optimum-intel", "openvino-genai"]
+NEMO_TOOL = ROOT.parent / "shared/tools/parakeet_nemo_graphs.py"
 PACKAGES = {
     "onnx-asr": "onnx-asr[cpu]",
     "faster-whisper": "faster-whisper",
@@ -35,9 +36,9 @@ def set_up(runtime: str, model: str) -> Setup:
         return Setup(python, _converted("ct2", model, _to_ct2))
     if runtime == "OpenVINO GenAI":
         return Setup(python, _converted("openvino", model, _to_openvino))
-    if not (folder := os.environ.get("ASR_RUNTIME_TEST_NEMO")):
-        sys.exit("Set ASR_RUNTIME_TEST_NEMO to Parakeet's graphs; see docs/benchmarks.md")
-    return Setup(python, folder)
+    # It traces the graphs from transformers, unless they are there.
+    subprocess.run([sys.executable, NEMO_TOOL, folder := WORK / "nemo"], check=True)
+    return Setup(python, str(folder))
 
 
 def version(runtime: str, setup: Setup) -> str:

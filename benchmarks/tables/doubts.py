@@ -50,7 +50,7 @@ def measure() -> Rows:
     clips = [clip for clip in clips if trials.half_of(clip) == "held-out"]
     options = {"language": "en", "word_timestamps": True, "numerals": False}
     with Recognizer() as recognizer:
-        for name, verify in (("The default", False), ("`--verify`", True)):
+        for name, verify in (("`auto`", False), ("`--verify`", True)):
             audios = (clip.samples for clip in clips)
             results = recognizer.transcribe_many(audios, verify=verify, **options)
             counts = [*map(count_marks, (clip.text for clip in clips), results)]

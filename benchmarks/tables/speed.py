@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from typing import NamedTuple
 
+from asr_runtime.support.tensors import SAMPLE_RATE
 from benchmarks.data import corpus
 from benchmarks.peers.contender import Answer, Contender
 from benchmarks.tables import Rows
@@ -35,12 +36,14 @@ def measure() -> Rows:
         "Audiobook": [corpus.long_recording(LONG_MINUTES)],
         "Conversations": corpus.utterances("conversations"),
     }
-    # It makes the default load all that English needs, as the others have.
-    warm_up = corpus.read(corpus.speech_folder() / "reported-more/four-words-de.flac")
+    # These make the default load all that English needs, and faster-whisper its batched path.
+    long = workloads["Audiobook"][0].samples[-32 * SAMPLE_RATE :]
+    doubted = corpus.read(corpus.speech_folder() / "reported-more/four-words-de.flac")
     with ExitStack() as stack:
         contenders = [Contender(m, each, stack) for m, own in RUNTIMES.items() for each in own]
         for contender in contenders:
-            contender.ask(warm_up)
+            contender.ask(doubted)
+            contender.ask(long)
         races = [_race(contenders, clips) for clips in workloads.values()]
     yield "Model", "Runtime", *(cell for name in workloads for cell in (name, "WER")), "Peak MB"
     for contender in contenders:
@@ -68,6 +71,7 @@ def headline(table: Sequence[Sequence[str]]) -> list[tuple[str, ...]]:
         ("parakeet", "onnx-asr"),
         ("whisper-base", OURS),
         ("whisper-base", "faster-whisper"),
+        ("whisper-base", "OpenVINO GenAI"),
     ):
         rows.append((*key, str(found[key].speed), str(found[key].errors)))
     return rows

@@ -17,6 +17,7 @@ SPEED = [["Model", "Runtime", "Sentences", "WER"]] + [
             ("parakeet", "onnx-asr 0.1.2"),
             ("whisper-base", "asr-runtime"),
             ("whisper-base", "faster-whisper 3.4"),
+            ("whisper-base", "OpenVINO GenAI 5.6"),
         ],
         11,
     )

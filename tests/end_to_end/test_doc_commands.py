@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 
+import docx
 import pytest
 import soundfile
 from helpers.audio import RATE, encode, join
@@ -24,6 +25,7 @@ ENDLESS = re.compile(r"--watch|--mic|--live|asr-runtime (serve|dictate|record)")
 READY = re.compile("Watching|Listening|Serving|Ready")
 LISTENS = re.compile("--mic|--live|asr-runtime (dictate|record)")
 WRITES_TEXT = re.compile(r"transcribe (?!--help|--list)|asr-runtime (align|convert|record)")
+OUTPUTS = (".txt", ".md", ".srt", ".vtt", ".json", ".html", ".docx")
 
 
 @pytest.fixture
@@ -92,12 +94,18 @@ def assert_it_works(line, folder, speak):
     before = {*folder.rglob("*")}
     shown = run_and_stop(line, folder, speak) if ENDLESS.search(line) else run(line, folder)
     if WRITES_TEXT.search(line):
-        made = [path for path in {*folder.rglob("*")} - before if path.is_file()]
-        texts = [shown, *(path.read_text("utf-8", "ignore") for path in made)]
-        is_packed = any(path.suffix == ".docx" for path in made)
-        assert is_packed or any("lazy" in text for text in texts)
+        made = [path for path in {*folder.rglob("*")} - before if path.suffix in OUTPUTS]
+        made = [path for path in made if ".asr-runtime" not in path.parts]
+        assert made or not re.search(" -[oO] |asr-runtime record", line)
+        for text in [*map(text_of, made)] or [shown]:
+            assert "lazy" in text
     shutil.rmtree(folder / "transcripts", ignore_errors=True)  # Or the next would skip its work.
-    (folder / "talk.srt").unlink(missing_ok=True)
+
+
+def text_of(path):
+    if path.suffix == ".docx":
+        return " ".join(paragraph.text for paragraph in docx.Document(path).paragraphs)
+    return path.read_text("utf-8")
 
 
 def run(line, folder, **settings):
