@@ -29,8 +29,8 @@ UNCLEAR_SPEECH = 0.8
 SUSTAINED_FRAMES, RECENT_FRAMES = 26, 40
 # In a hall it misses half of distant speech, so a third hearing is of the sound without its
 # reverberation. More noise passes that, so it makes nothing clear, and counts only if it has been
-# sure of a quarter of a second that the others missed in the last ten.
-MISSED_FRAMES, HALL_FRAMES = 8, 300
+# sure of three quarters of a second that the others missed in the last ten.
+MISSED_FRAMES, HALL_FRAMES = 24, 300  # Music can reach 19.
 
 
 @cache

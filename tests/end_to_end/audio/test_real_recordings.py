@@ -85,7 +85,7 @@ def test_a_hall_is_heard_alike_whatever_the_blocks(speech):
 
 
 def test_a_cry_after_speech_in_a_hall_is_not_clear_speech(speech):
-    talk = in_a_hall(join(1, read(speech.folder / "replies/call-00d6-0281.flac"), 1), 7)
+    talk = in_a_hall(join(read(speech.folder / "conversations/ami-trn08.flac"), 1), 7)
     cry = in_a_hall(read(speech.folder / "nonspeech/esc10-baby_cry-1-187207-A.ogg"), 7)
     assert VoiceDetector()(join(talk, cry))[len(talk) // FRAME :].max() < CLEAR_SPEECH
 
