@@ -104,10 +104,11 @@ def main(job: str = "", *arguments: str) -> int:
         install(",".join(extra for extra, words in EXTRAS.items() if typed & words))
         return call(str(PROGRAMS / job), *arguments)
     if job == "benchmark":
-        names = [word for word in arguments[:1] if not word.startswith("-")]
-        install("evaluate" if names == ["device"] else "test")  # A GPU's user is spared torch.
+        is_named = arguments and not arguments[0].startswith("-")
+        name, *rest = arguments if is_named else ("report", *arguments)
+        install("evaluate" if name == "device" else "test")  # A GPU's user is spared torch.
         os.environ["PYTHONPATH"] = str(ROOT)
-        return call(PYTHON, "-m", ".".join(["benchmarks", *names]), *arguments[len(names) :])
+        return call(PYTHON, "-m", f"benchmarks.{name}", *rest)
     if job not in ("test", "lint", "python", "constraints"):
         sys.exit(__doc__)
     install("test")

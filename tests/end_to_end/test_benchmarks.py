@@ -27,7 +27,7 @@ SPEED = [["Model", "Runtime", "Sentences", "WER"]] + [
 @pytest.fixture
 def report(monkeypatch):
     monkeypatch.syspath_prepend(ROOT)
-    return import_module("benchmarks.__main__")
+    return import_module("benchmarks.report")
 
 
 def test_every_module_imports(report):
