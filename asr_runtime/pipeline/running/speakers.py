@@ -15,7 +15,7 @@ from asr_runtime.audio.conditioner import Conditioner
 from asr_runtime.audio.reading.inputs import open_audio
 from asr_runtime.audio.resampling import resampled
 from asr_runtime.audio.source import Block
-from asr_runtime.errors import AudioError, OptionError
+from asr_runtime.errors import AudioError, ModelError, OptionError
 from asr_runtime.options import Options
 from asr_runtime.options.selection import Selection
 from asr_runtime.options.speakers import ANY_COUNT, VoiceSample
@@ -39,7 +39,11 @@ Result = TypeVar("Result")
 
 class SpeakerFinder:
     def __init__(self, embedding: HubFile | Path, cores: int) -> None:
-        self.embed = Embedder(fetch(embedding))
+        try:
+            graph = fetch(embedding)
+        except ModelError as error:
+            raise ModelError(f"{error}; --speaker-model takes a file in its place") from error
+        self.embed = Embedder(graph)
         self.segment = Segmentation(fetch(SEGMENTATION))
         self.threads = cores
         self.cores = threading.Semaphore(cores)  # Shared by all calls, which bounds memory.

@@ -455,3 +455,8 @@ def test_a_speaker_model_comes_from_the_hub_once_and_is_checked(hub, checkpoint)
     assert get("acme/voices/voices.onnx", digest).stdout == "a graph\n"
     assert hub.requests == []
     assert "not the file that this release expects" in get("acme/voices", "0" * 64).stderr
+
+
+def test_a_speaker_model_that_cannot_be_had_names_the_way_round(hub):
+    done = run("transcribe", SAMPLE, "-m", "acme/model", "--diarize")
+    assert_one_line(done, 1, "cannot download", "--speaker-model")
