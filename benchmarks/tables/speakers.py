@@ -35,11 +35,8 @@ def measure() -> Rows:
             ]
             yield name, *_cells(scores)
         live = [_score(turns, _live(recognizer, audio)) for audio, turns in calls + meetings]
-        yield (
-            "Calls and meetings, live",
-            "",
-            *_cells(live)[1:],
-        )  # Finals have no true turns.
+        # Finals have no true turns, and so no DER.
+        yield "Calls and meetings, live", "", *_cells(live)[1:]
 
 
 def _recordings(kind: str) -> list[tuple[Floats, tuple[Turn, ...]]]:
