@@ -1,6 +1,6 @@
 """Draws error rate against speed, for our models and the peers."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
 import matplotlib
@@ -11,7 +11,7 @@ from benchmarks.tables.speed import OURS, Point
 BLUE, GREY = "#1769aa", "#7d8791"
 
 
-def draw(points: Iterable[Point], path: Path) -> None:
+def draw(points: Sequence[Point], path: Path) -> None:
     matplotlib.rcParams |= {"svg.fonttype": "none", "svg.hashsalt": "fixed"}
     figure = Figure(figsize=(8, 4), layout="constrained")
     axes = figure.subplots()
@@ -20,7 +20,7 @@ def draw(points: Iterable[Point], path: Path) -> None:
         colour, weight = (BLUE, "bold") if is_ours else (GREY, "normal")
         axes.scatter(*at, color=colour, s=60, label=OURS if is_ours else "Peers")
         text = point.model if is_ours else f"{point.model}, {point.runtime}"
-        is_below = point.model == "auto" or point.runtime == "OpenVINO GenAI"  # Of near neighbours.
+        is_below = _nearest(point, points).errors > point.errors
         place = {"xytext": (-6, -17 if is_below else 8), "textcoords": "offset points"}
         axes.annotate(text, at, color=colour, fontweight=weight, **place)
     legend = dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
@@ -31,3 +31,12 @@ def draw(points: Iterable[Point], path: Path) -> None:
     axes.set(xlim=(0, None), ylim=(0, None))
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, metadata={"Date": None})
+
+
+def _nearest(point: Point, points: Sequence[Point]) -> Point:
+    """The one that its label is likeliest to cover. Labels are wide, so speed counts for little."""
+    width, height = 5 * max(each.speed for each in points), max(each.errors for each in points)
+    return min(
+        (each for each in points if each != point),
+        key=lambda to: abs(to.speed - point.speed) / width + abs(to.errors - point.errors) / height,
+    )

@@ -84,7 +84,7 @@ def main() -> None:
     texts["machine"] = f"The code is that of commit `{commit}`, and the machine is {machine}."
     for page in PAGES:
         fill(corpus.ROOT / page, texts)
-    chart.draw(speed.points(found["speed"]), corpus.ROOT / "docs/tradeoff.svg")
+    chart.draw([*speed.points(found["speed"])], corpus.ROOT / "docs/tradeoff.svg")
 
 
 if __name__ == "__main__":
