@@ -1,6 +1,7 @@
 """The unit tier needs no weights and no network."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from helpers.auto import Hub, language_of_text
@@ -10,6 +11,7 @@ from asr_runtime import Recognizer
 from asr_runtime.apps.cli import arguments
 from asr_runtime.models.loading.choice import ModelChoice
 from asr_runtime.pipeline.decoding import identify, witnesses
+from asr_runtime.pipeline.running import retries
 
 
 @pytest.fixture
@@ -46,6 +48,8 @@ def hub(monkeypatch):
     monkeypatch.setattr(ModelChoice, "open", lambda choice: hub.open(choice))
     monkeypatch.setattr(ModelChoice, "build", lambda choice: hub.build(choice))
     monkeypatch.setattr(ModelChoice, "is_present", lambda choice: choice.name in hub.present)
+    # It refuses in no time. By the real clock, a stall would pass for a network that times out.
+    monkeypatch.setattr(retries, "time", SimpleNamespace(monotonic=lambda: 0.0))
     for module in (identify, witnesses):
         monkeypatch.setattr(module, "text_language_probs", language_of_text)
     return hub
