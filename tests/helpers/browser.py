@@ -228,7 +228,9 @@ def alert(page):
 def open_transcript(page, transcript, name="talk", samples=None):
     """With its recording, which is silent unless given."""
     recording = wav(join(transcript.duration) if samples is None else samples, "tape 1.wav")
+    shown = page.evaluate("location.hash")  # The one before it may have the same name.
     drop(page, (f"{name}.json", transcript.to("json").encode("utf-16")), recording)
+    until(page, "shown => location.hash !== shown", shown)
     expect(page.get_by_label("Name of the transcript")).to_have_value(name)
     expect(button(page, "Play")).to_be_visible()
 

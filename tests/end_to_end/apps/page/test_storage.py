@@ -110,7 +110,6 @@ def test_two_tabs_share_one_transcript(page):
 
 
 def test_times_that_another_tab_finds_meanwhile_do_not_stop_a_removal(page):
-    open_transcript(page, INTERVIEW)
     other, held = another_tab(page), []
     other.route("**/page/align", lambda route: held.append(route))
     click_at(other, 0, len("Hello"))
