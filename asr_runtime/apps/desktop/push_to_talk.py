@@ -23,10 +23,13 @@ from asr_runtime.support.tensors import Floats
 LEAD = 0.2  # Before the press, since people begin as they press.
 # After the release: the device's delay, and then as long as a word may still be going on.
 SHORTEST_TAIL, LONGEST_TAIL = 0.1, 0.4
+LONGEST_LAG = 1.5  # For which a take waits for sound that a busy machine has held up.
+CLOCK_ERROR = 1.01  # A device's clock may be slower than ours by this factor.
 CUE_LENGTH = 1.0  # At most.
 REMEMBERED = 2.0  # For a command that was slow to start.
 BUSY_WAIT, IDLE_WAIT = 0.01, 0.25
 STALLED = 0.6  # Without a block, after which a press opens the device again.
+CATCHING_UP = 0.1  # For a device that only seemed so.
 RETRY_WAIT = 5.0
 LONGEST_SHORTCUT = 3.0  # After a longer hold, the other key may have been a slip.
 
@@ -45,6 +48,7 @@ class PushToTalk:
         self._microphone: Microphone | None = Microphone(device)
         self._recent: deque[Floats] = deque(maxlen=round(REMEMBERED / BLOCK_LENGTH))
         self._heard_at = self._tried_at = time.monotonic()
+        self._heard_until = 0.0  # The time up to which the take's sound has arrived.
         self._take: Take | None = None
         self._start = Start(0.0)
         self._stopped_at = self._cued_at = math.inf
@@ -92,9 +96,11 @@ class PushToTalk:
         self._output.close()
         self._output, self._cued_at = cue.play(), time.monotonic()
 
-    def _listen(self) -> None:
+    def _listen(self, wait: float = 0.0) -> None:
+        if not (microphone := self._microphone):
+            return
         try:
-            blocks = self._microphone.take(0) if self._microphone else None
+            blocks = microphone.take(wait)
         except AsrError:
             log.warning("the input '%s' has stopped, and is opened when it is back", self.name)
             self._close_devices()
@@ -102,6 +108,8 @@ class PushToTalk:
             return
         if blocks:
             self._heard_at = time.monotonic()
+            seconds = sum(map(len, blocks)) / microphone.sample_rate
+            self._heard_until = min(self._heard_until + CLOCK_ERROR * seconds, self._heard_at)
             (self._take or self._recent).extend(blocks)
 
     def _obey(self, command: Command) -> None:
@@ -126,6 +134,8 @@ class PushToTalk:
     def _begin(self, start: Start) -> None:
         if self._take:  # The rest of its tail is this one's beginning.
             self._follow(self._take, ends=True)
+        if time.monotonic() - self._heard_at > STALLED:
+            self._listen(CATCHING_UP)
         try:
             is_stalled = time.monotonic() - self._heard_at > STALLED
             microphone = self._reopen() if is_stalled or not self._microphone else self._microphone
@@ -137,6 +147,7 @@ class PushToTalk:
         self._take = self._latest = Take(microphone.name, microphone.sample_rate, start.at)
         self._take.extend([*self._recent][-count:])
         self._recent.clear()
+        self._heard_until = self._heard_at
         self._start, self._stopped_at, self._is_announced = start, math.inf, False
 
     def _follow(self, take: Take, *, ends: bool = False) -> None:
@@ -145,7 +156,8 @@ class PushToTalk:
             self._is_announced = True
             self.takes.put(take)
             self._play(Cue.START)
-        if ends or now - self._stopped_at >= (SHORTEST_TAIL if take.is_quiet else LONGEST_TAIL):
+        tail = max(self._heard_until, now - LONGEST_LAG) - self._stopped_at
+        if ends or tail >= (SHORTEST_TAIL if take.is_quiet else LONGEST_TAIL):
             self._end()
 
     def _discard(self, take: Take) -> None:

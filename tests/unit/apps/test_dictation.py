@@ -22,6 +22,7 @@ from asr_runtime.apps.desktop.keyboards import key_name
 from asr_runtime.apps.desktop.push_to_talk import PushToTalk
 from asr_runtime.options import Options
 from asr_runtime.pipeline.live.listener import Listener
+from asr_runtime.pipeline.live.microphone import Microphone
 from asr_runtime.pipeline.live.stream import Stream
 
 
@@ -120,8 +121,8 @@ class Studio:
         self.talk = PushToTalk(None)
         self._rounds, listen = 0, self.talk._listen
 
-        def counted():
-            listen()
+        def counted(*wait):
+            listen(*wait)
             self._rounds += 1
 
         self.talk._listen = counted
@@ -166,6 +167,35 @@ def test_speech_that_begins_before_the_press_and_ends_after_the_release_is_whole
         studio.hear(part)
     assert studio.text() == SENTENCES[0]
     assert len(studio.card.played) == 2
+
+
+def test_last_words_that_a_busy_machine_delivers_late_are_kept(studio):
+    speech = say(SENTENCES[0])
+    studio.send(Start(studio.now, 0.3))
+    studio.hear(speech[:-12_000])
+    studio.send(Stop(studio.now + 0.75))
+    studio.now += 1.25
+    studio.settle()
+    for block in np.array_split(join(speech[-12_000:], 0.5), 4):
+        studio.card.deliver(block)
+        studio.settle()
+    assert studio.text() == SENTENCES[0]
+
+
+def test_a_device_that_was_only_held_up_is_not_opened_again(studio, monkeypatch):
+    def take_once_it_has_caught_up(microphone, wait):
+        if wait:
+            studio.card.deliver(speech[:2400])
+        return take(microphone, wait)
+
+    speech, take, before = say(SENTENCES[0]), Microphone.take, studio.card.callback
+    monkeypatch.setattr(Microphone, "take", take_once_it_has_caught_up)
+    studio.now += 1
+    studio.send(Start(studio.now))
+    assert studio.card.callback == before
+    studio.hear(join(speech[2400:], 0.5))
+    studio.send(Stop(studio.now - 0.5))
+    assert studio.text() == SENTENCES[0]
 
 
 def test_a_tap_and_a_quick_shortcut_make_no_sound_and_no_take(studio):
