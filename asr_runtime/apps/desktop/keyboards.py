@@ -17,6 +17,7 @@ from asr_runtime.apps.desktop.gestures import Gestures
 from asr_runtime.errors import AsrError, OptionError
 
 IS_MAC = sys.platform == "darwin"
+IS_X11 = sys.platform not in ("darwin", "win32")
 MODIFIER = re.compile(r"(?:alt|cmd|ctrl|shift)(?:_[lr]|_gr)?")
 OWN_KEY = re.compile(rf"{MODIFIER.pattern}|f\d+|menu|pause|scroll_lock")  # They type nothing.
 SPELLINGS = {"control": "ctrl", "option": "alt", "altgr": "alt_gr"}
@@ -82,6 +83,7 @@ class GlobalKeyboard:
         self._controller: Any = keyboard.Controller()
         self._is_allowed = True
         self._listener: Any = None
+        self._echo: str | None = None  # A paste's modifier, until the listener has seen it.
 
     def watch(self, gestures: Gestures) -> bool:
         keys = self._keyboard.Listener(
@@ -112,13 +114,18 @@ class GlobalKeyboard:
             modifier, key = self._keyboard.Key.cmd, self._keyboard.KeyCode.from_vk(place)
         else:
             modifier, key = self._keyboard.Key.shift, self._keyboard.Key.insert
+        self._echo = modifier.name
         with self._controller.pressed(modifier):
             self._controller.tap(key)
 
     def _note(self, gestures: Gestures, key: Any, is_down: bool, is_injected: bool) -> None:
         name = "alt_gr" if getattr(key, "vk", 0) == X11_ALT_GR else getattr(key, "name", "")
         is_our_paste = is_injected if IS_MAC else name == "insert"
-        if self._keyboard.Key.__members__.get(name) in self._own:
+        if is_injected and IS_X11:
+            return  # This is pynput's own word of our keys. X11 reports them again, as anyone's.
+        if is_down and name == self._echo and (is_injected or IS_X11):
+            self._echo = None  # It would make a shortcut of a press that follows the paste closely.
+        elif self._keyboard.Key.__members__.get(name) in self._own:
             gestures.own_key(is_down)
         elif MODIFIER.fullmatch(name):
             gestures.modifier(name, is_down)

@@ -118,6 +118,28 @@ def test_only_a_hold_dictates_and_successive_texts_join(room):
     assert_one_line(run("asr-runtime", "dictate", "toggle"), 1, "start `asr-runtime dictate`")
 
 
+PRESS_DURING_A_PASTE = """
+import queue, subprocess
+from asr_runtime.apps.desktop.gestures import Gestures
+from asr_runtime.apps.desktop.keyboards import GlobalKeyboard
+
+keyboard, sent = GlobalKeyboard("ctrl_r"), queue.SimpleQueue()
+assert keyboard.watch(Gestures(sent.put, key="ctrl_r", toggles=False))
+for end in (["keyup", "Control_R"], ["key", "shift", "keyup", "Control_R"]):
+    subprocess.run(["xdotool", "keydown", "Control_R"])
+    print(type(sent.get(timeout=30)).__name__)
+    keyboard.paste()
+    subprocess.run(["xdotool", *end])
+    print(type(sent.get(timeout=30)).__name__)
+"""
+
+
+def test_the_keys_of_a_paste_do_not_cancel_the_next_dictation():
+    with X11():
+        done = run("python", "-c", PRESS_DURING_A_PASTE)
+    assert done.stdout.split() == ["Start", "Stop", "Start", "Shortcut"], done.stderr
+
+
 def test_a_slow_window_gets_the_text_and_the_clipboard_keeps_every_format(room):
     picture = (Path(__file__).parents[3] / "asr_runtime/assets/sample.flac").read_bytes()
     content = {"text/plain": b"plain", "text/html": b"<b>rich</b>", "audio/flac": picture[:9999]}
