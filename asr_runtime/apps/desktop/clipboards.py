@@ -146,10 +146,13 @@ class WaylandClipboard:
         process, is_set = _copy(*flags, data=text.encode(), traces=True), threading.Event()
 
         def follow() -> None:
+            has_asked = False  # A request is traced before it is sent, so only the reply counts.
             for line in process.stderr or ():
                 if b".send(" in line:
                     self.was_read.set()
                 elif b"_selection(" in line and b".set_" in line:
+                    has_asked = True
+                elif has_asked and b".done(" in line:
                     is_set.set()
             process.wait()
             is_set.set()
