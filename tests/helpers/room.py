@@ -31,8 +31,8 @@ class Room:
         self._server.wait()
 
     def play(self, samples, sink="room"):
-        """It returns when they have been played."""
-        settings = ["--format=s16le", f"--rate={RATE}", "--channels=1", "--latency-msec=100"]
+        """It returns when they have been played. They are sent ahead, so no stall is heard."""
+        settings = ["--format=s16le", f"--rate={RATE}", "--channels=1", "--latency-msec=30000"]
         subprocess.run(["pacat", "-d", sink, *settings], input=pcm(samples), check=True)
 
 

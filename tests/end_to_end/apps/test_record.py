@@ -3,6 +3,7 @@
 import os
 import select
 import time
+from contextlib import suppress
 
 import numpy as np
 import psutil
@@ -78,10 +79,29 @@ def test_the_recording_outlasts_the_model_the_sound_server_and_a_crash(devices, 
         wait_until(lambda: sum("now recorded" in line for line in recorder.messages) == 2)
         (main := psutil.Process(recorder.process.pid)).suspend()  # The slowest of machines.
         devices.talk(np.concatenate([0 * burst, burst]))
-        time.sleep(2)
+        wait_until(lambda: min(loud_seconds(recorder.samples)) > 1.85, 30)
         for process in [*main.children(recursive=True), main]:
-            process.kill()
+            with suppress(psutil.NoSuchProcess):  # It has ended with its parent.
+                process.kill()
     assert loud_seconds(recorder.samples) == pytest.approx([2, 2], abs=0.15)
+
+
+def test_sound_that_is_still_on_its_way_at_the_end_is_recorded(devices, unusable, tmp_path):
+    with Recorder(tmp_path / "a", *unusable, waits_for="the recording goes on") as recorder:
+        devices.play(silence(2), "loudspeakers")
+        children = psutil.Process(recorder.process.pid).children()
+        capturers = [capturer for child in children for capturer in child.children()]
+        assert len(capturers) == 2
+        for capturer in capturers:
+            capturer.suspend()
+        devices.play(join(noise(1, 0.1), 0.3), "loudspeakers")
+        send(recorder.process, "SIGINT")
+        time.sleep(0.6)  # Longer than sound usually takes.
+        for capturer in capturers:
+            with suppress(psutil.NoSuchProcess):
+                capturer.resume()
+        recorder.wait()
+    assert loud_seconds(recorder.samples) == pytest.approx([0, 1], abs=0.1)
 
 
 @pytest.mark.parametrize("mishap", ["full output", "closed terminal"])

@@ -1,6 +1,7 @@
 """The process that writes the recording. A side that fails is started again until it works."""
 
 import logging
+import math
 import queue
 import time
 from collections.abc import Callable
@@ -29,6 +30,7 @@ TICK = 0.03
 RETRY_AFTER = 1.0
 LONGEST_OPENING = 30.0
 IN_FLIGHT = 0.3  # Sound that was spoken before the end, and has yet to arrive.
+LONGEST_LAG = 3.0  # For which the end waits for a side that a busy machine has held up.
 
 log = logging.getLogger("asr_runtime")
 
@@ -49,6 +51,7 @@ class Capturer:
         self._messages: queue.SimpleQueue[Message] = queue.SimpleQueue()
         self._child = Child(capture, self._messages.put)
         self._restarts_at: float | None = None
+        self._heard_at = -math.inf
 
     def wait_until_open(self) -> None:
         try:
@@ -59,6 +62,10 @@ class Capturer:
             raise AsrError(f"{self._role} does not answer") from None
         self.name = message.name
 
+    def has_passed(self, moment: float, now: float) -> bool:
+        """Whether it has delivered since then, or is not worth waiting for."""
+        return self._heard_at >= moment or not self.name or now >= moment + LONGEST_LAG
+
     def take(self, now: float) -> list[Arrived]:
         if self._restarts_at and now >= self._restarts_at:
             self._child, self._restarts_at = Child(self._capture, self._messages.put), None
@@ -68,6 +75,7 @@ class Capturer:
                 match message := self._messages.get_nowait():
                     case Arrived():
                         arrived.append(message)
+                        self._heard_at = message.at
                     case Opened(name):
                         self.name = name
                         log.info("%s is now recorded from '%s'", self._role, name)
@@ -94,9 +102,12 @@ def record(path: Path, devices: Devices, parent: Parent) -> None:
             return
         stack.callback((file := FlacWriter(path, len(sides))).close, parent.is_alive)
         parent.send(Opened(" and ".join(f"'{side.name}'" for side in sides)))
-        in_step, is_last = InStep(len(sides)), False
+        in_step, end, is_last = InStep(len(sides)), math.inf, False
         while not is_last:
-            time.sleep(IN_FLIGHT if (is_last := parent.wants_end.is_set()) else TICK)
+            if parent.wants_end.is_set():
+                end = min(end, now := time.perf_counter())
+                is_last = all(side.has_passed(end, now) for side in sides)
+            time.sleep(IN_FLIGHT if is_last else TICK)
             now = time.perf_counter()
             for index, side in enumerate(sides):
                 for arrived in side.take(now):
