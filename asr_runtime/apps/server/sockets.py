@@ -22,6 +22,8 @@ PLACE_SECONDS = 5  # How long a socket waits for one. LiveKit never calls again 
 MESSAGE_BYTES = 2**24  # OpenAI's clients send up to 15 MiB.
 # A stopping server takes what was already sent: until so short a gap, for at most so long.
 GAP_SECONDS, LAST_AUDIO_SECONDS = 0.01, 20
+# A busy machine can use the gap up, so what has arrived by then still gets its turns to be read.
+LAST_LOOKS = (GAP_SECONDS, 0, 0, 0, 0)
 GOING_AWAY, POLICY, FAILED, TRY_LATER = 1001, 1008, 1011, 1013  # Close codes.
 
 
@@ -63,12 +65,13 @@ async def _messages(socket: WebSocket, service: Service) -> AsyncGenerator[Messa
             )
             if stopping.done():
                 deadline = min(deadline, time.monotonic() + LAST_AUDIO_SECONDS)
-            try:
-                message = await asyncio.wait_for(receiving, GAP_SECONDS)
-            except TimeoutError:
+            for seconds in LAST_LOOKS:
+                if not receiving.done():
+                    await asyncio.wait([receiving], timeout=seconds)
+            if receiving.cancel():
                 note(closed="stopping" if stopping.done() else "idle")
                 return
-            if message["type"] == "websocket.disconnect":
+            if (message := receiving.result())["type"] == "websocket.disconnect":
                 raise WebSocketDisconnect(message.get("code", GOING_AWAY))
             yield message
     finally:

@@ -38,8 +38,8 @@ SAMPLE_TYPES = {1: "u1", 2: "<i2", 4: "<i4"}  # By width in bytes.
 async def serve_wyoming(
     service: Service, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
 ) -> None:
-    # The client left, or does not speak Wyoming.
-    with suppress(OSError, EOFError, AttributeError, KeyError, TypeError):
+    # The client left, or does not speak Wyoming. Or the server ends, and asyncio would log that.
+    with suppress(OSError, EOFError, AttributeError, KeyError, TypeError, asyncio.CancelledError):
         await Handler(service, reader, writer).run()
 
 

@@ -5,6 +5,7 @@ import json
 import re
 import signal
 import socket
+import time
 from unittest.mock import AsyncMock, Mock
 
 import numpy as np
@@ -26,7 +27,7 @@ from wyoming.error import Error
 from wyoming.event import Event
 from wyoming.info import Describe, Info
 
-from asr_runtime.apps.server import live_route
+from asr_runtime.apps.server import live_route, sockets
 from asr_runtime.apps.server.fields import Fields
 from asr_runtime.apps.server.service import Service
 from asr_runtime.apps.server.settings import Settings
@@ -249,6 +250,37 @@ def test_sigterm_lets_the_last_words_through(tmp_path, sample):
         (reply,) = exchange(server, [*events[:9], terminate, *events[9:]])
         assert words(Transcript.from_event(reply).text) == SAMPLE_WORDS
         assert server.process.wait(60) == 0
+
+
+@posix_only
+def test_sigterm_with_an_idle_wyoming_client_ends_quietly(tmp_path):
+    async def stay():
+        async with wyoming(server) as client:
+            await client.write_event(Describe().event())
+            assert Info.is_type((await client.read_event()).type)
+            server.process.send_signal(signal.SIGTERM)
+            assert server.process.wait(60) == 0
+
+    with serve(tmp_path) as server:
+        asyncio.run(stay())
+        assert "Error" not in server.log
+
+
+def test_a_stall_while_the_server_stops_is_not_taken_for_the_end_of_the_audio():
+    async def receive():
+        if not waiting:
+            await asyncio.Future()
+        for _ in range(8):  # A large message takes several reads.
+            await asyncio.sleep(0)
+            time.sleep(2 * sockets.GAP_SECONDS)
+        return {"type": "websocket.receive", "text": waiting.pop(0)}
+
+    async def texts():
+        (service := Mock(settings=Settings(), closing=asyncio.Event())).closing.set()
+        return [each["text"] async for each in sockets._messages(Mock(receive=receive), service)]
+
+    waiting = ["one", "two", "three"]
+    assert asyncio.run(texts()) == ["one", "two", "three"]
 
 
 @posix_only
