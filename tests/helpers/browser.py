@@ -77,6 +77,10 @@ PLACE_OF = """async ([passage, offset]) => {
   const { right, top, height } = range.getBoundingClientRect();
   return [right - 1, top + height / 2];
 }"""
+TWO_CLICKS = """it => {
+  const clicks = [1, 1].map((detail) => new MouseEvent("click", { bubbles: true, detail }));
+  for (const click of clicks) it.dispatchEvent(click);
+}"""
 STORED_RECORDS = """async () => {
   const done = (it) => new Promise((resolve) => (it.onsuccess = () => resolve(it.result)));
   const database = await done(indexedDB.open("asr-runtime"));
@@ -140,6 +144,15 @@ def button(page, name):
 def press(page, *keys):
     for key in keys:
         page.keyboard.press(key)
+
+
+def double_click(target):
+    """A driven Firefox does not count clicks, and a stall would set their times too far apart."""
+    expect(target).to_be_visible()
+    if target.page.context.browser.browser_type.name == "chromium":
+        target.dblclick()
+    else:
+        target.evaluate(TWO_CLICKS)
 
 
 def unlock(page, key):
@@ -233,9 +246,11 @@ def open_transcript(page, transcript, name="talk", samples=None):
     until(page, "shown => location.hash !== shown", shown)
     expect(page.get_by_label("Name of the transcript")).to_have_value(name)
     expect(button(page, "Play")).to_be_visible()
+    wait_until_saved(page)
 
 
 def click_at(page, passage, offset):
     """As a user does, with no help from a script's selection."""
     expect(passages(page).nth(passage)).to_be_visible()
+    expect(page.locator("#player")).to_be_visible()  # The recording's buttons move the text down.
     page.mouse.click(*page.evaluate(PLACE_OF, [passage, offset]))

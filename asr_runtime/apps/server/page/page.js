@@ -111,7 +111,9 @@ async function resume() {
   setTimeout(resume, RESUME_EVERY);
   for (const { id, details, isBusy } of library.entries.reverse()) {
     const transcript = details.request && !isBusy && (await library.open(id));
-    if (transcript) enqueue(await storedJob(transcript), !editor.transcript);
+    if (!transcript) continue;
+    await transcript.refresh(); // The list may be behind, and a needless claim would drop what another tab types.
+    if (transcript.state.request) enqueue(await storedJob(transcript), !editor.transcript);
   }
 }
 

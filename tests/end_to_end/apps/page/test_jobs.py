@@ -30,6 +30,7 @@ from helpers.browser import (
     unlock,
     until,
     wait_for,
+    wait_until_saved,
 )
 from helpers.fake import ENDLESS, SENTENCES, find_words, say, sentences
 from helpers.interview import INTERVIEW, TEXTS
@@ -52,6 +53,27 @@ SCROLL = """async (top) => {
   return [before, sheet.scrollTop];
 }"""
 FIRST, SECOND, THIRD = SENTENCES[:3]
+FALL_BEHIND = """() => {
+  const { getAll } = IDBObjectStore.prototype;
+  IDBObjectStore.prototype.getAll = function (...given) {
+    if (this.name === "heads") throw Error("not yet");
+    return getAll.apply(this, given);
+  };
+  const { postMessage } = BroadcastChannel.prototype;
+  window.told = [];
+  BroadcastChannel.prototype.postMessage = function (message) {
+    told.push(message.news);
+    postMessage.call(this, message);
+  };
+}"""
+STALL_BEFORE_DRAWING = """async (milliseconds) => {
+  const audio = document.querySelector("audio");
+  while (!audio.currentTime) await new Promise(requestAnimationFrame);
+  document.dispatchEvent(new Event("input")); // The page then draws before the player's next frame.
+  audio.ontimeupdate();
+  const end = performance.now() + milliseconds;
+  while (performance.now() < end);
+}"""
 
 
 @pytest.fixture
@@ -240,8 +262,10 @@ def test_stop_and_a_reload_each_mark_the_text_with_their_own_reason(page):
     expect(names(page)).to_have_count(2)
     expect(page.locator("#ending")).to_be_hidden()
     expect(passages(page).first).to_contain_text(FIRST)
+    wait_until_saved(page)
     page.reload()
     expect(page.locator("#ending")).to_be_visible()
+    expect(button(page, "Play")).to_be_visible()
     expect(page.locator("#reason")).to_have_text("Unfinished. The page was closed before the end.")
     assert download_bytes(page, "Recording") == endless()
 
@@ -302,13 +326,15 @@ def test_new_text_is_followed_only_by_a_reader_at_its_end(page):
 
 
 @chromium_only
-def test_the_text_scrolls_with_the_audio(page):
+@pytest.mark.parametrize("stall", [0, 1500])
+def test_the_text_scrolls_with_the_audio(page, stall):
     segments = [
         {"start": n / 8, "end": n / 8, "text": "Dog.", "starts_paragraph": True} for n in range(24)
     ]
     transcript = json.dumps({"version": 3, "duration": 30, "segments": segments})
     drop(page, ("dogs.json", transcript.encode()), wav(join(30)))
     button(page, "Play").click()
+    page.evaluate(STALL_BEFORE_DRAWING, stall)
     expect(passages(page).last).to_be_in_viewport()
 
 
@@ -358,14 +384,32 @@ def test_a_dictation_has_its_transcript_from_the_press(page):
     expect(passages(page).last).to_be_in_viewport()
     press(page, "Enter")
     wait_for(page, "Done.")
+    wait_until_saved(page)
     page.reload()
     assert (transcript_of(page).text, recorded(page)) == (f"{FIRST} {SECOND}", plain(FIRST, SECOND))
+
+
+@chromium_only
+def test_a_tab_whose_list_is_behind_does_not_claim_a_finished_transcript(page):
+    held = []
+    page.route("**/page/transcribe", lambda route: held.append(route))
+    with page.expect_request("**/page/transcribe"):
+        drop(page, spoken(FIRST))
+    expect(names(other := another_tab(page))).to_have_text(["talk.wav"])
+    expect(other.locator("#transcripts small")).to_contain_text("waiting")
+    other.evaluate(FALL_BEHIND)
+    held[0].continue_()
+    wait_for(page, "Done.")
+    expect(other.locator("#transcripts small")).not_to_contain_text("waiting")
+    other.wait_for_timeout(500)  # It has just looked, and a claim would follow at once.
+    assert "working" not in other.evaluate("told")
 
 
 def test_speech_is_kept_while_the_server_is_away_and_heard_when_it_is_back(browser, tmp_path):
     with Restartable(tmp_path) as server, opened(browser, server) as page:
         expect(page.locator("#model option")).to_have_count(1)
-        server.hang()
+        until(page, "[...blobs.values()].some(({ type }) => type.includes('javascript'))")
+        server.hang()  # Only now that the page has the microphone's script.
         dictate(page, join(0.5, say(FIRST), 60))
         expect(alert(page)).to_contain_text("The server is not answering.")
         server.kill()

@@ -15,6 +15,7 @@ from helpers.browser import (
     button,
     click_at,
     dictate,
+    double_click,
     download_bytes,
     drop,
     go_to,
@@ -73,6 +74,7 @@ class User:
         for tab in self.tabs:
             tab.evaluate(HIDE, tab is not page)
         expect(names(page)).to_have_text([*reversed(self.library)])
+        until(page, "!location.hash || !document.getElementById('editor').hidden")  # It has loaded.
         if name and page.title() != f"{name} · asr-runtime":
             if page.locator("#editor").is_visible():
                 go_to(page)
@@ -117,10 +119,10 @@ class User:
         expect(button(page, "Keep")).to_be_visible()
         at, start, end = page.evaluate(SELECTED)
         if not page.locator("#accept").is_visible() or self.chance.random() < 0.3:
-            button(page, "Keep").dblclick()
+            double_click(button(page, "Keep"))
             return
         other = page.locator("#accept").inner_text().partition("“")[2]
-        page.locator("#accept").dblclick()
+        double_click(page.locator("#accept"))
         now = page.evaluate(SHOWN)[at]
         assert letters(now) == letters(texts[at][:start] + other + texts[at][end:])
         texts[at] = now

@@ -6,6 +6,7 @@ import pytest
 from helpers.browser import (
     button,
     chromium_only,
+    double_click,
     expect_marked,
     open_transcript,
     passages,
@@ -58,6 +59,8 @@ def test_review_by_keyboard(page):
     page.locator("audio").evaluate("""it => {
       it.addEventListener("play", () => (window.heard ??= [it.currentTime]));
       it.addEventListener("timeupdate", () => heard.push(it.currentTime));
+      const { pause } = it; // The page goes back at once, before the last event.
+      it.pause = () => (window.heard?.push(it.currentTime), pause.call(it));
     }""")
     press(page, "F8")
     assert page.evaluate("String(getSelection())") == "Perth"
@@ -126,12 +129,12 @@ def test_a_dispute_across_two_speakers_is_one_decision_and_a_double_click_makes_
     open_transcript(blank, interview(script))
     expect(blank.locator("#doubts")).to_have_text("2 doubts left")
     button(blank, "Next doubt").click()
-    button(blank, "Use “went”").dblclick()
+    double_click(button(blank, "Use “went”"))
     expect(passages(blank)).to_have_text(["We went.", "It is late."])
     expect(button(blank, "Use “was early”")).to_be_visible()
     press(blank, "Control+z")
     blank.wait_for_timeout(500)  # Or it is a part of the same gesture.
-    button(blank, "Keep").dblclick()
+    double_click(button(blank, "Keep"))
     expect(blank.locator("#doubts")).to_have_text("1 doubt left")
 
 

@@ -61,6 +61,14 @@ CLOSE_AT_NEXT_USE = """() => {
     return transaction.apply(this, given);
   };
 }"""
+HOLD_RECORDINGS = """() => {
+  const { put } = IDBObjectStore.prototype;
+  IDBObjectStore.prototype.put = function (...given) {
+    const keepOpen = () => isHolding && (this.count().onsuccess = keepOpen);
+    if (this.name === "recordings") (window.isHolding = true), keepOpen();
+    return put.apply(this, given);
+  };
+}"""
 
 
 @pytest.fixture
@@ -228,6 +236,19 @@ def test_a_recording_that_was_refused_is_stored_once_there_is_room(page):
     expect(alert(page)).to_contain_text("could not save the recording")
     page.evaluate("isFull = false")
     expect(alert(page)).to_be_empty()
+    page.reload()
+    expect(button(page, "Play")).to_be_visible()
+    assert download_bytes(page, "Recording") == tape
+
+
+def test_it_is_not_saved_until_its_recording_is(page):
+    page.evaluate(HOLD_RECORDINGS)
+    drop(page, ("again.json", INTERVIEW.to("json").encode()), tape := wav(join(20)))
+    until(page, "window.isHolding")
+    page.evaluate("() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
+    assert page.locator("#saved").get_attribute("aria-busy") == "true"
+    page.evaluate("isHolding = false")
+    wait_until_saved(page)
     page.reload()
     expect(button(page, "Play")).to_be_visible()
     assert download_bytes(page, "Recording") == tape

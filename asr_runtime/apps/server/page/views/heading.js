@@ -20,7 +20,7 @@ export function drawHeading({ transcript, state, canEdit }, { hasRecording, isId
   const wait = state.request ? "Waiting for its text" : "";
   setText($("details"), [wait, languagesOf(state), state.model].filter(Boolean).join(" · "));
   setText($("saved"), hasFailed || recording.hasFailed ? "Not saved" : "Saved");
-  $("saved").ariaBusy = String(!isSaved && !hasFailed);
+  $("saved").ariaBusy = String(!(isSaved && recording.isSaved) && !hasFailed && !recording.hasFailed);
   $("elsewhere").hidden = !isBusy || isWorking;
   $("ending").hidden = isBusy || !!state.request || !state.unfinished;
   setText($("reason"), `Unfinished. ${sentence(state.unfinished)}`);

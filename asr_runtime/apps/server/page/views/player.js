@@ -18,7 +18,7 @@ const position = field("position");
 
 export class Player {
   /** @type {{end: number, back: number} | null} */ #excerpt = null;
-  /** @type {Match | null} */ #playing = null;
+  /** @type {Match | null} The word up to which the text has followed. */ #playing = null;
   #frame = 0;
   #editor;
   #isTyping;
@@ -109,6 +109,7 @@ export class Player {
 
   #play() {
     if (this.canPlay) audio.play().catch(() => {}); // It was paused at once, or reports its own error.
+    this.#playing = this.#wordNow; // The first frame may come late.
   }
 
   /** @param {number} time */
@@ -124,6 +125,7 @@ export class Player {
       this.#seek(this.#excerpt.back);
     }
     const [before, word, { view }] = [this.#playing, this.#wordNow, this.#editor];
+    this.#playing = word;
     const hasMoved = word?.passage !== before?.passage || word?.from !== before?.from;
     if (hasMoved || !isFrame) this.#show(); // Painting hours of text at every frame would slow typing down.
     // A reader who has scrolled away, or is typing, stays where they are.
@@ -138,7 +140,6 @@ export class Player {
     const [time, length] = [audio.currentTime, Number.isFinite(audio.duration) ? audio.duration : state.duration];
     const word = this.#wordNow;
     mark(view, "playing", word ? [word] : []);
-    this.#playing = word;
     $("play").ariaLabel = this.isPlaying ? "Pause" : "Play";
     Object.assign(position, { max: length, value: time, ariaValueText: clock(time) });
     setText($("time"), `${clock(time)} / ${clock(length)}`);
