@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import urllib.request
+from contextlib import suppress
 
 import openai
 import psutil
@@ -68,7 +69,10 @@ class Server:
         if not os.path.isdir(links):
             paths = [file.path for file in psutil.Process(self.process.pid).open_files()]
         else:
-            paths = [os.path.realpath(entry.path) for entry in os.scandir(links)]
+            paths = []
+            for name in os.listdir(links):
+                with suppress(FileNotFoundError):  # It has just been closed.
+                    paths.append(os.readlink(f"{links}/{name}"))
         known = set(map(str, self._at_start))
         return [
             path for path in paths if path.startswith(str(self.temporary)) and path not in known

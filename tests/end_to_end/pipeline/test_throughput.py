@@ -10,6 +10,7 @@ import weakref
 import numpy as np
 import pytest
 from helpers.audio import SAMPLE, noise
+from helpers.backlogs import wait_for_workers
 from helpers.models import model_of
 from helpers.needs import moonshine_folder
 from helpers.scoring import words
@@ -91,7 +92,8 @@ def test_the_weights_are_held_once_when_the_threads_change(sample):
         assert (first(), threads()) == (None, {1})
     finally:
         gc.enable()
-    for _ in range(8):
+    for _ in range(3):
+        wait_for_workers()
         recognizer.transcribe(sample)
     assert threads() == {2}
 

@@ -8,7 +8,6 @@ import re
 import shutil
 import subprocess
 import sys
-import time
 
 import numpy as np
 import pytest
@@ -273,12 +272,14 @@ def test_two_processes_build_once(cache, checkpoint):
 
 
 def test_a_killed_build_recovers(cache):
-    process = subprocess.Popen([*program("asr-runtime"), "models", "fetch", "whisper-tiny"])
-    while not list(cache.glob("models/*/.*.building/*.data")):
-        assert process.poll() is None
-        time.sleep(0.01)
-    process.kill()
-    process.wait()
+    script = """if True:
+        import psutil
+        from asr_runtime import Recognizer
+        from asr_runtime.models.loading import builds
+        builds.write_manifest = lambda *_: psutil.Process().kill()
+        Recognizer("whisper-tiny").transcribe([0.0])"""
+    assert run("python", "-c", script).returncode != 0
+    assert list(cache.glob("models/*/.*.building/*.data"))
     assert built_models() == {}
     assert words(run("transcribe", SAMPLE, "-m", "whisper-tiny").stdout) == SAMPLE_WORDS
     assert not list(cache.glob("models/*/.*.building"))

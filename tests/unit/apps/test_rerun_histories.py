@@ -1,6 +1,7 @@
 """Random histories of a folder: whatever happens between reruns, nothing is wrong or lost."""
 
 import itertools
+import math
 import os
 import random
 import re
@@ -135,6 +136,7 @@ def test_every_recording_ends_with_its_own_transcript_and_no_edit_is_lost(
 ):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(job, "SAVING_SECONDS", 0)
+    monkeypatch.setattr(job, "SAVING_SHARE", math.inf)
     monkeypatch.setattr(os, "fsync", lambda file: None)
     Path("in").mkdir()
     history = History(seed, model)

@@ -3,6 +3,7 @@
 import dataclasses
 import io
 import json
+import math
 import os
 import re
 import shutil
@@ -16,6 +17,7 @@ import numpy as np
 import pytest
 import soundfile
 from helpers.audio import RATE, encode, join, wav
+from helpers.backlogs import wait_for_workers
 from helpers.commands import program
 from helpers.fake import SENTENCES, say
 from helpers.needs import ROOT, posix_only
@@ -23,6 +25,7 @@ from helpers.reruns import ctrl_c, record, rerun, rerun_with, speech
 
 from asr_runtime import AsrError, Transcript
 from asr_runtime.apps.jobs import job, recordings, reruns, settings
+from asr_runtime.apps.jobs.locks import OutputLock
 from asr_runtime.models.loading.choice import ModelChoice
 from asr_runtime.options import Options
 from asr_runtime.support.atomic import NameTaken, write_whole
@@ -184,8 +187,10 @@ def test_a_resumed_file_is_just_what_one_run_gives(model, kind, capsys, monkeypa
     whole_seconds = sum(call.seconds for call in model.calls)
     for segments in (1, len(stored("one/a.json").segments) - 2):
         rerun_with(ctrl_c, segments, name, "-O", "out/a.json", *flags)
+    wait_for_workers()
     model.calls.clear()
     assert rerun(name, "-O", "out/a.json", *flags) == 0
+    wait_for_workers()
     assert sum(call.seconds for call in model.calls) < 0.5 * whole_seconds
     assert "resuming at" in capsys.readouterr().err
     assert Path("out/a.json").read_bytes() == Path("one/a.json").read_bytes()
@@ -222,6 +227,7 @@ def test_the_transcript_of_a_copy_that_had_not_ended_is_replaced():
 def test_a_run_that_cannot_save_at_its_end_resumes_too(monkeypatch, capsys):
     record("a.wav", *SENTENCES[:4])
     monkeypatch.setattr(job, "SAVING_SECONDS", 0)
+    monkeypatch.setattr(job, "SAVING_SHARE", math.inf)
     with monkeypatch.context() as patch:
         patch.setattr(job.Job, "save", lambda *_, **__: [])
         rerun_with(ctrl_c, 3, *COMMAND)
@@ -260,6 +266,8 @@ def test_ctrl_c_does_not_cut_a_save_short(monkeypatch, is_second):
 @posix_only
 def test_a_batch_outlives_its_terminal():
     record("b.wav", *SENTENCES)
+    lock = OutputLock(Path("out/a"))  # So that it cannot end before its terminal does.
+    assert lock.acquire(waits=False)
     terminal, ours = os.openpty()
     login = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
     command = [sys.executable, "-c", login, *program("fake-transcribe"), "b.wav", *COMMAND]
@@ -270,6 +278,7 @@ def test_a_batch_outlives_its_terminal():
             shown += os.read(terminal, 1000)
         os.close(terminal)
         assert not Path("out/a.txt").exists()
+        lock.release()
         assert process.wait(60) == 0
     assert texts() == {"a.txt": FIRST, "b.txt": " ".join(SENTENCES)}
 

@@ -5,7 +5,7 @@ import json
 import signal
 import socket
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import openai
 import pytest
@@ -27,7 +27,7 @@ HANDSHAKE = (
 
 @pytest.fixture(scope="module")
 def impatient(tmp_path_factory):
-    flags = ["--stall-seconds", 1, "--idle-seconds", 4]
+    flags = ["--stall-seconds", 4, "--idle-seconds", 10]  # Time for a ping, and for missing it.
     with Server(tmp_path_factory.mktemp("impatient"), *flags) as running:
         yield running
 
@@ -120,9 +120,9 @@ def test_a_wrong_variable_is_named(name):
 
 
 def test_sockets_that_answer_no_ping_lose_their_places(tmp_path):
-    with Server(tmp_path, "--stall-seconds", 1) as server:
-        held = [socket.create_connection(("127.0.0.1", server.port)) for _ in range(4)]
-        for connection, path in zip(held, ["/v1/audio/live", "/v1/realtime"] * 2, strict=True):
+    with Server(tmp_path, "--stall-seconds", 3) as server, ExitStack() as held:
+        for path in ["/v1/audio/live", "/v1/realtime"] * 2:
+            connection = held.enter_context(socket.create_connection(("127.0.0.1", server.port)))
             connection.sendall(HANDSHAKE.format(path).encode())
             assert b" 101 " in connection.recv(20)
         server.settle()

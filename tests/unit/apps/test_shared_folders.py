@@ -1,6 +1,8 @@
 """Several runs on one output folder, and `--watch`."""
 
+import io
 import os
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -42,7 +44,8 @@ def test_runs_on_one_folder_share_the_work_and_lose_no_record(model):
     assert (texts()["0.txt"], texts()["1.txt"]) == (PHRASES[1], PHRASES[0])
 
 
-def test_what_another_run_has_is_put_off_and_done_if_that_run_dies(capsys):
+def test_what_another_run_has_is_put_off_and_done_if_that_run_dies(monkeypatch):
+    monkeypatch.setattr(sys, "stderr", shown := io.StringIO())  # capsys can lose a thread's line.
     for name, text in (("a", PHRASES[0]), ("b", PHRASES[1])):
         record(f"in/{name}.wav", text)
     lock = OutputLock(Path("out/a.new"))
@@ -50,7 +53,7 @@ def test_what_another_run_has_is_put_off_and_done_if_that_run_dies(capsys):
     with ThreadPoolExecutor() as pool:
         try:
             status = pool.submit(rerun, "in", "-o", "out")
-            wait_until(lambda: "waiting for another run" in capsys.readouterr().err)
+            wait_until(lambda: "waiting for another run" in shown.getvalue())
             assert texts() == {"b.txt": PHRASES[1]}
         finally:
             lock.release()

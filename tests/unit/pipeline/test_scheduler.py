@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 import pytest
 from helpers.audio import join, noise
-from helpers.commands import wait_until
+from helpers.backlogs import wait_for_workers, with_backlog
 from helpers.fake import SAMPLE_TEXT, SAMPLE_WORDS, SENTENCES, FakeBatch, FakeSpan, say, sentences
 from helpers.scoring import words
 
@@ -17,15 +17,11 @@ from asr_runtime import AsrError, Recognizer
 from asr_runtime.errors import ModelError
 
 
-def wait_for_workers():
-    wait_until(lambda: all(thread.name != "asr-runtime-worker" for thread in threading.enumerate()))
-
-
 def test_results_are_the_same_alone_in_a_batch_and_from_threads(fake, model):
     clips = [say(text) for text in SENTENCES * 3]
     clips[3:3] = [noise(2, 0.1), np.zeros(0), say("brown dog"), sentences(9)[0]]
     alone = [fake.transcribe(clip, word_timestamps=True) for clip in clips]
-    assert list(fake.transcribe_many(clips, word_timestamps=True)) == alone
+    assert with_backlog(fake, model, clips, word_timestamps=True) == alone
     assert max(model.batch_sizes) > 1
     with ThreadPoolExecutor(4) as threads:
         assert list(threads.map(partial(fake.transcribe, word_timestamps=True), clips)) == alone
@@ -34,8 +30,7 @@ def test_results_are_the_same_alone_in_a_batch_and_from_threads(fake, model):
 def test_a_backlog_gets_single_threaded_workers_and_lone_spans_every_core(fake, model, sample):
     fake.transcribe(sample)
     assert model.loads == []
-    model.spoil = lambda attempt, call: time.sleep(0.05) or attempt
-    assert len(list(fake.transcribe_many([sample] * 12))) == 12
+    assert len(with_backlog(fake, model, [sample] * 12)) == 12
     assert model.loads == [1]
     for _ in range(3):
         wait_for_workers()
@@ -45,11 +40,9 @@ def test_a_backlog_gets_single_threaded_workers_and_lone_spans_every_core(fake, 
 
 def test_a_model_that_is_slow_to_load_is_narrowed_only_for_a_long_backlog(fake, model, sample):
     model.info = replace(model.info, seconds_before_reload=60)
-    model.spoil = lambda attempt, call: time.sleep(0.05) or attempt
     recognizer = Recognizer("whisper-base")
     for count, loads in ((12, []), (12, []), (40, [1])):
-        wait_for_workers()
-        assert len(list(recognizer.transcribe_many([sample] * count))) == count
+        assert len(with_backlog(recognizer, model, [sample] * count)) == count
         assert model.loads == loads
 
 
@@ -57,17 +50,17 @@ def test_a_failed_reload_reaches_the_caller_and_the_next_call_tries_again(fake, 
     def fail(threads):
         raise ModelError("out of memory")
 
-    model.spoil, model.load = lambda attempt, call: time.sleep(0.05) or attempt, fail
+    model.load = fail
     with pytest.raises(ModelError, match="out of memory"):
-        list(fake.transcribe_many([sample] * 12))
+        with_backlog(fake, model, [sample] * 12)
     wait_for_workers()
     del model.load
     assert (fake.transcribe(sample).text, len(model.loads)) == (SAMPLE_TEXT, 1)
 
 
 def test_a_model_whose_files_have_changed_runs_as_it_was_loaded(fake, model, sample, caplog):
-    model.spoil, model.are_unchanged = lambda attempt, call: time.sleep(0.05) or attempt, False
-    assert {result.text for result in fake.transcribe_many([sample] * 12)} == {SAMPLE_TEXT}
+    model.are_unchanged = False
+    assert {result.text for result in with_backlog(fake, model, [sample] * 12)} == {SAMPLE_TEXT}
     assert (model.loads, caplog.text.count("have changed")) == ([], 1)
 
 

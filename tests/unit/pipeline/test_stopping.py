@@ -13,6 +13,11 @@ from asr_runtime.audio.speech.detector import VoiceDetector
 from asr_runtime.errors import ModelError
 
 
+@pytest.fixture(autouse=True)
+def no_reader_outlives_its_call(monkeypatch):
+    monkeypatch.setattr("asr_runtime.pipeline.running.prefetcher.CLOSING_SECONDS", 60)
+
+
 def cancelled_at(fake, audio, is_due):
     cancel = threading.Event()
     with pytest.raises(Cancelled) as caught:

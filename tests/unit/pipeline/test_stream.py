@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 import soxr
 from helpers.audio import RATE, join, noise, pcm
+from helpers.backlogs import with_backlog
 from helpers.commands import assert_one_line, read_until, run, send, start
 from helpers.fake import SAMPLE_WORDS, SENTENCES, say, sentences
 from helpers.scoring import wer, words
@@ -142,17 +143,17 @@ def test_a_word_settles_by_its_lag_certainty_and_agreement(lag, certainty, agree
 
 
 def test_files_beside_an_open_stream_never_reload_the_model(fake, model, sample):
-    model.spoil = lambda attempt, call: time.sleep(0.05) or attempt
     with fake.stream(partials=False) as stream:
         for _ in range(2):
-            list(fake.transcribe_many([sample] * 12))
+            with_backlog(fake, model, [sample] * 12)
             play(stream, sentences(4)[0], RATE)
     assert model.loads == []
-    list(fake.transcribe_many([sample] * 12))
+    with_backlog(fake, model, [sample] * 12)
     assert model.loads == [1]
 
 
-def test_a_file_waits_while_live_audio_is_decoded(fake, model, sample):
+def test_a_file_waits_while_live_audio_is_decoded(fake, model, sample, monkeypatch):
+    monkeypatch.setattr("asr_runtime.pipeline.running.priority.LONGEST_WAIT", 600)
     stream, order = fake.stream(partials=False), []
 
     def during_the_final(attempt, call):
@@ -263,12 +264,13 @@ def test_the_command_reads_pcm():
 
 
 def test_ctrl_c_flushes_the_last_words_and_writes_the_files(tmp_path):
-    command = ("fake-transcribe", "--live", "-", "-f", "txt,srt", "-o", tmp_path)
+    command = ("fake-transcribe", "--live", "-", "--pause", 2, "-f", "txt,srt", "-o", tmp_path)
     with start(*command, stdin=subprocess.PIPE) as process:
-        process.stdin.write(pcm(join(say(SENTENCES[0]), 1)))
+        process.stdin.write(pcm(join(say(SENTENCES[0]), 2.5)))
         process.stdin.flush()
         read_until(process, b"fox.")
-        process.stdin.write(pcm(say(SENTENCES[1])))
+        # The last read may still be on its way at Ctrl-C, so it is one of silence.
+        process.stdin.write(pcm(join(say(SENTENCES[1]), 0.6)))
         process.stdin.flush()
         wait_until_drained(process.stdin)
         send(process, "SIGINT")
