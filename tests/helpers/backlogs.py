@@ -4,6 +4,7 @@ import itertools
 import threading
 from unittest.mock import patch
 
+from asr_runtime.pipeline.running.prefetcher import Prefetcher
 from asr_runtime.pipeline.running.scheduler import Scheduler
 from helpers.commands import wait_until
 
@@ -13,24 +14,27 @@ def wait_for_workers():
 
 
 def with_backlog(recognizer, model, clips, **options):
-    """Their results. While it has every core, the fake model lets the reader get ahead of it."""
-    scheduler, spoil = recognizer._transcriber._resources.scheduler(), model.spoil
-    numbers, is_all, hear = itertools.count(1), threading.Event(), Scheduler.hear
+    """Their results. No search of the fake model ends until there is a span for each clip."""
+    numbers, are_queued = itertools.count(1), threading.Event()
+    hear, spoil = Scheduler.hear, model.spoil
 
     def counted(*given):
         result = hear(*given)
         if next(numbers) == len(clips):
-            is_all.set()
+            are_queued.set()
         return result
 
-    def is_behind():
-        with scheduler._lock:
-            return scheduler.models.is_narrow or scheduler._backlog > scheduler.models.cores
-
     def held(attempt, call):
-        wait_until(lambda: is_all.is_set() or is_behind())
+        assert are_queued.wait(60)
         return spoil(attempt, call)
 
     wait_for_workers()
-    with patch.object(Scheduler, "hear", counted), patch.object(model, "spoil", held):
-        return list(recognizer.transcribe_many(clips, **options))
+    with (
+        patch.object(Prefetcher, "_has_room", lambda reader: not reader._is_closed),
+        patch.object(Scheduler, "hear", counted),
+        patch.object(model, "spoil", held),
+    ):
+        try:
+            return list(recognizer.transcribe_many(clips, **options))
+        finally:
+            are_queued.set()  # After a failure, the rest never come.

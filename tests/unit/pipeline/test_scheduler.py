@@ -1,7 +1,6 @@
 """Workers, batches and reading ahead change when a result comes, and never what it is."""
 
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -87,11 +86,10 @@ def test_a_failed_batch_reaches_the_caller_and_returns_its_leases(
     def fail(*arguments, **keywords):
         raise AsrError("it failed")
 
-    model.spoil = lambda attempt, call: time.sleep(0.05) or attempt
     with monkeypatch.context() as patch:
         patch.setattr(FakeSpan if stage == "begin" else FakeBatch, stage, fail)
         with pytest.raises(AsrError, match="it failed"):
-            list(fake.transcribe_many([sample] * 24))
+            with_backlog(fake, model, [sample] * 24)
         wait_for_workers()
     assert model.leases == []
     assert {result.text for result in fake.transcribe_many([sample] * 6)} == {SAMPLE_TEXT}
