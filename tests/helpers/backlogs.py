@@ -6,6 +6,7 @@ from unittest.mock import patch
 
 from asr_runtime.pipeline.running.prefetcher import Prefetcher
 from asr_runtime.pipeline.running.scheduler import Scheduler
+from asr_runtime.pipeline.running.worker import Worker
 from helpers.commands import wait_until
 
 
@@ -13,10 +14,10 @@ def wait_for_workers():
     wait_until(lambda: all(thread.name != "asr-runtime-worker" for thread in threading.enumerate()))
 
 
-def with_backlog(recognizer, model, clips, **options):
-    """Their results. No search of the fake model ends until there is a span for each clip."""
+def with_backlog(recognizer, clips, **options):
+    """Their results. No worker begins until there is a span for each clip."""
     numbers, are_queued = itertools.count(1), threading.Event()
-    hear, spoil = Scheduler.hear, model.spoil
+    hear, begin = Scheduler.hear, Worker.begin
 
     def counted(*given):
         result = hear(*given)
@@ -24,15 +25,15 @@ def with_backlog(recognizer, model, clips, **options):
             are_queued.set()
         return result
 
-    def held(attempt, call):
+    def held(*given, **named):
         assert are_queued.wait(60)
-        return spoil(attempt, call)
+        begin(*given, **named)
 
     wait_for_workers()
     with (
         patch.object(Prefetcher, "_has_room", lambda reader: not reader._is_closed),
         patch.object(Scheduler, "hear", counted),
-        patch.object(model, "spoil", held),
+        patch.object(Worker, "begin", held),
     ):
         try:
             return list(recognizer.transcribe_many(clips, **options))

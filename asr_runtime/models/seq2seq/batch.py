@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from concurrent.futures import Future
-from functools import partial
 
 from asr_runtime.models.seam import Attempt, DecodeRequest
 from asr_runtime.models.seq2seq.family import Seq2SeqFamily, Window
@@ -49,9 +48,7 @@ class Row(Seq2SeqSpan):
         opening, rules = self._set_up(request)
         self.beam, _ = begin_search(self.decoder, opening, rules, 1)
         self.length = len(opening)
-        self._conclude = partial(
-            self._reconsider, opening=len(opening), rules=rules, request=request
-        )
+        self._search = len(opening), rules, request
         self.report()
         return self._result
 
@@ -71,6 +68,7 @@ class Row(Seq2SeqSpan):
     def report(self) -> None:
         try:
             if self.beam.done and not self._result.done():
-                self._result.set_result(self._attempt(self._conclude(self.beam.best)))
+                found = self._reconsider(self.beam.best, *self._search)
+                self._result.set_result(self._attempt(found))
         except Exception as error:
             self._result.set_exception(error)

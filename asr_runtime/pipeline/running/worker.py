@@ -1,5 +1,6 @@
 """One thread's spans. Where the model can batch, their first attempts step together."""
 
+import weakref
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, closing, contextmanager
@@ -54,9 +55,11 @@ class _Row(NamedTuple):
 
 class _RememberedRow(RememberedSpan):
     def begin(self, request: DecodeRequest) -> Future[Attempt]:
+        row = weakref.proxy(self)  # A cycle would keep the weights after they are let go of.
+
         def keep(search: Future[Attempt]) -> None:
             if not search.exception():
-                self.keep(request, search.result())
+                row.keep(request, search.result())
 
         if self.knows(request):
             attempt: Future[Attempt] = Future()

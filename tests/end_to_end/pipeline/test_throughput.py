@@ -10,7 +10,7 @@ import weakref
 import numpy as np
 import pytest
 from helpers.audio import SAMPLE, noise
-from helpers.backlogs import wait_for_workers
+from helpers.backlogs import wait_for_workers, with_backlog
 from helpers.models import model_of
 from helpers.needs import moonshine_folder
 from helpers.scoring import words
@@ -18,6 +18,7 @@ from helpers.speech import SAMPLE_WORDS, SENTENCES, say, sentences
 
 from asr_runtime import Recognizer
 from asr_runtime.models.seq2seq.batch import Seq2SeqBatch
+from asr_runtime.pipeline.transcriber import Resumable
 
 
 def outline(result):
@@ -32,7 +33,7 @@ def test_a_running_model_does_not_depend_on_its_folder(graphs, sample, tmp_path,
     folder.rename(tmp_path / "elsewhere")
     if fate == "replaced":
         shutil.copytree(graphs("random-moonshine", "cpu", "int8")["model"], folder)
-    assert {words(r) for r in recognizer.transcribe_many([sample] * 12)} == {SAMPLE_WORDS}
+    assert {words(r) for r in with_backlog(recognizer, [sample] * 12)} == {SAMPLE_WORDS}
 
 
 def test_a_short_call_does_not_wait_for_a_long_one(sample):
@@ -88,7 +89,7 @@ def test_the_weights_are_held_once_when_the_threads_change(sample):
     first = weakref.ref(model_of(recognizer).engine.graphs.encoder)
     gc.disable()
     try:
-        assert {words(r) for r in recognizer.transcribe_many([sample] * 24)} == {SAMPLE_WORDS}
+        assert {words(r) for r in with_backlog(recognizer, [sample] * 24)} == {SAMPLE_WORDS}
         assert (first(), threads()) == (None, {1})
     finally:
         gc.enable()
@@ -96,6 +97,20 @@ def test_the_weights_are_held_once_when_the_threads_change(sample):
         wait_for_workers()
         recognizer.transcribe(sample)
     assert threads() == {2}
+
+
+@pytest.mark.parametrize("is_resumable", [False, True])
+def test_a_batch_leaves_no_weights_for_the_collector(sample, monkeypatch, request, is_resumable):
+    recognizer, sizes, step = Recognizer("whisper-tiny", threads=1), [], Seq2SeqBatch.step
+    monkeypatch.setattr(Seq2SeqBatch, "step", lambda b: sizes.append(len(b.rows)) or step(b))
+    encoder = weakref.ref(model_of(recognizer).engine.graphs.encoder)
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    clips = [Resumable(sample, {}) if is_resumable else sample for _ in range(8)]
+    assert {words(result) for result in with_backlog(recognizer, clips)} == {SAMPLE_WORDS}
+    wait_for_workers()
+    recognizer._transcriber._resources.scheduler().models._loaded.clear()
+    assert (max(sizes) > 1, encoder()) == (True, None)
 
 
 GROWTH_SCRIPT = """

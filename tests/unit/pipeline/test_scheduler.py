@@ -20,7 +20,7 @@ def test_results_are_the_same_alone_in_a_batch_and_from_threads(fake, model):
     clips = [say(text) for text in SENTENCES * 3]
     clips[3:3] = [noise(2, 0.1), np.zeros(0), say("brown dog"), sentences(9)[0]]
     alone = [fake.transcribe(clip, word_timestamps=True) for clip in clips]
-    assert with_backlog(fake, model, clips, word_timestamps=True) == alone
+    assert with_backlog(fake, clips, word_timestamps=True) == alone
     assert max(model.batch_sizes) > 1
     with ThreadPoolExecutor(4) as threads:
         assert list(threads.map(partial(fake.transcribe, word_timestamps=True), clips)) == alone
@@ -29,7 +29,7 @@ def test_results_are_the_same_alone_in_a_batch_and_from_threads(fake, model):
 def test_a_backlog_gets_single_threaded_workers_and_lone_spans_every_core(fake, model, sample):
     fake.transcribe(sample)
     assert model.loads == []
-    assert len(with_backlog(fake, model, [sample] * 12)) == 12
+    assert len(with_backlog(fake, [sample] * 12)) == 12
     assert model.loads == [1]
     for _ in range(3):
         wait_for_workers()
@@ -41,7 +41,7 @@ def test_a_model_that_is_slow_to_load_is_narrowed_only_for_a_long_backlog(fake, 
     model.info = replace(model.info, seconds_before_reload=60)
     recognizer = Recognizer("whisper-base")
     for count, loads in ((12, []), (12, []), (40, [1])):
-        assert len(with_backlog(recognizer, model, [sample] * count)) == count
+        assert len(with_backlog(recognizer, [sample] * count)) == count
         assert model.loads == loads
 
 
@@ -51,7 +51,7 @@ def test_a_failed_reload_reaches_the_caller_and_the_next_call_tries_again(fake, 
 
     model.load = fail
     with pytest.raises(ModelError, match="out of memory"):
-        with_backlog(fake, model, [sample] * 12)
+        with_backlog(fake, [sample] * 12)
     wait_for_workers()
     del model.load
     assert (fake.transcribe(sample).text, len(model.loads)) == (SAMPLE_TEXT, 1)
@@ -59,7 +59,7 @@ def test_a_failed_reload_reaches_the_caller_and_the_next_call_tries_again(fake, 
 
 def test_a_model_whose_files_have_changed_runs_as_it_was_loaded(fake, model, sample, caplog):
     model.are_unchanged = False
-    assert {result.text for result in with_backlog(fake, model, [sample] * 12)} == {SAMPLE_TEXT}
+    assert {result.text for result in with_backlog(fake, [sample] * 12)} == {SAMPLE_TEXT}
     assert (model.loads, caplog.text.count("have changed")) == ([], 1)
 
 
@@ -89,7 +89,7 @@ def test_a_failed_batch_reaches_the_caller_and_returns_its_leases(
     with monkeypatch.context() as patch:
         patch.setattr(FakeSpan if stage == "begin" else FakeBatch, stage, fail)
         with pytest.raises(AsrError, match="it failed"):
-            with_backlog(fake, model, [sample] * 24)
+            with_backlog(fake, [sample] * 24)
         wait_for_workers()
     assert model.leases == []
     assert {result.text for result in fake.transcribe_many([sample] * 6)} == {SAMPLE_TEXT}

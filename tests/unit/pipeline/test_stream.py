@@ -145,10 +145,10 @@ def test_a_word_settles_by_its_lag_certainty_and_agreement(lag, certainty, agree
 def test_files_beside_an_open_stream_never_reload_the_model(fake, model, sample):
     with fake.stream(partials=False) as stream:
         for _ in range(2):
-            with_backlog(fake, model, [sample] * 12)
+            with_backlog(fake, [sample] * 12)
             play(stream, sentences(4)[0], RATE)
     assert model.loads == []
-    with_backlog(fake, model, [sample] * 12)
+    with_backlog(fake, [sample] * 12)
     assert model.loads == [1]
 
 
