@@ -109,7 +109,7 @@ def test_a_batch_leaves_no_weights_for_the_collector(sample, monkeypatch, reques
     clips = [Resumable(sample, {}) if is_resumable else sample for _ in range(8)]
     assert {words(result) for result in with_backlog(recognizer, clips)} == {SAMPLE_WORDS}
     wait_for_workers()
-    recognizer._transcriber._resources.scheduler().models._loaded.clear()
+    recognizer.close()
     assert (max(sizes) > 1, encoder()) == (True, None)
 
 
