@@ -14,8 +14,10 @@ from helpers.room import opened_room
 from helpers.speech import say
 from playwright.sync_api import expect, sync_playwright
 
-SPOKEN, WRITTEN = "The weather is cold.", "The Größe, 日本語 and Zyx is cold."
-WITH_BREAK = "The weather is cold, full stop. New paragraph."
+# They meet the frames and the cues differently on each run, so the model must be sure of each word.
+# It is not of a first "The", or of "paragraph" without a "full stop" before it.
+SPOKEN, WRITTEN = "She said the weather is cold.", "She said the Größe, 日本語 and Zyx is cold."
+WITH_BREAK = "She said the weather is cold, full stop. New paragraph."
 OTHER = "Please send the report."
 OLD, SELECTED = "älter\n".encode(), b"echo selected"
 
