@@ -90,7 +90,9 @@ class X11(Desktop):
         subprocess.run(["xdotool", *words], check=True, timeout=60)
 
     def focus(self, title):
-        self.keys("search", "--sync", "--onlyvisible", "--name", title, "windowfocus", "--sync")
+        """xdotool gives up if any window closes during its search, as one of Chromium's does."""
+        search = ["xdotool", "search", "--onlyvisible", "--name", title, "windowfocus", "--sync"]
+        wait_until(lambda: not subprocess.call(search, timeout=60), 60)
 
     def copy(self, data, selection="clipboard"):
         subprocess.run(["xclip", "-selection", selection], input=data, check=True, **QUIET)
