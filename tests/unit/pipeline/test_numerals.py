@@ -1,3 +1,4 @@
+import gc
 import random
 import re
 import time
@@ -221,11 +222,14 @@ def test_a_figure_is_as_unsure_as_its_least_sure_word():
 
 
 @pytest.mark.parametrize("unit", ["five ", "five, ", "twenty to ", "one hundred and ", "oh, "])
-def test_time_is_linear(unit):
+def test_time_is_linear(unit, request):
+    gc.disable()  # One pass over what other tests have left can take longer than the work.
+    request.addfinalizer(gc.enable)
+
     def seconds(count):
-        words, start = words_of(unit * count), time.process_time()
+        words, start = words_of(unit * count), time.thread_time()
         with_numerals(words)
-        return time.process_time() - start
+        return time.thread_time() - start
 
     tick = 0.016  # Of Windows' clock.
     assert seconds(16_000) < 4 * 16 * (seconds(1000) + tick)
