@@ -65,11 +65,10 @@ class Server:
 
     def spooled(self):
         """Open temporary files. They have no names, so only the process's own list shows them."""
-        links = f"/proc/{self.process.pid}/fd"
-        if not os.path.isdir(links):
+        if not psutil.LINUX:  # Wine shows /proc too, where that number is another process's.
             paths = [file.path for file in psutil.Process(self.process.pid).open_files()]
         else:
-            paths = []
+            links, paths = f"/proc/{self.process.pid}/fd", []
             for name in os.listdir(links):
                 with suppress(FileNotFoundError):  # It has just been closed.
                     paths.append(os.readlink(f"{links}/{name}"))
