@@ -152,10 +152,18 @@ def test_a_silent_side_gets_one_warning_soon_and_a_listener_more_time(caplog):
     ]
 
 
+class WaitingJob:
+    def __reduce__(self):  # A child cannot import the tests.
+        return eval, ("lambda parent: (parent.send('running'), parent.wants_end.wait())",)
+
+
 def test_a_childs_error_and_its_crash_both_reach_its_parent():
     messages = queue.SimpleQueue()
     Child(partial(capture_input, "no such microphone"), messages.put)
     assert isinstance(last := messages.get(timeout=120), Exited)
     assert "input device" in str(last.error) or "PortAudio" in str(last.error)
-    Child(partial(capture_input, "no such microphone"), messages.put).kill()
+    child = Child(WaitingJob(), messages.put)
+    # Killed as it starts, it can leave Wine's console behind, which holds its pipe open.
+    assert messages.get(timeout=120) == "running"
+    child.kill()
     assert "unexpectedly" in str(messages.get(timeout=120).error)
