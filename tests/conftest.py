@@ -1,3 +1,4 @@
+import gc
 import os
 from functools import cache, lru_cache
 from pathlib import Path
@@ -29,6 +30,13 @@ def private_cache(tmp_path_factory):
     root = tmp_path_factory.getbasetemp()
     is_shared = "PYTEST_XDIST_WORKER" in os.environ
     os.environ["ASR_RUNTIME_CACHE"] = str((root.parent if is_shared else root) / "cache")
+
+
+@pytest.fixture
+def no_collector():
+    gc.disable()
+    yield
+    gc.enable()
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,3 @@
-import gc
 import random
 import re
 import time
@@ -222,9 +221,9 @@ def test_a_figure_is_as_unsure_as_its_least_sure_word():
 
 
 @pytest.mark.parametrize("unit", ["five ", "five, ", "twenty to ", "one hundred and ", "oh, "])
-def test_time_is_linear(unit, request):
-    gc.disable()  # One pass over what other tests have left can take longer than the work.
-    request.addfinalizer(gc.enable)
+@pytest.mark.usefixtures("no_collector")
+def test_time_is_linear(unit):
+    """The collector's pass over what other tests have left can take longer than the work."""
 
     def seconds(count):
         words, start = words_of(unit * count), time.thread_time()

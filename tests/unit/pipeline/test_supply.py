@@ -1,6 +1,5 @@
 """When `auto` cannot have its models, or no longer needs them."""
 
-import gc
 import pickle
 import threading
 import time
@@ -246,9 +245,9 @@ def test_a_model_that_is_running_is_not_loaded_twice(hub, monkeypatch):
     assert hub.in_memory == set()
 
 
-def test_closing_lets_go_of_every_model_and_thread(hub, request):
-    gc.disable()  # The weights must not wait for it.
-    request.addfinalizer(gc.enable)
+@pytest.mark.usefixtures("no_collector")
+def test_closing_lets_go_of_every_model_and_thread(hub):
+    """The weights must not wait for the collector."""
     others = {*threading.enumerate()}
     with Recognizer() as recognizer:
         recognizer.transcribe(say(TURKISH))
